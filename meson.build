@@ -11,6 +11,13 @@ py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: false)
 
+# Leaf loops are compiled twice and chosen at load time, so one wheel suits every x86-64 CPU.
+clones = '__attribute__((target_clones("avx2", "default")))'
+probe = clones + ' static int f(int x) { return x; } int main(void) { return f(0); }'
+if cc.links(probe, name: 'target_clones', werror: true)
+  add_project_arguments('-DSRMVEC_HAS_CLONES', language: 'c')
+endif
+
 install_subdir(
   'srmvec',
   install_dir: py.get_install_dir(),

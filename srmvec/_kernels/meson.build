@@ -1,4 +1,6 @@
-kernels = []
+kernels = [
+  'build_info',
+]
 
 py.install_sources('__init__.py', subdir: 'srmvec/_kernels')
 foreach name : kernels

@@ -1,0 +1,2 @@
+OPENMP: int
+AVX2_DISPATCH: bool
