@@ -17,6 +17,8 @@ probe = clones + ' static int f(int x) { return x; } int main(void) { return f(0
 if cc.links(probe, name: 'target_clones', werror: true)
   add_project_arguments('-DSRMVEC_HAS_CLONES', language: 'c')
 endif
+# This lets GCC vectorise loops that compare floats. It changes no result.
+add_project_arguments(cc.get_supported_arguments('-fno-trapping-math'), language: 'c')
 
 install_subdir(
   'srmvec',

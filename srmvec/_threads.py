@@ -1,4 +1,4 @@
-"""Decide how many threads the kernels use, and keep BLAS from adding its own."""
+"""Decide how kernels run: on how many threads, for how long, and with BLAS adding none."""
 
 import math
 import os
@@ -16,6 +16,7 @@ from ._cgroup import cpu_quota
 from ._kernels.build_info import OPENMP
 
 _MOST_THREADS = 64  # as many as the OpenBLAS in SciPy's wheels is built to serve
+_FLOPS_PER_CALL = 4e9  # a fraction of a second on one core
 _IMPORTING_PROCESS = os.getpid()
 
 _lock = threading.Lock()
@@ -43,6 +44,15 @@ def _available_threads() -> int:
     if asked.isdecimal() and int(asked) > 0:
         cores = min(cores, int(asked))
     return math.ceil(min(cores, cpu_quota()))
+
+
+def short_slices(count: int, flops_each: float) -> list[slice]:
+    """Split `count` items evenly among kernel calls that are short enough to let Ctrl-C in.
+
+    The split ignores the thread count, so sums over it are the same on any number of threads.
+    """
+    calls = min(math.ceil(count * flops_each / _FLOPS_PER_CALL), count)
+    return [slice(count * k // calls, count * (k + 1) // calls) for k in range(calls)]
 
 
 @contextmanager

@@ -1,5 +1,12 @@
 kernels = [
   'build_info',
+  'dempster',
+  'factored',
+  'focal',
+  'pairwise',
+  'separation',
+  'simplex',
+  'softmax',
 ]
 
 py.install_sources('__init__.py', subdir: 'srmvec/_kernels')

@@ -1,0 +1,26 @@
+import numpy as np
+
+TILE: int
+
+def combine_embedded(
+    z: np.ndarray,
+    first: int,
+    last: int,
+    supporters: np.ndarray,
+    supporter_rows: np.ndarray,
+    strength: float,
+    log_doubt: np.ndarray,
+    n_threads: int,
+) -> None: ...
+def combine_distances(
+    distances: np.ndarray,
+    first: int,
+    last: int,
+    supporter_rows: np.ndarray,
+    strength: float,
+    log_doubt: np.ndarray,
+    n_threads: int,
+) -> None: ...
+def edge_distances(
+    z: np.ndarray, tails: np.ndarray, heads: np.ndarray, out: np.ndarray, n_threads: int
+) -> None: ...

@@ -1,0 +1,12 @@
+import numpy as np
+
+def softmax_step(
+    masses: np.ndarray,
+    gradient: np.ndarray,
+    pinned: np.ndarray,
+    retry: bool,
+    steps: np.ndarray,
+    signs: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
+) -> None: ...
