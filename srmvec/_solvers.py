@@ -69,7 +69,7 @@ def projected_gradient(
             masses, spare, spare_gradient, best = spare, masses, best.gradient, trial
             speed, step = faster, min(1.05 * step, 1e6 * first_step)
         else:
-            speed, step = 1.0, step / 2 if speed == 1 else step
+            speed, step = 1.0, step / 2
         trace.append(min(trace[-1], objective))
         # The test costs a projection, so it waits until the steps themselves are small.
         if moved < 30 * tol and move(0, first_step, None) < tol:
@@ -105,11 +105,11 @@ def adaptive_steps(
             point = masses[rows], best.gradient[rows], pinned[rows]
             softmax_step(*point, retry, steps[rows], signs[rows], spare[rows], stress.n_threads)
         trial = stress(spare, spare_gradient)
-        change += 0.1 * (min(1.0, abs(trial.value - best.value) / (best.value + 1e-9)) - change)
         retry = not trial.value <= best.value
         if not retry:
             masses, spare, spare_gradient, best = spare, masses, best.gradient, trial
         trace.append(best.value)
+        change += 0.1 * ((trace[-2] - trace[-1]) / (trace[-2] + 1e-9) - change)
         if change < tol:
             break
     return Solution(masses, best.value, best.rho, np.array(trace), change < tol)
