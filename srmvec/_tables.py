@@ -158,6 +158,8 @@ def _check_overlap(tables: Mapping[str, Table], holds: np.ndarray) -> None:
 
 def _transpose_hint(name: str, tables: Mapping[str, Table]) -> str:
     columns = tables[name].columns
+    if columns is None:
+        return ""
     for other, table in tables.items():
         if other != name and (
             columns.equals(table.index)

@@ -1,0 +1,44 @@
+"""Load the arrays of a NumPy .npz file, without unpickling anything."""
+
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
+
+from srmvec.io._limits import Budget, reporting_damage
+
+
+def load_npz(path: Path, budget: Budget) -> dict[str, Any]:
+    """Return the variables by name; None stands for a pickled one."""
+    with (
+        path.open("rb") as file,
+        reporting_damage(path, "an .npz file"),
+        zipfile.ZipFile(file) as archive,
+    ):
+        members = archive.infolist()
+        budget.spend(sum(member.file_size for member in members), path)
+        variables = {item.filename.removesuffix(".npy"): _load(archive, item) for item in members}
+        if {"format", "shape", "data"} <= variables.keys():  # from scipy.sparse.save_npz
+            variables.clear()
+            return {path.stem: sparse.load_npz(path)}
+        return variables
+
+
+def _load(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray | None:
+    if member.comment:  # NumPy writes none, and a damaged length makes one of the next entries
+        raise ValueError("its list of arrays is broken")
+    with archive.open(member) as stream:
+        is_first_version = npy.read_magic(stream) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+        if dtype.hasobject:
+            return None
+        # NumPy allocates what the header claims before it reads.
+        if stream.tell() + math.prod(shape) * dtype.itemsize != member.file_size:
+            raise ValueError(f"{member.filename} is not of the size that it declares")
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
