@@ -93,6 +93,8 @@ def _check_matrix(body: memoryview, order: str) -> None:
         if kind >> 16:  # up to four bytes are packed into the tag
             parts.append((kind & 0xFFFF, body[start + 4 : start + 4 + (kind >> 16)]))
             size = 0
+        elif start + 8 + size > len(body):
+            raise ValueError("a part is longer than its variable")
         else:
             parts.append((kind, body[start + 8 : start + 8 + size]))
         start += 8 + size + -size % 8
