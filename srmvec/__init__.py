@@ -1,1 +1,45 @@
-"""Evidential clustering of multi-view data."""
+"""Evidential clustering of multi-view data: the count, the centres and the doubt."""
+
+import importlib
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from ._affinity import Affinity, learn_affinity
+from ._chart import DecisionChart, decision_chart
+from ._clustering import Clustering
+from ._config import show_config
+from ._credal import credal_partition
+from ._focal import focal_sets
+from ._partition import CredalPartition
+from ._pipeline import cluster
+from ._predict import predict
+from ._settings import ConvergenceWarning
+
+if TYPE_CHECKING:
+    from . import io as io
+    from . import metrics as metrics
+
+__version__ = version("srmvec")
+__all__ = [
+    "Affinity",
+    "Clustering",
+    "ConvergenceWarning",
+    "CredalPartition",
+    "DecisionChart",
+    "cluster",
+    "credal_partition",
+    "decision_chart",
+    "focal_sets",
+    "learn_affinity",
+    "predict",
+    "show_config",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the edges on first use, since they need extras."""
+    if name in ("io", "metrics", "plot"):
+        return importlib.import_module(f"{__name__}.{name}")
+    if name == "SRMVEC":
+        return importlib.import_module(f"{__name__}._estimator").SRMVEC
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

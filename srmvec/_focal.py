@@ -111,7 +111,7 @@ def _sizes(u: int, kind: str) -> list[int]:
     largest = {"full": u, "pairs": 2, "singletons": 1}
     if kind not in largest:
         raise ValueError(
-            f'unknown focal sets {kind!r}: use "full", "pairs", "singletons" '
+            f'unknown focal sets {kind!r}: use "full", "pairs", "singletons", in a fit "auto", '
             "or a list of sets such as [(0, 1), (1, 2)]"
         )
     return [*range(min(largest[kind] + 1, u)), u]

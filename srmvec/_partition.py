@@ -1,9 +1,12 @@
 """The credal partition, and the simpler partitions that follow from it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+
+from ._extras import require
 
 _BLOCK = 1024  # rows of masses that are transposed at a time
 
@@ -132,6 +135,26 @@ class CredalPartition:
         """The gap between the two highest plausibility-probabilities, shape (n,); 1 if u is 1."""
         ranked = np.sort(self.plausibility_probability, axis=1)
         return ranked[:, -1] - (ranked[:, -2] if self.n_clusters > 1 else 0)
+
+    def to_frame(self) -> Any:
+        """Tabulate the objects, by ID if they have any. Needs pandas.
+
+        Returns
+        -------
+        DataFrame
+            With columns `label`; `decision`, the set of greatest mass as a tuple of clusters,
+            empty for an outlier; its `mass`; `ignorance`; and `margin`.
+        """
+        pandas = require("pandas", "io")
+        sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
+        columns = {
+            "label": self.labels,
+            "decision": sets.to_numpy()[self.masses.argmax(axis=1)],
+            "mass": self.masses.max(axis=1),
+            "ignorance": self.ignorance,
+            "margin": self.margin,
+        }
+        return pandas.DataFrame(columns, index=self.ids).rename_axis("id")
 
     def _per_cluster(self, shares: np.ndarray) -> np.ndarray:
         """Give each cluster a share of the mass of each set that holds it.

@@ -1,7 +1,7 @@
 """The chart's two coordinates: the evidence that an object is a centre, and its separation.
 
 Evidence comes as the log of the doubt that remains, so Pos = 1 - exp(log_doubt). Distances are
-1 - z_i . z_j for a float32 embedding z or, in the `_dense` forms, a symmetric (n, n) matrix.
+1 - z_i . z_j for a float32 embedding z.
 """
 
 from collections.abc import Iterator
@@ -33,19 +33,6 @@ def dempster_all(
             dempster.combine_embedded(
                 z, part.start, part.stop, span, rows, strength, log_doubt, n_threads
             )
-    return log_doubt
-
-
-def dempster_all_dense(distances: np.ndarray, strength: float, n_threads: int) -> np.ndarray:
-    """Do as `dempster_all`, with similarity 1 - d_ij."""
-    _check_strength(strength)
-    distances = _square(distances)
-    n = len(distances)
-    rows, log_doubt = _indices(None, n), np.zeros(n)
-    for part in _whole_tiles(n, dempster.TILE, 50 * n):
-        dempster.combine_distances(
-            distances, part.start, part.stop, rows, strength, log_doubt, n_threads
-        )
     return log_doubt
 
 
@@ -99,20 +86,6 @@ def separation(
     return 1 - best[places].astype(float), parent[places]
 
 
-def separation_dense(
-    distances: np.ndarray, order: np.ndarray, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Do as `separation` for the objects in `order`; results and parents are by rank in it."""
-    distances = _square(distances)
-    order = _indices(order, len(distances))
-    n = len(order)
-    sep, parent = np.empty(n), np.empty(n, dtype=np.intp)
-    for part in short_slices(n, _FLOPS_PER_LOOKUP * n):
-        nearest.nearest_distances(distances, order, part.start, part.stop, sep, parent, n_threads)
-    sep[0] = distances[order[0], order[1:]].max(initial=0)
-    return sep, parent
-
-
 def _whole_tiles(count: int, tile: int, flops_each: int) -> Iterator[slice]:
     for tiles in short_slices(-(-count // tile), tile * flops_each):
         yield slice(tiles.start * tile, min(tiles.stop * tile, count))
@@ -122,12 +95,6 @@ def _indices(rows: np.ndarray | None, n: int) -> np.ndarray:
     """Return `rows`, or all rows, checked since the kernels index with them blindly."""
     every = np.arange(n, dtype=np.intp)
     return every if rows is None else every[rows]
-
-
-def _square(distances: np.ndarray) -> np.ndarray:
-    if distances.shape != (len(distances),) * 2:
-        raise ValueError(f"distances must be square, not of shape {distances.shape}")
-    return np.ascontiguousarray(distances, dtype=float)
 
 
 def _check_strength(strength: float) -> None:

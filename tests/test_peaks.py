@@ -8,10 +8,8 @@ from scipy.sparse import csr_array
 from srmvec import _peaks, _threads
 from srmvec._peaks import (
     dempster_all,
-    dempster_all_dense,
     dempster_graph,
     separation,
-    separation_dense,
 )
 
 
@@ -54,8 +52,6 @@ def test_pos_is_dempsters_rule(n):
     support = 0.1 * np.maximum(similarities(z), 0) ** 4
     expected = [belief_in_centre(np.delete(support[i], i)) for i in range(n)]
     assert_allclose(-np.expm1(dempster_all(z, 0.1, 2)), expected, rtol=1e-5, atol=1e-12)
-    dense = dempster_all_dense(1 - similarities(z), 0.1, 2)
-    assert_allclose(-np.expm1(dense), expected, rtol=1e-5, atol=1e-12)
 
 
 @pytest.mark.parametrize("strength", [1e-7, 0.5])
@@ -103,13 +99,6 @@ def test_separation_with_exact_ties(n, among):
         assert_array_equal(separation(z, 2, rows, among), (sep[rows], parent[rows]))
 
 
-@pytest.mark.parametrize("n", [1, 300])
-def test_dense_separation(n):
-    d = np.round(1 - similarities(embedding(n)), 2)
-    order = np.random.default_rng(0).permutation(n)
-    assert_array_equal(separation_dense(d, order, 2), plain_separation(d[np.ix_(order, order)]))
-
-
 def test_same_bits_on_any_number_of_threads():
     z = embedding(700)
     d = 1 - similarities(z)
@@ -117,8 +106,7 @@ def test_same_bits_on_any_number_of_threads():
 
     def run(threads):
         embedded = dempster_all(z, 0.1, threads), dempster_graph(w, z, threads)
-        dense = dempster_all_dense(d, 0.1, threads), *separation_dense(d, np.arange(700), threads)
-        return *embedded, *separation(z, threads), *dense
+        return *embedded, *separation(z, threads)
 
     assert_array_equal(run(1), run(2))
     assert_array_equal(run(1), run(3))
@@ -130,8 +118,6 @@ def test_requests_that_the_kernels_cannot_serve_are_refused():
         dempster_all(z, 0.9, 1)
     with pytest.raises(ValueError, match="5 objects"):
         dempster_graph(csr_array((6, 6)), z, 1)
-    with pytest.raises(ValueError, match="square"):
-        dempster_all_dense(z, 0.1, 1)
     with pytest.raises(ValueError, match="among"):
         separation(z, 1, among=0)
     with pytest.raises(IndexError):

@@ -12,15 +12,6 @@ def combine_embedded(
     log_doubt: np.ndarray,
     n_threads: int,
 ) -> None: ...
-def combine_distances(
-    distances: np.ndarray,
-    first: int,
-    last: int,
-    supporter_rows: np.ndarray,
-    strength: float,
-    log_doubt: np.ndarray,
-    n_threads: int,
-) -> None: ...
 def edge_distances(
     z: np.ndarray, tails: np.ndarray, heads: np.ndarray, out: np.ndarray, n_threads: int
 ) -> None: ...

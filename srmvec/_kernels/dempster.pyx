@@ -34,26 +34,6 @@ def combine_embedded(
             combine(tile, &supporter_rows[j], run, i, width, strength, &log_doubt[i])
 
 
-def combine_distances(
-    const double[:, ::1] distances, Py_ssize_t first, Py_ssize_t last,
-    const Py_ssize_t[::1] supporter_rows, double strength, double[::1] log_doubt, int n_threads,
-):
-    """Add the supporters' evidence to objects first to last, with similarity 1 - d_ji."""
-    cdef float[:, ::1] scratch = np.empty((n_threads, RUN * WIDTH), dtype=np.float32)
-    cdef Py_ssize_t i, j, part, a, b, width, run, count = supporter_rows.shape[0]
-    cdef float* tile
-    for i in prange(first, last, WIDTH, nogil=True, num_threads=n_threads, schedule="dynamic"):
-        tile = &scratch[threadid(), 0]
-        width = min(<Py_ssize_t>WIDTH, last - i)
-        for part in range((count + RUN - 1) // RUN):
-            j = part * RUN
-            run = min(<Py_ssize_t>RUN, count - j)
-            for a in range(run):
-                for b in range(width):
-                    tile[a * WIDTH + b] = <float>(1 - distances[supporter_rows[j + a], i + b])
-            combine(tile, &supporter_rows[j], run, i, width, strength, &log_doubt[i])
-
-
 def edge_distances(
     const float[:, ::1] z, const Py_ssize_t[::1] tails, const Py_ssize_t[::1] heads,
     double[::1] out, int n_threads,

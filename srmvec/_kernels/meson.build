@@ -1,8 +1,11 @@
 kernels = [
   'build_info',
   'dempster',
+  'elastic_net',
   'factored',
   'focal',
+  'local_gram',
+  'neighbors',
   'pairwise',
   'separation',
   'simplex',

@@ -11,12 +11,3 @@ def nearest_embedded(
     parent: np.ndarray,
     n_threads: int,
 ) -> None: ...
-def nearest_distances(
-    distances: np.ndarray,
-    order: np.ndarray,
-    first: int,
-    last: int,
-    least: np.ndarray,
-    parent: np.ndarray,
-    n_threads: int,
-) -> None: ...

@@ -1,7 +1,6 @@
 """Find each object's nearest among those that outrank it. Ties go to the highest ranked."""
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY
 
 from srmvec._kernels.common cimport gemm, leaf
 
@@ -38,26 +37,6 @@ def nearest_embedded(
             gemm[float](False, True, run, width, r, 1, &candidates[j, 0], r, &z[i, 0], r,
                         0, tile, WIDTH)
             improve(tile, first_rank + j, run, &ranks[i], width, &best[i], &parent[i])
-
-
-def nearest_distances(
-    const double[:, ::1] distances, const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
-    double[::1] least, Py_ssize_t[::1] parent, int n_threads,
-):
-    """Find the nearest for ranks first to last, where `order` lists the objects by rank."""
-    cdef Py_ssize_t i, j, nearest
-    cdef double distance
-    cdef const double* row
-    for i in prange(first, last, nogil=True, num_threads=n_threads, schedule="static", chunksize=8):
-        row = &distances[order[i], 0]
-        nearest = -1
-        distance = INFINITY
-        for j in range(i):
-            if row[order[j]] < distance:
-                nearest = j
-                distance = row[order[j]]
-        least[i] = distance
-        parent[i] = nearest
 
 
 cdef leaf improve(

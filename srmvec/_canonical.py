@@ -1,0 +1,45 @@
+"""Put views and objects in an order that only their content decides, and merge exact copies.
+
+Every tie and every sample downstream follows this order, so none depends on the user's.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ._rows import Rows
+from ._threads import short_slices
+
+
+def view_order(views: Sequence[Rows]) -> np.ndarray:
+    """Rank the views by their width and their content."""
+    contents = [np.sort(_fingerprints(view, 0).real ** 2).sum() for view in views]
+    return np.lexsort((contents, [view.width for view in views]))
+
+
+def object_keys(views: Sequence[Rows]) -> np.ndarray:
+    """Return a number per object that is the same only for objects with the same rows."""
+    return np.sum([_fingerprints(view, seed) for seed, view in enumerate(views)], axis=0)
+
+
+def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give each distinct key a slot at random, so that the first slots are a fair sample.
+
+    Returns each slot's first row, and each row's slot, which is -1 unless the row is `kept`.
+    """
+    rows = np.flatnonzero(kept)
+    _, first, group = np.unique(keys[rows], return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(first))
+    slots = np.full(len(keys), -1, dtype=np.intp)
+    slots[rows] = np.argsort(shuffled)[group]
+    return rows[first[shuffled]], slots
+
+
+def _fingerprints(view: Rows, seed: int) -> np.ndarray:
+    """Project onto two fixed directions; not by BLAS, whose sums vary with a row's position."""
+    split = view.dense.shape[1]
+    directions = np.random.default_rng(seed).standard_normal((2, view.width))
+    prints = view.sparse @ directions[:, split:].T
+    for part in short_slices(len(view), 100 * view.flops):
+        prints[part] += np.einsum("ij,kj->ik", view.dense[part], directions[:, :split])
+    return prints[:, 0] + 1j * prints[:, 1]

@@ -1,0 +1,90 @@
+"""Find the number of clusters, by scoring the partition that each count's chart suggests."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._affinity import Affinity
+from ._embedding import Basis, basis_for, embed
+from ._gaussian import looks_gaussian
+from ._progress import progress_bar
+from ._trials import balance, crispness, group, highest_peaks, log_doubt, modularity
+
+_FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
+_NO_STRUCTURE = 0.08
+_BEYOND_DOUBT = 0.7  # no Gaussian cloud scores this
+_CLEAR_LEAD = 1.1
+
+
+class Count(NamedTuple):
+    """The number chosen, the score of each number tried, and whether the choice is clear."""
+
+    n_clusters: int
+    scores: dict[int, float]
+    clear: bool
+
+
+def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) -> Count:
+    """Score ever larger counts for as long as the scores keep rising."""
+    m, settings = affinity._links.shape[1], affinity._settings
+    copies = np.bincount(affinity._slots[affinity._slots >= 0])
+    if copies.min() > settings.n_neighbors:  # then each has only its own copies for neighbours
+        return Count(m, {}, True)
+
+    scores: dict[int, float] = {}
+    low, high = 2, _FIRST_LIMIT
+    while low <= m // 2:
+        high = min(high, m // 2)
+        basis = basis_for(affinity, high, n_threads)
+        for count in progress_bar(_ladder(low, high), "Counting", progress):
+            scores[count] = _score(affinity, basis, count, n_threads)
+        best = max(scores, key=scores.__getitem__)
+        if best >= low:
+            step = best // 16 + 1
+            for count in set(range(max(best - step, 2), min(best + step, high) + 1)) - set(scores):
+                scores[count] = _score(affinity, basis, count, n_threads)
+        if not _rising(scores, high) or (best < low and high > 50):
+            break
+        low, high = high + 1, 2 * high + 5
+    scores = dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
+
+    best, top = next(iter(scores.items()), (1, 0.0))
+    space = affinity._space
+    if top < _NO_STRUCTURE or (
+        top < _BEYOND_DOUBT and space is not None and looks_gaussian(space, settings.max_sample)
+    ):
+        return Count(1, scores, True)
+    rivals = [score for count, score in scores.items() if abs(count - best) > max(1, best / 10)]
+    return Count(best, scores, top > _CLEAR_LEAD * max(rivals, default=0))
+
+
+def _ladder(low: int, high: int) -> list[int]:
+    """List counts in steps of about 6%."""
+    counts = [high]
+    while (lower := counts[-1] - 1 - counts[-1] // 20) >= low:
+        counts.append(lower)
+    return counts[::-1]
+
+
+def _rising(scores: dict[int, float], high: int) -> bool:
+    upper = max(score for count, score in scores.items() if count > 0.7 * high)
+    middle = [score for count, score in scores.items() if 0.35 * high < count <= 0.7 * high]
+    return upper > max(middle, default=0)
+
+
+def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> float:
+    """Reward groups that cut few links, are crisp in z, and are followed by a spectral gap.
+
+    Without such a gap, uneven sizes count against a partition: they mostly mean that cliques of
+    near-duplicates have taken centres for themselves.
+    """
+    z = embed(basis, count).z
+    centers = highest_peaks(z, log_doubt(affinity, z, count, "graph", n_threads), count, n_threads)
+    labels = group(z, centers, affinity._settings.departs).labels
+    last, following = basis.values[[count - 1, count]] if count < len(basis.values) else (1, 1)
+    return float(
+        max(modularity(affinity._edges, labels), 0) ** 0.75
+        * max(crispness(z, labels), 0) ** 2
+        * balance(labels) ** ((last + 0.01) / (following + 0.01))
+        * (1 + 2 * (following - last))
+    )

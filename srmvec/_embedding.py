@@ -1,0 +1,117 @@
+"""Distances from the affinity: unit rows z, with d_ij = 1 - z_i . z_j. D is never stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse as sp
+from scipy.linalg import eigh
+
+from ._affinity import Affinity
+from ._memory import require_memory
+from ._rows import Rows, unit_rows
+from ._spectrum import lowest_modes
+
+_FEWEST_MODES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The landmarks' smoothest modes on the graph, and their principal components.
+
+    `components` are orthonormal, and equal ``rows.along(axes) - offset``.
+    """
+
+    values: np.ndarray
+    modes: np.ndarray
+    variances: np.ndarray
+    components: np.ndarray
+    axes: np.ndarray
+    offset: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The landmarks' z, and how to find the z of any other object.
+
+    z is the direction of `diffused` plus its ridge regression on the views, which is
+    ``(rows.along(axes) - offset) @ slopes``. The graph follows any shape, and the regression pools
+    evidence that is spread too thinly for neighbours to show.
+    """
+
+    z: np.ndarray
+    diffused: np.ndarray
+    axes: np.ndarray
+    offset: np.ndarray
+    slopes: np.ndarray
+
+    def place(self, links: sp.csr_array, rows: Rows) -> np.ndarray:
+        """Return z for objects with these rows of W and these joint rows."""
+        z = unit_rows(links @ self.diffused)
+        if self.slopes.size:
+            z += (rows.along(self.axes.astype(float)) - self.offset) @ self.slopes
+        return unit_rows(z)
+
+
+def basis_for(affinity: Affinity, n_clusters: int, n_threads: int) -> Basis:
+    """Return a basis that serves up to `n_clusters`. Sizes come in steps, and are kept."""
+    size = _FEWEST_MODES
+    while size < 2 * n_clusters + 10:
+        size *= 2
+    m = affinity._links.shape[1]
+    size = min(size, m)
+    if size not in affinity._bases:
+        what = f"Embedding {m} objects for {n_clusters} clusters"
+        require_memory(64 * m * size, what, "ask for fewer clusters, or lower max_landmarks")
+        values, modes = lowest_modes(affinity._edges, size, n_threads)
+        space = affinity._space if affinity._settings.departs else None
+        rows = space.joint if space else Rows.of(np.empty((m, 0)))
+        affinity._bases[size] = Basis(values, modes, *_principal_components(rows, modes))
+    return affinity._bases[size]
+
+
+def embed(basis: Basis, n_clusters: int, reach: float = 1.0) -> Embedding:
+    """Embed at the scale of `reach` times `n_clusters` modes; rougher modes fade out."""
+    size = 3 * n_clusters + 10
+    values = basis.values[:size]
+    k = max(min(round(reach * n_clusters), len(values) - 1), 1)
+    cutoff = max(values[k - 1 : k + 1].mean(), 1e-6)
+    fade = (1 / (1 + (values / cutoff) ** 4)).astype(np.float32)
+    fade[fade < 1e-6] = 0  # or their products would be denormal, which is slow
+    diffused = unit_rows(basis.modes[:, :size] * fade)
+
+    variances, components = basis.variances[:size], basis.components[:, :size]
+    slopes = components.T @ diffused
+    if variances.size:
+        ridge = variances[n_clusters - 1] if n_clusters <= len(variances) else 0
+        slopes *= (variances / (variances + ridge))[:, None]
+    z = unit_rows(diffused + components @ slopes)
+    return Embedding(z, diffused, basis.axes[:, :size], basis.offset[:size], slopes)
+
+
+def _principal_components(rows: Rows, start: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Approximate the centred rows' Gram matrix on the span that it makes of `start`."""
+    n = len(rows)
+    probes = np.hstack([start, np.random.default_rng(0).standard_normal((n, 8), np.float32)])
+    for _ in range(2):
+        probes = probes - probes.mean(axis=0)
+        probes = probes @ _whitener(probes, probes)[1]
+        probes -= probes.mean(axis=0)
+        axes = rows.combine(probes)
+        images = rows.along(axes)
+        offset = images.mean(axis=0)
+        basis, probes = probes, images - offset
+    to_features = _whitener(basis, probes)[1]
+    features = probes @ to_features
+    variances, to_components = _whitener(features, features)
+    turn = to_features @ to_components
+    return variances, features @ to_components, axes @ turn, offset @ turn
+
+
+def _whitener(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the falling eigenvalues of left.T @ right, and T that turns it into the identity."""
+    if not left.size:
+        return np.empty(0, np.float32), np.empty((0, 0), np.float32)
+    values, vectors = eigh(left.astype(float).T @ right.astype(float))
+    kept = np.flatnonzero(values > max(1e-6 * values[-1], 1e-12))[::-1]
+    whitener = vectors[:, kept] / np.sqrt(values[kept])
+    return values[kept].astype(np.float32), whitener.astype(np.float32)

@@ -1,0 +1,29 @@
+import numpy as np
+
+def add_dense(
+    left: np.ndarray,
+    rows: np.ndarray,
+    right: np.ndarray,
+    near: np.ndarray,
+    symmetric: bool,
+    weight: float,
+    out: np.ndarray,
+    n_threads: int,
+) -> None: ...
+def add_sparse(
+    left_starts: np.ndarray,
+    left_columns: np.ndarray,
+    left_values: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    near: np.ndarray,
+    metric_starts: np.ndarray,
+    metric_columns: np.ndarray,
+    metric_values: np.ndarray,
+    symmetric: bool,
+    weight: float,
+    out: np.ndarray,
+    n_threads: int,
+) -> None: ...

@@ -1,0 +1,18 @@
+import numpy as np
+
+def top_k(
+    queries: np.ndarray,
+    query_starts: np.ndarray,
+    query_columns: np.ndarray,
+    query_values: np.ndarray,
+    pool: np.ndarray,
+    column_starts: np.ndarray,
+    column_rows: np.ndarray,
+    column_values: np.ndarray,
+    itself: int,
+    height: int,
+    width: int,
+    near: np.ndarray,
+    best: np.ndarray,
+    n_threads: int,
+) -> None: ...

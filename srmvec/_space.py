@@ -1,0 +1,147 @@
+"""The scaled views of the distinct objects: what the affinity is learned on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from ._agreement import agreement_weights
+from ._canonical import object_keys, object_order, view_order
+from ._dimensions import dimension_metric
+from ._imputation import impute
+from ._rows import Rows, side_by_side
+from ._scaling import SCALINGS, Scaler, scale_view
+from ._settings import Settings, check_choice, check_real
+from ._views import Views
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One view: where the user put it, how it was scaled, and its rows by slot.
+
+    `present` says who really has the view; the other rows are imputed. `metric` is I + beta L.
+    """
+
+    name: str
+    position: int
+    columns: np.ndarray | None
+    scaler: Scaler
+    rows: Rows
+    present: np.ndarray
+    metric: sp.csr_array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The views in canonical order, and the weight of each in the similarity of two objects.
+
+    Objects are in slots, and only the first `n_landmarks` reconstruct others.
+    """
+
+    views: tuple[View, ...]
+    weights: np.ndarray
+    n_landmarks: int
+    named: bool
+
+    @cached_property
+    def joint(self) -> Rows:
+        """The landmarks, with the weighted views side by side."""
+        return side_by_side(self.rows(slice(self.n_landmarks)), self.weights)
+
+    def rows(self, slots: np.ndarray | slice) -> list[Rows]:
+        """Return each view's rows for some objects."""
+        return [view.rows[slots] for view in self.views]
+
+    def present(self, slots: np.ndarray | slice) -> np.ndarray:
+        """Return which of some objects has which view."""
+        return np.column_stack([view.present[slots] for view in self.views])
+
+    def in_given_order(self, per_view: Any) -> np.ndarray:
+        """Rearrange the last axis from the canonical order of the views to the user's."""
+        return np.asarray(per_view)[..., np.argsort([view.position for view in self.views])]
+
+
+def build_space(
+    given: Views, scaling: Any, view_weights: Any, settings: Settings, n_threads: int
+) -> tuple[Space, np.ndarray, np.ndarray]:
+    """Scale, order, weigh and complete the views. Also return the slots' rows and rows' slots."""
+    kinds = _per_view("scaling", scaling, given, "auto")
+    kinds = [check_choice("scaling", kind, SCALINGS) for kind in kinds]
+    weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
+    scaled = []
+    for s, name in enumerate(given.names):
+        kind = "unused" if weights is not None and weights[s] == 0 else kinds[s]
+        try:
+            scaled.append(scale_view(given.matrices[s], given.present[:, s], kind))
+        except ValueError as error:
+            raise ValueError(f"view {name!r}: {error}") from None
+    order = view_order([rows for _, rows, _ in scaled])
+    scalers, views = [scaled[s][0] for s in order], [scaled[s][1] for s in order]
+    present = np.column_stack([scaled[s][2] for s in order])
+    del scaled
+
+    used = present.sum(axis=0) > 0
+    kept = (present.sum(axis=1) > 0) | ~used.any()
+    firsts, slots = object_order(object_keys(views), kept, settings.random_state)
+    views, present = [view[firsts] for view in views], present[firsts]
+    m = min(len(firsts), settings.max_landmarks or len(firsts))
+
+    shares = used.astype(float) if used.any() else np.ones(len(views))
+    if weights is not None and used.any():
+        shares *= weights[order]
+    elif settings.weighting == "agreement" and used.any():
+        sample = slice(settings.max_sample)
+        sampled = [view[sample] for view, is_used in zip(views, used, strict=True) if is_used]
+        shares[used] = agreement_weights(sampled, present[sample][:, used], n_threads)
+    shares /= shares.sum()
+
+    views = impute(views, present, shares, ([view[:m] for view in views], present[:m]), n_threads)
+    complete = tuple(
+        View(given.names[s], int(s), given.columns[s], scaler, view, has_view.copy(), None)
+        for s, scaler, view, has_view in zip(order, scalers, views, present.T, strict=True)
+    )
+    return Space(complete, shares, m, given.named), firsts, slots
+
+
+def with_dimension_term(space: Space, settings: Settings, n_threads: int) -> Space:
+    """Give each view the metric that the settings' beta calls for."""
+    if not settings.beta and all(view.metric is None for view in space.views):
+        return space
+    term = settings.beta, settings.dimension_fraction, settings.random_state, n_threads
+    views = []
+    for view, rows in zip(space.views, space.rows(slice(space.n_landmarks)), strict=True):
+        metric = (
+            dimension_metric(rows, view.scaler, *term) if settings.beta and rows.width else None
+        )
+        views.append(replace(view, metric=metric))
+    return replace(space, views=tuple(views))
+
+
+def _given_weights(view_weights: Any, given: Views) -> np.ndarray:
+    values = _per_view(
+        "view_weights", 1.0 if isinstance(view_weights, str) else view_weights, given
+    )
+    weights = np.array([check_real("each view weight", value, 0, True, 1e300) for value in values])
+    if not weights.any():
+        raise ValueError("view_weights are all zero: at least one view must count")
+    return weights / weights.max()
+
+
+def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:
+    """Spread one value, or read a list in the views' order or a dict by their names."""
+    names = given.names
+    if hasattr(value, "to_dict"):
+        value = value.to_dict()
+    if isinstance(value, Mapping):
+        by_name = {str(name): item for name, item in value.items()}
+        if set(by_name) - set(names) or (default is None and len(by_name) < len(names)):
+            raise ValueError(f"{option} names {list(by_name)}, but the views are {list(names)}")
+        return [by_name.get(name, default) for name in names]
+    if isinstance(value, str) or not (isinstance(value, Sequence) or np.ndim(value)):
+        return [value] * len(names)
+    if len(value) != len(names):
+        raise ValueError(f"{option} has {len(value)} entries, but there are {len(names)} views")
+    return list(value)

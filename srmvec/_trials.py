@@ -1,0 +1,91 @@
+"""Try centres on an embedding: read them off its chart, group around them, score the groups."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from ._affinity import Affinity
+from ._peaks import dempster_all, dempster_graph, separation
+from ._rows import unit_rows
+
+REACHES = (1.0, 1.5, 2.0)  # scales of the embedding, in modes per cluster
+_ROUNDS = 10
+_FIRST_RIVALS = 256
+
+
+class Grouping(NamedTuple):
+    """Each object's group, and the groups' unit mean directions."""
+
+    labels: np.ndarray
+    prototypes: np.ndarray
+
+
+def log_doubt(
+    affinity: Affinity, z: np.ndarray, n_clusters: int, support: str, n_threads: int
+) -> np.ndarray:
+    """Return log(1 - Pos), on the evidence of each object's supporters in W or of all objects."""
+    if support == "graph":
+        return dempster_graph(affinity._shares, z, n_threads)
+    supporters = np.arange(len(z))[: affinity._settings.max_sample]
+    return dempster_all(z, min(0.5, 2 * n_clusters / len(supporters)), n_threads, supporters)
+
+
+def highest_peaks(z: np.ndarray, doubt: np.ndarray, count: int, n_threads: int) -> np.ndarray:
+    """Return the `count` objects of greatest Pos x Sep, without finding every Sep.
+
+    The distance to the few highest objects bounds Sep from above, so only objects whose bound
+    could make the cut need the exact value.
+    """
+    order = np.argsort(doubt, kind="stable")
+    ranked, pos = z[order], -np.expm1(doubt[order])
+    heights = pos * separation(ranked, n_threads, among=_FIRST_RIVALS)[0]
+    exact, batch = np.arange(len(z)) <= _FIRST_RIVALS, 128
+    while not exact[(best := np.argsort(-heights, kind="stable"))[:count]].all():
+        rows = best[~exact[best]][:batch]
+        heights[rows] = pos[rows] * separation(ranked, n_threads, rows=rows)[0]
+        exact[rows], batch = True, 2 * batch
+    return order[best[:count]]
+
+
+def group(z: np.ndarray, centers: np.ndarray, refine: bool) -> Grouping:
+    """Join each object to its nearest centre or, with `refine`, to the nearest group's mean."""
+    own = np.arange(len(centers))
+    prototypes, labels = z[centers], np.full(len(z), -1)
+    for turn in range(_ROUNDS * refine + 1):
+        before, labels = labels, (z @ prototypes.T).argmax(axis=1)
+        labels[centers] = own
+        if turn == _ROUNDS * refine or (labels == before).all():
+            break
+        prototypes = unit_rows(_totals(z, labels, len(centers)))
+    return Grouping(labels, prototypes)
+
+
+def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
+    """Return the share of the graph's weight within groups, less the share expected by chance."""
+    if not edges.nnz:
+        return 0.0
+    inside = edges.data @ (np.repeat(labels, np.diff(edges.indptr)) == labels[edges.indices])
+    volumes = np.bincount(labels, edges.sum(axis=1))
+    return float(inside / volumes.sum() - (volumes @ volumes) / volumes.sum() ** 2)
+
+
+def crispness(z: np.ndarray, labels: np.ndarray) -> float:
+    """Return the correlation, over all pairs, of sharing a group with z_i . z_j."""
+    n, sizes = len(z), np.bincount(labels)
+    totals = _totals(z, labels, len(sizes)).astype(float) / n
+    together, mean = sizes @ sizes / n**2, (totals.sum(axis=0) ** 2).sum()
+    variance = (((z.T @ z).astype(float) / n) ** 2).sum() - mean**2
+    covariance = (totals**2).sum() - together * mean
+    return float(covariance / np.sqrt(max(together * (1 - together) * variance, 1e-12)))
+
+
+def balance(labels: np.ndarray) -> float:
+    """Return the effective number of groups, by entropy, as a share of their number."""
+    shares = np.bincount(labels) / len(labels)
+    return float(np.exp(-shares @ np.log(shares)) / len(shares))
+
+
+def _totals(z: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    n = len(z)
+    return sp.csc_array((np.ones(n, z.dtype), labels, np.arange(n + 1)), (count, n)) @ z
