@@ -45,7 +45,7 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
                 scores[count] = _score(affinity, basis, count, n_threads)
         if not _rising(scores, high) or (best < low and high > 50):
             break
-        low, high = high + 1, 2 * high + 5
+        low, high = high + 1, 9 * (high + 5) // 4 - 5
     scores = dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
 
     best, top = next(iter(scores.items()), (1, 0.0))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse as sp
-from scipy.linalg import eigh
 
 from ._affinity import Affinity
+from ._blocks import gram, tall_product, whitener
 from ._memory import require_memory
 from ._rows import Rows, unit_rows
 from ._spectrum import lowest_modes
@@ -56,7 +56,7 @@ def basis_for(affinity: Affinity, n_clusters: int, n_threads: int) -> Basis:
     """Return a basis that serves up to `n_clusters`. Sizes come in steps, and are kept."""
     size = _FEWEST_MODES
     while size < 2 * n_clusters + 10:
-        size *= 2
+        size += size // 2
     m = affinity._links.shape[1]
     size = min(size, m)
     if size not in affinity._bases:
@@ -80,38 +80,28 @@ def embed(basis: Basis, n_clusters: int, reach: float = 1.0) -> Embedding:
     diffused = unit_rows(basis.modes[:, :size] * fade)
 
     variances, components = basis.variances[:size], basis.components[:, :size]
-    slopes = components.T @ diffused
+    slopes = gram(components, diffused).astype(np.float32)
     if variances.size:
         ridge = variances[n_clusters - 1] if n_clusters <= len(variances) else 0
         slopes *= (variances / (variances + ridge))[:, None]
-    z = unit_rows(diffused + components @ slopes)
+    z = unit_rows(diffused + tall_product(components, slopes))
     return Embedding(z, diffused, basis.axes[:, :size], basis.offset[:size], slopes)
 
 
 def _principal_components(rows: Rows, start: np.ndarray) -> tuple[np.ndarray, ...]:
     """Approximate the centred rows' Gram matrix on the span that it makes of `start`."""
-    n = len(rows)
-    probes = np.hstack([start, np.random.default_rng(0).standard_normal((n, 8), np.float32)])
+    noise = np.random.default_rng(0).standard_normal((len(rows), 8), np.float32)
+    images = np.hstack([start, noise / np.float32(np.sqrt(len(rows)))])
     for _ in range(2):
-        probes = probes - probes.mean(axis=0)
-        probes = probes @ _whitener(probes, probes)[1]
+        images -= images.mean(axis=0)
+        probes = tall_product(images, whitener(gram(images, images, precise=True), 1e-10)[1])
         probes -= probes.mean(axis=0)
         axes = rows.combine(probes)
         images = rows.along(axes)
         offset = images.mean(axis=0)
-        basis, probes = probes, images - offset
-    to_features = _whitener(basis, probes)[1]
-    features = probes @ to_features
-    variances, to_components = _whitener(features, features)
+        images -= offset
+    to_features = whitener(gram(probes, images), 1e-5)[1]
+    features = tall_product(images, to_features)
+    variances, to_components = whitener(gram(features, features), 1e-5)
     turn = to_features @ to_components
-    return variances, features @ to_components, axes @ turn, offset @ turn
-
-
-def _whitener(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the falling eigenvalues of left.T @ right, and T that turns it into the identity."""
-    if not left.size:
-        return np.empty(0, np.float32), np.empty((0, 0), np.float32)
-    values, vectors = eigh(left.astype(float).T @ right.astype(float))
-    kept = np.flatnonzero(values > max(1e-6 * values[-1], 1e-12))[::-1]
-    whitener = vectors[:, kept] / np.sqrt(values[kept])
-    return values[kept].astype(np.float32), whitener.astype(np.float32)
+    return variances, tall_product(features, to_components), tall_product(axes, turn), offset @ turn

@@ -6,7 +6,7 @@ from scipy import sparse as sp
 from ._kernels import local_gram
 from ._kernels.neighbors import top_k
 from ._progress import progress_bar
-from ._rows import Rows
+from ._rows import Rows, kernel_parts
 from ._threads import short_slices
 
 
@@ -28,7 +28,7 @@ def most_similar(
     near, best = np.empty((n, k), dtype=np.intp), np.empty((n, k), dtype=np.float32)
     if k == 0:
         return near, best
-    by_column = _parts(pool.sparse.tocsc())
+    by_column = kernel_parts(pool.sparse.tocsc())
     height, width = (16, m) if pool.sparse.nnz else (256, min(m, 512))
     flops_each = m * (2 * pool.dense.shape[1] + 20 + 0.1 * pool.flops * bool(pool.sparse.nnz))
     # A tile takes longer as rows widen, and two must fit in a short call.
@@ -37,7 +37,7 @@ def most_similar(
     for tiles in progress_bar(pairs, "Neighbours", progress):
         part = slice(tiles.start * 2 * height, tiles.stop * 2 * height)
         some = queries[part]
-        search = some.dense * some.signs, *_parts(some.sparse), pool.dense, *by_column
+        search = some.dense * some.signs, *kernel_parts(some.sparse), pool.dense, *by_column
         itself = part.start if in_pool else m
         top_k(*search, itself, height, width, near[part], best[part], n_threads)
     return near, best
@@ -83,7 +83,7 @@ def _add_products(
     else:
         dense = np.ascontiguousarray(dense @ metric[:split, :split], dtype=np.float32)
         metric = metric[split:, split:]
-    left_parts, right_parts, metric_parts = map(_parts, (left.sparse, right.sparse, metric))
+    left_parts, right_parts, metric_parts = map(kernel_parts, (left.sparse, right.sparse, metric))
     for part in short_slices(len(out), 5 * out[:1].size * (left.flops + 20)):
         here, there = rows[part], near[part]
         if split:
@@ -93,11 +93,3 @@ def _add_products(
         if left.sparse.nnz:
             pairs = *left_parts, here, *right_parts, there, *metric_parts
             local_gram.add_sparse(*pairs, symmetric, weight, out[part], n_threads)
-
-
-def _parts(matrix: sp.csr_array | sp.csc_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return (
-        np.ascontiguousarray(matrix.indptr, dtype=np.intp),
-        np.ascontiguousarray(matrix.indices, dtype=np.intc),
-        np.ascontiguousarray(matrix.data, dtype=np.float32),
-    )

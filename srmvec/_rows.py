@@ -109,3 +109,12 @@ def row_shares(matrix: sp.csr_array) -> sp.csr_array:
     """Scale each row of a non-negative matrix without stored zeros to sum to 1."""
     shares = matrix.data / np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
     return sp.csr_array((shares, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def kernel_parts(matrix: sp.csr_array | sp.csc_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a compressed matrix's arrays in the types that the kernels take."""
+    return (
+        np.ascontiguousarray(matrix.indptr, dtype=np.intp),
+        np.ascontiguousarray(matrix.indices, dtype=np.intc),
+        np.ascontiguousarray(matrix.data, dtype=np.float32),
+    )

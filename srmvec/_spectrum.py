@@ -1,11 +1,21 @@
 """The lowest eigenpairs of a graph's normalised Laplacian."""
 
+import math
+
 import numpy as np
 from scipy import sparse as sp
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import LinearOperator, eigsh
 
+from ._blocks import gram, tall_product, whitener
+from ._kernels.chebyshev import recur
+from ._rows import kernel_parts
+from ._threads import short_slices
+
+_TOL = 0.01  # on the residuals, as a share of the highest eigenvalue sought
+_GROWTH = 1e4  # of one mode over another between orthogonalisations, which float32 can bear
+_HIGHEST_DEGREE = 500
+_MOST_ROUNDS = 30
 _CRUMB = 10  # a component with fewer objects than this, and under 1% of them, gets no mode
 
 
@@ -40,10 +50,40 @@ def lowest_modes(edges: sp.csr_array, count: int, n_threads: int) -> tuple[np.nd
 def _leading(
     walk: sp.csr_array, null: np.ndarray, wanted: int, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    n = len(null)
-    if n < 8 * wanted:
-        top, found = eigh(walk.toarray() - 3 * null @ null.T, subset_by_index=[n - wanted, n - 1])
-    else:
-        op = LinearOperator((n, n), lambda x: walk @ x - 3 * null @ (null.T @ x), dtype=float)
-        top, found = eigsh(op, wanted, which="LA", tol=1e-4, v0=np.cos(np.arange(n)))
-    return top[::-1], found[:, ::-1]
+    """Find the greatest eigenpairs of `walk` that are orthogonal to the columns of `null`.
+
+    Large graphs get subspace iteration with a Chebyshev filter. Unlike Lanczos, it works on whole
+    blocks, which is several times faster here, and it cannot miss a repeated eigenvalue.
+    """
+    n, width = len(null), 8 * math.ceil(1.15 * wanted / 8)
+    if n < 4 * (width + null.shape[1]):
+        top, found = eigh(walk.toarray() - 3 * null @ null.T, driver="evd")
+        return top[::-1][:wanted], found[:, ::-1][:, :wanted]
+
+    parts, null = kernel_parts(walk), null.astype(np.float32)
+    slices = short_slices(n, 20 * width * (walk.nnz / n + 1))
+
+    def step(x: np.ndarray, gain: float, shift: float, older: np.ndarray) -> np.ndarray:
+        for rows in slices:
+            recur(*parts, x, gain, shift, older, rows.start, rows.stop, n_threads)
+        return older
+
+    block, edge = np.random.default_rng(0).standard_normal((n, width), np.float32), 0.0
+    for _ in range(_MOST_ROUNDS):
+        # The polynomial stays within 1 on [-1, edge], and grows fastest beyond.
+        middle, half = (edge - 1) / 2, (edge + 1) / 2
+        degree = min(math.acosh(_GROWTH) / math.acosh((1 - middle) / half), _HIGHEST_DEGREE)
+        older, block = block, step(block, 1 / half, middle, np.zeros_like(block))
+        for _ in range(int(degree) - 1):
+            older, block = block, step(block, 2 / half, middle, older)
+        block -= tall_product(null, gram(null, block).astype(np.float32))
+        block = tall_product(block, whitener(gram(block, block, precise=True), 1e-13)[1])
+        image = step(block, 1, 0, np.zeros_like(block))
+        top, turn = eigh(gram(block, image), driver="evd")
+        top, turn = top[::-1], turn[:, ::-1].astype(np.float32)
+        block, image = tall_product(block, turn), tall_product(image, turn[:, :wanted])
+        image -= block[:, :wanted] * top[:wanted].astype(np.float32)
+        edge = min(max(float(top[-1]), -0.9), 1 - 1e-6)
+        if np.einsum("ij,ij->j", image, image).max() < max(_TOL * (1 - edge), 1e-5) ** 2:
+            break
+    return top[:wanted], block[:, :wanted]

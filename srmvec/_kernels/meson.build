@@ -1,5 +1,6 @@
 kernels = [
   'build_info',
+  'chebyshev',
   'dempster',
   'elastic_net',
   'factored',
