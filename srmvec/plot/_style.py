@@ -1,0 +1,39 @@
+"""What all the pictures share: their Axes, colours and words."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from .._extras import require
+
+MAIN, ACCENT, MUTED = "#0072b2", "#d55e00", "#8c8c8c"  # distinct to colour-blind readers too
+
+
+def new_figure(size: tuple[float, float] | None = None) -> Any:
+    """Open a figure. Nothing else here uses pyplot, so a given Axes never involves it."""
+    return require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
+    """Return `ax`, or the Axes of a new figure."""
+    if ax is None:
+        return new_figure(size).add_subplot()
+    check_type("ax", ax, Axes)
+    return ax
+
+
+def check_type(name: str, value: Any, *kinds: type) -> None:
+    """Refuse a value of any other kind."""
+    if not isinstance(value, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"{name} must be of type {wanted}, not {type(value).__name__}")
+
+
+def set_title(ax: Axes, *lines: str) -> None:
+    """Put the lines that are not empty above the Axes, where they hide no data."""
+    ax.set_title("\n".join(filter(None, lines)), fontsize="medium")
+
+
+def counted(number: int, noun: str) -> str:
+    """Write "1 centre" or "2 centres"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
