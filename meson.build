@@ -2,14 +2,13 @@ project(
   'srmvec',
   'c',
   'cython',
-  license: 'BSD-3-Clause',
-  meson_version: '>=1.3',
+  meson_version: '>=1.5',
   default_options: ['buildtype=release', 'c_std=c11'],
 )
 
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
-openmp = dependency('openmp', language: 'c', required: false)
+openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 
 # Leaf loops are compiled twice and chosen at load time, so one wheel suits every x86-64 CPU.
 clones = '__attribute__((target_clones("avx2", "default")))'
@@ -20,9 +19,5 @@ endif
 # This lets GCC vectorise loops that compare floats. It changes no result.
 add_project_arguments(cc.get_supported_arguments('-fno-trapping-math'), language: 'c')
 
-install_subdir(
-  'srmvec',
-  install_dir: py.get_install_dir(),
-  exclude_directories: ['_kernels', '__pycache__', 'io/__pycache__', 'plot/__pycache__'],
-)
+install_subdir('srmvec', install_dir: py.get_install_dir(), exclude_directories: '_kernels')
 subdir('srmvec/_kernels')

@@ -13,18 +13,21 @@ kernels = [
   'softmax',
 ]
 
+checked = get_option('bounds_checks').to_string('True', 'False')
+
 py.install_sources('__init__.py', subdir: 'srmvec/_kernels')
 foreach name : kernels
   py.extension_module(
     name,
     name + '.pyx',
     cython_args: [
-      '-Xboundscheck=False',
+      '-Xboundscheck=' + checked,
       '-Xwraparound=False',
-      '-Xinitializedcheck=False',
+      '-Xinitializedcheck=' + checked,
       '-Xcdivision=True',
     ],
     dependencies: openmp,
+    limited_api: '3.11',
     subdir: 'srmvec/_kernels',
     install: true,
   )
