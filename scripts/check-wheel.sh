@@ -42,7 +42,7 @@ abi3audit --strict "$wheel"
 ls unpacked/srmvec.libs/libgomp* unpacked/*.dist-info/licenses/licenses/libgomp.txt
 # The package is its sources, with each .pyx compiled, and nothing else.
 diff <(cd source && find srmvec -type f ! -name meson.build ! -name '*.pxd' | sort) \
-  <(cd unpacked && find srmvec -type f | sed -E 's/\.abi3\.so$/.pyx/' | sort)
+  <(cd unpacked && find srmvec -type f ! -name '_cyutility.*' | sed -E 's/\.abi3\.so$/.pyx/' | sort)
 rm -r source/srmvec
 
 install() { uv pip install --quiet --python "$scratch/env" --only-binary :all: "$@"; }

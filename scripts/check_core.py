@@ -16,9 +16,9 @@ if not np.array_equal(truth[result.centers][result.labels], truth):
     sys.exit(f"three distant groups were not recovered: {result}")
 
 try:
-    print(srmvec.SRMVEC)
+    print(srmvec.plot)
 except ImportError as error:
-    if "'sklearn' extra" not in str(error):
+    if "'plot' extra" not in str(error):
         raise
 else:
-    sys.exit("the core alone should not have brought scikit-learn")
+    sys.exit("the core alone should not have brought matplotlib")
