@@ -1,6 +1,5 @@
 """The affinity that all views share: the first step of the method."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from ._settings import ConvergenceWarning, Settings, check_choice, from_preset, 
 from ._space import Space, build_space, with_dimension_term
 from ._threads import resolve_threads, single_blas
 from ._views import Views, check_views
+from ._warnings import warn
 
 BATCH = 1 << 14  # objects that are placed among the landmarks at a time
 
@@ -239,7 +239,7 @@ def _reconstruct(
     solved = reconstruct_landmarks(space, near, settings, n_threads, progress)
     if not solved.converged:
         message = "the affinity did not converge: raise ridge, or do not learn the view weights"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)
     if settings.weighting == "learned":
         space = replace(space, weights=solved.shares)
     links = [solved.graph]
@@ -268,5 +268,7 @@ def _refuse_idle(options: dict[str, Any], when: str) -> None:
 def _require_room(given: Views, settings: Settings) -> None:
     n = len(given.present)
     entries = sum(m.size * (1 + sp.issparse(m)) for m in given.matrices)
-    need = 8 * entries + n * (100 + 32 * min(settings.n_neighbors, n))
-    require_memory(need, f"The affinity of {n} objects", "use fewer objects, columns or neighbours")
+    columns = sum(m.shape[1] for m in given.matrices)  # scaling keeps figures for empty ones too
+    need = 8 * entries + 64 * columns + n * (100 + 32 * min(settings.n_neighbors, n))
+    what = f"The affinity of {n} objects in {columns} columns"
+    require_memory(need, what, "use fewer objects, columns or neighbours")

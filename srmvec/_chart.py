@@ -141,8 +141,8 @@ def check_count(n_clusters: Any, available: int) -> int:
     """Return `n_clusters` if there are enough objects on the chart to be its centres."""
     if check_whole("n_clusters", n_clusters, 1) > available:
         raise ValueError(
-            f"n_clusters={n_clusters}, but only {available} distinct object(s) can be centres: "
-            "identical rows count once, and at most max_landmarks are charted"
+            f"n_clusters={n_clusters}, but at most {available} distinct object(s) can be centres: "
+            "identical rows count once, and only max_landmarks are charted"
         )
     return int(n_clusters)
 

@@ -78,8 +78,8 @@ class Clustering:
 
         Parameters
         ----------
-        rows : int or sequence of int, optional
-            The objects' rows; by default all.
+        rows : int, sequence of int, or array of bool, optional
+            The objects' rows, or a mask over all of them; by default all.
         n_threads : int, optional
             As for `learn_affinity`.
 
@@ -92,7 +92,7 @@ class Clustering:
         affinity, threads = self.affinity, resolve_threads(n_threads)
         if (space := affinity._space) is None:
             raise ValueError("a result from a precomputed matrix has no views")
-        chosen = affinity._slots if rows is None else affinity._slots[np.asarray(rows)]
+        chosen = affinity._slots if rows is None else affinity._slots[self._check_rows(rows)]
         slots, labels = np.atleast_1d(chosen), self.labels[affinity._firsts]
         support = np.full((len(slots), len(space.views)), np.nan)
         # In a small cluster, no view could fill all the usual places with its members.
@@ -111,6 +111,16 @@ class Clustering:
                 agree = (counted & (labels[near] == labels[own])).sum(axis=1)
                 support[asked, s] = agree / np.maximum(counted.sum(axis=1), 1)
         return space.in_given_order(support if np.ndim(chosen) else support[0])
+
+    def _check_rows(self, rows: Any) -> np.ndarray:
+        chosen, n = np.asarray(rows), len(self.labels)
+        if chosen.dtype == bool and chosen.shape == (n,):
+            return np.flatnonzero(chosen)
+        if chosen.ndim > 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise TypeError("rows must be row numbers, or one boolean for each object")
+        if (outside := chosen[(chosen < -n) | (chosen >= n)]).size:
+            raise ValueError(f"row {outside[0]} is out of range: rows run from 0 to {n - 1}")
+        return chosen.astype(np.intp)
 
     def summary(self) -> str:
         """Describe the count, the views, the clusters and the doubt in a few lines of text."""

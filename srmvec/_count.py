@@ -28,7 +28,8 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
     """Score ever larger counts for as long as the scores keep rising."""
     m, settings = affinity._links.shape[1], affinity._settings
     copies = np.bincount(affinity._slots[affinity._slots >= 0])
-    if copies.min() > settings.n_neighbors:  # then each has only its own copies for neighbours
+    repeated = np.median(copies) > 2
+    if repeated and m <= settings.n_neighbors:  # too few values for a graph to say more
         return Count(m, {}, True)
 
     scores: dict[int, float] = {}
@@ -49,6 +50,8 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
     scores = dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
 
     best, top = next(iter(scores.items()), (1, 0.0))
+    if top < _NO_STRUCTURE and repeated:  # as with one categorical variable
+        return Count(m, {}, True)
     space = affinity._space
     if top < _NO_STRUCTURE or (
         top < _BEYOND_DOUBT and space is not None and looks_gaussian(space, settings.max_sample)

@@ -1,6 +1,5 @@
 """From centres to a credal partition: the last step of the method."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from ._solvers import Solution, adaptive_steps, projected_gradient
 from ._stress import Stress, cheapest_stress, pairwise_stress
 from ._threads import resolve_threads, single_blas
 from ._trials import REACHES, Grouping, group, modularity
+from ._warnings import warn
 
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
 _WORKING_COPIES = 7  # of the masses, while a solver runs
@@ -186,7 +186,7 @@ def solve(
         )
     if not solution.converged:
         message = f"the credal partition did not converge in {settings.max_iter} iterations"
-        warnings.warn(f"{message}: raise max_iter or tol", ConvergenceWarning, stacklevel=4)
+        warn(f"{message}: raise max_iter or tol", ConvergenceWarning)
     return solution
 
 
@@ -209,13 +209,17 @@ def _fit_distances(
     require_memory(8 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
 
     # A conflict of 1 stands for how much further other centres typically are than one's own.
-    to_centers = matrix[:, rows].astype(float)
+    distances = np.divide(matrix, float(matrix.max()) or 1.0, dtype=float, order="C")
+    to_centers = distances[:, rows]
     excess = to_centers - to_centers.min(axis=1, keepdims=True)
     unit = excess.sum() / (n * max(len(rows) - 1, 1)) or 1.0
     nearer = np.sort(excess, axis=1)[:, :2].sum(axis=1).mean() or 1.0
     possibility = possibilities(1 - excess / nearer)
     focal = _choose_focal(kind, possibility, n, settings)
-    distances = np.divide(matrix, unit, dtype=float, order="C")
+    # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
+    span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
+    np.minimum(distances, 2 * span, out=distances)
+    distances /= unit
     stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
     solution = solve(stress, nested_masses(possibility, focal), rows, settings, progress)
     return _partition(solution.masses, focal, solution, ids)

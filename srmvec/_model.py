@@ -32,6 +32,10 @@ class Model:
     rho: Rho
     extents: tuple[Extent, ...]
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the cached closure, which pickle cannot store."""
+        return {name: value for name, value in vars(self).items() if name != "_quadratic"}
+
     def place(
         self, space: Space, links: sp.csr_array, views: Sequence[Rows], n_threads: int
     ) -> np.ndarray:

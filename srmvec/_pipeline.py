@@ -1,14 +1,18 @@
 """The whole method in one call."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from ._affinity import Affinity, learn_affinity
-from ._chart import decision_chart
+from ._chart import check_count, decision_chart
 from ._clustering import Clustering
 from ._credal import check_centers, fit_partition, require_room_for_masses
 from ._focal import FocalKind
-from ._settings import check_whole, from_preset, override
+from ._settings import Settings, check_whole, from_preset, override
 from ._threads import resolve_threads, single_blas
+from ._views import check_views
 
 
 def cluster(
@@ -67,17 +71,23 @@ def cluster(
         if centers is not None:
             raise ValueError("give n_clusters or centers, not both")
         n_clusters = check_whole("n_clusters", n_clusters, 1)
-    if isinstance(focal_sets, str):
-        u = len(centers) if hasattr(centers, "__len__") else n_clusters
-        require_room_for_masses(u or 1, u or 1, u or 1, focal_sets)
+    if isinstance(focal_sets, Iterator):  # it is read more than once
+        focal_sets = list(focal_sets)
 
     if not isinstance(views, Affinity):
+        if affinity_options.get("precomputed") is None:
+            views = check_views(views)
+            n = len(views.present)
+            limit = affinity_options.get("max_landmarks", Settings.max_landmarks)
+            limit = override(Settings(), max_landmarks=limit).max_landmarks
+            _refuse_early(n, min(n, limit or n), n_clusters, centers, focal_sets)
         affinity = learn_affinity(views, **affinity_options, n_threads=threads, progress=progress)
     elif affinity_options:
         names = ", ".join(affinity_options)
         raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
     else:
         affinity = views
+    _refuse_early(len(affinity._slots), affinity._links.shape[1], n_clusters, centers, focal_sets)
     if centers is not None:
         centers = check_centers(centers, affinity._slots)
         n_clusters = min(len(centers), affinity._links.shape[1])
@@ -89,3 +99,15 @@ def cluster(
         settings = override(affinity._settings, **options)
         partition, model = fit_partition(affinity, centers, focal_sets, settings, threads, progress)
     return Clustering(centers, affinity, chart, partition, model)
+
+
+def _refuse_early(
+    n: int, n_landmarks: int, n_clusters: int | None, centers: Any, kind: FocalKind | None
+) -> None:
+    """Refuse centres and focal sets that the number of objects alone rules out."""
+    if centers is not None:
+        n_clusters = len(check_centers(centers, np.arange(n)))
+    elif n_clusters is not None:
+        check_count(n_clusters, n_landmarks)
+    if n_clusters is not None or isinstance(kind, str):
+        require_room_for_masses(n, n_landmarks, n_clusters or 1, kind)

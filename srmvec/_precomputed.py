@@ -52,6 +52,8 @@ def ordered_graph(
     if kind == "affinity":
         graph = sp.csr_array(matrix if sp.issparse(matrix) else matrix.astype(float))
         graph = sp.csr_array(sp.triu(graph, 1) + sp.tril(graph, -1))
+        if n > 1 and not graph.nnz:
+            raise ValueError("the affinity graph links no two objects: it is 0 off the diagonal")
         graph.data /= graph.data.max(initial=0)
         graph.eliminate_zeros()
         keys = _graph_keys(graph)

@@ -18,6 +18,7 @@ from ._threads import short_slices
 _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200
 _MOST_SWEEPS = 512  # in one round
+_GRAM_ENTRIES = 1 << 22
 _LEAST_RESIDUAL = 0.01  # below this the ridge is so weak that a curve's graph falls apart
 
 
@@ -94,9 +95,13 @@ def reconstruct_others(
     """Return the rows of W for objects that are not landmarks."""
     joint = side_by_side(views, space.weights)
     near = most_similar(joint, space.joint, settings.n_neighbors, n_threads)[0]
-    errors = _errors(views, space, near, space.weights, n_threads)
     w = np.zeros(near.shape)
-    _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w, n_threads)
+    # No more Gram blocks at a time than the landmarks had room for, unless they are small.
+    step = max(space.n_landmarks, _GRAM_ENTRIES // near.shape[1] ** 2)
+    for part in (slice(first, first + step) for first in range(0, len(near), step)):
+        some = [view[part] for view in views]
+        errors = _errors(some, space, near[part], space.weights, n_threads)
+        _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w[part], n_threads)
     return weighted_links(near, w, space.n_landmarks)
 
 

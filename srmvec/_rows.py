@@ -102,6 +102,7 @@ def weighted_links(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sp.
     n, k = near.shape
     links = sp.csr_array((weights.flatten(), near.flatten(), np.arange(n + 1) * k), (n, n_columns))
     links.eliminate_zeros()
+    links.sort_indices()  # or SciPy may do it later, in place, while another thread reads
     return links
 
 

@@ -14,6 +14,7 @@ _SPARSE_BELOW = 0.2  # share of entries that are not zero
 _FEWEST_COUNTED = 10  # in fewer columns, a row's direction says too little
 _BLOCK_ENTRIES = 1 << 16
 _FARTHEST = 1e15  # standard deviations; beyond this a square would overflow in float32
+_UNSCALED_RANGE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,9 @@ class Scaler:
             squares = 1 - 2 * along + self.mean @ self.mean
             present &= squares > 1e-12
             shrink = present / np.sqrt(np.maximum(squares, 1e-12))
-            return _centred(np.empty((len(present), 0)), counts, self.mean, shrink), present
+            seen = np.flatnonzero(self.factor)  # most columns of a hashed vocabulary are empty
+            no_dense = np.empty((len(present), 0))
+            return _centred(no_dense, counts[:, seen], self.mean[seen], shrink), present
         return self._standardised(matrix, present), present
 
     def _weighted_counts(self, matrix: Matrix) -> sp.csr_array:
@@ -103,6 +106,7 @@ def scale_view(matrix: Matrix, present: np.ndarray, kind: str) -> tuple[Scaler, 
         kind = "counts" if counted else "standard"
     scaler = _fit_counts(matrix) if kind == "counts" else _fit_standard(matrix, present, is_sparse)
     if kind == "none" and scaler.factor.any():
+        _check_unscaled(matrix)
         scaler = replace(scaler, kind="none", factor=np.ones(d))
     rows, has_view = scaler.apply(matrix, present)
     if not (scaler.factor.any() and has_view.any()):
@@ -122,6 +126,16 @@ def unlifted(scaler: Scaler, rows: Rows) -> tuple[Rows, np.ndarray]:
     return replace(rows, signs=signs), np.maximum(1 - rows.dense[:, -1].astype(float), 1e-7)
 
 
+def _check_unscaled(matrix: Matrix) -> None:
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data[:, None]
+    peak = max(np.fmax.reduce(np.abs(block), axis=None, initial=0) for _, block in _blocks(values))
+    if not 1 / _UNSCALED_RANGE <= peak <= _UNSCALED_RANGE:
+        raise ValueError(
+            f'its largest magnitude is {peak:.3g}, too far from 1 for scaling="none" to work in '
+            "single precision: rescale it"
+        )
+
+
 def _fit_counts(counts: sp.csr_array) -> Scaler:
     n, d = counts.shape
     positive = counts.data > 0
@@ -137,7 +151,7 @@ def _fit_counts(counts: sp.csr_array) -> Scaler:
 def _fit_standard(matrix: Matrix, present: np.ndarray, is_sparse: bool) -> Scaler:
     matrix = matrix if present.all() else matrix[present]
     peak, mean, spread, is_dense = (_sparse_moments if is_sparse else _dense_moments)(matrix)
-    varies = spread > 1e-14
+    varies = (spread > 1e-14) & (spread * peak > 1e-305)  # the reciprocal must be finite
     factor = np.zeros(len(peak))
     factor[varies] = 1 / (spread * peak)[varies] / np.sqrt(varies.sum())
     return Scaler("standard", mean * peak, factor, is_dense)

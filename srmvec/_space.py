@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from ._agreement import agreement_weights
 from ._canonical import object_keys, object_order, view_order
@@ -84,6 +85,7 @@ def build_space(
     del scaled
 
     used = present.sum(axis=0) > 0
+    _check_linked(present[:, used], [given.names[s] for s in order[used]])
     kept = (present.sum(axis=1) > 0) | ~used.any()
     firsts, slots = object_order(object_keys(views), kept, settings.random_state)
     views, present = [view[firsts] for view in views], present[firsts]
@@ -118,6 +120,17 @@ def with_dimension_term(space: Space, settings: Settings, n_threads: int) -> Spa
         )
         views.append(replace(view, metric=metric))
     return replace(space, views=tuple(views))
+
+
+def _check_linked(present: np.ndarray, names: list[str]) -> None:
+    """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
+    count, group = connected_components(present.T @ present, directed=False)
+    if count > 1:
+        some = sorted(name for name, own in zip(names, group, strict=True) if own == group[0])
+        raise ValueError(
+            f"no object has data both in {some} and in {sorted(set(names) - set(some))}, so the "
+            "two sets of objects cannot be compared: cluster them separately"
+        )
 
 
 def _given_weights(view_weights: Any, given: Views) -> np.ndarray:

@@ -26,7 +26,7 @@ def lowest_modes(edges: sp.csr_array, count: int, n_threads: int) -> tuple[np.nd
     """
     _, component = connected_components(edges, directed=False)
     sizes = np.bincount(component)
-    large = sizes >= min(_CRUMB, len(component) / 100, sizes.max() / 2)
+    large = sizes >= min(_CRUMB, max(len(component) / 100, 2), (sizes.max() + 1) / 2)
     ranked = np.argsort(-sizes, kind="stable")[: min(large.sum(), count)]
     rows = np.flatnonzero(np.isin(component, ranked))
     edges = edges if len(rows) == len(component) else edges[rows][:, rows]

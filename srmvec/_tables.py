@@ -4,12 +4,13 @@ Their libraries are never imported here until the user has passed one of their o
 """
 
 import sys
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+
+from srmvec._warnings import warn
 
 _NUMBERS_HELD_AS_OBJECTS = {
     "boolean",
@@ -118,10 +119,9 @@ def join(tables: Mapping[str, Table]) -> Any:
     ids = indexes[0].append(indexes[1:]).unique()
     _check_overlap(tables, np.array([index.get_indexer(ids) >= 0 for index in indexes]))
     if numbered and len(ids) > max(len(tables[name].index) for name in numbered):
-        warnings.warn(
+        warn(
             f"view {numbered[0]!r} carries only row numbers, which were matched with the other "
-            "views' IDs; if they are not IDs, set an index on it (set_index)",
-            stacklevel=5,
+            "views' IDs; if they are not IDs, set an index on it (set_index)"
         )
     return ids
 

@@ -1,7 +1,6 @@
 """Validate the user's views and bring them to one form, with one row for each object."""
 
 import numbers
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,6 +11,7 @@ from scipy import sparse
 
 from srmvec import _tables
 from srmvec._tables import Table
+from srmvec._warnings import warn
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -53,6 +53,8 @@ class Views:
 
 def check_views(views: Any) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs."""
+    if isinstance(views, Views):
+        return views
     given, named = _by_name(views)
     tables, has_row = {}, {}
     for name, view in given.items():
@@ -142,10 +144,9 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
         )
     has_row = n_nan < matrix.shape[1]
     if scattered := n_nan[has_row].sum():
-        warnings.warn(
+        warn(
             f"view {name!r} has {scattered} scattered NaN: each is read as the column's mean "
-            "(as zero in a view of counts)",
-            stacklevel=4,
+            "(as zero in a view of counts)"
         )
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
