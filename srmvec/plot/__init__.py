@@ -1,9 +1,24 @@
 """Pictures of a result, on matplotlib. Each takes `ax`, and none calls ``show``."""
 
+# ruff: noqa: E402
 from .._extras import require as _require
 
-_require("matplotlib", "plot")
+_require("matplotlib", "plot")  # first, so that the error names the extra
 
-from ._chart import chart  # noqa: E402
+from ._chart import chart
+from ._convergence import convergence
+from ._embedding import embedding
+from ._grid import chart_grid
+from ._overlaps import overlaps
+from ._picker import choose_centers
+from ._weights import view_weights
 
-__all__ = ["chart"]
+__all__ = [
+    "chart",
+    "chart_grid",
+    "choose_centers",
+    "convergence",
+    "embedding",
+    "overlaps",
+    "view_weights",
+]

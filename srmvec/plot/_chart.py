@@ -37,12 +37,16 @@ def chart(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes
 class Drawing:
     """The objects of a chart on an Axes, and the marks that show which are centres."""
 
+    MARK_RADIUS = 3.2  # in points
+
     def __init__(self, decision: DecisionChart, ax: Axes) -> None:
         self.decision, self.ax = decision, ax
         self.points = np.column_stack([decision.sep, decision.pos])
         x, y = self.points[decision.ranking].T
         ax.scatter(x, y, 12, MUTED, alpha=0.5, lw=0, rasterized=len(x) > _MOST_AS_VECTORS)
-        self._marks = ax.scatter([], [], 40, ACCENT, edgecolors="white", lw=0.5, label="centres")
+        self._marks = ax.scatter(
+            [], [], (2 * self.MARK_RADIUS) ** 2, ACCENT, edgecolors="white", lw=0.5, label="centres"
+        )
         self._names = Names(ax)
         ax.margins(0.08)
         ax.set_xlabel("Sep (distance to an object of higher Pos)")
@@ -53,8 +57,8 @@ class Drawing:
         ranking, ids = self.decision.ranking, self.decision.ids
         rows = ranking[np.isin(ranking, centers)]
         self._marks.set_offsets(self.points[rows])
-        if named:
-            self._names.show(self.points[rows], rows if ids is None else ids[rows])
+        rows = rows if named else rows[:0]
+        self._names.show(self.points[rows], rows if ids is None else ids[rows])
 
 
 def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart, np.ndarray]:
