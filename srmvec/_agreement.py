@@ -34,7 +34,10 @@ def agreement_weights(views: Sequence[Rows], present: np.ndarray, n_threads: int
     if weights.max() < _CONFIRMED:
         structure = [_structure(view[present[:, s]], k, n_threads) for s, view in enumerate(views)]
         weights += (_CONFIRMED - weights.max()) * np.array(structure)
-    weights = np.maximum(weights / max(weights.max(), 1e-12), _FLOOR) / copies.sum(axis=1)
+    # Sparse views confirm each other far more strongly than they confirm any other kind. The root
+    # evens out the views that clearly count, and the ramp keeps it from lifting the rest.
+    weights /= max(weights.max(), 1e-12)
+    weights = np.maximum(np.minimum(np.sqrt(weights), 4 * weights), _FLOOR) / copies.sum(axis=1)
     return weights / weights.sum()
 
 

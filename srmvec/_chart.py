@@ -11,7 +11,7 @@ from ._embedding import basis_for, embed
 from ._peaks import separation
 from ._settings import check_real, check_whole, override
 from ._threads import resolve_threads, single_blas
-from ._trials import REACHES, group, highest_peaks, log_doubt, modularity
+from ._trials import REACHES, group, highest_peaks, log_doubt, merit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,14 +150,14 @@ def check_count(n_clusters: Any, available: int) -> int:
 def _best_scale(
     affinity: Affinity, u: int, support: str, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the z and the evidence whose centres give the partition of highest modularity."""
+    """Return the z and the evidence whose centres give the partition of most merit."""
     basis, best = basis_for(affinity, u, n_threads), -np.inf
     for reach in REACHES:
         z = embed(basis, u, reach).z
         for form in ("all", "graph") if support == "best" else (support,):
             doubt = log_doubt(affinity, z, u, form, n_threads)
             centers = highest_peaks(z, doubt, u, n_threads)
-            labels = group(z, centers, affinity._settings.departs).labels
-            if (quality := modularity(affinity._edges, labels)) > best:
+            labels = group(z, centers, affinity._settings.departs)
+            if (quality := merit(affinity._edges, labels)) > best:
                 best, chosen = quality, (z, doubt)
     return chosen

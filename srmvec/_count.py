@@ -8,7 +8,7 @@ from ._affinity import Affinity
 from ._embedding import Basis, basis_for, embed
 from ._gaussian import looks_gaussian
 from ._progress import progress_bar
-from ._trials import balance, crispness, group, highest_peaks, log_doubt, modularity
+from ._trials import crispness, group, highest_peaks, log_doubt, modularity
 
 _FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
 _NO_STRUCTURE = 0.08
@@ -81,13 +81,16 @@ def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> floa
     Without such a gap, uneven sizes count against a partition: they mostly mean that cliques of
     near-duplicates have taken centres for themselves.
     """
-    z = embed(basis, count).z
+    z = embed(basis, count, 1.0).z
     centers = highest_peaks(z, log_doubt(affinity, z, count, "graph", n_threads), count, n_threads)
-    labels = group(z, centers, affinity._settings.departs).labels
+    labels = group(z, centers, affinity._settings.departs)
     last, following = basis.values[[count - 1, count]] if count < len(basis.values) else (1, 1)
+    cut = max(modularity(affinity._edges, labels), 0)
+    evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
     return float(
-        max(modularity(affinity._edges, labels), 0) ** 0.75
+        cut
+        * (2 - cut)  # flat near 1, where any curve can be cut into many pieces
         * max(crispness(z, labels), 0) ** 2
-        * balance(labels) ** ((last + 0.01) / (following + 0.01))
-        * (1 + 2 * (following - last))
+        * evenness ** ((last + 0.01) / (following + 0.01))
+        * (1 + following - last)
     )

@@ -20,7 +20,7 @@ from ._settings import ConvergenceWarning, Settings, from_preset, override
 from ._solvers import Solution, adaptive_steps, projected_gradient
 from ._stress import Stress, cheapest_stress, pairwise_stress
 from ._threads import resolve_threads, single_blas
-from ._trials import REACHES, Grouping, group, modularity
+from ._trials import REACHES, group, mean_directions, merit
 from ._warnings import warn
 
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
@@ -126,14 +126,15 @@ def fit_partition(
     centers = affinity._slots[rows]
     fitted = np.union1d(np.arange(m), centers)
     pinned = np.searchsorted(fitted, centers)
-    embedding, z, grouping = best_embedding(affinity, fitted, pinned, n_threads)
-    possibility = possibilities(z @ grouping.prototypes.T)
+    embedding, z, groups = best_embedding(affinity, fitted, pinned, n_threads)
+    prototypes = mean_directions(z, groups) if settings.departs else z[pinned]
+    possibility = possibilities(z @ prototypes.T)
     focal = _choose_focal(kind, possibility, len(affinity._slots), settings)
     stress = cheapest_stress(z, focal, n_threads)
     solution = solve(stress, nested_masses(possibility, focal), pinned, settings, progress)
 
-    extents = measure_extents(space, fitted, grouping.labels) if space and settings.departs else ()
-    model = Model(embedding, grouping.prototypes, focal, solution.masses[:m], solution.rho, extents)
+    extents = measure_extents(space, fitted, groups) if space and settings.departs else ()
+    model = Model(embedding, prototypes, focal, solution.masses[:m], solution.rho, extents)
     masses = np.zeros((n_slots + 1, len(focal)))
     masses[:m] = model.masses
     if space is not None:
@@ -150,20 +151,23 @@ def fit_partition(
 
 def best_embedding(
     affinity: Affinity, fitted: np.ndarray, pinned: np.ndarray, n_threads: int
-) -> tuple[Embedding, np.ndarray, Grouping]:
-    """Choose the scale at which the given centres make the partition of highest modularity."""
-    m, space = affinity._links.shape[1], affinity._space
-    basis, best = basis_for(affinity, len(pinned), n_threads), -np.inf
-    for reach in REACHES:
-        embedding = embed(basis, len(pinned), reach)
-        z = embedding.z
-        if space is not None and (others := fitted[m:]).size:
-            joint = side_by_side(space.rows(others), space.weights)
-            z = np.vstack([z, embedding.place(affinity._links[others], joint)], dtype=np.float32)
-        grouping = group(z, pinned, affinity._settings.departs)
-        if (quality := modularity(affinity._edges, grouping.labels[:m])) > best:
-            best, chosen = quality, (embedding, z, grouping)
-    return chosen
+) -> tuple[Embedding, np.ndarray, np.ndarray]:
+    """Group around the centres at the scale of most merit. Return the embedding, z and groups."""
+    m, space, refine = affinity._links.shape[1], affinity._space, affinity._settings.departs
+    basis = basis_for(affinity, len(pinned), n_threads)
+
+    def at(*reaches: float) -> tuple[Embedding, np.ndarray]:
+        embedding = embed(basis, len(pinned), *reaches)
+        if space is None or not (others := fitted[m:]).size:
+            return embedding, embedding.z
+        joint = side_by_side(space.rows(others), space.weights)
+        placed = embedding.place(affinity._links[others], joint)
+        return embedding, np.vstack([embedding.z, placed], dtype=np.float32)
+
+    groups = {reach: group(at(reach)[1], pinned, refine) for reach in REACHES}
+    best = max(REACHES, key=lambda reach: merit(affinity._edges, groups[reach][:m]))
+    # Coarser scales bring in the doubt between clusters that might as well be one.
+    return *(at(0.5, 1.0, best, best) if refine else at(best)), groups[best]
 
 
 def solve(

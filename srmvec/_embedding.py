@@ -12,6 +12,9 @@ from ._rows import Rows, unit_rows
 from ._spectrum import lowest_modes
 
 _FEWEST_MODES = 48
+_CURVED = 0.03
+_LEAST_LINEAR = 0.15
+_RIDGE = 0.3  # of the regression, as a share of the first variance that the clusters do not need
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,21 +72,27 @@ def basis_for(affinity: Affinity, n_clusters: int, n_threads: int) -> Basis:
     return affinity._bases[size]
 
 
-def embed(basis: Basis, n_clusters: int, reach: float = 1.0) -> Embedding:
-    """Embed at the scale of `reach` times `n_clusters` modes; rougher modes fade out."""
+def embed(basis: Basis, n_clusters: int, *reaches: float) -> Embedding:
+    """Embed at the scale of `reach` modes per cluster, or at the mean of several such scales."""
     size = 3 * n_clusters + 10
     values = basis.values[:size]
-    k = max(min(round(reach * n_clusters), len(values) - 1), 1)
-    cutoff = max(values[k - 1 : k + 1].mean(), 1e-6)
-    fade = (1 / (1 + (values / cutoff) ** 4)).astype(np.float32)
+    energy = np.zeros(len(values))
+    for reach in reaches:
+        k = max(min(round(reach * n_clusters), len(values) - 1), 1)
+        cutoff = max(values[k - 1 : k + 1].mean(), 1e-6)
+        squares = (1 + (values / cutoff) ** 4) ** -2.0
+        energy += squares / squares.sum()
+    fade = np.sqrt(energy).astype(np.float32)
     fade[fade < 1e-6] = 0  # or their products would be denormal, which is slow
     diffused = unit_rows(basis.modes[:, :size] * fade)
 
     variances, components = basis.variances[:size], basis.components[:, :size]
     slopes = gram(components, diffused).astype(np.float32)
     if variances.size:
-        ridge = variances[n_clusters - 1] if n_clusters <= len(variances) else 0
+        ridge = _RIDGE * variances[n_clusters - 1] if n_clusters <= len(variances) else 0
         slopes *= (variances / (variances + ridge))[:, None]
+        # A graph that is slow to mix even within clusters follows curves, which a plane would cut.
+        slopes *= np.clip(values[min(n_clusters, len(values) - 1)] / _CURVED, _LEAST_LINEAR, 1)
     z = unit_rows(diffused + tall_product(components, slopes))
     return Embedding(z, diffused, basis.axes[:, :size], basis.offset[:size], slopes)
 

@@ -17,7 +17,7 @@ from ._rows import Rows, side_by_side
 from ._space import Space
 from ._stress import Rho
 
-ANCHOR = 1.0  # over the number of clusters, as is the stress's hold on a mass
+ANCHOR = 10.0  # over the number of clusters, as is the stress's hold on a mass
 _MOST_REMOTE = 0.99  # an outlier keeps a trace of its masses, and so a label
 
 

@@ -7,11 +7,9 @@ _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on the pair
 
 
 def possibilities(similarity: np.ndarray) -> np.ndarray:
-    """Rate each cluster from 1, for the most similar, to 0, for one not a fifth as similar."""
-    best = similarity.max(axis=1, keepdims=True).astype(float)
-    ratio = np.divide(similarity, best, out=np.ones(similarity.shape), where=best > 1e-9)
-    ratio = np.maximum(ratio, 0)
-    return ratio * ratio * (3 - 2 * ratio)
+    """Rate each cluster from 1, for the most similar, to 0, for one less similar by 1 or more."""
+    closeness = np.maximum(1 - (similarity.max(axis=1, keepdims=True) - similarity), 0, dtype=float)
+    return closeness * closeness * (3 - 2 * closeness)
 
 
 def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Try centres on an embedding: read them off its chart, group around them, score the groups."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse as sp
 
@@ -9,16 +7,9 @@ from ._affinity import Affinity
 from ._peaks import dempster_all, dempster_graph, separation
 from ._rows import unit_rows
 
-REACHES = (1.0, 1.5, 2.0)  # scales of the embedding, in modes per cluster
+REACHES = (1.0, 1.4, 2.0, 3.0)  # scales of the embedding, in modes per cluster
 _ROUNDS = 10
 _FIRST_RIVALS = 256
-
-
-class Grouping(NamedTuple):
-    """Each object's group, and the groups' unit mean directions."""
-
-    labels: np.ndarray
-    prototypes: np.ndarray
 
 
 def log_doubt(
@@ -48,7 +39,7 @@ def highest_peaks(z: np.ndarray, doubt: np.ndarray, count: int, n_threads: int) 
     return order[best[:count]]
 
 
-def group(z: np.ndarray, centers: np.ndarray, refine: bool) -> Grouping:
+def group(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
     """Join each object to its nearest centre or, with `refine`, to the nearest group's mean."""
     own = np.arange(len(centers))
     prototypes, labels = z[centers], np.full(len(z), -1)
@@ -57,8 +48,13 @@ def group(z: np.ndarray, centers: np.ndarray, refine: bool) -> Grouping:
         labels[centers] = own
         if turn == _ROUNDS * refine or (labels == before).all():
             break
-        prototypes = unit_rows(_totals(z, labels, len(centers)))
-    return Grouping(labels, prototypes)
+        prototypes = mean_directions(z, labels)
+    return labels
+
+
+def mean_directions(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the unit mean of each group."""
+    return unit_rows(_totals(z, labels))
 
 
 def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
@@ -70,10 +66,15 @@ def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
     return float(inside / volumes.sum() - (volumes @ volumes) / volumes.sum() ** 2)
 
 
+def merit(edges: sp.csr_array, labels: np.ndarray) -> float:
+    """Rate partitions of one size. Modularity alone would spend centres on small cliques."""
+    return modularity(edges, labels) * balance(labels) ** 0.5
+
+
 def crispness(z: np.ndarray, labels: np.ndarray) -> float:
     """Return the correlation, over all pairs, of sharing a group with z_i . z_j."""
     n, sizes = len(z), np.bincount(labels)
-    totals = _totals(z, labels, len(sizes)).astype(float) / n
+    totals = _totals(z, labels).astype(float) / n
     together, mean = sizes @ sizes / n**2, (totals.sum(axis=0) ** 2).sum()
     variance = (((z.T @ z).astype(float) / n) ** 2).sum() - mean**2
     covariance = (totals**2).sum() - together * mean
@@ -82,10 +83,10 @@ def crispness(z: np.ndarray, labels: np.ndarray) -> float:
 
 def balance(labels: np.ndarray) -> float:
     """Return the effective number of groups, by entropy, as a share of their number."""
-    shares = np.bincount(labels) / len(labels)
+    shares = np.maximum(np.bincount(labels), 1e-9) / len(labels)
     return float(np.exp(-shares @ np.log(shares)) / len(shares))
 
 
-def _totals(z: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    n = len(z)
+def _totals(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    n, count = len(z), labels.max() + 1
     return sp.csc_array((np.ones(n, z.dtype), labels, np.arange(n + 1)), (count, n)) @ z
