@@ -11,7 +11,12 @@ from scipy import sparse as sp
 from ._memory import require_memory
 from ._precomputed import check_square, ordered_graph
 from ._progress import progress_bar
-from ._reconstruction import candidates, reconstruct_landmarks, reconstruct_others
+from ._reconstruction import (
+    candidates,
+    reconstruct_landmarks,
+    reconstruct_others,
+    require_room_for_grams,
+)
 from ._rows import row_shares
 from ._settings import ConvergenceWarning, Settings, check_choice, from_preset, override
 from ._space import Space, build_space, with_dimension_term
@@ -201,6 +206,7 @@ def learn_affinity(
         _refuse_idle({"dimension_fraction": dimension_fraction}, "while beta is 0")
     given = check_views(views)
     _require_room(given, settings)
+    require_room_for_grams(len(given.present), len(given.names), settings)
     with single_blas():
         space, firsts, slots = build_space(given, scaling, view_weights, settings, threads)
         near = candidates(space, settings, threads, progress)

@@ -104,11 +104,15 @@ def check_centers(centers: Any, slots: np.ndarray) -> np.ndarray:
     return rows.astype(np.intp)
 
 
-def require_room_for_masses(n: int, n_fitted: int, u: int, kind: FocalKind | None) -> None:
+def require_room_for_masses(
+    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings
+) -> None:
     """Refuse focal sets whose masses cannot fit."""
-    f = u + 2 if kind is None or _is_auto(kind) else count_focal_sets(u, kind)
-    full = isinstance(kind, str) and kind == "full"
-    remedy = 'use focal_sets="pairs" (SRMsim)' if full else 'use focal_sets="singletons"'
+    kind = _preset_focal(u, settings) if kind is None else kind
+    f = u + 2 if _is_auto(kind) else count_focal_sets(u, kind)
+    remedy = 'use focal_sets="singletons"' if f > u + 2 else "ask for fewer clusters"
+    if isinstance(kind, str) and kind == "full":
+        remedy = 'use focal_sets="pairs" (SRMsim)'
     what = f"A credal partition of {n} objects into {u} clusters"
     require_memory(8 * f * (2 * n + _WORKING_COPIES * n_fitted), what, remedy)
 
@@ -123,6 +127,8 @@ def fit_partition(
 ) -> tuple[CredalPartition, Model]:
     """Fit the landmarks and the centres together, and then place every other object."""
     (n_slots, m), space = affinity._links.shape, affinity._space
+    if isinstance(kind, str):
+        require_room_for_masses(len(affinity._slots), m, len(rows), kind, settings)
     centers = affinity._slots[rows]
     fitted = np.union1d(np.arange(m), centers)
     pinned = np.searchsorted(fitted, centers)
@@ -233,14 +239,19 @@ def _choose_focal(
     kind: FocalKind | None, possibility: np.ndarray, n: int, settings: Settings
 ) -> np.ndarray:
     n_fitted, u = possibility.shape
-    if kind is None and not settings.departs:
-        kind = "full" if u <= _MOST_WITH_POWER_SET else "pairs"
-    elif kind is None or _is_auto(kind):
+    kind = _preset_focal(u, settings) if kind is None else kind
+    if _is_auto(kind):
         kind = overlapping_pairs(possibility)
     elif not isinstance(kind, str):
         kind = focal_sets(u, kind)
-    require_room_for_masses(n, n_fitted, u, kind)
+    require_room_for_masses(n, n_fitted, u, kind, settings)
     return focal_sets(u, kind)
+
+
+def _preset_focal(u: int, settings: Settings) -> str:
+    if settings.departs:
+        return "auto"
+    return "full" if u <= _MOST_WITH_POWER_SET else "pairs"
 
 
 def _is_auto(kind: FocalKind) -> bool:

@@ -73,21 +73,24 @@ def cluster(
         n_clusters = check_whole("n_clusters", n_clusters, 1)
     if isinstance(focal_sets, Iterator):  # it is read more than once
         focal_sets = list(focal_sets)
+    wanted = n_clusters, centers, focal_sets
 
     if not isinstance(views, Affinity):
         if affinity_options.get("precomputed") is None:
             views = check_views(views)
+            settings = from_preset(affinity_options.get("preset", "default"))
+            limit = affinity_options.get("max_landmarks", settings.max_landmarks)
+            settings = override(settings, max_landmarks=limit)
             n = len(views.present)
-            limit = affinity_options.get("max_landmarks", Settings.max_landmarks)
-            limit = override(Settings(), max_landmarks=limit).max_landmarks
-            _refuse_early(n, min(n, limit or n), n_clusters, centers, focal_sets)
+            _refuse_early((n, min(n, settings.max_landmarks or n)), *wanted, settings)
         affinity = learn_affinity(views, **affinity_options, n_threads=threads, progress=progress)
     elif affinity_options:
         names = ", ".join(affinity_options)
         raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
     else:
         affinity = views
-    _refuse_early(len(affinity._slots), affinity._links.shape[1], n_clusters, centers, focal_sets)
+    settings = override(affinity._settings, **options)
+    _refuse_early((len(affinity._slots), affinity._links.shape[1]), *wanted, settings)
     if centers is not None:
         centers = check_centers(centers, affinity._slots)
         n_clusters = min(len(centers), affinity._links.shape[1])
@@ -96,18 +99,22 @@ def cluster(
             affinity, n_clusters=n_clusters, support=support, n_threads=threads, progress=progress
         )
         centers = chart.select() if centers is None else centers
-        settings = override(affinity._settings, **options)
         partition, model = fit_partition(affinity, centers, focal_sets, settings, threads, progress)
     return Clustering(centers, affinity, chart, partition, model)
 
 
 def _refuse_early(
-    n: int, n_landmarks: int, n_clusters: int | None, centers: Any, kind: FocalKind | None
+    sizes: tuple[int, int],
+    n_clusters: int | None,
+    centers: Any,
+    kind: FocalKind | None,
+    settings: Settings,
 ) -> None:
-    """Refuse centres and focal sets that the number of objects alone rules out."""
+    """Refuse centres and focal sets that the numbers of objects and of landmarks rule out."""
+    n, n_landmarks = sizes
     if centers is not None:
         n_clusters = len(check_centers(centers, np.arange(n)))
     elif n_clusters is not None:
         check_count(n_clusters, n_landmarks)
     if n_clusters is not None or isinstance(kind, str):
-        require_room_for_masses(n, n_landmarks, n_clusters or 1, kind)
+        require_room_for_masses(n, n_landmarks, n_clusters or 1, kind, settings)

@@ -44,14 +44,20 @@ class _Errors(NamedTuple):
         return float(self.own.sum() + np.vdot(rebuilt - 2 * self.cross, w))
 
 
+def require_room_for_grams(n: int, n_views: int, settings: Settings) -> None:
+    """Refuse a neighbourhood so large that the landmarks' Gram blocks cannot fit."""
+    m = min(n, settings.max_landmarks or n)
+    k = min(settings.n_neighbors, m - 1)
+    need = 8 * m * k * (k + 6) * (n_views + 2 if settings.weighting == "learned" else 1)
+    require_memory(need, f"Reconstruction from {k} neighbours", "lower n_neighbors")
+
+
 def candidates(
     space: Space, settings: Settings, n_threads: int, progress: bool | None
 ) -> np.ndarray:
     """Return the landmarks that each landmark may draw on."""
     m, joint = space.n_landmarks, space.joint
     k = min(settings.n_neighbors, m - 1)
-    need = 8 * m * k * (k + 6) * (len(space.views) + 2 if settings.weighting == "learned" else 1)
-    require_memory(need, f"Reconstruction from {k} neighbours", "lower n_neighbors")
     return most_similar(joint, joint, k, n_threads, in_pool=True, progress=progress)[0]
 
 
