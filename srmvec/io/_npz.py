@@ -21,14 +21,17 @@ def load_npz(path: Path, budget: Budget) -> dict[str, Any]:
     ):
         members = archive.infolist()
         budget.spend(sum(member.file_size for member in members), path)
-        variables = {item.filename.removesuffix(".npy"): _load(archive, item) for item in members}
+        variables = {
+            item.filename.removesuffix(".npy"): load_array(archive, item) for item in members
+        }
         if {"format", "shape", "data"} <= variables.keys():  # from scipy.sparse.save_npz
             variables.clear()
             return {path.stem: sparse.load_npz(path)}
         return variables
 
 
-def _load(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray | None:
+def load_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray | None:
+    """Return one .npy member, or None if it is pickled."""
     if member.comment:  # NumPy writes none, and a damaged length makes one of the next entries
         raise ValueError("its list of arrays is broken")
     with archive.open(member) as stream:
