@@ -1,34 +1,35 @@
-"""The command line."""
+"""The command line's entry point, which reports each error and warning in one line."""
 
-import argparse
+import io
 import sys
+import warnings
 from collections.abc import Sequence
-from pathlib import Path
 
-import srmvec
+from ._commands import COMMANDS
+from ._flags import in_terms_of_flags, make_parser
 
-from ._demo import against_truth, digit_views
-from ._extras import require
-from .io._atomic import write_files
+_INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
-    parser = argparse.ArgumentParser(prog="srmvec", description=srmvec.__doc__, allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"srmvec {srmvec.__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    demo = commands.add_parser("demo", help="cluster handwritten digits", allow_abbrev=False)
-    demo.add_argument("-o", "--output", type=Path, default="srmvec-demo.png", metavar="PNG")
-    output = parser.parse_args(argv).output
+    args = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every ID
     try:
-        figure = require("matplotlib.figure", "all").Figure(layout="constrained")
-        views, digits = digit_views()
-        result = srmvec.cluster(views)
-        print(result.summary(), against_truth(result, digits), sep="\n")
-        srmvec.plot.chart(result, ax=figure.subplots())
-        write_files({output: lambda file: figure.savefig(file, format="png", dpi=150)})
-    except (ValueError, OSError, ImportError) as error:
-        print(f"srmvec: error: {error}", file=sys.stderr)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("warning", str(message))
+            print(COMMANDS[args.command](args))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        _report("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return 1
-    print(f"Wrote {output}")
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
+        _report("error", str(error) or type(error).__name__)
+        return 1
     return 0
+
+
+def _report(kind: str, message: str) -> None:
+    print(f"srmvec: {kind}:", *in_terms_of_flags(message).splitlines(), file=sys.stderr)
