@@ -1,6 +1,7 @@
 """The command line's entry point, which reports each error and warning in one line."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,9 +20,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("warning", str(message))
-            print(COMMANDS[args.command](args))
+            print(COMMANDS[args.command](args), flush=True)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:  # as after `| head`; the files are written by now
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         _report("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return 1
