@@ -13,8 +13,8 @@ SCALINGS = ("auto", "counts", "standard", "none")
 _SPARSE_BELOW = 0.2  # share of entries that are not zero
 _FEWEST_COUNTED = 10  # in fewer columns, a row's direction says too little
 _BLOCK_ENTRIES = 1 << 16
-_FARTHEST = 1e15  # standard deviations; beyond this a square would overflow in float32
-_UNSCALED_RANGE = 1e9
+_FARTHEST = 1e3  # typical radii; much further, and the lift in float32 would lose the radius
+_UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,9 @@ class Scaler:
         counts.data[np.isnan(counts.data)] = 0
         if counts.nnz and counts.data.min() < 0:
             raise ValueError('counts cannot be negative: use scaling="standard"')
-        counts.data = np.log1p(counts.data / self.unit) * self.factor[counts.indices]
+        counts.eliminate_zeros()
+        in_units = counts.data.clip(1e-100 * self.unit, 1e100 * self.unit) / self.unit
+        counts.data = np.log1p(in_units) * self.factor[counts.indices]
         counts.eliminate_zeros()
         counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
         return counts
@@ -61,6 +63,7 @@ class Scaler:
     def _standardised(self, matrix: Matrix, present: np.ndarray) -> Rows:
         """Z-score, divide by the root of the width, and lift onto the sphere to keep the radius."""
         lift, n = self.kind == "standard", len(present)
+        bound = _FARTHEST if lift else _UNSCALED_RANGE
         dense_columns = np.flatnonzero(self.is_dense & (self.factor > 0))
         sparse_columns = np.flatnonzero(~self.is_dense & (self.factor > 0))
         sparse, squares = sp.csr_array((n, 0)), np.zeros(n)
@@ -70,7 +73,7 @@ class Scaler:
             sparse.data = np.where(np.isnan(sparse.data), self.mean[sparse.indices], sparse.data)
             sparse.data *= self.factor[sparse.indices] * np.repeat(present, np.diff(sparse.indptr))
             sparse = sparse[:, sparse_columns]
-            sparse.data = sparse.data.clip(-_FARTHEST, _FARTHEST)
+            sparse.data = sparse.data.clip(-bound, bound)
             squares = sparse.power(2).sum(axis=1) - 2 * (sparse @ centre) + centre @ centre
 
         dense = np.empty((n, len(dense_columns) + lift), np.float32)
@@ -81,11 +84,11 @@ class Scaler:
             if lift:
                 block -= mean
                 block *= factor
-                np.clip(block, -_FARTHEST, _FARTHEST, out=block)
+                np.clip(block, -bound, bound, out=block)
                 squares[part] += np.einsum("ij,ij->i", block, block)
                 block *= 2 / (squares[part, None] + 1)
                 dense[part, -1] = (squares[part] - 1) / (squares[part] + 1)
-            dense[part, : len(mean)] = block.clip(-_FARTHEST, _FARTHEST) if not lift else block
+            dense[part, : len(mean)] = block if lift else block.clip(-bound, bound)
         dense[~present] = 0
         if lift and sparse_columns.size:
             return _centred(dense, sparse, centre, present * 2 / (squares + 1))

@@ -160,10 +160,14 @@ def test_one_view_of_one_column(seed, preset):
     assert same_groups(fit(column[:, None], n_clusters=3, preset=preset).labels, truth)
 
 
-def test_one_wild_value_does_not_flatten_the_rest():
-    views, truth = blobs()
-    views[0][0, 0] = 1e30
-    assert same_groups(fit(views[0], n_clusters=3).labels[1:], truth[1:])
+@pytest.mark.parametrize("wild", [1e3, 1e8, 1e30, 1e300])
+def test_one_wild_value_is_an_outlier_and_does_not_flatten_the_rest(wild):
+    (view, _), truth = blobs()
+    view[0, 0] = wild
+    result = fit(view, n_clusters=3)
+    assert same_groups(result.labels[1:], truth[1:])
+    assert np.flatnonzero(result.partition.outliers).tolist() == [0]
+    assert srmvec.predict(result, view[:2]).outliers.tolist() == [True, False]
 
 
 def test_an_empty_document_is_all_ignorance():
@@ -173,6 +177,9 @@ def test_an_empty_document_is_all_ignorance():
     result = fit(counts, n_clusters=3)
     assert result.partition.ignorance[0] == 1
     assert same_groups(result.labels[1:], truth[1:])
+    for unit in (1e-300, 1e300):
+        placed = srmvec.predict(result, unit * counts[1:])
+        np.testing.assert_array_equal(placed.labels, result.labels[1:])
     with pytest.raises(ValueError, match="centre 0 has no data"):
         srmvec.cluster(result.affinity, centers=[0, 30])
 

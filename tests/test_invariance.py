@@ -78,7 +78,17 @@ def test_units(seed, options, powers):
     views = tied_views(seed)
     rescaled = [view * 10**power for view, power in zip(views, powers, strict=True)]
     rescaled[0] *= [1e-14, 1, 1e14]  # a z-scored view may have a unit for each column
+    options = {**options, "solver": "projected"}  # the softmax solver amplifies rounding
     assert_same(fit(views, **options), fit(rescaled, **options))
+
+
+@few
+@given(seeds, st.sampled_from(["default", "paper"]))
+def test_rounding_to_single_precision(seed, preset):
+    rng = np.random.default_rng(seed)
+    views = 2 * np.eye(3)[np.arange(90) % 3] + rng.normal(size=(2, 90, 3))
+    options = {"preset": preset, "n_clusters": 3, "solver": "projected"}
+    assert_same(fit(list(views), **options), fit(list(views.astype(np.float32)), **options))
 
 
 def read_only(view):
