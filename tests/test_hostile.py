@@ -91,9 +91,9 @@ def test_interrupt_stops_the_search_and_leaves_the_package_usable(tmp_path):
         expected, search, searched = masses(), _neighbors.top_k, []
 
         def announce(queries, *rest):
-            if not searched:
-                print("searching", flush=True)
             searched.append(len(queries))
+            if len(searched) == 1:
+                print("searching", flush=True)
             search(queries, *rest)
 
         _neighbors.top_k = announce
