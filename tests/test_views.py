@@ -201,13 +201,13 @@ def test_a_plain_view_takes_the_one_order_there_is():
     assert check_views([A, frame(B), frame(A)]).ids.tolist() == IDS
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning:mudata")
 def test_anndata_and_mudata(tmp_path):
     anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
     rna = anndata.AnnData(sparse.csr_matrix(A), obs=frame(None), var=frame(None, "xyz"))
     protein = anndata.AnnData(frame(B[:3], "dba", columns=["p", "q"], dtype=float))
-    with mudata.set_options(pull_on_update=False):
-        both = mudata.MuData({"protein": protein, "rna": rna})
-        checked = check_views(both)
+    both = mudata.MuData({"protein": protein, "rna": rna})
+    checked = check_views(both)
     assert (checked.names, checked.named) == (("protein", "rna"), True)
     assert checked.ids.tolist() == both.obs_names.tolist() == list("dbac")
     assert checked.present[:, 0].tolist() == [True, True, True, False]
