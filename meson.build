@@ -11,9 +11,10 @@ cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 
 # Leaf loops are compiled twice and chosen at load time, so one wheel suits every x86-64 CPU.
+# Clang 14 accepts the attribute but gives wrong results, so only GCC is trusted with it.
 clones = '__attribute__((target_clones("avx2", "default")))'
 probe = clones + ' static int f(int x) { return x; } int main(void) { return f(0); }'
-if cc.links(probe, name: 'target_clones', werror: true)
+if cc.get_id() == 'gcc' and cc.links(probe, name: 'target_clones', werror: true)
   add_project_arguments('-DSRMVEC_HAS_CLONES', language: 'c')
 endif
 # This lets GCC vectorise loops that compare floats. It changes no result.
