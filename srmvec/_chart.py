@@ -1,17 +1,29 @@
 """The Sep-Pos chart, from which the number of clusters and their centres are read."""
 
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._affinity import Affinity, as_affinity
-from ._count import count_clusters
+from ._count import count_clusters, rivals
 from ._embedding import basis_for, embed
 from ._peaks import separation
 from ._settings import check_real, check_whole, override
 from ._threads import resolve_threads, single_blas
-from ._trials import REACHES, group, highest_peaks, log_doubt, merit
+from ._trials import REACHES, focus, group, highest_peaks, log_doubt, merit
+
+_MERIT_KEPT = 0.97  # by a focused chart, for it to be shown
+
+_by_merit = attrgetter("merit")
+
+
+class _Trial(NamedTuple):
+    merit: float
+    z: np.ndarray
+    doubt: np.ndarray
+    labels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +43,7 @@ class DecisionChart:
         and objects that are not landmarks are left off, and have Pos and Sep of 0.
     count_scores : dict of int to float
         The score of each count that was tried, best first. Empty if the count was given.
+        One cluster has no score: it is chosen if the data pass for one Gaussian, or no count scores.
     clear_gap : bool or None
         Whether the count leads all but its closest neighbours by a tenth; None if it was given.
     ids : ndarray of shape (n,), or None
@@ -51,9 +64,8 @@ class DecisionChart:
 
     @property
     def runners_up(self) -> dict[int, float]:
-        """The three best counts besides the suggested one, with their scores."""
-        others = [item for item in self.count_scores.items() if item[0] != len(self.centers)]
-        return dict(others[:3])
+        """The three best other counts, with their scores; near misses of a better one are skipped."""
+        return dict(list(rivals(self.count_scores, len(self.centers)).items())[:3])
 
     def select(
         self,
@@ -151,13 +163,20 @@ def _best_scale(
     affinity: Affinity, u: int, support: str, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the z and the evidence whose centres give the partition of most merit."""
-    basis, best = basis_for(affinity, u, n_threads), -np.inf
-    for reach in REACHES:
-        z = embed(basis, u, reach).z
+    refine = affinity._settings.departs
+
+    def best_on(z: np.ndarray) -> _Trial:
+        trials = []
         for form in ("all", "graph") if support == "best" else (support,):
             doubt = log_doubt(affinity, z, u, form, n_threads)
-            centers = highest_peaks(z, doubt, u, n_threads)
-            labels = group(z, centers, affinity._settings.departs)
-            if (quality := merit(affinity._edges, labels)) > best:
-                best, chosen = quality, (z, doubt)
-    return chosen
+            labels = group(z, highest_peaks(z, doubt, u, n_threads), refine)
+            trials.append(_Trial(merit(affinity._edges, labels), z, doubt, labels))
+        return max(trials, key=_by_merit)
+
+    basis = basis_for(affinity, u, n_threads)
+    best = max((best_on(embed(basis, u, reach).z) for reach in REACHES), key=_by_merit)
+    if refine and u > 1:
+        focused = best_on(focus(best.z, best.labels))
+        if focused.merit >= _MERIT_KEPT * best.merit:
+            best = focused
+    return best.z, best.doubt

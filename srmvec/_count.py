@@ -13,6 +13,8 @@ from ._trials import crispness, group, highest_peaks, log_doubt, modularity
 _FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
 _NO_STRUCTURE = 0.08
 _BEYOND_DOUBT = 0.7  # no Gaussian cloud scores this
+_CONVINCING = 0.5
+_ROOM = 0.05  # below this eigenvalue, the graph may hold many more clusters
 _CLEAR_LEAD = 1.1
 
 
@@ -25,30 +27,14 @@ class Count(NamedTuple):
 
 
 def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) -> Count:
-    """Score ever larger counts for as long as the scores keep rising."""
+    """Choose the count of highest score, or 1 if the data show no clusters."""
     m, settings = affinity._links.shape[1], affinity._settings
     copies = np.bincount(affinity._slots[affinity._slots >= 0])
     repeated = np.median(copies) > 2
     if repeated and m <= settings.n_neighbors:  # too few values for a graph to say more
         return Count(m, {}, True)
 
-    scores: dict[int, float] = {}
-    low, high = 2, _FIRST_LIMIT
-    while low <= m // 2:
-        high = min(high, m // 2)
-        basis = basis_for(affinity, high, n_threads)
-        for count in progress_bar(_ladder(low, high), "Counting", progress):
-            scores[count] = _score(affinity, basis, count, n_threads)
-        best = max(scores, key=scores.__getitem__)
-        if best >= low:
-            step = best // 16 + 1
-            for count in set(range(max(best - step, 2), min(best + step, high) + 1)) - set(scores):
-                scores[count] = _score(affinity, basis, count, n_threads)
-        if not _rising(scores, high) or (best < low and high > 50):
-            break
-        low, high = high + 1, 9 * (high + 5) // 4 - 5
-    scores = dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
-
+    scores = _search(affinity, n_threads, progress)
     best, top = next(iter(scores.items()), (1, 0.0))
     if top < _NO_STRUCTURE and repeated:  # as with one categorical variable
         return Count(m, {}, True)
@@ -57,22 +43,48 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
         top < _BEYOND_DOUBT and space is not None and looks_gaussian(space, settings.max_sample)
     ):
         return Count(1, scores, True)
-    rivals = [score for count, score in scores.items() if abs(count - best) > max(1, best / 10)]
-    return Count(best, scores, top > _CLEAR_LEAD * max(rivals, default=0))
+    return Count(best, scores, top > _CLEAR_LEAD * max(rivals(scores, best).values(), default=0))
+
+
+def rivals(scores: dict[int, float], chosen: int) -> dict[int, float]:
+    """Keep the counts, best first, that are not within one or a tenth of a better one."""
+    kept = [chosen]
+    for count in scores:
+        if all(abs(count - better) > max(1, better / 10) for better in kept):
+            kept.append(count)
+    return {count: scores[count] for count in kept[1:]}
+
+
+def _search(affinity: Affinity, n_threads: int, progress: bool | None) -> dict[int, float]:
+    """Score ever wider ranges of counts, while each clearly improves on the last."""
+    scores: dict[int, float] = {}
+    low, high, most, top = 2, _FIRST_LIMIT, affinity._links.shape[1] // 2, 0.0
+    while low <= most:
+        high = min(high, most)
+        basis = basis_for(affinity, high, n_threads)
+        for count in progress_bar(_ladder(low, high), "Counting", progress):
+            scores[count] = _score(affinity, basis, count, n_threads)
+        best = max(scores, key=scores.__getitem__)
+        if best >= low:
+            step = best // 20
+            for count in set(range(best - step, min(best + step, high) + 1)) - set(scores):
+                scores[count] = _score(affinity, basis, count, n_threads)
+        upper = max(score for count, score in scores.items() if count > 0.7 * high)
+        middle = [score for count, score in scores.items() if 0.35 * high < count <= 0.7 * high]
+        rising = upper > max(middle, default=0)
+        room = basis.values[min(high, len(basis.values) - 1)] < _ROOM and scores[best] < _CONVINCING
+        if not (rising or room) or scores[best] <= _CLEAR_LEAD * top:
+            break
+        low, high, top = high + 1, 9 * (high + 5) // 4 - 5, scores[best]
+    return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
 
 
 def _ladder(low: int, high: int) -> list[int]:
-    """List counts in steps of about 6%."""
+    """List counts in steps of about 5%."""
     counts = [high]
     while (lower := counts[-1] - 1 - counts[-1] // 20) >= low:
         counts.append(lower)
     return counts[::-1]
-
-
-def _rising(scores: dict[int, float], high: int) -> bool:
-    upper = max(score for count, score in scores.items() if count > 0.7 * high)
-    middle = [score for count, score in scores.items() if 0.35 * high < count <= 0.7 * high]
-    return upper > max(middle, default=0)
 
 
 def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> float:

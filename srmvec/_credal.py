@@ -12,7 +12,7 @@ from ._memory import require_memory
 from ._model import ANCHOR, Model
 from ._partition import CredalPartition
 from ._precomputed import check_square
-from ._priors import nested_masses, overlapping_pairs, possibilities
+from ._priors import nested_masses, overlapping_pairs, possibilities, possibilities_in
 from ._progress import progress_bar
 from ._remoteness import measure_extents
 from ._rows import side_by_side
@@ -134,7 +134,7 @@ def fit_partition(
     pinned = np.searchsorted(fitted, centers)
     embedding, z, groups = best_embedding(affinity, fitted, pinned, n_threads)
     prototypes = mean_directions(z, groups) if settings.departs else z[pinned]
-    possibility = possibilities(z @ prototypes.T)
+    possibility = possibilities_in(z, prototypes)
     focal = _choose_focal(kind, possibility, len(affinity._slots), settings)
     stress = cheapest_stress(z, focal, n_threads)
     solution = solve(stress, nested_masses(possibility, focal), pinned, settings, progress)

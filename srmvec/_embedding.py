@@ -12,8 +12,8 @@ from ._rows import Rows, unit_rows
 from ._spectrum import lowest_modes
 
 _FEWEST_MODES = 48
-_CURVED = 0.03
-_LEAST_LINEAR = 0.15
+_CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which the regression fades
+_LEAST_LINEAR = 0.03  # enough to join components of the graph to the most similar cluster
 _RIDGE = 0.3  # of the regression, as a share of the first variance that the clusters do not need
 
 
@@ -92,7 +92,8 @@ def embed(basis: Basis, n_clusters: int, *reaches: float) -> Embedding:
         ridge = _RIDGE * variances[n_clusters - 1] if n_clusters <= len(variances) else 0
         slopes *= (variances / (variances + ridge))[:, None]
         # A graph that is slow to mix even within clusters follows curves, which a plane would cut.
-        slopes *= np.clip(values[min(n_clusters, len(values) - 1)] / _CURVED, _LEAST_LINEAR, 1)
+        mixing = values[min(n_clusters, len(values) - 1)] / _CURVED
+        slopes *= np.clip(mixing**2, _LEAST_LINEAR, 1)
     z = unit_rows(diffused + tall_product(components, slopes))
     return Embedding(z, diffused, basis.axes[:, :size], basis.offset[:size], slopes)
 

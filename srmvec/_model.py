@@ -11,7 +11,7 @@ from scipy import sparse as sp
 from ._embedding import Embedding
 from ._focal import meeting_mass, meets_of
 from ._kernels.simplex import projected_step
-from ._priors import nested_masses, possibilities
+from ._priors import nested_masses, possibilities_in
 from ._remoteness import Extent, remoteness
 from ._rows import Rows, side_by_side
 from ._space import Space
@@ -41,7 +41,7 @@ class Model:
     ) -> np.ndarray:
         """Minimise each object's own share of the anchored stress, apart from all the others."""
         z = self.embedding.place(links, side_by_side(views, space.weights))
-        start = nested_masses(possibilities(z @ self.prototypes.T), self.focal)
+        start = nested_masses(possibilities_in(z, self.prototypes), self.focal)
         if len(self.prototypes) == 1:
             return start
         curvature, on_z, constant, steepest = self._quadratic

@@ -2,14 +2,23 @@
 
 import numpy as np
 
+from ._stress import SLOPES
+
 _MOST_WITH_ALL_PAIRS = 10
 _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on the pair
 
 
-def possibilities(similarity: np.ndarray) -> np.ndarray:
-    """Rate each cluster from 1, for the most similar, to 0, for one less similar by 1 or more."""
-    closeness = np.maximum(1 - (similarity.max(axis=1, keepdims=True) - similarity), 0, dtype=float)
+def possibilities(distances: np.ndarray) -> np.ndarray:
+    """Rate each cluster from 1, for the nearest, to 0, for one that is further by 1 or more."""
+    closeness = np.maximum(1 - (distances - distances.min(axis=1, keepdims=True)), 0, dtype=float)
     return closeness * closeness * (3 - 2 * closeness)
+
+
+def possibilities_in(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """Rate each cluster by its prototype's distance, in units of that between two prototypes."""
+    between = 1 - (prototypes @ prototypes.T)[np.triu_indices(len(prototypes), 1)]
+    unit = np.clip(np.median(between), *SLOPES) if between.size else 1
+    return possibilities(z @ prototypes.T / -unit)
 
 
 def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:

@@ -4,10 +4,12 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._affinity import Affinity
+from ._blocks import tall_product
 from ._peaks import dempster_all, dempster_graph, separation
 from ._rows import unit_rows
 
 REACHES = (1.0, 1.4, 2.0, 3.0)  # scales of the embedding, in modes per cluster
+_UNFOCUSED = 0.4
 _ROUNDS = 10
 _FIRST_RIVALS = 256
 
@@ -55,6 +57,17 @@ def group(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
 def mean_directions(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the unit mean of each group."""
     return unit_rows(_totals(z, labels))
+
+
+def focus(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Shrink the directions that do not tell the groups apart, so that lesser peaks recede.
+
+    The map is linear, so it opens no gap where the objects have none.
+    """
+    span = np.linalg.qr(mean_directions(z, labels).T)[0]
+    return unit_rows(
+        _UNFOCUSED * z + (1 - _UNFOCUSED) * tall_product(tall_product(z, span), span.T)
+    )
 
 
 def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
