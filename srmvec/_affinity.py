@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._memory import require_memory
+from ._mutual import discount_long_links
 from ._precomputed import check_square, ordered_graph
 from ._progress import progress_bar
 from ._reconstruction import (
@@ -95,7 +96,10 @@ class Affinity:
     @cached_property
     def _shares(self) -> sp.csr_array:
         """W among the landmarks, with rows that sum to 1."""
-        return row_shares(self._links[: self._links.shape[1]])
+        links = self._links[: self._links.shape[1]]
+        if self._space is not None and self._settings.departs and links.nnz:
+            links = discount_long_links(links, self._space.joint)
+        return row_shares(links)
 
     @cached_property
     def _edges(self) -> sp.csr_array:

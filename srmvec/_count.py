@@ -11,9 +11,11 @@ from ._progress import progress_bar
 from ._trials import crispness, group, highest_peaks, log_doubt, modularity
 
 _FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
-_NO_STRUCTURE = 0.08
-_BEYOND_DOUBT = 0.7  # no Gaussian cloud scores this
-_CONVINCING = 0.5
+_ENOUGH_MODULARITY = 0.6  # more says little: any curve can be cut into many pieces
+_MANY = 20  # beyond this a count pays a little, or text would split into single stories
+_NO_STRUCTURE = 0.1
+_BEYOND_DOUBT = 0.9  # no Gaussian cloud scores this
+_CONVINCING = 0.6
 _ROOM = 0.05  # below this eigenvalue, the graph may hold many more clusters
 _CLEAR_LEAD = 1.1
 
@@ -97,12 +99,8 @@ def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> floa
     centers = highest_peaks(z, log_doubt(affinity, z, count, "graph", n_threads), count, n_threads)
     labels = group(z, centers, affinity._settings.departs)
     last, following = basis.values[[count - 1, count]] if count < len(basis.values) else (1, 1)
-    cut = max(modularity(affinity._edges, labels), 0)
+    cut = np.clip(modularity(affinity._edges, labels) / _ENOUGH_MODULARITY, 0, 1)
+    crisp = max(crispness(z, labels), 0) ** 2
     evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
-    return float(
-        cut
-        * (2 - cut)  # flat near 1, where any curve can be cut into many pieces
-        * max(crispness(z, labels), 0) ** 2
-        * evenness ** ((last + 0.01) / (following + 0.01))
-        * (1 + following - last)
-    )
+    even = evenness ** ((last + 0.01) / (following + 0.01))
+    return float(cut * crisp * even * (1 + following - last) * min(_MANY / count, 1) ** 0.15)

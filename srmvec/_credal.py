@@ -9,10 +9,10 @@ from ._affinity import BATCH, Affinity, as_affinity
 from ._embedding import Embedding, basis_for, embed
 from ._focal import FocalKind, count_focal_sets, focal_sets
 from ._memory import require_memory
-from ._model import ANCHOR, Model
+from ._model import ANCHOR, Model, cluster_axes
 from ._partition import CredalPartition
 from ._precomputed import check_square
-from ._priors import nested_masses, overlapping_pairs, possibilities, possibilities_in
+from ._priors import nested_masses, overlapping_pairs, possibilities
 from ._progress import progress_bar
 from ._remoteness import measure_extents
 from ._rows import side_by_side
@@ -134,7 +134,7 @@ def fit_partition(
     pinned = np.searchsorted(fitted, centers)
     embedding, z, groups = best_embedding(affinity, fitted, pinned, n_threads)
     prototypes = mean_directions(z, groups) if settings.departs else z[pinned]
-    possibility = possibilities_in(z, prototypes)
+    possibility = possibilities(z @ cluster_axes(embedding.z, prototypes))
     focal = _choose_focal(kind, possibility, len(affinity._slots), settings)
     stress = cheapest_stress(z, focal, n_threads)
     solution = solve(stress, nested_masses(possibility, focal), pinned, settings, progress)
@@ -224,7 +224,7 @@ def _fit_distances(
     excess = to_centers - to_centers.min(axis=1, keepdims=True)
     unit = excess.sum() / (n * max(len(rows) - 1, 1)) or 1.0
     nearer = np.sort(excess, axis=1)[:, :2].sum(axis=1).mean() or 1.0
-    possibility = possibilities(1 - excess / nearer)
+    possibility = possibilities(excess / nearer)
     focal = _choose_focal(kind, possibility, n, settings)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
     span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))

@@ -11,14 +11,23 @@ from scipy import sparse as sp
 from ._embedding import Embedding
 from ._focal import meeting_mass, meets_of
 from ._kernels.simplex import projected_step
-from ._priors import nested_masses, possibilities_in
+from ._priors import contrast, nested_masses, possibilities
 from ._remoteness import Extent, remoteness
 from ._rows import Rows, side_by_side
 from ._space import Space
-from ._stress import Rho
+from ._stress import SLOPES, Rho
 
 ANCHOR = 10.0  # over the number of clusters, as is the stress's hold on a mass
 _MOST_REMOTE = 0.99  # an outlier keeps a trace of its masses, and so a label
+
+
+def cluster_axes(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """Return the matrix that takes z to its distances from the clusters, less a constant.
+
+    They are in units of the contrast among the landmarks `z`, so that diffuse data are not all
+    put down to ignorance.
+    """
+    return -prototypes.T / float(np.clip(contrast(-z @ prototypes.T), *SLOPES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +50,7 @@ class Model:
     ) -> np.ndarray:
         """Minimise each object's own share of the anchored stress, apart from all the others."""
         z = self.embedding.place(links, side_by_side(views, space.weights))
-        start = nested_masses(possibilities_in(z, self.prototypes), self.focal)
+        start = nested_masses(possibilities(z @ self._towards), self.focal)
         if len(self.prototypes) == 1:
             return start
         curvature, on_z, constant, steepest = self._quadratic
@@ -71,6 +80,10 @@ class Model:
         lacking = np.minimum(~present @ space.weights, 1) ** 2
         masses *= 1 - lacking[:, None]
         masses[:, -1] += lacking
+
+    @cached_property
+    def _towards(self) -> np.ndarray:
+        return cluster_axes(self.embedding.z, self.prototypes)
 
     @cached_property
     def _quadratic(

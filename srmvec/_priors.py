@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ._stress import SLOPES
-
 _MOST_WITH_ALL_PAIRS = 10
 _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on the pair
 
@@ -14,11 +12,10 @@ def possibilities(distances: np.ndarray) -> np.ndarray:
     return closeness * closeness * (3 - 2 * closeness)
 
 
-def possibilities_in(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Rate each cluster by its prototype's distance, in units of that between two prototypes."""
-    between = 1 - (prototypes @ prototypes.T)[np.triu_indices(len(prototypes), 1)]
-    unit = np.clip(np.median(between), *SLOPES) if between.size else 1
-    return possibilities(z @ prototypes.T / -unit)
+def contrast(distances: np.ndarray) -> float:
+    """Return how much further the other clusters are than its own, for a well-placed object."""
+    excess = distances - distances.min(axis=1, keepdims=True)
+    return float(np.quantile(excess.sum(axis=1), 0.75)) / max(distances.shape[1] - 1, 1)
 
 
 def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200
 _MOST_SWEEPS = 512  # in one round
 _GRAM_ENTRIES = 1 << 22
-_LEAST_RESIDUAL = 0.02  # below this the ridge is so weak that a curve's graph falls apart
+_LEAST_RESIDUAL = 0.015  # below this the ridge is so weak that a curve's graph falls apart
 
 
 class Reconstruction(NamedTuple):

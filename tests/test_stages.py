@@ -119,7 +119,7 @@ def test_placed_masses_are_optimal_for_each_object(u, kind):
     masses = model.place(space, links, views, 2)
 
     z = model.embedding.place(links, side_by_side(views, space.weights))
-    start = nested_masses(possibilities(z @ model.prototypes.T), model.focal)
+    start = nested_masses(possibilities(z @ model._towards), model.focal)
     conflicts = model.masses @ ~(model.focal @ model.focal.T)
     slope, intercept = model.rho
     residuals = slope * masses @ conflicts.T + intercept - (1 - z @ model.embedding.z.T)
