@@ -43,7 +43,7 @@ class DecisionChart:
         and objects that are not landmarks are left off, and have Pos and Sep of 0.
     count_scores : dict of int to float
         The score of each count that was tried, best first. Empty if the count was given.
-        One cluster has no score: it is chosen if the data pass for one Gaussian, or no count scores.
+        One cluster has no score: it is chosen if the data pass for Gaussian, or all scores are low.
     clear_gap : bool or None
         Whether the count leads all but its closest neighbours by a tenth; None if it was given.
     ids : ndarray of shape (n,), or None
@@ -64,7 +64,7 @@ class DecisionChart:
 
     @property
     def runners_up(self) -> dict[int, float]:
-        """The three best other counts, with their scores; near misses of a better one are skipped."""
+        """The three best other counts and their scores, skipping near misses of a better one."""
         return dict(list(rivals(self.count_scores, len(self.centers)).items())[:3])
 
     def select(

@@ -16,7 +16,7 @@ _MANY = 20  # beyond this a count pays a little, or text would split into single
 _NO_STRUCTURE = 0.1
 _BEYOND_DOUBT = 0.9  # no Gaussian cloud scores this
 _CONVINCING = 0.6
-_ROOM = 0.05  # below this eigenvalue, the graph may hold many more clusters
+_ROOM = 0.1  # below this eigenvalue, the graph may hold many more clusters
 _CLEAR_LEAD = 1.1
 
 
@@ -58,7 +58,7 @@ def rivals(scores: dict[int, float], chosen: int) -> dict[int, float]:
 
 
 def _search(affinity: Affinity, n_threads: int, progress: bool | None) -> dict[int, float]:
-    """Score ever wider ranges of counts, while each clearly improves on the last."""
+    """Score ever wider ranges of counts, and return the scores best first."""
     scores: dict[int, float] = {}
     low, high, most, top = 2, _FIRST_LIMIT, affinity._links.shape[1] // 2, 0.0
     while low <= most:
@@ -71,14 +71,20 @@ def _search(affinity: Affinity, n_threads: int, progress: bool | None) -> dict[i
             step = best // 20
             for count in set(range(best - step, min(best + step, high) + 1)) - set(scores):
                 scores[count] = _score(affinity, basis, count, n_threads)
-        upper = max(score for count, score in scores.items() if count > 0.7 * high)
-        middle = [score for count, score in scores.items() if 0.35 * high < count <= 0.7 * high]
-        rising = upper > max(middle, default=0)
-        room = basis.values[min(high, len(basis.values) - 1)] < _ROOM and scores[best] < _CONVINCING
-        if not (rising or room) or scores[best] <= _CLEAR_LEAD * top:
+        if not _may_be_more(scores, basis.values[: high + 1], scores[best] > _CLEAR_LEAD * top):
             break
         low, high, top = high + 1, 9 * (high + 5) // 4 - 5, scores[best]
     return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _may_be_more(scores: dict[int, float], values: np.ndarray, improved: bool) -> bool:
+    """Say whether to look beyond the counts tried, given as many eigenvalues and one more."""
+    high, last = max(scores), values[-1]
+    room = last < _ROOM and max(scores.values()) < _CONVINCING
+    # Many equal clusters keep the spectrum flat until the last of them; a curve does not.
+    flat = last < 1.6 * values[len(values) // 3] + 0.003
+    late = max((count for count in scores if count > high / 3), key=scores.__getitem__)
+    return bool(last == 0 or (room and flat) or (improved and (room or late > 0.9 * high)))
 
 
 def _ladder(low: int, high: int) -> list[int]:
