@@ -1,0 +1,1 @@
+"""The asv benchmarks, and the data and peers that they share with the benchmark commands."""
