@@ -161,7 +161,7 @@ def learn_affinity(
         rest are placed among them. None clusters all together, in quadratic time.
     max_sample : int or None
         The most objects used to weigh the views, as supporters in the "all" form of Pos, and to
-        test for a single Gaussian. None uses all.
+        test for a single Gaussian. Twice as many are used to find the count. None uses all.
     random_state : int
         The seed of those samples.
     n_threads : int, optional
@@ -233,6 +233,21 @@ def relearn(
         with single_blas():
             learned = _reconstruct(space, near, objects, settings, n_threads, False)
         yield learned
+
+
+def on_sample(affinity: Affinity, size: int, n_threads: int) -> Affinity:
+    """Learn the affinity among the first `size` slots alone, with the same view weights."""
+    if affinity._space is None:
+        return affinity
+    views = tuple(
+        replace(view, rows=view.rows[:size], present=view.present[:size])
+        for view in affinity._space.views
+    )
+    space, slots = replace(affinity._space, views=views, n_landmarks=size), np.arange(size)
+    settings = replace(affinity._settings, weighting="given")
+    near = candidates(space, settings, n_threads, False)
+    links = reconstruct_landmarks(space, near, settings, n_threads, False).graph
+    return replace(affinity, ids=None, _links=links, _firsts=slots, _slots=slots, _space=space)
 
 
 def _reconstruct(

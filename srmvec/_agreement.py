@@ -11,7 +11,7 @@ from ._scaling import scale_view
 _NEIGHBORS = 15
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view
 _CONFIRMED = 0.05  # until some agreement reaches this, the views' own structure counts too
-_FLOOR = 1e-3
+_FLOOR = 1e-4
 
 
 def agreement_weights(views: Sequence[Rows], present: np.ndarray, n_threads: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from ._embedding import basis_for, embed
 from ._peaks import separation
 from ._settings import check_real, check_whole, override
 from ._threads import resolve_threads, single_blas
-from ._trials import REACHES, focus, group, highest_peaks, log_doubt, merit
+from ._trials import focus, group, highest_peaks, log_doubt, merit
 
 _MERIT_KEPT = 0.97  # by a focused chart, for it to be shown
 
@@ -163,18 +163,20 @@ def _best_scale(
     affinity: Affinity, u: int, support: str, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the z and the evidence whose centres give the partition of most merit."""
-    refine = affinity._settings.departs
+    refine, basis = affinity._settings.departs, basis_for(affinity, u, n_threads)
+    reaches, forms = basis.reaches(u), [support]
+    if support == "best":  # all objects together would outvote a small cluster that is plain to see
+        forms = ["all", "graph"] if len(reaches) > 1 else ["graph"]
 
     def best_on(z: np.ndarray) -> _Trial:
         trials = []
-        for form in ("all", "graph") if support == "best" else (support,):
+        for form in forms:
             doubt = log_doubt(affinity, z, u, form, n_threads)
             labels = group(z, highest_peaks(z, doubt, u, n_threads), refine)
             trials.append(_Trial(merit(affinity._edges, labels), z, doubt, labels))
         return max(trials, key=_by_merit)
 
-    basis = basis_for(affinity, u, n_threads)
-    best = max((best_on(embed(basis, u, reach).z) for reach in REACHES), key=_by_merit)
+    best = max((best_on(embed(basis, u, reach).z) for reach in reaches), key=_by_merit)
     if refine and u > 1:
         focused = best_on(focus(best.z, best.labels))
         if focused.merit >= _MERIT_KEPT * best.merit:

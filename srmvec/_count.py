@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._affinity import Affinity
+from ._affinity import Affinity, on_sample
 from ._embedding import Basis, basis_for, embed
 from ._gaussian import looks_gaussian
 from ._progress import progress_bar
 from ._trials import crispness, group, highest_peaks, log_doubt, modularity
 
 _FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
-_ENOUGH_MODULARITY = 0.6  # more says little: any curve can be cut into many pieces
+# Modularity beyond 0.6 says little, since any curve can be cut into many pieces.
+_WORTH_OF_MODULARITY = (0, 0.6, 1), (0, 1, 1.2)
 _MANY = 20  # beyond this a count pays a little, or text would split into single stories
+_FEWEST_SAMPLED = 20  # objects per cluster, for a count on a sample to stand
 _NO_STRUCTURE = 0.1
 _BEYOND_DOUBT = 0.9  # no Gaussian cloud scores this
 _CONVINCING = 0.6
@@ -36,7 +38,11 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
     if repeated and m <= settings.n_neighbors:  # too few values for a graph to say more
         return Count(m, {}, True)
 
-    scores = _search(affinity, n_threads, progress)
+    size, scores = 2 * (settings.max_sample or m), {}
+    if size < m:
+        scores = _search(on_sample(affinity, size, n_threads), n_threads, progress)
+    if next(iter(scores), size) * _FEWEST_SAMPLED > size:
+        scores = _search(affinity, n_threads, progress)
     best, top = next(iter(scores.items()), (1, 0.0))
     if top < _NO_STRUCTURE and repeated:  # as with one categorical variable
         return Count(m, {}, True)
@@ -104,9 +110,9 @@ def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> floa
     z = embed(basis, count, 1.0).z
     centers = highest_peaks(z, log_doubt(affinity, z, count, "graph", n_threads), count, n_threads)
     labels = group(z, centers, affinity._settings.departs)
-    last, following = basis.values[[count - 1, count]] if count < len(basis.values) else (1, 1)
-    cut = np.clip(modularity(affinity._edges, labels) / _ENOUGH_MODULARITY, 0, 1)
+    cut = np.interp(modularity(affinity._edges, labels), *_WORTH_OF_MODULARITY)
     crisp = max(crispness(z, labels), 0) ** 2
     evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
-    even = evenness ** ((last + 0.01) / (following + 0.01))
-    return float(cut * crisp * even * (1 + following - last) * min(_MANY / count, 1) ** 0.15)
+    even = max(evenness ** basis.continuity(count), 0.25)
+    gap = np.diff(basis.values[count - 1 : count + 1]).sum()
+    return float(cut * crisp * even * (1 + gap) * min(_MANY / count, 1) ** 0.15)

@@ -20,7 +20,7 @@ from ._settings import ConvergenceWarning, Settings, from_preset, override
 from ._solvers import Solution, adaptive_steps, projected_gradient
 from ._stress import Stress, cheapest_stress, pairwise_stress
 from ._threads import resolve_threads, single_blas
-from ._trials import REACHES, group, mean_directions, merit
+from ._trials import group, mean_directions, merit
 from ._warnings import warn
 
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
@@ -170,8 +170,8 @@ def best_embedding(
         placed = embedding.place(affinity._links[others], joint)
         return embedding, np.vstack([embedding.z, placed], dtype=np.float32)
 
-    groups = {reach: group(at(reach)[1], pinned, refine) for reach in REACHES}
-    best = max(REACHES, key=lambda reach: merit(affinity._edges, groups[reach][:m]))
+    groups = {reach: group(at(reach)[1], pinned, refine) for reach in basis.reaches(len(pinned))}
+    best = max(groups, key=lambda reach: merit(affinity._edges, groups[reach][:m]))
     # Coarser scales bring in the doubt between clusters that might as well be one.
     return *(at(0.5, 1.0, best, best) if refine else at(best)), groups[best]
 

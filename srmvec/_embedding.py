@@ -12,6 +12,7 @@ from ._rows import Rows, unit_rows
 from ._spectrum import lowest_modes
 
 _FEWEST_MODES = 48
+_WIDE_GAP = 0.25
 _CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which the regression fades
 _LEAST_LINEAR = 0.03  # enough to join components of the graph to the most similar cluster
 _RIDGE = 0.3  # of the regression, as a share of the first variance that the clusters do not need
@@ -30,6 +31,17 @@ class Basis:
     components: np.ndarray
     axes: np.ndarray
     offset: np.ndarray
+
+    def continuity(self, n_clusters: int) -> float:
+        """Compare the clusters' last eigenvalue with the next: near 0 at a gap, 1 if there is none."""
+        if n_clusters >= len(self.values):
+            return 1.0
+        last, following = self.values[n_clusters - 1 : n_clusters + 1] + 0.01
+        return float(last / following)
+
+    def reaches(self, n_clusters: int) -> tuple[float, ...]:
+        """Return the scales worth trying, in modes per cluster. A wide gap settles the matter."""
+        return (1.0,) if self.continuity(n_clusters) < _WIDE_GAP else (1.0, 1.4, 2.0, 3.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ from scipy import sparse as sp
 from ._neighbors import most_similar
 from ._rows import Rows, side_by_side, weighted_links
 
-_DONORS = 10
+_DONORS = 25
+_SHRINK = 0.6  # a stand-in counts for less than what was seen
 
 
 def impute(
@@ -31,7 +32,7 @@ def impute(
             near = most_similar(queries[rows], pool[having], _DONORS, n_threads)[0]
             shares = np.zeros((len(present), near.shape[1]), np.float32)
             sources = np.zeros(shares.shape, dtype=np.intp)
-            shares[rows], sources[rows] = 1 / near.shape[1], having[near]
+            shares[rows], sources[rows] = _SHRINK / near.shape[1], having[near]
             mix, view, source = weighted_links(sources, shares, len(pool)), views[s], pool_views[s]
             sparse = sp.csr_array(view.sparse + mix @ source.sparse)
             filled[s] = Rows(view.dense + mix @ source.dense, sparse, view.signs)

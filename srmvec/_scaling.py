@@ -140,9 +140,9 @@ def _check_unscaled(matrix: Matrix) -> None:
 
 
 def _fit_counts(counts: sp.csr_array) -> Scaler:
-    n, d = counts.shape
+    d = counts.shape[1]
     positive = counts.data > 0
-    n_present = np.unique(np.repeat(np.arange(n), np.diff(counts.indptr))[positive]).size
+    n_present = np.count_nonzero(np.diff(np.append(0, positive.cumsum())[counts.indptr]))
     frequency = np.bincount(counts.indices[positive], minlength=d)
     idf = (np.log((1 + n_present) / (1 + frequency)) + 1) * (frequency > 0)
     # The median makes the logarithm blind to units, and is 1 for most real counts.
@@ -239,11 +239,13 @@ def _as_csr(matrix: Matrix) -> sp.csr_array:
     """Copy to float64 CSR, where a row of NaN is empty."""
     if not isinstance(matrix, np.ndarray):
         return matrix.copy()
-    values, places = [], []
-    for part, block in _blocks(matrix):
+    values, columns, counts = [], [], [np.zeros(1, dtype=np.intp)]
+    for _, block in _blocks(matrix):
         block[np.isnan(block).all(axis=1)] = 0
         filled = np.flatnonzero(block != 0)
+        ends = np.searchsorted(filled, np.arange(len(block) + 1) * block.shape[1])
+        counts.append(np.diff(ends))
         values.append(block.ravel()[filled])
-        places.append(filled + part.start * matrix.shape[1])
-    where = np.divmod(np.concatenate(places), matrix.shape[1])
-    return sp.csr_array((np.concatenate(values), where), matrix.shape)
+        columns.append(filled - np.repeat(np.arange(len(block)) * block.shape[1], counts[-1]))
+    parts = np.concatenate(values), np.concatenate(columns), np.concatenate(counts).cumsum()
+    return sp.csr_array(parts, matrix.shape)

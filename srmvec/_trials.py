@@ -8,7 +8,6 @@ from ._blocks import tall_product
 from ._peaks import dempster_all, dempster_graph, separation
 from ._rows import unit_rows
 
-REACHES = (1.0, 1.4, 2.0, 3.0)  # scales of the embedding, in modes per cluster
 _UNFOCUSED = 0.4
 _ROUNDS = 10
 _FIRST_RIVALS = 256
@@ -27,17 +26,20 @@ def log_doubt(
 def highest_peaks(z: np.ndarray, doubt: np.ndarray, count: int, n_threads: int) -> np.ndarray:
     """Return the `count` objects of greatest Pos x Sep, without finding every Sep.
 
-    The distance to the few highest objects bounds Sep from above, so only objects whose bound
-    could make the cut need the exact value.
+    The distance to the few highest objects, or to a peak already found, bounds Sep from above, so
+    only objects whose bound could make the cut need the exact value.
     """
     order = np.argsort(doubt, kind="stable")
-    ranked, pos = z[order], -np.expm1(doubt[order])
+    ranked, pos, ranks = z[order], -np.expm1(doubt[order]), np.arange(len(z))
     heights = pos * separation(ranked, n_threads, among=_FIRST_RIVALS)[0]
-    exact, batch = np.arange(len(z)) <= _FIRST_RIVALS, 128
+    exact, batch = ranks <= _FIRST_RIVALS, 128
     while not exact[(best := np.argsort(-heights, kind="stable"))[:count]].all():
         rows = best[~exact[best]][:batch]
         heights[rows] = pos[rows] * separation(ranked, n_threads, rows=rows)[0]
-        exact[rows], batch = True, 2 * batch
+        exact[rows], batch = True, batch + batch // 2
+        peaks = rows[np.argsort(-heights[rows], kind="stable")[: 2 * count]]
+        nearest = (ranked[peaks] @ ranked.T).max(axis=0, where=peaks[:, None] < ranks, initial=-1)
+        np.minimum(heights, pos * (1 + 1e-5 - nearest), out=heights, where=~exact)
     return order[best[:count]]
 
 

@@ -1,7 +1,7 @@
 """Keep each query's k greatest inner products with a pool. Ties go to the first in the pool."""
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY
+from libc.math cimport NAN
 from libc.string cimport memset
 
 from srmvec._kernels.common cimport gemm, leaf
@@ -15,46 +15,46 @@ cdef enum:
 def top_k(
     const float[:, ::1] queries, const Py_ssize_t[::1] query_starts,
     const int[::1] query_columns, const float[::1] query_values,
-    const float[:, ::1] pool, const Py_ssize_t[::1] column_starts,
+    const float[:, ::1] pool, const Py_ssize_t[:, ::1] column_starts,
     const int[::1] column_rows, const float[::1] column_values,
-    Py_ssize_t itself, Py_ssize_t height, Py_ssize_t width,
+    const Py_ssize_t[:, ::1] tasks, Py_ssize_t side, bint in_pool,
     Py_ssize_t[:, ::1] near, float[:, ::1] best, int n_threads,
 ):
-    """Fill `near` and `best`, greatest first, from tiles of `height` queries by `width` rows.
+    """Improve `near` and `best`, greatest first, from tiles of `side` queries and pool rows.
 
-    A row has a dense and a sparse part; the pool's sparse part is stored by column, and if it has
-    entries `width` must span the pool. Query i passes over the pool's row `itself` + i.
+    A task is a block of queries and a range of the pool's blocks. Rows have a dense and a sparse
+    part; the pool's sparse part is stored by column, block by block. With `in_pool` the queries
+    are the pool, so a tile serves its columns too, and no two tasks may share a block.
     """
-    cdef float[:, ::1] scratch = np.empty((n_threads, height * width), dtype=np.float32)
+    cdef float[:, ::1] scratch = np.empty((n_threads, (side + 1) * side), dtype=np.float32)
     cdef Py_ssize_t n = queries.shape[0], m = pool.shape[0], d = pool.shape[1], k = near.shape[1]
     cdef Py_ssize_t task, first, count, part, start, run, i, entry
-    cdef float* tile
+    cdef float* bars
     cdef float* row
-    for task in prange((n + height - 1) // height, nogil=True, num_threads=n_threads,
-                       schedule="dynamic"):
-        tile = &scratch[threadid(), 0]
-        first = task * height
-        count = min(height, n - first)
-        for i in range(first, first + count):
-            for entry in range(k):
-                near[i, entry] = entry
-                best[i, entry] = -INFINITY
-        for part in range((m + width - 1) // width):
-            start = part * width
-            run = min(width, m - start)
+    for task in prange(tasks.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic"):
+        bars = &scratch[threadid(), 0]
+        first = tasks[task, 0] * side
+        count = min(side, n - first)
+        for part in range(tasks[task, 1], tasks[task, 2]):
+            start = part * side
+            run = min(side, m - start)
             if d:
                 gemm[float](False, True, count, run, d, 1, &queries[first, 0], d,
-                            &pool[start, 0], d, 0, tile, width)
+                            &pool[start, 0], d, 0, bars + side, side)
             else:
-                memset(tile, 0, count * width * sizeof(float))
+                memset(bars + side, 0, count * side * sizeof(float))
+            for i in range(run if in_pool else 0):
+                bars[i] = best[start + i, k - 1]
             for i in range(first, first + count):
-                row = tile + (i - first) * width
+                row = bars + (1 + i - first) * side
                 for entry in range(query_starts[i], query_starts[i + 1]):
                     scatter(row, query_values[entry], &column_rows[0], &column_values[0],
-                            &column_starts[query_columns[entry]])
-                if start <= itself + i < start + run:
-                    row[itself + i - start] = -INFINITY
-                select(row, start, run, &near[i, 0], &best[i, 0], k)
+                            &column_starts[part, query_columns[entry]])
+                if in_pool and start == first:
+                    row[i - start] = NAN  # which beats nothing
+                elif in_pool:
+                    offer_to_columns(row, i, run, bars, &near[start, 0], &best[start, 0], k)
+                offer_to_row(row, start, run, &near[i, 0], &best[i, 0], k)
 
 
 cdef inline void scatter(
@@ -65,26 +65,51 @@ cdef inline void scatter(
         row[places[entry]] += factor * values[entry]
 
 
-cdef leaf select(
+cdef leaf offer_to_row(
     const float* row, Py_ssize_t start, Py_ssize_t size, Py_ssize_t* near, float* best,
     Py_ssize_t k,
 ) noexcept nogil:
-    cdef Py_ssize_t j, at, place, first = 0
+    cdef Py_ssize_t j, first = 0
     cdef int hits
     cdef float bar = best[k - 1]
     while first < size:
-        hits = 1
-        if first + RUN <= size:
-            hits = 0
+        hits = first + RUN > size
+        if not hits:
             for j in range(RUN):
-                hits += row[first + j] > bar
-        if hits:
-            for at in range(first, min(first + RUN, size)):
-                if row[at] > bar:
-                    place = k - 1
-                    while place and best[place - 1] < row[at]:
-                        best[place], near[place] = best[place - 1], near[place - 1]
-                        place -= 1
-                    best[place], near[place] = row[at], start + at
-                    bar = best[k - 1]
+                hits += row[first + j] >= bar
+        for j in range(first, min(first + RUN, size) if hits else first):
+            if row[j] >= bar:
+                bar = insert(row[j], start + j, near, best, k)
         first += RUN
+
+
+cdef leaf offer_to_columns(
+    const float* row, Py_ssize_t index, Py_ssize_t size, float* bars, Py_ssize_t* near,
+    float* best, Py_ssize_t k,
+) noexcept nogil:
+    cdef Py_ssize_t j, first = 0
+    cdef int hits
+    while first < size:
+        hits = first + RUN > size
+        if not hits:
+            for j in range(RUN):
+                hits += row[first + j] >= bars[first + j]
+        for j in range(first, min(first + RUN, size) if hits else first):
+            if row[j] >= bars[j]:
+                bars[j] = insert(row[j], index, near + j * k, best + j * k, k)
+        first += RUN
+
+
+cdef inline float insert(
+    float value, Py_ssize_t index, Py_ssize_t* near, float* best, Py_ssize_t k
+) noexcept nogil:
+    """Put a product in its place if it has one, and return the k-th best."""
+    cdef Py_ssize_t place = k
+    while place and (best[place - 1] < value
+                     or best[place - 1] == value and near[place - 1] > index):
+        if place < k:
+            best[place], near[place] = best[place - 1], near[place - 1]
+        place -= 1
+    if place < k:
+        best[place], near[place] = value, index
+    return best[k - 1]
