@@ -166,7 +166,7 @@ def _best_scale(
     refine, basis = affinity._settings.departs, basis_for(affinity, u, n_threads)
     reaches, forms = basis.reaches(u), [support]
     if support == "best":  # all objects together would outvote a small cluster that is plain to see
-        forms = ["all", "graph"] if len(reaches) > 1 else ["graph"]
+        forms = ["graph"] if basis.has_wide_gap(u) else ["all", "graph"]
 
     def best_on(z: np.ndarray) -> _Trial:
         trials = []

@@ -11,10 +11,9 @@ from ._progress import progress_bar
 from ._trials import crispness, group, highest_peaks, log_doubt, modularity
 
 _FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
-# Modularity beyond 0.6 says little, since any curve can be cut into many pieces.
-_WORTH_OF_MODULARITY = (0, 0.6, 1), (0, 1, 1.2)
 _MANY = 20  # beyond this a count pays a little, or text would split into single stories
 _FEWEST_SAMPLED = 20  # objects per cluster, for a count on a sample to stand
+_PLAIN = 0.3
 _NO_STRUCTURE = 0.1
 _BEYOND_DOUBT = 0.9  # no Gaussian cloud scores this
 _CONVINCING = 0.6
@@ -110,9 +109,13 @@ def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> floa
     z = embed(basis, count, 1.0).z
     centers = highest_peaks(z, log_doubt(affinity, z, count, "graph", n_threads), count, n_threads)
     labels = group(z, centers, affinity._settings.departs)
-    cut = np.interp(modularity(affinity._edges, labels), *_WORTH_OF_MODULARITY)
+    # Modularity beyond 0.6 says little, and nothing of a curve, which can be cut anywhere.
+    worth = 0, 1, 1 + 0.2 * basis.mixing(count)
+    cut = np.interp(modularity(affinity._edges, labels), (0, 0.6, 1), worth)
     crisp = max(crispness(z, labels), 0) ** 2
     evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
     even = max(evenness ** basis.continuity(count), 0.25)
     gap = np.diff(basis.values[count - 1 : count + 1]).sum()
-    return float(cut * crisp * even * (1 + gap) * min(_MANY / count, 1) ** 0.15)
+    merit = cut * even * (1 + gap) * min(_MANY / count, 1) ** 0.15
+    # A rare cluster has next to no modularity, however plainly it stands apart.
+    return float(crisp * max(merit, _PLAIN * basis.has_wide_gap(count)))

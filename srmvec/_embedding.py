@@ -12,8 +12,8 @@ from ._rows import Rows, unit_rows
 from ._spectrum import lowest_modes
 
 _FEWEST_MODES = 48
-_WIDE_GAP = 0.25
-_CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which the regression fades
+_WIDE_GAP = 0.4
+_CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which they count as curves
 _LEAST_LINEAR = 0.03  # enough to join components of the graph to the most similar cluster
 _RIDGE = 0.3  # of the regression, as a share of the first variance that the clusters do not need
 
@@ -39,9 +39,17 @@ class Basis:
         last, following = self.values[n_clusters - 1 : n_clusters + 1] + 0.01
         return float(last / following)
 
+    def mixing(self, n_clusters: int) -> float:
+        """Rate how fast walks mix within the clusters: near 0 along curves, and at most 1."""
+        return min(float(self.values[min(n_clusters, len(self.values) - 1)] / _CURVED) ** 2, 1.0)
+
+    def has_wide_gap(self, n_clusters: int) -> bool:
+        """Say whether the spectrum leaves no doubt that so many groups stand apart."""
+        return self.continuity(n_clusters) < _WIDE_GAP
+
     def reaches(self, n_clusters: int) -> tuple[float, ...]:
         """Return the scales worth trying, in modes per cluster. A wide gap settles the matter."""
-        return (1.0,) if self.continuity(n_clusters) < _WIDE_GAP else (1.0, 1.4, 2.0, 3.0)
+        return (1.0,) if self.has_wide_gap(n_clusters) else (1.0, 1.4, 2.0, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +111,7 @@ def embed(basis: Basis, n_clusters: int, *reaches: float) -> Embedding:
     if variances.size:
         ridge = _RIDGE * variances[n_clusters - 1] if n_clusters <= len(variances) else 0
         slopes *= (variances / (variances + ridge))[:, None]
-        # A graph that is slow to mix even within clusters follows curves, which a plane would cut.
-        mixing = values[min(n_clusters, len(values) - 1)] / _CURVED
-        slopes *= np.clip(mixing**2, _LEAST_LINEAR, 1)
+        slopes *= max(basis.mixing(n_clusters), _LEAST_LINEAR)  # a plane would cut across curves
     z = unit_rows(diffused + tall_product(components, slopes))
     return Embedding(z, diffused, basis.axes[:, :size], basis.offset[:size], slopes)
 
