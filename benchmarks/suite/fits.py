@@ -57,6 +57,7 @@ def theirs(source: Source, peer: str) -> Fit:
     return in_fresh_process(_theirs, source, peer)
 
 
+@cache
 def stages(source: Source) -> dict[str, float]:
     """Return the best seconds of each stage of an untold fit."""
     return in_fresh_process(_stages, source)

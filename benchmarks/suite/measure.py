@@ -1,14 +1,15 @@
 """Clocks and gauges: time, peak memory, the wait for Ctrl-C, and the machine they ran on."""
 
-import multiprocessing
+import pickle
 import platform
 import resource
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from srmvec._threads import resolve_threads
 GIB = 1 << 30
 LONG = 8.0  # seconds, beyond which a warm-up changes little
 TICK = 0.01  # seconds between signals
+
+_CHILD = """
+import pickle, sys
+sys.path.append(sys.argv[1])
+answer, sys.stdout = sys.stdout.buffer, sys.stderr
+pickle.dump(pickle.load(sys.stdin.buffer)(), answer)
+answer.flush()
+"""
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -55,8 +64,11 @@ def peak_gib() -> float:
 
 def in_fresh_process(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call `function` in a new interpreter, so that its peak memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args, **options).result()
+    # Not multiprocessing, whose children could not import this package when asv has loaded it.
+    command = [sys.executable, "-P", "-c", _CHILD, str(Path(__file__).resolve().parents[1])]
+    call = pickle.dumps(partial(function, *args, **options))
+    done = subprocess.run(command, input=call, stdout=subprocess.PIPE, check=True)
+    return pickle.loads(done.stdout)
 
 
 class Wait:
