@@ -13,6 +13,7 @@ from ._spectrum import lowest_modes
 
 _FEWEST_MODES = 48
 _WIDE_GAP = 0.4
+_CLIQUE = 6  # objects; a mode that lives on fewer, and on under 1% of all, is no cluster
 _CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which they count as curves
 _LEAST_LINEAR = 0.03  # enough to join components of the graph to the most similar cluster
 _RIDGE = 0.3  # of the regression, as a share of the first variance that the clusters do not need
@@ -33,7 +34,7 @@ class Basis:
     offset: np.ndarray
 
     def continuity(self, n_clusters: int) -> float:
-        """Compare the clusters' last eigenvalue with the next: near 0 at a gap, 1 if there is none."""
+        """Compare the clusters' last eigenvalue with the next: near 0 at a gap, else near 1."""
         if n_clusters >= len(self.values):
             return 1.0
         last, following = self.values[n_clusters - 1 : n_clusters + 1] + 0.01
@@ -45,7 +46,14 @@ class Basis:
 
     def has_wide_gap(self, n_clusters: int) -> bool:
         """Say whether the spectrum leaves no doubt that so many groups stand apart."""
-        return self.continuity(n_clusters) < _WIDE_GAP
+        if n_clusters >= len(self.values):
+            return False
+        last, following = self.values[n_clusters - 1 : n_clusters + 1]
+        if self.continuity(n_clusters) >= _WIDE_GAP and last + 1e-6 >= following / 30:
+            return False
+        # A few near-duplicates that cling to each other make a gap too.
+        sizes = 1 / (np.square(np.square(self.modes[:, :n_clusters]))).sum(axis=0)
+        return bool(sizes.min() >= min(_CLIQUE, len(self.modes) / 100))
 
     def reaches(self, n_clusters: int) -> tuple[float, ...]:
         """Return the scales worth trying, in modes per cluster. A wide gap settles the matter."""

@@ -8,7 +8,7 @@ from scipy import sparse as sp
 from ._neighbors import most_similar
 from ._rows import Rows, side_by_side, weighted_links
 
-_DONORS = 25
+_DONORS = 20
 _SHRINK = 0.6  # a stand-in counts for less than what was seen
 
 
