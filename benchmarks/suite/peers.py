@@ -48,13 +48,13 @@ def coreg(scaled: list[np.ndarray], n_clusters: int, seed: int = 0) -> np.ndarra
 
 
 def leiden(scaled: list[np.ndarray], seed: int = 0) -> np.ndarray:
-    """Maximise modularity by Leiden's method on the graph of 15 nearest neighbours."""
+    """Maximise modularity by Leiden's method on the directed graph of 15 nearest neighbours."""
     import igraph
     import leidenalg
     from sklearn.neighbors import kneighbors_graph
 
     near = kneighbors_graph(np.hstack(scaled), 15)
-    graph = igraph.Graph(near.shape[0], np.column_stack(near.nonzero()).tolist()).simplify()
+    graph = igraph.Graph(near.shape[0], np.column_stack(near.nonzero()).tolist(), directed=True)
     found = leidenalg.find_partition(graph, leidenalg.ModularityVertexPartition, seed=seed)
     return np.array(found.membership)
 
