@@ -18,6 +18,7 @@ from ._settings import ConvergenceWarning
 if TYPE_CHECKING:
     from . import io as io
     from . import metrics as metrics
+    from . import plot as plot
     from ._estimator import SRMVEC as SRMVEC
 
 __version__ = version("srmvec")

@@ -33,7 +33,8 @@ def agreement_weights(views: Sequence[Rows], present: np.ndarray, n_threads: int
     weights = np.where(copies, 0, np.maximum(shares + shares.T, 0) / 2).max(axis=1)
     if weights.max() < _CONFIRMED:
         structure = [_structure(view[present[:, s]], k, n_threads) for s, view in enumerate(views)]
-        weights += (_CONFIRMED - weights.max()) * np.array(structure)
+        unknown = max(_CONFIRMED - max(structure), 0)  # if no view shows any, they count alike
+        weights += (_CONFIRMED - weights.max()) * (np.array(structure) + unknown)
     # Sparse views confirm each other far more strongly than they confirm any other kind. The root
     # evens out the views that clearly count, and the ramp keeps it from lifting the rest.
     weights /= max(weights.max(), 1e-12)
@@ -83,4 +84,5 @@ def _structure(view: Rows, k: int, n_threads: int) -> float:
         for x in (view, reference)
     )
     standard_errors = (chance.mean() - own.mean()) / max(chance.std() * np.sqrt(2 / n), 1e-9)
-    return float(np.clip((standard_errors - 3) / 3, 0, 1))
+    # Objects share neighbours, so chance alone reaches four of these errors: the ramp starts flat.
+    return float(np.clip((standard_errors - 3) / 12, 0, 1) ** 2)

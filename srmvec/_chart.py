@@ -45,7 +45,7 @@ class DecisionChart:
         The score of each count that was tried, best first. Empty if the count was given.
         One cluster has no score: it is chosen if the data pass for Gaussian, or all scores are low.
     clear_gap : bool or None
-        Whether the count leads all but its closest neighbours by a tenth; None if it was given.
+        Whether the count leads the runners-up by a tenth of their score; None if it was given.
     ids : ndarray of shape (n,), or None
         The objects' names, if they have any.
     """

@@ -54,10 +54,10 @@ def count_clusters(affinity: Affinity, n_threads: int, progress: bool | None) ->
 
 
 def rivals(scores: dict[int, float], chosen: int) -> dict[int, float]:
-    """Keep the counts, best first, that are not within one or a tenth of a better one."""
+    """Keep the counts, best first, that are not within a tenth of a better one."""
     kept = [chosen]
     for count in scores:
-        if all(abs(count - better) > max(1, better / 10) for better in kept):
+        if all(abs(count - better) > better / 10 for better in kept):
             kept.append(count)
     return {count: scores[count] for count in kept[1:]}
 
@@ -85,11 +85,13 @@ def _search(affinity: Affinity, n_threads: int, progress: bool | None) -> dict[i
 def _may_be_more(scores: dict[int, float], values: np.ndarray, improved: bool) -> bool:
     """Say whether to look beyond the counts tried, given as many eigenvalues and one more."""
     high, last = max(scores), values[-1]
-    room = last < _ROOM and max(scores.values()) < _CONVINCING
+    unsure = max(scores.values()) < _CONVINCING
     # Many equal clusters keep the spectrum flat until the last of them; a curve does not.
     flat = last < 1.6 * values[len(values) // 3] + 0.003
+    # If they overlap, the spectrum is higher, and each wider range has to earn the next.
+    room = (last < _ROOM and (flat or improved)) or (last < 3 * _ROOM and flat and improved)
     late = max((count for count in scores if count > high / 3), key=scores.__getitem__)
-    return bool(last == 0 or (room and flat) or (improved and (room or late > 0.9 * high)))
+    return bool(last == 0 or (unsure and room) or (improved and late > 0.9 * high))
 
 
 def _ladder(low: int, high: int) -> list[int]:

@@ -83,7 +83,8 @@ def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
 
 def merit(edges: sp.csr_array, labels: np.ndarray) -> float:
     """Rate partitions of one size. Modularity alone would spend centres on small cliques."""
-    return modularity(edges, labels) * balance(labels) ** 0.5
+    # Rounded, so that one partition under different names ties with itself.
+    return round(modularity(edges, labels) * balance(labels) ** 0.5, 10)
 
 
 def crispness(z: np.ndarray, labels: np.ndarray) -> float:

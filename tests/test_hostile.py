@@ -90,17 +90,18 @@ def test_interrupt_stops_the_search_and_leaves_the_package_usable(tmp_path):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         expected, search, searched = masses(), _neighbors.top_k, []
 
-        def announce(queries, *rest):
-            searched.append(len(queries))
+        def announce(*arguments):
+            searched.append(len(arguments[8]))  # tiles
             if len(searched) == 1:
                 print("searching", flush=True)
-            search(queries, *rest)
+            search(*arguments)
 
         _neighbors.top_k = announce
         try:
             srmvec.learn_affinity(rng.random((200_000, 8)), max_landmarks=None, n_threads=2)
         except KeyboardInterrupt:
-            print(sum(searched) < 200_000, not _threads._holders, (masses() == expected).all())
+            early = sum(searched) < (200_000 / 256) ** 2 / 4
+            print(early, not _threads._holders, (masses() == expected).all())
     """
     with subprocess.Popen(
         command(script), cwd=tmp_path, stdout=subprocess.PIPE, text=True
