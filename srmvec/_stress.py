@@ -1,4 +1,4 @@
-"""The stress of a credal partition and its gradient, in two exact forms.
+"""The stress of a credal partition and its gradient, in three exact forms.
 
 With conflict kappa_ij = 1 - m_i E m_j, the stress is the mean over i != j of
 (rho1 kappa_ij + rho2 - d_ij)^2. Unless it is held fixed, rho is the best line for the masses at
@@ -12,13 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ._focal import meeting_flops, meeting_mass, meets_of
-from ._kernels import factored, pairwise
+from ._kernels import factored, pairwise, symmetric
 from ._threads import short_slices
 
 Rho = tuple[float, float]
 
 # A free slope could undo any shift of mass towards the empty set or the whole frame.
 SLOPES = (0.25, 1.0)
+# Up to this many focal sets, reading given distances is so much of the work that a packed copy of
+# them is worth its memory.
+_FEW_SETS = 64
 
 
 class Evaluation(NamedTuple):
@@ -74,32 +77,38 @@ class Stress(ABC):
         return max(value, 0.0), (slope, intercept)
 
 
-class _Factored(Stress):
-    """Works from moments of the centred masses C and centred embedding Y, so is linear in n.
+class _Expanded(Stress):
+    """Multiplies the square out, so the conflict enters by moments of the centred masses C.
 
-    Measured from their values at the means, m_i E m_j = (c_i + c_j) . b + c_i E c_j, with b the
-    mean of M E, and z_i . z_j likewise. Sums run over all pairs, and then shed the pairs i = j.
+    Measured from its value at the mean, m_i E m_j = (c_i + c_j) . b + c_i E c_j, with b the mean
+    of M E. Sums run over all pairs, and then shed the pairs i = j. A subclass brings the
+    distances, and columns Y whose moments with C it needs.
     """
 
-    def __init__(self, z: np.ndarray, focal: np.ndarray, n_threads: int, rho: Rho | None) -> None:
-        super().__init__(len(z), focal, n_threads, rho)
-        (n, r), f = z.shape, len(focal)
-        z = np.ascontiguousarray(z, dtype=float)
-        self._centre = centre = z.mean(axis=0)
-        self._y = y = z - centre
-        self._own_z = own = np.einsum("ij,ij->i", y, y) + 2 * (y @ centre)
-        gram = sum(y[rows].T @ y[rows] for rows in short_slices(n, r * r))
-        self._sum_d = own.sum()
-        self._sum_dd = 2 * n * (centre @ gram @ centre) + np.vdot(gram, gram) - own @ own
+    _distance: float  # what the distances are measured from
+    _own_z: np.ndarray | float  # by how much they fall short of it at i = j
+    _sum_d: float
+    _sum_dd: float
+
+    def __init__(self, y: np.ndarray, focal: np.ndarray, n_threads: int, rho: Rho | None) -> None:
+        super().__init__(len(y), focal, n_threads, rho)
+        (n, r), f = y.shape, len(focal)
+        self._y = y
         self._slices = short_slices(n, 2 * f * (f + r) + meeting_flops(self._meets))
         # A block costs a pass over its slot to clear and merge, so it must have many rows.
         blocks = min(max(self._slices[0].stop // max(2 * f, 128), 2), 32)
         self._slots = np.empty((1 << blocks.bit_length() - 1, f + r, f))
         self._upper = ~np.tri(f, dtype=bool)
 
+    @abstractmethod
+    def _cross(
+        self, masses: np.ndarray, means: np.ndarray, me: np.ndarray, yc: np.ndarray, yce: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray | float]:
+        """From M E, Y'C and Y'C E, find the sum of k d, and D M E as weights on Y and on 1."""
+
     def _evaluate(self, masses: np.ndarray, out: np.ndarray) -> Evaluation:
         n, f = self.shape
-        y, centre, meets, threads = self._y, self._centre, self._meets, self.n_threads
+        y, meets, threads = self._y, self._meets, self.n_threads
         mean, meeting = means = self._means(masses)
         own, slots = np.empty(n), self._slots
         slots.fill(0)
@@ -114,8 +123,9 @@ class _Factored(Stress):
         ecc = np.ascontiguousarray(cce.T)
 
         sum_kk = 2 * n * (meeting @ cc @ meeting) + np.vdot(cce, ecc) - own @ own
-        sum_kd = 2 * n * (centre @ yc @ meeting) + np.vdot(yc, yce) - own @ self._own_z
-        conflict, distance = float(1 - mean @ meeting), float(1 - centre @ centre)
+        sum_kd, on_y, constant = self._cross(masses, means, out, yc, yce)
+        sum_kd -= (own * self._own_z).sum()
+        conflict, distance = float(1 - mean @ meeting), self._distance
         sums = np.array([own.sum(), self._sum_d, sum_kk, sum_kd, self._sum_dd])
         value, (slope, intercept) = self._fit(conflict, distance, sums)
 
@@ -123,14 +133,90 @@ class _Factored(Stress):
         # With j = i left in, that is an affine function of m_i and y_i.
         offset = distance - slope * conflict - intercept
         on_masses = slope * (meeting_mass(ecc, meets, threads) + np.outer(n * meeting, meeting))
-        on_y = -yce - np.outer(n * centre, meeting)
-        constant = n * offset * meeting + slope * (meeting @ cce) - centre @ yce - mean @ on_masses
+        constant = constant + n * offset * meeting + slope * (meeting @ cce) - mean @ on_masses
         scale = 4 * slope / self._pairs
         weights = scale * np.vstack([on_masses, on_y, constant])
         own = scale * (slope * own - self._own_z + offset)
         for rows in self._slices:
             factored.gradient(masses[rows], y[rows], weights, own[rows], out[rows], threads)
         return Evaluation(value, (slope, intercept), out)
+
+
+class _Factored(_Expanded):
+    """Takes the centred embedding for Y, and expands z_i . z_j likewise, so is linear in n."""
+
+    def __init__(self, z: np.ndarray, focal: np.ndarray, n_threads: int, rho: Rho | None) -> None:
+        n, r = z.shape
+        z = np.ascontiguousarray(z, dtype=float)
+        self._centre = centre = z.mean(axis=0)
+        y = z - centre
+        super().__init__(y, focal, n_threads, rho)
+        self._distance = float(1 - centre @ centre)
+        self._own_z = own = np.einsum("ij,ij->i", y, y) + 2 * (y @ centre)
+        gram = sum(y[rows].T @ y[rows] for rows in short_slices(n, r * r))
+        self._sum_d = own.sum()
+        self._sum_dd = 2 * n * (centre @ gram @ centre) + np.vdot(gram, gram) - own @ own
+
+    def _cross(
+        self, masses: np.ndarray, means: np.ndarray, me: np.ndarray, yc: np.ndarray, yce: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray | float]:
+        n, centre, meeting = len(masses), self._centre, means[1]
+        sum_kd = 2 * n * (centre @ yc @ meeting) + np.vdot(yc, yce)
+        return sum_kd, -yce - np.outer(n * centre, meeting), -centre @ yce
+
+
+class _Packed(_Expanded):
+    """Reads each given distance once a call, for D C E. D is centred, and Y holds its row sums."""
+
+    def __init__(
+        self, distances: np.ndarray, focal: np.ndarray, n_threads: int, rho: Rho | None
+    ) -> None:
+        n, side = len(distances), symmetric.TILE
+        blocks = -(-n // side)
+        self._distance = float(distances[0, 1:].sum(dtype=float)) / max(n - 1, 1)
+        self._own_z = self._sum_dd = 0.0
+        self._calls = []
+        row_sums = np.zeros((blocks, side))
+        for turn, firsts in _turns(blocks, 4 * side**2 * len(focal)):
+            places = np.column_stack([firsts, (turn - firsts) % blocks])
+            tiles = np.zeros((len(places), side, side))
+            for tile, (i, j) in zip(tiles, places.tolist(), strict=True):
+                given = distances[i * side : (i + 1) * side, j * side : (j + 1) * side]
+                centred = np.subtract(given, self._distance, dtype=float)
+                tile[: len(given), : given.shape[1]] = np.triu(centred, 1) if i == j else centred
+                row_sums[i] += tile.sum(axis=1)
+                row_sums[j] += tile.sum(axis=0)
+                self._sum_dd += 2 * float(np.vdot(tile, tile))
+            self._calls.append((tiles, places * side))
+        super().__init__(row_sums.reshape(-1, 1)[:n], focal, n_threads, rho)
+        self._sum_d = row_sums.sum()
+        # The empty set meets nothing, so its column of C E needs no product.
+        starts = range(0 if focal[0].any() else 1, len(focal), symmetric.PANEL)
+        self._panels = [slice(start, start + symmetric.PANEL) for start in starts]
+        self._ce, self._product = np.zeros((2, len(starts), blocks * side, symmetric.PANEL))
+        self._centred, self._pulled = np.zeros((2, *self.shape))
+
+    def _cross(
+        self, masses: np.ndarray, means: np.ndarray, me: np.ndarray, yc: np.ndarray, yce: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray | float]:
+        n, (mean, meeting) = len(masses), means
+        centred, pulled = np.subtract(me, meeting, out=self._centred), self._pulled
+        for panel, sets in zip(self._ce, self._panels, strict=True):
+            panel[:n, : len(mean[sets])] = centred[:, sets]
+        self._product.fill(0)
+        for tiles, places in self._calls:
+            symmetric.add_product(tiles, places, self._ce, self._product, self.n_threads)
+        for panel, sets in zip(self._product, self._panels, strict=True):
+            pulled[:, sets] = panel[:n, : len(mean[sets])]
+        np.subtract(masses, mean, out=centred)
+        return -2 * (yc[0] @ meeting) - np.vdot(centred, pulled), meeting, 0.0
+
+    def _evaluate(self, masses: np.ndarray, out: np.ndarray) -> Evaluation:
+        found = super()._evaluate(masses, out)
+        # D C E is the part of D M E that is no function of Y.
+        self._pulled *= 4 * found.rho[0] / self._pairs
+        out += self._pulled
+        return found
 
 
 class _Pairwise(Stress):
@@ -142,7 +228,7 @@ class _Pairwise(Stress):
         super().__init__(len(source), focal, n_threads, rho)
         self._source = source = np.ascontiguousarray(source, dtype=float)
         self._embedded = embedded
-        self._blocks = np.arange(-(-len(source) // pairwise.TILE), dtype=np.intp)
+        self._n_blocks = -(-len(source) // pairwise.TILE)
         self._tile_flops = pairwise.TILE**2 * (6 * len(focal) + 2 * embedded * source.shape[1] + 50)
         self._centre = float(-(source.mean(axis=0) ** 2).sum() if embedded else source[0].mean())
 
@@ -151,24 +237,25 @@ class _Pairwise(Stress):
         problem = masses, meeting_mass(masses, self._meets, threads), self._source, self._embedded
         # The kernels see conflicts less 1, and the distances of an embedding less 1.
         centre, missing = -float(np.dot(*self._means(masses))), float(self._embedded)
-        sums = np.zeros((len(self._blocks), 5))
-        for turn, blocks in self._turns():
+        sums = np.zeros((self._n_blocks, 5))
+        for turn, blocks in _turns(self._n_blocks, self._tile_flops):
             pairwise.moments(*problem, turn, blocks, centre, self._centre, sums, threads)
         value, rho = self._fit(centre + 1, self._centre + missing, 2 * sums.sum(axis=0))
 
         slope, intercept, scale = rho[0], sum(rho) - missing, -4 * rho[0] / self._pairs
         out.fill(0)
-        for turn, blocks in self._turns():
+        for turn, blocks in _turns(self._n_blocks, self._tile_flops):
             pairwise.gradient(*problem, turn, blocks, slope, intercept, scale, out, threads)
         return Evaluation(value, rho, out)
 
-    def _turns(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each turn with the blocks whose tile is on or above the diagonal."""
-        every = self._blocks
-        for turn in range(len(every)):
-            blocks = every[every <= (turn - every) % len(every)]
-            for part in short_slices(len(blocks), self._tile_flops):
-                yield turn, blocks[part]
+
+def _turns(n_blocks: int, tile_flops: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield each turn with the blocks i whose tile (i, turn - i) is on or above the diagonal."""
+    every = np.arange(n_blocks, dtype=np.intp)
+    for turn in range(n_blocks):
+        blocks = every[every <= (turn - every) % n_blocks]
+        for part in short_slices(len(blocks), tile_flops):
+            yield turn, blocks[part]
 
 
 def factored_stress(
@@ -191,6 +278,8 @@ def pairwise_stress(
         return _Pairwise(z, True, focal, n_threads, rho)
     if z is not None or distances is None or distances.shape != (len(distances),) * 2:
         raise ValueError("give either an embedding or a square matrix of distances")
+    if len(focal) <= _FEW_SETS:
+        return _Packed(distances, focal, n_threads, rho)
     return _Pairwise(distances, False, focal, n_threads, rho)
 
 

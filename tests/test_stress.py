@@ -4,12 +4,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from srmvec import _threads
 from srmvec._focal import focal_sets
-from srmvec._stress import cheapest_stress, factored_stress, pairwise_stress
+from srmvec._stress import _Pairwise, cheapest_stress, factored_stress, pairwise_stress
 
 FORMS = {
     "factored": factored_stress,
     "embedded": lambda z, focal, n_threads, **options: pairwise_stress(
         z=z, focal=focal, n_threads=n_threads, **options
+    ),
+    "fused": lambda z, focal, n_threads, rho=None: _Pairwise(
+        1 - z @ z.T, False, focal, n_threads, rho
     ),
     "dense": lambda z, focal, n_threads, **options: pairwise_stress(
         distances=1 - z @ z.T, focal=focal, n_threads=n_threads, **options
@@ -110,3 +113,28 @@ def test_wrong_shape_is_refused(form):
 def test_cheapest_form_follows_the_shape(n, u, form):
     _, z, focal = problem(n, u, "full")
     assert type(cheapest_stress(z, focal, 1)) is type(FORMS[form](z, focal, 1))
+
+
+@pytest.mark.parametrize(("u", "kind", "fused"), [(5, "pairs", False), (8, "full", True)])
+def test_given_distances_are_packed_only_for_few_sets(u, kind, fused):
+    _, z, focal = problem(20, u, kind)
+    assert isinstance(FORMS["dense"](z, focal, 1), _Pairwise) == fused
+
+
+@pytest.mark.parametrize("n", [119, 120, 121, 361])
+def test_packed_form_matches_every_residual_of_arbitrary_distances(n):
+    masses, _, focal = problem(n, 5, "pairs")
+    meeting = masses @ (focal @ focal.T)
+    conflict, apart = 1 - meeting @ masses.T, ~np.eye(n, dtype=bool)
+    noise = np.random.default_rng(0).random((n, n))
+    distances = (0.6 * conflict + noise + noise.T).astype(np.float32)
+    distances = np.maximum(distances, distances.T)
+    slope, intercept = np.polyfit(conflict[apart], distances[apart].astype(float), 1)
+    residuals = (slope * conflict + intercept - distances) * apart
+
+    stress = pairwise_stress(distances=distances, focal=focal, n_threads=2)
+    stress(masses[::-1])  # an earlier call must leave nothing behind
+    found = stress(masses)
+    assert found.value == pytest.approx(np.mean(residuals[apart] ** 2), rel=1e-12)
+    expected = -4 * slope / apart.sum() * residuals @ meeting
+    assert_allclose(found.gradient, expected, rtol=0, atol=1e-15)

@@ -59,7 +59,7 @@ class NumpyStress:
         self.buffer = np.empty_like(distances)
 
     def pair_by_pair(self, masses: np.ndarray) -> np.ndarray:
-        """Form every residual, as the kernel does: two products, and two passes in place."""
+        """Form every residual, as the fused kernel does: two products, and two passes in place."""
         meeting = masses @ self.meets
         p = np.matmul(meeting, masses.T, out=self.buffer)
         np.fill_diagonal(p, 0)
@@ -94,10 +94,11 @@ class NumpyStress:
 
 
 def executed_flops(n: int, f: int) -> int:
-    """Count the flops in the kernel's GEMM calls, for one gradient on dense distances.
+    """Count the flops in the fused kernel's GEMM calls, for one gradient on dense distances.
 
-    It visits the tiles on and above the diagonal. Each takes four products: the conflicts to fit
-    the line, the conflicts again, and the residuals times the masses of either side.
+    That kernel serves large f, such as the power set of 8 clusters. It visits the tiles on and
+    above the diagonal. Each takes four products: the conflicts to fit the line, the conflicts
+    again, and the residuals times the masses of either side.
     """
     on_diagonal = n // TILE * TILE**2 + (n % TILE) ** 2
     return 4 * 2 * f * (n * n + on_diagonal) // 2

@@ -11,6 +11,7 @@ kernels = [
   'separation',
   'simplex',
   'softmax',
+  'symmetric',
 ]
 
 checked = get_option('bounds_checks').to_string('True', 'False')

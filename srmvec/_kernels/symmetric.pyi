@@ -1,0 +1,8 @@
+import numpy as np
+
+TILE: int
+PANEL: int
+
+def add_product(
+    tiles: np.ndarray, places: np.ndarray, x: np.ndarray, out: np.ndarray, n_threads: int
+) -> None: ...
