@@ -45,3 +45,7 @@ def __getattr__(name: str) -> Any:
     if name == "SRMVEC":
         return importlib.import_module(f"{__name__}._estimator").SRMVEC
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "SRMVEC", "__version__", "io", "metrics", "plot"])

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._affinity import Affinity
 from ._chart import DecisionChart
+from ._credal import ROWS_OF_IDS
 from ._model import Model
 from ._neighbors import most_similar
 from ._partition import CredalPartition
@@ -115,9 +116,14 @@ class Clustering:
     def _check_rows(self, rows: Any) -> np.ndarray:
         chosen, n = np.asarray(rows), len(self.labels)
         if chosen.dtype == bool and chosen.shape == (n,):
+            own = np.arange(n) if self.ids is None else self.ids
+            if hasattr(rows, "reindex") and not np.array_equal(rows.index, own):
+                raise ValueError("the mask is in another order: pass mask.loc[to_frame().index]")
             return np.flatnonzero(chosen)
         if chosen.ndim > 1 or (chosen.size and chosen.dtype.kind not in "iu"):
-            raise TypeError("rows must be row numbers, or one boolean for each object")
+            raise TypeError(
+                f"rows must be row numbers, or one boolean for each object: {ROWS_OF_IDS}"
+            )
         if (outside := chosen[(chosen < -n) | (chosen >= n)]).size:
             raise ValueError(f"row {outside[0]} is out of range: rows run from 0 to {n - 1}")
         return chosen.astype(np.intp)

@@ -23,6 +23,7 @@ from ._threads import resolve_threads, single_blas
 from ._trials import group, mean_directions, merit
 from ._warnings import warn
 
+ROWS_OF_IDS = "result.to_frame().index.get_indexer(ids) gives the rows of IDs"
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
 _WORKING_COPIES = 7  # of the masses, while a solver runs
 
@@ -90,7 +91,9 @@ def check_centers(centers: Any, slots: np.ndarray) -> np.ndarray:
     if rows.ndim != 1 or not rows.size:
         raise ValueError(f"centers must list one or more rows, not {centers!r}")
     if rows.dtype.kind not in "iu":
-        raise TypeError(f"centers must be integer row numbers, not values of type {rows.dtype}")
+        raise TypeError(
+            f"centers must be integer row numbers, not values of type {rows.dtype}: {ROWS_OF_IDS}"
+        )
     seen: dict[int, int] = {}
     for row in rows.tolist():
         if not 0 <= row < n:

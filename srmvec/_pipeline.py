@@ -1,6 +1,7 @@
 """The whole method in one call."""
 
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ def cluster(
     threads = resolve_threads(n_threads)
     options: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
     # What can be refused without the data is refused before any work is done on it.
+    if unknown := affinity_options.keys() - signature(learn_affinity).parameters.keys():
+        raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
     override(from_preset("default"), support=support, **options)
     if n_clusters is not None:
         if centers is not None:

@@ -160,6 +160,9 @@ def _as_array(values: Any, name: str) -> np.ndarray:
     except ValueError as error:
         raise ValueError(f"view {name!r} is not a matrix: its rows differ in length") from error
     if array.ndim == 0:
+        for part in ("views", "affinity"):  # of what read_views and cluster return
+            if hasattr(values, part):
+                raise TypeError(f"a {type(values).__name__} is not a view: pass its .{part}")
         raise TypeError(
             f"view {name!r} is of type {type(values).__name__}, not a matrix: pass a list or dict "
             "of 2-D arrays, sparse matrices or DataFrames (srmvec.io.read_views reads files)"

@@ -172,6 +172,9 @@ def _check_same_length(first: int, second: int) -> None:
 
 
 def _contingency(truth: ArrayLike, labels: ArrayLike) -> sparse.csr_array:
+    first, second = (getattr(given, "index", None) for given in (truth, labels))
+    if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
+        raise ValueError("truth and labels have different indexes: pass truth.loc[labels.index]")
     rows, columns = _codes(truth, "truth"), _codes(labels, "labels")
     _check_same_length(len(rows), len(columns))
     return sparse.coo_array((np.ones(len(rows), dtype=np.int64), (rows, columns))).tocsr()
