@@ -11,7 +11,7 @@ from ._scaling import scale_view
 _NEIGHBORS = 15
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view
 _CONFIRMED = 0.05  # until some agreement reaches this, the views' own structure counts too
-_FLOOR = 1e-4
+_NOISE = 0.03  # of the greatest weight; a view with less gets none
 
 
 def agreement_weights(views: Sequence[Rows], present: np.ndarray, n_threads: int) -> np.ndarray:
@@ -38,7 +38,8 @@ def agreement_weights(views: Sequence[Rows], present: np.ndarray, n_threads: int
     # Sparse views confirm each other far more strongly than they confirm any other kind. The root
     # evens out the views that clearly count, and the ramp keeps it from lifting the rest.
     weights /= max(weights.max(), 1e-12)
-    weights = np.maximum(np.minimum(np.sqrt(weights), 4 * weights), _FLOOR) / copies.sum(axis=1)
+    weights = np.minimum(np.sqrt(weights), 4 * weights)
+    weights = np.where(weights < _NOISE, 0, weights) / copies.sum(axis=1)
     return weights / weights.sum()
 
 

@@ -19,7 +19,8 @@ def view_order(views: Sequence[Rows]) -> np.ndarray:
 
 def object_keys(views: Sequence[Rows]) -> np.ndarray:
     """Return a number per object that is the same only for objects with the same rows."""
-    return np.sum([_fingerprints(view, seed) for seed, view in enumerate(views)], axis=0)
+    used = [view for view in views if view.width] or views
+    return np.sum([_fingerprints(view, seed) for seed, view in enumerate(used)], axis=0)
 
 
 def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -168,17 +168,19 @@ def _best_scale(
     if support == "best":  # all objects together would outvote a small cluster that is plain to see
         forms = ["graph"] if basis.has_wide_gap(u) else ["all", "graph"]
 
-    def best_on(z: np.ndarray) -> _Trial:
+    def best_on(z: np.ndarray, charted: np.ndarray) -> _Trial:
+        """Read centres off `charted`, and judge them on z, as the partition will use them."""
         trials = []
         for form in forms:
-            doubt = log_doubt(affinity, z, u, form, n_threads)
-            labels = group(z, highest_peaks(z, doubt, u, n_threads), refine)
-            trials.append(_Trial(merit(affinity._edges, labels), z, doubt, labels))
+            doubt = log_doubt(affinity, charted, u, form, n_threads)
+            labels = group(z, highest_peaks(charted, doubt, u, n_threads), refine)
+            trials.append(_Trial(merit(affinity._edges, labels), charted, doubt, labels))
         return max(trials, key=_by_merit)
 
-    best = max((best_on(embed(basis, u, reach).z) for reach in reaches), key=_by_merit)
+    scales = (embed(basis, u, reach).z for reach in reaches)
+    best = max((best_on(z, z) for z in scales), key=_by_merit)
     if refine and u > 1:
-        focused = best_on(focus(best.z, best.labels))
+        focused = best_on(best.z, focus(best.z, best.labels))
         if focused.merit >= _MERIT_KEPT * best.merit:
             best = focused
     return best.z, best.doubt

@@ -28,7 +28,7 @@ class Clustering:
     affinity : Affinity
         Pass it to `cluster` to choose other centres without learning it again.
     chart : DecisionChart
-        The chart that the centres were read from.
+        The chart that the centres were read from; for given centres, the chart for their number.
     partition : CredalPartition
         Each object's masses.
     """

@@ -118,6 +118,6 @@ def _score(affinity: Affinity, basis: Basis, count: int, n_threads: int) -> floa
     evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
     even = max(evenness ** basis.continuity(count), 0.25)
     gap = np.diff(basis.values[count - 1 : count + 1]).sum()
-    merit = cut * even * (1 + gap) * min(_MANY / count, 1) ** 0.15
+    merit = cut * even * (1 + gap) * min(_MANY / count, 1) ** 0.25
     # A rare cluster has next to no modularity, however plainly it stands apart.
     return float(crisp * max(merit, _PLAIN * basis.has_wide_gap(count)))

@@ -18,6 +18,8 @@ from ._scaling import SCALINGS, Scaler, scale_view
 from ._settings import Settings, check_choice, check_real
 from ._views import Views
 
+_LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -72,9 +74,16 @@ def build_space(
     kinds = _per_view("scaling", scaling, given, "auto")
     kinds = [check_choice("scaling", kind, SCALINGS) for kind in kinds]
     weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
+    if weights is not None:
+        kinds = [kind if weight else "unused" for kind, weight in zip(kinds, weights, strict=True)]
+    return _build(given, kinds, weights, settings, n_threads)
+
+
+def _build(
+    given: Views, kinds: list[str], weights: np.ndarray | None, settings: Settings, n_threads: int
+) -> tuple[Space, np.ndarray, np.ndarray]:
     scaled = []
-    for s, name in enumerate(given.names):
-        kind = "unused" if weights is not None and weights[s] == 0 else kinds[s]
+    for s, (name, kind) in enumerate(zip(given.names, kinds, strict=True)):
         try:
             scaled.append(scale_view(given.matrices[s], given.present[:, s], kind))
         except ValueError as error:
@@ -98,6 +107,12 @@ def build_space(
         sample = slice(settings.max_sample)
         sampled = [view[sample] for view, is_used in zip(views, used, strict=True) if is_used]
         shares[used] = agreement_weights(sampled, present[sample][:, used], n_threads)
+        noise = used & (shares == 0)
+        if noise.any() and present[:, ~noise].any(axis=1).all():
+            # Start again without it, so that not even a tie is broken another way.
+            kinds = ["unused" if s in order[noise] else kind for s, kind in enumerate(kinds)]
+            return _build(given, kinds, weights, settings, n_threads)
+        shares[noise] = _LAST_RESORT
     shares /= shares.sum()
 
     views = impute(views, present, shares, ([view[:m] for view in views], present[:m]), n_threads)

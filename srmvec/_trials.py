@@ -17,10 +17,16 @@ def log_doubt(
     affinity: Affinity, z: np.ndarray, n_clusters: int, support: str, n_threads: int
 ) -> np.ndarray:
     """Return log(1 - Pos), on the evidence of each object's supporters in W or of all objects."""
+    settings, space = affinity._settings, affinity._space
     if support == "graph":
-        return dempster_graph(affinity._shares, z, n_threads)
-    supporters = np.arange(len(z))[: affinity._settings.max_sample]
-    return dempster_all(z, min(0.5, 2 * n_clusters / len(supporters)), n_threads, supporters)
+        doubt = dempster_graph(affinity._shares, z, n_threads)
+    else:
+        supporters = np.arange(len(z))[: settings.max_sample]
+        doubt = dempster_all(z, min(0.5, 2 * n_clusters / len(supporters)), n_threads, supporters)
+    if space is not None and settings.departs:
+        # A stand-in for a missing view is a mean, and so looks more central than it has earned.
+        doubt *= np.maximum(1 - ~space.present(slice(len(z))) @ space.weights, 0)
+    return doubt
 
 
 def highest_peaks(z: np.ndarray, doubt: np.ndarray, count: int, n_threads: int) -> np.ndarray:

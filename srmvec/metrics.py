@@ -1,6 +1,7 @@
 """Measure how well two clusterings of the same objects agree."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -172,7 +173,8 @@ def _check_same_length(first: int, second: int) -> None:
 
 
 def _contingency(truth: ArrayLike, labels: ArrayLike) -> sparse.csr_array:
-    first, second = (getattr(given, "index", None) for given in (truth, labels))
+    first: Any = getattr(truth, "index", None)
+    second = getattr(labels, "index", None)
     if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
         raise ValueError("truth and labels have different indexes: pass truth.loc[labels.index]")
     rows, columns = _codes(truth, "truth"), _codes(labels, "labels")

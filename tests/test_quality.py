@@ -107,6 +107,19 @@ def test_noise_gets_no_weight_even_if_supplied_twice(width, n_good, n_copies):
     assert accuracy(truth, result.labels) > 0.95
 
 
+def test_noise_changes_nothing_unless_it_is_all_that_an_object_has():
+    views, _ = blobs([100] * 4, spread=0.5)
+    noise = np.random.default_rng(1).normal(size=(400, 3))
+    result = srmvec.cluster([noise, *views])
+    assert result.affinity.scalings[0] == "unused"
+    np.testing.assert_array_equal(result.partition.masses, srmvec.cluster(views).partition.masses)
+    for view in views:
+        view[7] = np.nan
+    result = srmvec.cluster([noise, *views], n_clusters=4)
+    assert 0 < result.view_weights[0] < 1e-3
+    assert result.partition.ignorance[7] > 0.99
+
+
 def test_copies_of_a_view_share_its_weight():
     (first, second), _ = blobs([100] * 4, n_views=2)
     weights = srmvec.learn_affinity([first, second, 10 * second]).view_weights
