@@ -155,7 +155,10 @@ def fit_partition(
             model.discount(masses[batch], space, views, space.present(batch))
     masses[centers] = solution.masses[pinned]
     masses[-1, -1] = 1  # slot -1 is for objects with no data
-    return _partition(masses[affinity._slots], focal, solution, affinity.ids), model
+    by_row = np.empty((len(affinity._slots), len(focal)))
+    for first in range(0, len(by_row), BATCH):  # in pieces, to let Ctrl-C in
+        by_row[first : first + BATCH] = masses[affinity._slots[first : first + BATCH]]
+    return _partition(by_row, focal, solution, affinity.ids), model
 
 
 def best_embedding(

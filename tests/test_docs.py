@@ -51,9 +51,7 @@ def tutorial(tmp_path_factory):
 
 def test_readme_runs(tmp_path):
     names = run_python_blocks(ROOT / "README.md", tmp_path)
-    if not names:
-        pytest.skip("the README has no Python block")
-    assert "srmvec" in names
+    assert names["result"].n_clusters == 3
 
 
 def test_tutorial_joins_tables_that_lack_wines(tutorial):
