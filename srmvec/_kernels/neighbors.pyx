@@ -48,8 +48,9 @@ def top_k(
             for i in range(first, first + count):
                 row = bars + (1 + i - first) * side
                 for entry in range(query_starts[i], query_starts[i + 1]):
-                    scatter(row, query_values[entry], &column_rows[0], &column_values[0],
-                            &column_starts[part, query_columns[entry]])
+                    if column_rows.shape[0]:
+                        scatter(row, query_values[entry], &column_rows[0], &column_values[0],
+                                &column_starts[part, query_columns[entry]])
                 if in_pool and start == first:
                     row[i - start] = NAN  # which beats nothing
                 elif in_pool:
