@@ -1,0 +1,157 @@
+"""What the scoreboard measures on one set. Each part yields figures by name."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+import srmvec
+from srmvec._views import Views, check_views
+from srmvec.metrics import ari, nmi
+
+from . import baselines
+
+Figures = Iterator[tuple[str, Any]]
+
+_MISSING = 0.3
+_NOISE_WIDTHS = {"narrow": 3, "wide": 200}
+
+
+@dataclass
+class Task:
+    """A shuffled set, and the fits that several parts share."""
+
+    views: list[Any]
+    truth: np.ndarray
+    options: dict[str, Any]
+
+    @property
+    def u(self) -> int:
+        """The number of classes."""
+        return int(self.truth.max()) + 1
+
+    @cached_property
+    def affinity(self) -> srmvec.Affinity:
+        """The affinity of all the views."""
+        return srmvec.learn_affinity(self.views, **self.options)
+
+    @cached_property
+    def told(self) -> srmvec.Clustering:
+        """The result, given the number of classes."""
+        return srmvec.cluster(self.affinity, n_clusters=self.u)
+
+    @cached_property
+    def untold(self) -> srmvec.Clustering:
+        """The result, given nothing."""
+        return srmvec.cluster(self.affinity)
+
+    def told_on(self, views: Any) -> srmvec.Clustering:
+        """Cluster other views of the same objects, given the number of classes."""
+        return srmvec.cluster(views, n_clusters=self.u, **self.options)
+
+
+def told(task: Task) -> Figures:
+    """Score the partition and its doubt, given the number of classes."""
+    partition = task.told.partition
+    labels, sets = partition.labels, partition.best_sets
+    yield "ARI, told", ari(task.truth, labels)
+    yield "NMI, told", nmi(task.truth, labels)
+    own = _matched_clusters(task.truth, labels)
+    right, sure = labels == own, sets.sum(axis=1) == 1
+    yield "sure", sure.mean()
+    yield "right among the sure", right[sure].mean() if sure.any() else np.nan
+    yield "AUROC of margin", np.nan if right.all() else roc_auc_score(right, partition.margin)
+    yield "decisions of every cluster", sets.all(axis=1).mean() if task.u > 4 else np.nan
+    yield "coverage", sets[np.arange(len(own)), own].mean()
+    yield "bits, told", _digest(task.told)
+
+
+def untold(task: Task) -> Figures:
+    """Score the partition and its count, given nothing."""
+    result = task.untold
+    off, clear = _is_off(result.n_clusters, task.u), bool(result.chart.clear_gap)
+    yield "ARI, untold", ari(task.truth, result.labels)
+    yield "count", result.n_clusters
+    yield "count off", off
+    yield "called clear", clear
+    yield "off among the clear", off if clear else np.nan
+    yield "bits, untold", _digest(result)
+
+
+def views(task: Task) -> Figures:
+    """Measure what the views gain together, and what a view of noise costs."""
+    together, rng = nmi(task.truth, task.told.labels), np.random.default_rng(1)
+    if len(task.views) > 1:
+        alone = max(nmi(task.truth, task.told_on([view]).labels) for view in task.views)
+        yield "NMI over the best view", together - alone
+    for name, width in _NOISE_WIDTHS.items():
+        noisy = task.told_on([*task.views, rng.normal(size=(len(task.truth), width))])
+        yield f"NMI lost to {name} noise", together - nmi(task.truth, noisy.labels)
+
+
+def missing(task: Task) -> Figures:
+    """Drop (object, view) pairs, and score the complete and the incomplete objects."""
+    if len(task.views) == 1:
+        return
+    gapped = _with_gaps(task.views, np.random.default_rng(1))
+    partition, complete = task.told_on(gapped).partition, gapped.present.all(axis=1)
+    labels, sure = partition.labels, partition.best_sets.sum(axis=1) == 1
+    yield "NMI lost to missing views", nmi(task.truth, task.told.labels) - nmi(task.truth, labels)
+    right = labels == _matched_clusters(task.truth, labels)
+    for name, chosen in (("complete", sure & complete), ("incomplete", sure & ~complete)):
+        yield f"right among the sure, {name}", right[chosen].mean() if chosen.any() else np.nan
+
+
+PARTS = {"told": told, "untold": untold, "views": views, "missing": missing}
+
+
+def peers(task: Task) -> Figures:
+    """Score k-means, given the number of classes, and Leiden at two resolutions."""
+    joined = baselines.features(task.views)
+    labels = baselines.kmeans(joined, task.u)
+    yield "ARI, told: k-means", ari(task.truth, labels)
+    yield "NMI, told: k-means", nmi(task.truth, labels)
+    for resolution in (0.5, 1):
+        labels = baselines.leiden(joined, resolution)
+        yield f"ARI, untold: Leiden {resolution}", ari(task.truth, labels)
+        yield f"count off: Leiden {resolution}", _is_off(labels.max() + 1, task.u)
+
+
+def _is_off(found: int, true: int) -> bool:
+    return bool(max(found, true) >= 2 * min(found, true))
+
+
+def _matched_clusters(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the cluster of each object's class, under the best one-to-one matching."""
+    return linear_sum_assignment(confusion_matrix(truth, labels), maximize=True)[1][truth]
+
+
+def _digest(result: srmvec.Clustering) -> str:
+    return hashlib.sha256(result.labels.tobytes() + result.partition.masses.tobytes()).hexdigest()
+
+
+def _with_gaps(views: list[Any], rng: np.random.Generator) -> Views:
+    """Drop (object, view) pairs at random. An object that would lose every view keeps one.
+
+    The gaps are made after validation, where a sparse view needs no rows of NaN to mark them.
+    """
+    given = check_views(views)
+    kept = rng.random(given.present.shape) >= _MISSING
+    emptied = np.flatnonzero(~kept.any(axis=1))
+    kept[emptied, rng.integers(len(views), size=len(emptied))] = True
+    matrices = [
+        sp.diags_array(rows * 1.0) @ view
+        if sp.issparse(view)
+        else np.where(rows[:, None], view, np.nan)
+        for view, rows in zip(given.matrices, kept.T, strict=True)
+    ]
+    for matrix in filter(sp.issparse, matrices):
+        matrix.eliminate_zeros()
+        matrix.sort_indices()
+    return replace(given, matrices=tuple(matrices), present=given.present & kept)
