@@ -16,11 +16,12 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
-from srmvec import _credal, _trials
-from srmvec._peaks import dempster_graph
+from srmvec._chart import trials
+from srmvec._chart.peaks import dempster_graph
+from srmvec._partition import fit
+from srmvec._partition.solvers import Solution, adaptive_steps
+from srmvec._partition.stress import Stress, cheapest_stress
 from srmvec._settings import Settings
-from srmvec._solvers import Solution, adaptive_steps
-from srmvec._stress import Stress, cheapest_stress
 
 _STARTS = 10
 _HIGHEST_POS = 0.99
@@ -44,7 +45,7 @@ def product_pos() -> AbstractContextManager:
 
 def random_masses() -> AbstractContextManager:
     """Start from random masses. Each centre is still held in its own cluster."""
-    return patch.object(_credal, "nested_masses", lambda near, focal: _draw(len(near), len(focal)))
+    return patch.object(fit, "nested_masses", lambda near, focal: _draw(len(near), len(focal)))
 
 
 def unguided_masses() -> AbstractContextManager:
@@ -56,20 +57,22 @@ def unguided_masses() -> AbstractContextManager:
         limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
         return adaptive_steps(stress, _draw(*start.shape), pinned[:0], **limits, progress=progress)
 
-    return patch.object(_credal, "solve", solve)
+    return patch.object(fit, "solve", solve)
 
 
 def fixed_rho() -> AbstractContextManager:
     """Match conflicts to distances as they are, with a slope of 1 and no intercept."""
-    return patch.object(_credal, "cheapest_stress", partial(cheapest_stress, rho=(1.0, 0.0)))
+    return patch.object(fit, "cheapest_stress", partial(cheapest_stress, rho=(1.0, 0.0)))
 
 
 def embedding(result: srmvec.Clustering) -> np.ndarray:
     """Return each object's z, where 1 - z_i . z_j is the distance that the partition matched."""
-    affinity = result.affinity
-    slots = affinity._slots
-    z = _credal.best_embedding(affinity, np.arange(slots.max() + 1), slots[result.centers], 1)[1]
-    return np.where(slots[:, None] >= 0, z[slots], 0).astype(float)
+    learned, basis = result.affinity._learned, result.affinity._bases.serving(result.n_clusters, 1)
+    positions = learned.order.positions
+    z = fit.best_embedding(
+        learned, basis, np.arange(positions.max() + 1), positions[result.centers]
+    )[1]
+    return np.where(positions[:, None] >= 0, z[positions], 0).astype(float)
 
 
 def spectral(z: np.ndarray, u: int) -> np.ndarray:
@@ -107,7 +110,7 @@ def _draw(n: int, f: int) -> np.ndarray:
 def _combining(rule: Callable[[np.ndarray, np.ndarray, int], np.ndarray]) -> AbstractContextManager:
     """Replace Dempster's rule by another, scaled to stay below 1."""
 
-    def log_doubt(w: sp.csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
+    def log_complement(w: sp.csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
         links = w.tocoo()
         lengths = np.maximum(1 - np.einsum("ij,ij->i", z[links.row], z[links.col], dtype=float), 0)
         masses = -np.expm1(-links.data) * np.exp(-lengths / max(lengths.mean(), 1e-9))
@@ -118,4 +121,4 @@ def _combining(rule: Callable[[np.ndarray, np.ndarray, int], np.ndarray]) -> Abs
         pos = rule(links.col, masses, len(z))
         return np.log1p(-_HIGHEST_POS * pos / pos.max())
 
-    return patch.object(_trials, "dempster_graph", log_doubt)
+    return patch.object(trials, "dempster_graph", log_complement)

@@ -7,12 +7,15 @@ import os
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from suite import corpus, datasets, scores
 from suite.commands import figures, print_table
+
+from srmvec._settings import PRESETS, Departures
 
 Board = dict[str, dict[str, Any]]  # each set's figures, by name
 
@@ -23,6 +26,8 @@ _BY_SET = ("classes", "count", "ARI, untold", "ARI, told", "NMI, told", "NMI ove
 def score_set(entry: corpus.Entry, arguments: argparse.Namespace) -> dict[str, Any]:
     """Measure one set. The peers are run only if the cache lacks them."""
     warnings.simplefilter("ignore")
+    off = replace(PRESETS["default"].departures, **dict.fromkeys(arguments.without, False))
+    PRESETS["default"] = replace(PRESETS["default"], departures=off)
     views, truth = datasets.load(entry.path, arguments.seed)
     task = scores.Task(views, truth, {"preset": arguments.preset})
     cached = arguments.cache / f"{entry.name}-{arguments.seed}.json"
@@ -93,6 +98,8 @@ def main() -> None:
     add("--sets", nargs="+", metavar="NAME", help="only these sets, or these kinds")
     add("--only", nargs="+", choices=scores.PARTS, default=["told", "untold"], help="the parts")
     add("--preset", default="default", choices=("default", "paper"))
+    switches = [switch.name for switch in fields(Departures)]
+    add("--without", nargs="+", choices=switches, default=[], help="departures to switch off")
     add("--seed", type=int, default=0, help="of the shuffle")
     add("--folds", action="store_true", help="also print the means in folds of whole families")
     add("--save", type=Path, metavar="FILE", help="keep this run's figures as JSON")

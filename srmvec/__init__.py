@@ -4,16 +4,10 @@ import importlib
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ._affinity import Affinity, learn_affinity
-from ._chart import DecisionChart, decision_chart
-from ._clustering import Clustering
-from ._config import show_config
-from ._credal import credal_partition
-from ._focal import focal_sets
-from ._partition import CredalPartition
-from ._pipeline import cluster
-from ._predict import predict
-from ._settings import ConvergenceWarning
+from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict
+from ._partition import focal_sets
+from ._result import Affinity, Clustering, CredalPartition, DecisionChart
+from ._runtime import ConvergenceWarning, show_config
 
 if TYPE_CHECKING:
     from . import io as io

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse as sp
 
-from ._extras import require
-from ._focal import FocalKind
-from ._partition import CredalPartition
-from ._pipeline import cluster
-from ._predict import predict
-from ._views import _is_several
+from ._api import cluster, predict
+from ._partition import FocalKind
+from ._result import CredalPartition
+from ._runtime import require
+from ._views import is_several
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")
@@ -157,7 +156,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n,)
         """
-        return self._place(X).labels
+        return self._predict(X).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Find the plausibility-probabilities of new objects. `srmvec.predict` gives the masses.
@@ -171,9 +170,9 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n, n_clusters_)
         """
-        return self._place(X).plausibility_probability
+        return self._predict(X).plausibility_probability
 
-    def _place(self, X: Any) -> CredalPartition:
+    def _predict(self, X: Any) -> CredalPartition:
         check_is_fitted(self, "result_")
         views = self._views(X, fitting=False)
         return predict(self.result_, views, n_threads=self.n_threads, progress=self.progress)
@@ -182,7 +181,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
         groups = self.column_groups
         is_dict = isinstance(X, Mapping) and not sp.issparse(X)
-        if is_dict or _is_several(X) or hasattr(X, "obs_names"):
+        if is_dict or is_several(X) or hasattr(X, "obs_names"):
             if fitting and groups is not None:
                 raise ValueError("column_groups splits one matrix, but X is already views")
             for stale in ("n_features_in_", "feature_names_in_") if fitting else ():

@@ -1,14 +1,25 @@
 """The presets, and the checks on the options that override them."""
 
-import math
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from ._runtime import check_choice, check_real, check_whole
 
-class ConvergenceWarning(UserWarning):
-    """An optimisation stopped at its limit of iterations, short of its tolerance."""
+
+@dataclass(frozen=True)
+class Departures:
+    """The steps that the paper lacks, and that no option names. Each can be measured alone."""
+
+    local_ridge: bool = True  # the ridge grows with an object's distance to its neighbours
+    long_link_discount: bool = True  # links that cross a gap are weakened
+    regression: bool = True  # z gains its regression on the views
+    kmeans: bool = True  # clusters are refined by spherical k-means
+    focus: bool = True  # the chart shrinks the directions that separate no clusters
+    incomplete_discount: bool = True  # an object that lacks views has less Pos
+    mean_prototypes: bool = True  # initial masses follow the clusters' means, not their centres
+    coarse_scales: bool = True  # the masses are fitted to a mean over scales
+    outliers: bool = True  # objects far from every cluster move mass to the empty set
+    auto_focal_sets: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,17 +41,19 @@ class Settings:
     max_sample: int | None = 2_000
     random_state: int = 0
     preset: str = "default"
-
-    @property
-    def departs(self) -> bool:
-        """Whether the steps that the paper lacks, and that no option names, are taken."""
-        return self.preset == "default"
+    departures: Departures = Departures()
 
 
-_PRESETS = {
+PRESETS = {
     "default": Settings(),
     "paper": Settings(
-        beta=0.1, ridge=1.5, weighting="learned", support="graph", solver="softmax", preset="paper"
+        beta=0.1,
+        ridge=1.5,
+        weighting="learned",
+        support="graph",
+        solver="softmax",
+        preset="paper",
+        departures=Departures(*[False] * len(fields(Departures))),
     ),
 }
 _CHOICES = {"support": ("graph", "all", "best"), "solver": ("projected", "softmax")}
@@ -63,7 +76,7 @@ _RANGES = {  # the lowest value, whether it is itself allowed, and the highest
 
 def from_preset(preset: str) -> Settings:
     """Return a preset's settings."""
-    return _PRESETS[check_choice("preset", preset, _PRESETS)]
+    return PRESETS[check_choice("preset", preset, PRESETS)]
 
 
 def override(settings: Settings, **options: Any) -> Settings:
@@ -82,29 +95,32 @@ def override(settings: Settings, **options: Any) -> Settings:
     return replace(settings, **checked)
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
-    """Return `value` if it is one of `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-    return str(value)
+def affinity_settings(
+    preset: str, precomputed: str | None, scaling: Any, view_weights: Any, **options: Any
+) -> Settings:
+    """Check the options of `learn_affinity`, and refuse those that would have no effect."""
+    settings = override(from_preset(preset), **options)
+    if precomputed is not None:
+        kind = check_choice("precomputed", precomputed, ("affinity", "distances"))
+        idle = {name: options[name] for name in _RANGES if name in options}
+        idle["view_weights"] = view_weights
+        idle["scaling"] = None if isinstance(scaling, str) and scaling == "auto" else scaling
+        idle["n_neighbors"] = options["n_neighbors"] if kind == "affinity" else None
+        _refuse_idle(idle, f"with precomputed={kind!r}")
+        return settings
+    if isinstance(view_weights, str):
+        check_choice("view_weights", view_weights, ("agreement", "learned", "equal"))
+    if view_weights is not None:
+        is_rule = isinstance(view_weights, str) and view_weights != "equal"
+        settings = replace(settings, weighting=view_weights if is_rule else "given")
+    if settings.weighting != "learned":
+        _refuse_idle({"delta": options["delta"]}, 'unless view_weights="learned"')
+    if not settings.beta:
+        _refuse_idle({"dimension_fraction": options["dimension_fraction"]}, "while beta is 0")
+    return settings
 
 
-def check_whole(name: str, value: Any, least: int) -> int:
-    """Return `value` if it is an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
-    return int(value)
-
-
-def check_real(
-    name: str, value: Any, low: float = -math.inf, closed: bool = True, high: float = math.inf
-) -> float:
-    """Return `value` if it is a number from `low`, which counts if `closed`, to `high`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
-    if not (low < number <= high or (closed and number == low)):
-        raise ValueError(f"{name} must be in {'[' if closed else '('}{low}, {high}], not {value}")
-    return number
+def _refuse_idle(options: dict[str, Any], when: str) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"{name} has no effect {when}: leave it out")

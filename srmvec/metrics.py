@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from srmvec._focal import meeting_mass, meets_of
-from srmvec._partition import CredalPartition
+from ._partition import meeting_mass, meets_of
+from ._result import CredalPartition
 
 __all__ = ["accuracy", "ari", "credal_rand_index", "nmi"]
 

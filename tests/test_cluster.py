@@ -10,7 +10,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import srmvec
-from srmvec import _affinity, _credal, _predict, _progress, _reconstruction
+from srmvec import _api
+from srmvec._affinity import reconstruction
+from srmvec._partition import fit
+from srmvec._runtime import progress
+from srmvec.metrics import accuracy
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -25,12 +29,6 @@ def planted(n, count=3, seed=0):
         "words": sparse.csr_array(rng.poisson(0.03 + 0.3 * member.repeat(40, axis=1))),
     }
     return views, truth
-
-
-def accuracy(truth, labels):
-    table = np.zeros((truth.max() + 1, labels.max() + 1))
-    np.add.at(table, (truth, labels), 1)
-    return min(table.max(axis=0).sum(), table.max(axis=1).sum()) / len(truth)
 
 
 def check_valid(result):
@@ -85,10 +83,10 @@ def test_same_bits_on_any_number_of_threads(preset, max_landmarks):
     views["wide"][::7] = np.nan
 
     def numbers(n_threads):
-        fit = srmvec.cluster(views, preset=preset, max_landmarks=max_landmarks, n_threads=n_threads)
-        predicted = srmvec.predict(fit, views, n_threads=n_threads)
-        parts = fit.partition.masses, predicted.masses, fit.chart.pos, fit.chart.sep
-        return [part.tobytes() for part in (*parts, fit.view_weights, fit.affinity.graph.data)]
+        one = srmvec.cluster(views, preset=preset, max_landmarks=max_landmarks, n_threads=n_threads)
+        predicted = srmvec.predict(one, views, n_threads=n_threads)
+        parts = one.partition.masses, predicted.masses, one.chart.pos, one.chart.sep
+        return [part.tobytes() for part in (*parts, one.view_weights, one.affinity.graph.data)]
 
     assert numbers(1) == numbers(2) == numbers(3)
 
@@ -106,8 +104,8 @@ def test_choosing_again_neither_relearns_nor_depends_on_earlier_choices(
     result, preset, monkeypatch
 ):
     fresh = srmvec.cluster(planted(120)[0], preset=preset, centers=[5, 3, 4])
-    monkeypatch.setattr(_affinity, "build_space", None)
-    monkeypatch.setattr(_reconstruction, "descend", None)
+    monkeypatch.setattr(_api, "build_space", None)
+    monkeypatch.setattr(reconstruction, "descend", None)
     srmvec.cluster(result.affinity, n_clusters=30, focal_sets="singletons", tol=0.1)
     again = srmvec.cluster(result.affinity, centers=[5, 3, 4])
     assert again.affinity is result.affinity
@@ -136,7 +134,7 @@ def test_warnings_point_at_the_caller(result, preset, monkeypatch):
     views, _ = planted(120)
     views["wide"][0, 0] = np.nan
     distances = cdist(views["narrow"], views["narrow"])
-    monkeypatch.setattr(_reconstruction, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(reconstruction, "_MOST_ROUNDS", 1)
     short = {"max_iter": 1, "tol": 0}
     with pytest.warns(UserWarning) as caught:
         unfinished = srmvec.cluster(views, n_clusters=3, preset=preset, **short)
@@ -152,7 +150,7 @@ def test_warnings_point_at_the_caller(result, preset, monkeypatch):
 
 
 def test_progress_bars(capsys, monkeypatch):
-    monkeypatch.setattr(_progress, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
     srmvec.cluster(planted(60)[0], progress=False)
     assert capsys.readouterr() == ("", "")
     srmvec.cluster(planted(60)[0], progress=True)
@@ -192,7 +190,7 @@ def test_landmarks(preset, monkeypatch):
     chosen = srmvec.cluster(result.affinity, centers=centers)
     check_valid(chosen)
     assert np.mean(chosen.labels == truth) > 0.98
-    monkeypatch.setattr(_credal, "BATCH", 70)
+    monkeypatch.setattr(fit, "BATCH", 70)
     batched = srmvec.cluster(result.affinity, centers=centers)
     np.testing.assert_allclose(batched.partition.masses, chosen.partition.masses, atol=1e-5)
 
@@ -213,7 +211,7 @@ def test_predict_places_each_object_on_its_own(result, monkeypatch):
     views, _ = planted(20, seed=1)
     views["narrow"][::3] = np.nan
     together = srmvec.predict(result, views).masses
-    monkeypatch.setattr(_predict, "BATCH", 1)
+    monkeypatch.setattr(fit, "BATCH", 1)
     np.testing.assert_allclose(srmvec.predict(result, views).masses, together, atol=1e-5)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import srmvec
-from srmvec._flags import make_parser
+from srmvec._cli.flags import make_parser
 
 RELEASED = json.loads((Path(__file__).parent / "data/released-surface.json").read_text())
 

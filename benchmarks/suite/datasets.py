@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.io import whosmat
 
 from srmvec.io import read_views
 
@@ -17,7 +18,8 @@ _ON_TOPIC = 0.3  # share of a document's words; the rest are common to all topic
 
 def load(path: str | Path, seed: int) -> Labelled:
     """Read a file and shuffle its rows, since most files are sorted by label."""
-    data = read_views(path)
+    finer = [name for name, *_ in whosmat(path) if name == "y_fine"]
+    data = read_views(path, ignore=finer)
     if data.labels is None:
         raise ValueError(f"{path} has no labels to score against")
     labels = np.unique(data.labels, return_inverse=True)[1]

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._focal import meeting_mass, meets_of
+from srmvec._chart.peaks import dempster_all, dempster_graph, separation
 from srmvec._kernels.elastic_net import descend
 from srmvec._kernels.simplex import projected_step
 from srmvec._kernels.softmax import softmax_step
-from srmvec._neighbors import add_local_grams, most_similar
-from srmvec._peaks import dempster_all, dempster_graph, separation
-from srmvec._rows import Rows, side_by_side, weighted_links
-from srmvec._spectrum import lowest_modes
-from srmvec._stress import factored_stress, pairwise_stress
+from srmvec._linalg.eigenpairs import lowest_eigenpairs
+from srmvec._linalg.neighbors import add_local_grams, most_similar
+from srmvec._linalg.rows import Rows, side_by_side, weighted_links
+from srmvec._partition.focal import meeting_mass, meets_of
+from srmvec._partition.stress import factored_stress, pairwise_stress
 
 from .base import Workload, views_of
 from .races import embedding, random_masses
@@ -77,8 +77,8 @@ class Eigenvectors(Workload):
 
     def prepare(self, threads: int) -> Call:
         """Find 40 modes of a learned graph."""
-        edges = srmvec.learn_affinity(views_of("dense", 5_000))._edges
-        return partial(lowest_modes, edges, 40, threads)
+        edges = srmvec.learn_affinity(views_of("dense", 5_000))._learned.graph.edges
+        return partial(lowest_eigenpairs, edges, 40, threads)
 
 
 class Peaks(Workload):

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from srmvec._rows import Rows
-from srmvec._scaling import Scaler, scale_view
-from srmvec._views import check_views
+from srmvec._linalg.rows import Rows
+from srmvec._views.input import check_views
+from srmvec._views.scaling import Scaler, scale_view
 
 _CHECKED = 200  # rows whose inner products are compared
 

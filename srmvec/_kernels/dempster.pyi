@@ -9,7 +9,7 @@ def combine_embedded(
     supporters: np.ndarray,
     supporter_rows: np.ndarray,
     strength: float,
-    log_doubt: np.ndarray,
+    log_complement: np.ndarray,
     n_threads: int,
 ) -> None: ...
 def edge_distances(

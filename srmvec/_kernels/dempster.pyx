@@ -1,4 +1,4 @@
-"""Dempster's rule for simple masses on "object i is a centre": their doubts multiply."""
+"""Dempster's rule for simple masses on "object i is a centre": their complements multiply."""
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport log
@@ -9,7 +9,7 @@ import numpy as np
 
 cdef enum:
     WIDTH = 128  # objects in a tile
-    RUN = 256  # supporters in a tile; so many doubts of 0.5 or more cannot underflow
+    RUN = 256  # supporters in a tile; so many factors of 0.5 or more cannot underflow
     LANES = 8
 
 TILE = WIDTH
@@ -17,7 +17,7 @@ TILE = WIDTH
 
 def combine_embedded(
     const float[:, ::1] z, Py_ssize_t first, Py_ssize_t last, const float[:, ::1] supporters,
-    const Py_ssize_t[::1] supporter_rows, double strength, double[::1] log_doubt, int n_threads,
+    const Py_ssize_t[::1] supporter_rows, double strength, double[::1] log_complement, int n_threads,
 ):
     """Add the supporters' evidence to objects first to last, with similarity z_i . z_j."""
     cdef float[:, ::1] scratch = np.empty((n_threads, RUN * WIDTH), dtype=np.float32)
@@ -31,7 +31,7 @@ def combine_embedded(
             run = min(<Py_ssize_t>RUN, count - j)
             gemm[float](False, True, run, width, r, 1, &supporters[j, 0], r, &z[i, 0], r,
                         0, tile, WIDTH)
-            combine(tile, &supporter_rows[j], run, i, width, strength, &log_doubt[i])
+            combine(tile, &supporter_rows[j], run, i, width, strength, &log_complement[i])
 
 
 def edge_distances(
@@ -46,24 +46,24 @@ def edge_distances(
 
 cdef leaf combine(
     float* tile, const Py_ssize_t* supporter_rows, Py_ssize_t run, Py_ssize_t first,
-    Py_ssize_t width, double strength, double* log_doubt,
+    Py_ssize_t width, double strength, double* log_complement,
 ) noexcept nogil:
     # Doubts are doubles, since a float cannot tell 1 - strength from 1 among many objects.
-    cdef double[WIDTH] doubt
+    cdef double[WIDTH] product
     cdef Py_ssize_t a, b
     cdef float similarity, zero = 0, one = 1
     for b in range(width):
-        doubt[b] = 1
+        product[b] = 1
     for a in range(run):
         if first <= supporter_rows[a] < first + width:
             tile[supporter_rows[a] - first] = 0  # no object supports itself
         for b in range(width):
             similarity = min(max(tile[b], zero), one)
             similarity *= similarity
-            doubt[b] *= 1 - strength * (similarity * similarity)
+            product[b] *= 1 - strength * (similarity * similarity)
         tile += WIDTH
     for b in range(width):
-        log_doubt[b] += log(doubt[b])
+        log_complement[b] += log(product[b])
 
 
 cdef inline double dot(const float* x, const float* y, Py_ssize_t r) noexcept nogil:

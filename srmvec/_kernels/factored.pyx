@@ -17,7 +17,7 @@ def moments(
     const double[:, ::1] masses, const double[:, ::1] means, const double[:, ::1] z,
     Meets meets, double[:, :, ::1] sums, double[:, ::1] meeting, double[::1] own, int n_threads,
 ):
-    """Add each block of rows' [C Z].T C to its slot of `sums`, with C the centred masses.
+    """Add each block of rows' [C Z].T C to its layer of `sums`, with C the centred masses.
 
     `means` holds the mean mass function and its product with E. Of C.T C, only the lower triangle
     is written. `meeting` gets M E, and `own` each row's m E m less that of the mean.
@@ -74,15 +74,15 @@ cdef leaf uncentre(
     const double* centred, const double* mean, double* meeting, double* own,
     Py_ssize_t rows, Py_ssize_t f,
 ) noexcept nogil:
-    cdef Py_ssize_t i, a, group, lane, whole = f - f % LANES
+    cdef Py_ssize_t i, a, stripe, lane, whole = f - f % LANES
     cdef double[LANES] total
     for i in range(rows):
         for a in range(f):
             meeting[a] += mean[a]
         for lane in range(LANES):
             total[lane] = 0
-        for group in range(f // LANES):
-            a = group * LANES
+        for stripe in range(f // LANES):
+            a = stripe * LANES
             for lane in range(LANES):
                 total[lane] += centred[a + lane] * (meeting[a + lane] + mean[a + lane])
         own[i] = (total[0] + total[1]) + (total[2] + total[3])

@@ -4,5 +4,5 @@ TILE: int
 PANEL: int
 
 def add_product(
-    tiles: np.ndarray, places: np.ndarray, x: np.ndarray, out: np.ndarray, n_threads: int
+    tiles: np.ndarray, corners: np.ndarray, x: np.ndarray, out: np.ndarray, n_threads: int
 ) -> None: ...

@@ -40,19 +40,19 @@ PANEL = WIDTH * sizeof(lanes) // sizeof(double)
 
 
 def add_product(
-    const double[:, :, ::1] tiles, const Py_ssize_t[:, ::1] places, const double[:, :, ::1] x,
+    const double[:, :, ::1] tiles, const Py_ssize_t[:, ::1] corners, const double[:, :, ::1] x,
     double[:, :, ::1] out, int n_threads,
 ):
     """Add each tile, and its mirror image, times `x` to `out`.
 
-    `places` holds each tile's first row and column, and no two tiles may share either. `x` and
+    `corners` holds each tile's first row and column, and no two tiles may share either. `x` and
     `out` have shape (panels, rows, PANEL), with rows padded to whole tiles.
     """
     cdef Py_ssize_t task, panel, i, j
     cdef const double* ahead
     for task in prange(tiles.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        i = places[task, 0]
-        j = places[task, 1]
+        i = corners[task, 0]
+        j = corners[task, 1]
         for panel in range(x.shape[0]):
             # Each product fetches a share of the next tile, so reading overlaps the arithmetic.
             ahead = &tiles[min(task + 1, tiles.shape[0] - 1), 0, 0] + panel % 2 * 2 * SHARE

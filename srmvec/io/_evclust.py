@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from srmvec._clustering import Clustering
-from srmvec._partition import CredalPartition
+from .._result import Clustering, CredalPartition
 
 
 def to_evclust(result: Clustering | CredalPartition) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .._runtime import Message, Option
+
 
 class RefusedError(ValueError):
     """A file is refused for a reason that the message already gives in full."""
@@ -20,8 +22,12 @@ class Budget:
         self.left -= n_bytes
         if self.left < 0:
             raise RefusedError(
-                f"{path}: the data take at least {self.max_bytes - self.left} bytes once "
-                f"decompressed, over the limit of max_bytes={self.max_bytes}"
+                Message(
+                    "{}: the data take at least {} bytes once decompressed, over the limit of {}",
+                    path,
+                    self.max_bytes - self.left,
+                    Option("max_bytes", self.max_bytes),
+                )
             )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from srmvec.io._limits import Budget, reporting_damage
+from ._limits import Budget, reporting_damage
 
 
 def load_npz(path: Path, budget: Budget) -> dict[str, Any]:

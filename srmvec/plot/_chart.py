@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._chart import DecisionChart
-from .._clustering import Clustering
+from .._result import Clustering, DecisionChart, fitted_state
+from .._runtime import check_type
 from ._names import Names
-from ._style import ACCENT, MUTED, axes_or_new, check_type, counted, set_title
+from ._style import ACCENT, MUTED, axes_or_new, counted, set_title
 
 _MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
 
@@ -66,7 +66,8 @@ def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart
     check_type("result", result, Clustering, DecisionChart)
     if isinstance(result, DecisionChart):
         return result, result.centers
-    return result.chart, result.affinity._firsts[result.affinity._slots[result.centers]]
+    order = fitted_state(result).learned.order
+    return result.chart, order.rows[order.positions[result.centers]]
 
 
 def headline(decision: DecisionChart, centers: np.ndarray) -> str:

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._clustering import Clustering
-from ._style import ACCENT, MAIN, axes_or_new, check_type, counted, set_title
+from .._result import Clustering
+from .._runtime import check_type
+from ._style import ACCENT, MAIN, axes_or_new, counted, set_title
 
 
 def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:

@@ -6,11 +6,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from .._clustering import Clustering
-from .._extras import require
-from .._settings import check_whole
+from .._result import Clustering, fitted_state
+from .._runtime import check_whole, require
 from ._names import Names
-from ._style import MUTED, axes_or_new, check_type, counted, set_title
+from ._style import MUTED, axes_or_new, counted, set_title
 
 
 def embedding(
@@ -40,17 +39,17 @@ def embedding(
     -------
     Axes
     """
-    check_type("result", result, Clustering)
+    learned, model = fitted_state(result)
     max_objects = check_whole("max_objects", max_objects, result.n_clusters)
     rng = np.random.default_rng(check_whole("random_state", random_state, 0))
-    affinity, partition, z = result.affinity, result.partition, result._model.embedding.z
-    centers = affinity._slots[result.centers]
+    order, partition, z = learned.order, result.partition, model.embedding.z
+    centers = order.positions[result.centers]
     clusters = np.flatnonzero(centers < len(z))  # those whose centre is a landmark
     others = rng.permutation(np.setdiff1d(np.arange(len(z)), centers))
-    slots = np.concatenate([centers[clusters], others])[:max_objects]
-    ax, rows = axes_or_new(ax, (6.4, 6)), affinity._firsts[slots]
+    mapped = np.concatenate([centers[clusters], others])[:max_objects]
+    ax, rows = axes_or_new(ax, (6.4, 6)), order.rows[mapped]
 
-    points, labels = _tsne(z[slots], result.n_clusters, rng), result.labels[rows]
+    points, labels = _tsne(z[mapped], result.n_clusters, rng), result.labels[rows]
     colors = _colors(points, labels, result.n_clusters)[labels]
     sizes = partition.focal_sets.sum(axis=1)[partition.masses.argmax(axis=1)[rows]]
     area = np.clip(12_000 / len(rows), 8, 30)
@@ -74,7 +73,7 @@ def embedding(
 
     n, absent = len(result.labels), result.n_clusters - len(clusters)
     shown = counted(n, "object")
-    if len(rows) < len(affinity._firsts):
+    if len(rows) < len(order.rows):
         shown = f"a sample of {len(rows):,} of {shown}"
     elif len(rows) < n:
         shown = f"{len(rows):,} distinct of {shown}"

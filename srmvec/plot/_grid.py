@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._affinity import Affinity, relearn
-from .._chart import decision_chart
-from .._clustering import Clustering
-from .._progress import progress_bar
-from .._threads import resolve_threads
+from .._api import decision_chart, relearn
+from .._result import Affinity, Clustering
+from .._runtime import check_type, progress_bar, resolve_threads
 from ._chart import Drawing, headline
-from ._style import check_type, new_figure, set_title
+from ._style import new_figure, set_title
 
 
 def chart_grid(

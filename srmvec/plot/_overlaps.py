@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .._clustering import Clustering
-from .._partition import CredalPartition
-from ._style import check_type, counted, draw_bars, set_title
+from .._result import Clustering, CredalPartition
+from .._runtime import check_type
+from ._style import counted, draw_bars, set_title
 
 _MOST_PAIRS = 15
 _LEAST_OVERLAP = 0.001  # below this, it is the solver's noise

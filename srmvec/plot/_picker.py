@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseButton
 from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
 
-from .._chart import DecisionChart
-from .._clustering import Clustering
+from .._result import Clustering, DecisionChart
 from ._chart import Drawing, chart_and_centers, headline
 from ._style import MAIN, axes_or_new, counted, set_title
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._extras import require
+from .._runtime import check_type, require
 
 MAIN, ACCENT, MUTED = "#0072b2", "#d55e00", "#8c8c8c"  # distinct to colour-blind readers too
 _LONGEST_NAME = 24
@@ -23,13 +23,6 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axe
         return new_figure(size).add_subplot()
     check_type("ax", ax, Axes)
     return ax
-
-
-def check_type(name: str, value: Any, *kinds: type) -> None:
-    """Refuse a value of any other kind."""
-    if not isinstance(value, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"{name} must be of type {wanted}, not {type(value).__name__}")
 
 
 def set_title(ax: Axes, *lines: str) -> None:

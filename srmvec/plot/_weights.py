@@ -2,9 +2,9 @@
 
 from matplotlib.axes import Axes
 
-from .._affinity import Affinity
-from .._clustering import Clustering
-from ._style import check_type, draw_bars, set_title
+from .._result import Affinity, Clustering
+from .._runtime import check_type
+from ._style import draw_bars, set_title
 
 
 def view_weights(result: Clustering | Affinity, *, ax: Axes | None = None) -> Axes:

@@ -1,0 +1,131 @@
+"""The command line's commands and flags."""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from .._runtime import Option, Row
+
+READING = ("ids", "labels", "ignore", "objects_in", "header", "decimal", "encoding", "max_bytes")
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would stop working as soon as a flag that begins alike was added.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"srmvec: error: {' '.join(message.split())} (see {self.prog} --help)\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Describe the commands. A flag that is not given is None."""
+    parser = _Parser(prog="srmvec", description="Evidential clustering of multi-view data.")
+    parser.add_argument("--version", action="version", version=f"srmvec {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    demo = command("demo", "cluster three views of scikit-learn's handwritten digits")
+    _add_output(demo, "PNG", "where to save the chart (%(default)s)", default="srmvec-demo.png")
+
+    cluster = command("cluster", "cluster the objects in files, or a saved result again")
+    _add_files(cluster, "views in .csv, .tsv, .txt, .mat or .npz files; or one .srmvec file")
+    _add_output(cluster, "DIR", "the folder for assignments.csv, chart.png and result.srmvec")
+    _add_method(cluster)
+
+    predict = command("predict", "place new objects among the clusters of a saved result")
+    predict.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
+    _add_files(predict, "the new objects' views; some may be left out")
+    _add_output(predict, "CSV", "the file for the assignments")
+    predict.add_argument(
+        "--views", nargs="+", metavar="NAME", help="the fitted views that the files hold, in order"
+    )
+
+    for each in (cluster, predict):
+        each.add_argument("--threads", type=_count, metavar="N", help="by default, all cores")
+        _add_reading(each)
+    return parser
+
+
+def flag(option: str) -> str:
+    """Spell an option's name as its flag."""
+    return "--" + option.replace("_", "-")
+
+
+def as_typed(part: Option | Row) -> str:
+    """Spell what a message names as it is typed here, so ``ids=False`` reads ``--no-ids``."""
+    if isinstance(part, Row):
+        return str(part.number if part.ids is None else part.ids[part.number])
+    if part.value is None or isinstance(part.value, bool):
+        return flag(f"no_{part.name}" if part.value is False else part.name)
+    return f"{flag(part.name)} {shlex.quote(str(part.value))}"
+
+
+def _add_files(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=purpose)
+
+
+def _add_output(
+    parser: argparse.ArgumentParser, kind: str, purpose: str, default: str | None = None
+) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar=kind,
+        help=purpose,
+        default=default,
+        required=not default,
+    )
+
+
+def _add_method(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("centres (found if none of these is given)").add_argument
+    add("--n-clusters", type=_count, metavar="N", help="how many to take")
+    add(
+        "--centers",
+        nargs="+",
+        action="extend",
+        metavar="ID",
+        help="which to take: IDs, or rows counted from 0 if the objects have no IDs",
+    )
+    add("--min-pos", type=float, metavar="X", help="take those of at least this Pos on the chart")
+    add("--min-sep", type=float, metavar="X", help="take those of at least this Sep on the chart")
+    add = parser.add_argument_group("method").add_argument
+    add("--preset", choices=("default", "paper"), help="'paper' follows the published method")
+    add(
+        "--focal-sets",
+        choices=("auto", "full", "pairs", "singletons"),
+        help="the sets of clusters that may carry mass",
+    )
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files (an error says when one is needed)")
+    for name, what in (("ids", "IDs"), ("labels", "known classes")):
+        add = group.add_mutually_exclusive_group().add_argument
+        add(f"--{name}", metavar="NAME", help=f"the column or variable of {what}")
+        add(
+            f"--no-{name}",
+            dest=name,
+            action="store_const",
+            const=False,
+            help=f"there are no {what}",
+        )
+    add = group.add_argument
+    add("--ignore", action="append", metavar="NAME", help="leave out a column, variable or file")
+    add("--objects-in", choices=("rows", "columns"), help="how the views lie")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
+    add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
+    add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
+    return int(text)

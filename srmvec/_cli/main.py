@@ -1,0 +1,39 @@
+"""The command line's entry point, which reports each error and warning in one line."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .._runtime import spelled
+from .commands import COMMANDS
+from .flags import as_typed, make_parser
+
+_INTERRUPTED = 130  # what a shell reports after Ctrl-C
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    args = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every ID
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            print(COMMANDS[args.command](args), flush=True)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as after `| head`; the files are written by now
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _report("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 1
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
+        _report("error", error if str(error) else type(error).__name__)
+        return 1
+    return 0
+
+
+def _report(kind: str, message: Exception | str) -> None:
+    print(f"srmvec: {kind}:", *str(spelled(message, as_typed)).splitlines(), file=sys.stderr)

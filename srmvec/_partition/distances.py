@@ -1,0 +1,50 @@
+"""Fit masses to a given matrix of distances, pair by pair."""
+
+from typing import Any
+
+import numpy as np
+
+from .._runtime import require_memory
+from .._settings import Settings
+from .centers import check_centers
+from .families import choose_focal
+from .fit import solve
+from .focal import FocalKind
+from .initial_masses import nested_masses, possibilities
+from .solvers import Solution
+from .stress import pairwise_stress
+
+
+def fit_distances(
+    matrix: np.ndarray,
+    centers: Any,
+    kind: FocalKind | None,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> tuple[Solution, np.ndarray]:
+    """Return the solution and its focal sets."""
+    n = matrix.shape[0]
+    rows = check_centers(centers, np.arange(n))
+    twins = np.arange(n)
+    twins[rows] = rows[
+        ((matrix[np.ix_(rows, rows)] == 0) | np.eye(len(rows), dtype=bool)).argmax(1)
+    ]
+    check_centers(rows, twins)
+    require_memory(12 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
+
+    # A conflict of 1 stands for how much further other centres typically are than one's own.
+    distances = np.divide(matrix, float(matrix.max()) or 1.0, dtype=float, order="C")
+    to_centers = distances[:, rows]
+    excess = to_centers - to_centers.min(axis=1, keepdims=True)
+    unit = excess.sum() / (n * max(len(rows) - 1, 1)) or 1.0
+    nearer = np.sort(excess, axis=1)[:, :2].sum(axis=1).mean() or 1.0
+    possibility = possibilities(excess / nearer)
+    focal = choose_focal(kind, possibility, n, settings)
+    # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
+    span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
+    np.minimum(distances, 2 * span, out=distances)
+    distances /= unit
+    stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
+    solution = solve(stress, nested_masses(possibility, focal), rows, settings, progress)
+    return solution, focal

@@ -1,0 +1,34 @@
+"""A user's tables -> scaled views, their weights, and the objects' order.
+
+`check_views` validates anything that may be passed as views, and joins it into `Views`.
+`build_space` turns those into a `Space`, and the `Order` in which all stages hold the objects.
+`match_views` and `scale_new` bring new objects into a fitted space.
+"""
+
+from .input import Matrix, Views, canonical_csr, check_views, is_several
+from .new_objects import match_views, scale_new
+from .order import Order, object_order
+from .scaling import Scaler, unprojected
+from .space import Space, View, build_space
+from .support import view_support
+from .tables import Table, join_tables
+
+__all__ = [
+    "Matrix",
+    "Order",
+    "Scaler",
+    "Space",
+    "Table",
+    "View",
+    "Views",
+    "build_space",
+    "canonical_csr",
+    "check_views",
+    "is_several",
+    "join_tables",
+    "match_views",
+    "object_order",
+    "scale_new",
+    "unprojected",
+    "view_support",
+]

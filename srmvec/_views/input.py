@@ -1,0 +1,271 @@
+"""Validate the user's views and bring them to one form, with one row for each object."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .._runtime import warn
+from .tables import Table, is_mudata, is_row_numbers, join_tables, unpack_table
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+_BLOCK_ENTRIES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Views:
+    """Views whose rows are the same n objects.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The user's names, or "view0", "view1", ...
+    named : bool
+        Whether the user gave the names.
+    matrices : tuple of (n, d_s) arrays
+        Dense in any real dtype and layout, and possibly the user's own memory; or canonical
+        float64 CSR. Either may hold scattered NaN. An absent object is a row of NaN if dense and
+        an empty row if sparse. A view given as None has no columns.
+    present : (n, p) bool array
+        Which object has which view.
+    ids : (n,) array or None
+        The objects' IDs, if the views carried any.
+    columns : tuple of (str array or None)
+        Column names, where a view had them.
+    """
+
+    names: tuple[str, ...]
+    named: bool
+    matrices: tuple[Matrix, ...]
+    present: np.ndarray
+    ids: np.ndarray | None
+    columns: tuple[np.ndarray | None, ...]
+
+    def __repr__(self) -> str:
+        return f"Views({len(self.present)} objects, {', '.join(self.names)})"
+
+
+def check_views(views: Any) -> Views:
+    """Validate anything that may be passed as `views`, and join it on its IDs."""
+    if isinstance(views, Views):
+        return views
+    given, named = _by_name(views)
+    tables, has_row = {}, {}
+    for name, view in given.items():
+        if view is not None:
+            table = unpack_table(view, name)
+            tables[name], has_row[name] = _check_values(table, name)
+    if not tables:
+        raise ValueError("there are no views: pass at least one matrix with objects in rows")
+
+    ids = _common_index(tables)
+    if is_mudata(views) and ids.symmetric_difference(views.obs_names).empty:
+        ids = views.obs_names.unique()  # so that results line up with the MuData's own obs
+    n = len(ids) if ids is not None else next(iter(tables.values())).values.shape[0]
+
+    matrices, columns = [], []
+    present = np.zeros((n, len(given)), dtype=bool)
+    for s, name in enumerate(given):
+        table = tables.get(name, Table(np.empty((n, 0))))
+        matrix, rows = table.values, np.s_[:]
+        if table.index is not None and not table.index.equals(ids):
+            rows = ids.get_indexer(table.index)
+            matrix = _scatter_rows(matrix, rows, n)
+        present[rows, s] = has_row.get(name, False)
+        matrices.append(matrix)
+        unnamed = table.columns is None or is_row_numbers(table.columns)
+        columns.append(None if unnamed else np.array([str(column) for column in table.columns]))
+
+    ids = None if ids is None or is_row_numbers(ids) else ids.to_numpy(copy=True)
+    absent = np.flatnonzero(~present.any(axis=1))
+    if absent.size:
+        raise ValueError(
+            f"{absent.size} object(s) are absent from every view (all NaN), first "
+            f"{_locate('row', absent[0], ids)}: drop them"
+        )
+    return Views(tuple(given), named, tuple(matrices), present, ids, tuple(columns))
+
+
+def _by_name(views: Any) -> tuple[dict[str, Any], bool]:
+    if is_mudata(views):
+        views = views.mod
+    if isinstance(views, Mapping) and not sparse.issparse(views):  # a DOK matrix is a dict
+        given = {str(key): view for key, view in views.items()}
+        if len(given) < len(views):
+            raise ValueError(f"the views' names must differ as text, got {list(views)}")
+        return given, True
+    listed = views if is_several(views) else [views]
+    return {f"view{s}": view for s, view in enumerate(listed)}, False
+
+
+def is_several(views: Any) -> bool:
+    """Tell a sequence of views from one view that is written as a sequence of rows."""
+    if isinstance(views, np.ndarray):
+        return views.dtype == object and views.ndim == 1
+    if not isinstance(views, list | tuple):
+        return False
+    first = next((item for item in views if item is not None), None)
+    is_row = isinstance(first, list | tuple) and len(first) > 0 and np.ndim(first[0]) == 0
+    return not is_row
+
+
+def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
+    """Return the table with its values as a matrix, and which of its rows are not all NaN."""
+    matrix: Any = table.values
+    if not sparse.issparse(matrix):
+        matrix = _as_array(matrix, name)
+    if matrix.dtype.kind not in "biuf":
+        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(matrix.dtype.kind)
+        raise TypeError(f"view {name!r} holds {kind or matrix.dtype}: it must hold real numbers")
+    if matrix.ndim != 2:
+        remedy = "x.reshape(-1, 1) is one column" if matrix.ndim < 2 else "list(x) is several views"
+        raise ValueError(
+            f"view {name!r} has shape {matrix.shape}, but a view is 2-D with objects in rows: "
+            f"{remedy}"
+        )
+    if 0 in matrix.shape:
+        raise ValueError(f"view {name!r} has no {'columns' if matrix.shape[0] else 'rows'}")
+    if sparse.issparse(matrix):
+        matrix = canonical_csr(matrix, f"view {name!r}")
+    elif matrix.dtype == bool:
+        matrix = matrix.view(np.uint8)
+
+    n_nan, infinity = _find_nonfinite(matrix)
+    if infinity is not None:
+        raise ValueError(
+            f"view {name!r} has an infinite value in {_locate('row', infinity[0], table.index)}, "
+            f"{_locate('column', infinity[1], table.columns)}: replace it, with NaN if unknown"
+        )
+    has_row = n_nan < matrix.shape[1]
+    if scattered := n_nan[has_row].sum():
+        warn(
+            f"view {name!r} has {scattered} scattered NaN: each is read as the column's mean "
+            "(as zero in a view of counts)"
+        )
+    if sparse.issparse(matrix) and not has_row.all():
+        matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
+        matrix.eliminate_zeros()
+    return table._replace(values=matrix), has_row
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"view {name!r} is not a matrix: its rows differ in length") from error
+    if array.ndim == 0:
+        for part in ("views", "affinity"):  # of what read_views and cluster return
+            if hasattr(values, part):
+                raise TypeError(f"a {type(values).__name__} is not a view: pass its .{part}")
+        raise TypeError(
+            f"view {name!r} is of type {type(values).__name__}, not a matrix: pass a list or dict "
+            "of 2-D arrays, sparse matrices or DataFrames (srmvec.io.read_views reads files)"
+        )
+    if array.dtype == object:
+        for item in array.flat:
+            if not (item is None or isinstance(item, numbers.Real | Decimal | np.bool_)):
+                raise TypeError(
+                    f"view {name!r} holds items of type {type(item).__name__}: it must hold real "
+                    "numbers (for a cell array of views, pass cell.ravel())"
+                )
+        array = array.astype(np.float64)
+    if np.ma.is_masked(values) and array.dtype.kind in "biuf":
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    return array
+
+
+def canonical_csr(matrix: Any, what: str) -> sparse.csr_array:
+    """Copy a sparse matrix to float64 CSR with sorted indices and no duplicates or zeros."""
+    try:
+        own = matrix.copy() if matrix.format in ("csr", "csc", "bsr", "coo") else matrix.tocoo(True)
+        if own.format != "coo":  # whose constructor has already checked its indices
+            own.check_format(full_check=True)
+            if (np.diff(own.indptr) < 0).any():  # SciPy skips this when there are no entries
+                raise ValueError("indptr must not decrease")
+    except ValueError as error:
+        raise ValueError(f"{what} is not a valid sparse matrix: {error}") from error
+    # Not astype on the matrix, which sums duplicates in the old dtype, where integers wrap.
+    own.data = own.data.astype(np.float64, copy=False)
+    csr = sparse.csr_array(own)
+    csr.sum_duplicates()
+    csr.eliminate_zeros()
+    return csr
+
+
+def _find_nonfinite(matrix: Any) -> tuple[np.ndarray, tuple[int, int] | None]:
+    """Return the number of NaN in each row, and the place of the first infinity if any."""
+    n, d = matrix.shape
+    if sparse.issparse(matrix):
+        entries = np.flatnonzero(~np.isfinite(matrix.data))
+        rows = np.searchsorted(matrix.indptr, entries, side="right") - 1
+        infinite = np.flatnonzero(np.isinf(matrix.data[entries]))
+        first = (rows[infinite[0]], matrix.indices[entries[infinite[0]]]) if infinite.size else None
+        return np.bincount(rows, minlength=n), first
+    n_nan = np.zeros(n, dtype=np.intp)
+    if matrix.dtype.kind == "f":
+        step = max(1, _BLOCK_ENTRIES // d)
+        for start in range(0, n, step):
+            block = matrix[start : start + step]
+            if np.isfinite(block).all():
+                continue
+            if np.isinf(block).any():
+                row, column = np.argwhere(np.isinf(block))[0]
+                return n_nan, (start + row, column)
+            n_nan[start : start + step] = np.isnan(block).sum(axis=1)
+    return n_nan, None
+
+
+def _locate(axis: str, position: int, labels: Any) -> str:
+    if labels is None or is_row_numbers(labels):
+        return f"{axis} {position}"
+    return f"{axis} {position} ({labels[position : position + 1].tolist()[0]!r})"
+
+
+def _common_index(tables: dict[str, Table]) -> Any:
+    """Return the joined index of the views, or None if their rows are matched by position."""
+    indexed = {name: table for name, table in tables.items() if table.index is not None}
+    if len(indexed) == len(tables):
+        return join_tables(tables)
+    indexes = [table.index for table in indexed.values()]
+    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+        plain = next(name for name in tables if name not in indexed)
+        raise ValueError(
+            f"view {plain!r} has no IDs and the other views' IDs differ in order or content, so "
+            "its rows cannot be matched: pass it as a DataFrame indexed by ID"
+        )
+    shapes = {name: table.values.shape for name, table in tables.items()}
+    if len({rows for rows, _ in shapes.values()}) > 1:
+        raise ValueError(_row_count_message(shapes))
+    return join_tables(indexed) if indexed else None
+
+
+def _row_count_message(shapes: dict[str, tuple[int, int]]) -> str:
+    listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
+    remedy = "give an object that lacks a view a row of NaN, or pass DataFrames indexed by ID"
+    for n in next(iter(shapes.values())):
+        if all(n in shape for shape in shapes.values()):
+            turned = ", ".join(repr(name) for name, shape in shapes.items() if shape[0] != n)
+            remedy = f"objects go in rows, so transpose {turned} if there are {n} objects"
+            break
+    return f"the views differ in their number of rows ({listed}): {remedy}"
+
+
+def _scatter_rows(matrix: Any, rows: np.ndarray, n: int) -> Matrix:
+    """Return the matrix of `n` rows that has the rows of `matrix` at `rows`, and no others."""
+    if sparse.issparse(matrix):
+        lengths = np.zeros(n + 1, dtype=matrix.indptr.dtype)
+        lengths[rows + 1] = np.diff(matrix.indptr)
+        ordered = matrix[np.argsort(rows)]
+        parts = ordered.data, ordered.indices, np.cumsum(lengths, dtype=lengths.dtype)
+        return sparse.csr_array(parts, shape=(n, matrix.shape[1]))
+    if len(rows) == n:
+        return matrix[np.argsort(rows)]
+    dtype = matrix.dtype if matrix.dtype.kind == "f" else np.float64
+    scattered = np.full((n, matrix.shape[1]), np.nan, dtype=dtype)
+    scattered[rows] = matrix
+    return scattered

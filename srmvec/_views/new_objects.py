@@ -1,0 +1,75 @@
+"""Match the views of new objects to the fitted ones, and scale them alike."""
+
+import numpy as np
+
+from .._linalg import Rows
+from .imputation import impute
+from .input import Matrix, Views
+from .space import Space, View
+
+Matched = list[tuple[Matrix | None, np.ndarray]]
+
+
+def match_views(space: Space, given: Views) -> Matched:
+    """Return each fitted view's new matrix, if there is one, and who has it."""
+    names = space.in_given_order([view.name for view in space.views]).tolist()
+    if given.named and space.named:
+        if unknown := set(given.names) - set(names):
+            raise ValueError(f"the result has no view {sorted(unknown)}: its views are {names}")
+    elif len(given.names) != len(names):
+        raise ValueError(
+            f"the result has {len(names)} views, {names}, but {len(given.names)} were given: "
+            "put None for a view that is missing"
+        )
+    by_name = given.named and (space.named or set(given.names) == set(names))
+    positions = {name: s for s, name in enumerate(given.names if by_name else names)}
+    matched: Matched = []
+    for view in space.views:
+        s = positions.get(view.name)
+        if s is None or view.scaler.kind == "unused" or not given.matrices[s].shape[1]:
+            matched.append((None, np.zeros(len(given.present), dtype=bool)))
+        else:
+            matrix = _match_columns(view, given.matrices[s], given.columns[s])
+            matched.append((matrix, given.present[:, s]))
+    return matched
+
+
+def scale_new(
+    space: Space, matched: Matched, batch: slice, n_threads: int
+) -> tuple[list[Rows], np.ndarray]:
+    """Return some new objects' scaled and completed views, and who really has each."""
+    scaled = [_scale(view, *own, batch) for view, own in zip(space.views, matched, strict=True)]
+    present, landmarks = np.column_stack([has for _, has in scaled]), slice(space.n_landmarks)
+    donors = space.rows(landmarks), space.present(landmarks)
+    return impute([rows for rows, _ in scaled], present, space.weights, donors, n_threads), present
+
+
+def _match_columns(view: View, matrix: Matrix, columns: np.ndarray | None) -> Matrix:
+    if (
+        columns is not None
+        and view.columns is not None
+        and not np.array_equal(columns, view.columns)
+    ):
+        positions = {name: position for position, name in enumerate(columns.tolist())}
+        if lacking := [name for name in view.columns.tolist() if name not in positions]:
+            raise ValueError(f"view {view.name!r} lacks the fitted column(s) {lacking[:5]}")
+        if len(positions) < len(columns) or len(set(view.columns)) < len(view.columns):
+            raise ValueError(f"view {view.name!r} repeats column names: keep the fitted order")
+        return matrix[:, [positions[name] for name in view.columns.tolist()]]
+    if matrix.shape[1] != len(view.scaler.factor):
+        raise ValueError(
+            f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with "
+            f"{len(view.scaler.factor)}"
+        )
+    return matrix
+
+
+def _scale(
+    view: View, matrix: Matrix | None, present: np.ndarray, batch: slice
+) -> tuple[Rows, np.ndarray]:
+    if matrix is None:
+        return view.rows.zeros(batch.stop - batch.start), present[batch]
+    try:
+        return view.scaler.apply(matrix[batch], present[batch])
+    except ValueError as error:
+        raise ValueError(f"view {view.name!r}: {error}") from None

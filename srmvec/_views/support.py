@@ -1,0 +1,25 @@
+"""How far each view, taken alone, supports each object's cluster."""
+
+import numpy as np
+
+from .._linalg import most_similar
+from .space import Space
+
+
+def view_support(
+    space: Space, objects: np.ndarray, labels: np.ndarray, n_neighbors: int, n_threads: int
+) -> np.ndarray:
+    """Return the share of each object's neighbours in each view that have its label, or NaN."""
+    support = np.full((len(objects), len(space.views)), np.nan)
+    # In a small cluster, no view could find the usual number of neighbours among its members.
+    sizes = np.bincount(labels[: space.n_landmarks], minlength=labels.max() + 1)
+    wanted = np.clip(sizes - 1, 1, n_neighbors)
+    for s, view in enumerate(space.views):
+        asked = np.flatnonzero(view.present[objects] & (objects >= 0))
+        pool, own = np.flatnonzero(view.present[: space.n_landmarks]), objects[asked, None]
+        queries, k = view.rows[objects[asked]], wanted.max() + 1
+        near = pool[most_similar(queries, view.rows[pool], k, n_threads)[0]]
+        counted = (near != own) & (np.cumsum(near != own, axis=1) <= wanted[labels[own]])
+        agree = (counted & (labels[near] == labels[own])).sum(axis=1)
+        support[asked, s] = agree / np.maximum(counted.sum(axis=1), 1)
+    return space.in_given_order(support)

@@ -1,0 +1,1 @@
+"""Save results, and load them again."""

@@ -1,0 +1,113 @@
+"""Save a result as one file, a zip archive of JSON and .npy members, and load it again."""
+
+import json
+import os
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..._result import Clustering
+from ..._runtime import check_whole, require_memory
+from .._atomic import write_files
+from .._limits import Budget, RefusedError, reporting_damage
+from .._npz import load_array
+from .fields import Fields, entry, expect
+from .pack import pack
+from .unpack import unpack
+
+_VERSION = 1
+_MANIFEST = "srmvec.json"
+
+
+def save(result: Clustering, path: str | os.PathLike[str]) -> None:
+    """Save a result, with all that is needed to predict and to choose other centres.
+
+    A file that is already at `path` is replaced only once the new one is complete.
+
+    Parameters
+    ----------
+    result : Clustering
+        From `srmvec.cluster`. It holds the scaled views, so the file is as private as the data.
+    path : path
+        The file's name, used as given. The command line knows a result by the suffix ".srmvec".
+
+    Raises
+    ------
+    TypeError
+        If the IDs are not text, bytes, numbers, dates, times or tuples of these.
+    """
+    write_files({Path(path): result_writer(result)})
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Clustering:
+    """Load a result that `save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : path
+        The saved result.
+    max_bytes : int, default 4 GiB
+        The most that the file may hold once decompressed.
+
+    Returns
+    -------
+    Clustering
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, inconsistent, too large, or in a newer version of the format.
+    """
+    path, budget = Path(path), Budget(check_whole("max_bytes", max_bytes, 0))
+    with (
+        path.open("rb") as file,
+        reporting_damage(path, "a saved result"),
+        zipfile.ZipFile(file) as archive,
+    ):
+        members = archive.infolist()
+        # zipfile does not bound what its other methods decompress in one read.
+        methods = {member.compress_type for member in members}
+        expect(methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}, "unknown compression")
+        size = sum(member.file_size for member in members)
+        budget.spend(size, path)
+        require_memory(size, f"Loading {path}", "load it where there is more")
+        manifest = _read_manifest(archive, path)
+        fields = Fields(lambda name: load_array(archive, archive.getinfo(f"{name}.npy")))
+        return unpack(manifest, fields)
+
+
+def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
+    """Check that the result can be saved and loaded, and return what writes it to a file."""
+    manifest, arrays = pack(result)
+    try:
+        unpack(manifest, Fields(arrays.get))
+    except ValueError as error:
+        raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error
+    text = json.dumps({"version": _VERSION, **manifest}, allow_nan=False)
+
+    def write(file: BinaryIO) -> None:
+        # A bare ZipInfo has a fixed date, so the same result gives the same bytes.
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
+
+    return write
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+    member = archive.getinfo(_MANIFEST)
+    with archive.open(member) as stream:
+        manifest = json.loads(stream.read(member.file_size))
+    if (version := entry(manifest, "version", int)) > _VERSION:
+        raise RefusedError(
+            f"{path}: saved in version {version} of the format, and this srmvec reads up to "
+            f"version {_VERSION}: upgrade srmvec"
+        )
+    expect(version >= 1, f"there is no version {version}")
+    return manifest

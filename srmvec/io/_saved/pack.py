@@ -1,0 +1,122 @@
+"""Lay a result out as a manifest and named arrays: the current version of the saved format."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from ..._result import Clustering, fitted_state
+from ..._views import View
+from .ids import encode_id
+
+# Listed, not read off the class, so that a new setting cannot change the format unnoticed.
+SETTINGS = (
+    "preset",
+    "weighting",
+    "alpha",
+    "beta",
+    "ridge",
+    "delta",
+    "dimension_fraction",
+    "n_neighbors",
+    "support",
+    "solver",
+    "max_iter",
+    "tol",
+    "max_landmarks",
+    "max_sample",
+    "random_state",
+)
+
+Arrays = dict[str, np.ndarray]
+
+
+def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
+    """Return what goes into JSON, and what goes into .npy members."""
+    learned, model = fitted_state(result)
+    affinity, chart, partition = result.affinity, result.chart, result.partition
+    space, ids = learned.space, affinity.ids
+    manifest: dict[str, Any] = {
+        "settings": {name: getattr(learned.settings, name) for name in SETTINGS},
+        "ids": None,
+        "views": [],
+        "views_named": space.named,
+        "has_extents": bool(model.extents),
+        "affinity_converged": bool(affinity.converged),
+        "partition_converged": bool(partition.converged),
+        "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
+    }
+    arrays = {
+        "centers": result.centers,
+        "affinity/view_weights": affinity.view_weights,
+        "affinity/trace": affinity.trace,
+        "affinity/firsts": learned.order.rows,
+        "affinity/slots": learned.order.positions,
+        **_sparse("affinity/links", learned.graph.links),
+        "chart/pos": chart.pos,
+        "chart/sep": chart.sep,
+        "chart/centers": chart.centers,
+        "chart/ranking": chart.ranking,
+        "chart/counts": np.array(list(chart.count_scores), dtype=np.int64),
+        "chart/scores": np.array(list(chart.count_scores.values()), dtype=float),
+        "partition/masses": partition.masses,
+        "partition/focal_sets": partition.focal_sets,
+        "partition/stress": np.array(partition.stress, dtype=float),
+        "partition/rho": np.array(partition.rho, dtype=float),
+        "partition/trace": partition.trace,
+        "model/masses": model.masses,
+        "model/prototypes": model.prototypes,
+        "model/z": model.embedding.z,
+        "model/diffused": model.embedding.diffused,
+        "model/axes": model.embedding.axes,
+        "model/offset": model.embedding.offset,
+        "model/slopes": model.embedding.slopes,
+    }
+    if ids is not None and ids.dtype == object:
+        manifest["ids"] = [encode_id(value) for value in ids]
+    elif ids is not None:
+        manifest["ids"], arrays["ids"] = "array", ids
+    if space.views:
+        arrays["affinity/view_shares"] = space.weights
+        for s, view in enumerate(space.views):
+            manifest["views"].append(_describe(view))
+            arrays |= _view_arrays(f"views/{s}", view)
+    for s, extent in enumerate(model.extents):
+        arrays |= {
+            f"extents/{s}/means": extent.means,
+            f"extents/{s}/gram": extent.gram,
+            f"extents/{s}/median": extent.median,
+            f"extents/{s}/spread": extent.spread,
+        }
+    return manifest, arrays
+
+
+def _describe(view: View) -> dict[str, Any]:
+    return {
+        "name": view.name,
+        "position": view.position,
+        "scaling": view.scaler.kind,
+        "has_columns": view.columns is not None,
+        "has_metric": view.metric is not None,
+    }
+
+
+def _view_arrays(name: str, view: View) -> Arrays:
+    arrays = {
+        f"{name}/mean": view.scaler.mean,
+        f"{name}/factor": view.scaler.factor,
+        f"{name}/is_dense": view.scaler.is_dense,
+        f"{name}/unit": np.array(view.scaler.unit, dtype=float),
+        f"{name}/present": view.present,
+        f"{name}/dense": view.rows.dense,
+        **_sparse(f"{name}/sparse", view.rows.sparse),
+    }
+    if view.columns is not None:
+        arrays[f"{name}/columns"] = view.columns
+    if view.metric is not None:
+        arrays |= _sparse(f"{name}/metric", view.metric)
+    return arrays
+
+
+def _sparse(name: str, matrix: sp.csr_array) -> Arrays:
+    return {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}

@@ -1,0 +1,193 @@
+"""Rebuild a result from a manifest and named arrays, trusting neither.
+
+Sizes: n objects, in `n_distinct` distinct ones, of which m are landmarks; u clusters; f focal sets.
+"""
+
+from dataclasses import replace
+from types import NoneType
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from ..._affinity import Graph, Learned
+from ..._distance import Embedding
+from ..._linalg import Rows
+from ..._partition import Extent, Model, focal_sets
+from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
+from ..._runtime import check_choice
+from ..._settings import Settings, from_preset, override
+from ..._views import Order, Scaler, Space, View
+from .fields import Fields, entry, expect
+from .ids import decode_id
+from .pack import SETTINGS
+
+_TINY = 5e-324  # the least positive number
+_UNIT = (-1.01, 1.01)  # an entry of a unit vector, with room for rounding
+_SCALED = (-1e16, 1e16)  # an entry of a scaled view, whose square must fit in float32
+
+
+def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
+    """Undo `pack`, or raise an error that names the first field at fault."""
+    learned = _learned(manifest, fields)
+    positions = learned.order.positions
+    ids = _ids(entry(manifest, "ids", NoneType, str, list), fields, len(positions))
+    centers = fields.rows("centers", positions)
+    partition = _partition(manifest, fields, (len(positions), len(centers)), ids)
+    state = FittedState(learned, _model(manifest, fields, learned.space, partition))
+    return restore(state, centers, _chart(manifest, fields, positions, ids), partition)
+
+
+def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
+    n_distinct = len(fields.array("affinity/firsts", "i", (None,)))
+    positions = fields.indices("affinity/slots", (None,), n_distinct, start=-1)
+    firsts = fields.rows("affinity/firsts", positions)
+    m = len(fields.rows("chart/ranking", positions))
+    expect(
+        np.array_equal(positions[firsts], np.arange(n_distinct)), "affinity/firsts is out of order"
+    )
+    links = fields.sparse("affinity/links", (n_distinct, m), _TINY, 1e100)
+
+    space, weights = Space((), np.empty(0), m, False), np.empty(0)
+    if records := entry(manifest, "views", list):
+        p = len(records)
+        views = tuple(
+            _view(view, fields, f"views/{s}", n_distinct) for s, view in enumerate(records)
+        )
+        expect(sorted(view.position for view in views) == list(range(p)), "views share a position")
+        expect(len({view.name for view in views}) == p, "views share a name")
+        shares = fields.shares("affinity/view_shares", (p,))
+        space = Space(views, shares, m, entry(manifest, "views_named", bool))
+        weights = fields.shares("affinity/view_weights", (p,))
+    else:
+        expect(m == n_distinct, "there are landmarks but no views")
+    settings = _settings(entry(manifest, "settings", dict))
+    return Learned(
+        settings=settings,
+        order=Order(firsts, positions),
+        space=space,
+        graph=Graph.of(links.astype(float, copy=False), space, settings),
+        view_weights=weights,
+        trace=fields.reals("affinity/trace", (None,)),
+        converged=entry(manifest, "affinity_converged", bool),
+    )
+
+
+def _settings(record: dict[str, Any]) -> Settings:
+    stored = {name: entry(record, name, NoneType, str, int, float) for name in SETTINGS}
+    weighting = check_choice(
+        "weighting", stored.pop("weighting"), ("agreement", "learned", "given")
+    )
+    settings = override(from_preset(stored.pop("preset")), **stored)
+    expect(all(getattr(settings, name) == stored[name] for name in stored), "a setting is null")
+    return replace(settings, weighting=weighting)
+
+
+def _ids(stored: str | list[Any] | None, fields: Fields, n: int) -> np.ndarray | None:
+    if stored is None:
+        return None
+    if stored == "array":
+        return fields.array("ids", "biufcmMSU", (n,))
+    expect(isinstance(stored, list) and len(stored) == n, "ids does not list every object")
+    return np.fromiter(map(decode_id, stored), object, n)
+
+
+def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
+    kinds = ("counts", "standard", "none", "unused")
+    mean = fields.reals(f"{name}/mean", (None,))
+    scaler = Scaler(
+        kind=check_choice("scaling", entry(record, "scaling", str), kinds),
+        mean=mean,
+        factor=fields.reals(f"{name}/factor", mean.shape, 0),
+        is_dense=fields.array(f"{name}/is_dense", "b", mean.shape),
+        unit=float(fields.reals(f"{name}/unit", (), _TINY)),
+    )
+    # New objects meet the stored ones in the kernels, so both must have the scaler's columns.
+    with np.errstate(all="ignore"):
+        like = scaler.apply(sp.csr_array((1, len(mean))), np.ones(1, dtype=bool))[0]
+    dense = fields.reals(f"{name}/dense", (n_distinct, like.dense.shape[1]), *_SCALED)
+    sparse = fields.sparse(f"{name}/sparse", (n_distinct, like.sparse.shape[1]), *_SCALED)
+    expect(dense.dtype == sparse.dtype == np.float32, f"{name} has the wrong type")
+    columns = metric = None
+    if entry(record, "has_columns", bool):
+        columns = fields.array(f"{name}/columns", "U", mean.shape)
+    if entry(record, "has_metric", bool):
+        metric = fields.sparse(f"{name}/metric", (like.width, like.width), -1e7, 1e7)
+    return View(
+        name=entry(record, "name", str),
+        position=entry(record, "position", int),
+        columns=columns,
+        scaler=scaler,
+        rows=Rows(dense, sparse, like.signs),
+        present=fields.array(f"{name}/present", "b", (n_distinct,)),
+        metric=metric,
+    )
+
+
+def _chart(
+    manifest: dict[str, Any], fields: Fields, positions: np.ndarray, ids: np.ndarray | None
+) -> DecisionChart:
+    counts = fields.indices("chart/counts", (None,), len(positions) + 1, start=1)
+    scores = fields.reals("chart/scores", counts.shape)
+    return DecisionChart(
+        pos=fields.reals("chart/pos", positions.shape, *_UNIT),
+        sep=fields.reals("chart/sep", positions.shape, -0.01, 2.01),
+        centers=fields.rows("chart/centers", positions),
+        ranking=fields.rows("chart/ranking", positions),
+        count_scores=dict(zip(counts.tolist(), scores.tolist(), strict=True)),
+        clear_gap=entry(manifest, "clear_gap", NoneType, bool),
+        ids=ids,
+    )
+
+
+def _partition(
+    manifest: dict[str, Any], fields: Fields, shape: tuple[int, int], ids: np.ndarray | None
+) -> CredalPartition:
+    n, u = shape
+    focal = fields.array("partition/focal_sets", "b", (None, u))
+    in_order = len(focal) > u and np.array_equal(focal, focal_sets(u, focal))
+    expect(in_order, "partition/focal_sets is incomplete or out of order")
+    # The slope sets how many steps a prediction takes.
+    slope, intercept = fields.reals("partition/rho", (2,), -10, 10).tolist()
+    return CredalPartition(
+        masses=fields.shares("partition/masses", (n, len(focal))),
+        focal_sets=focal,
+        stress=float(fields.reals("partition/stress", ())),
+        rho=(slope, intercept),
+        trace=fields.reals("partition/trace", (None,)),
+        converged=entry(manifest, "partition_converged", bool),
+        ids=ids,
+    )
+
+
+def _model(
+    manifest: dict[str, Any], fields: Fields, space: Space, partition: CredalPartition
+) -> Model:
+    m, (f, u) = space.n_landmarks, partition.focal_sets.shape
+    widths = [view.rows.width for view in space.views]
+    z = fields.reals("model/z", (m, None), *_UNIT)
+    slopes = fields.reals("model/slopes", (None, z.shape[1]), *_SCALED)
+    embedding = Embedding(
+        z=z,
+        diffused=fields.reals("model/diffused", z.shape, *_UNIT),
+        axes=fields.reals("model/axes", (sum(widths) if len(slopes) else None, len(slopes))),
+        offset=fields.reals("model/offset", (len(slopes),), *_SCALED),
+        slopes=slopes,
+    )
+    extents = tuple(
+        Extent(
+            means=fields.reals(f"extents/{s}/means", (width, u)),
+            gram=fields.reals(f"extents/{s}/gram", (u, u)),
+            median=fields.reals(f"extents/{s}/median", (u,), 0),
+            spread=fields.reals(f"extents/{s}/spread", (u,), _TINY),
+        )
+        for s, width in enumerate(widths if entry(manifest, "has_extents", bool) else [])
+    )
+    return Model(
+        embedding=embedding,
+        prototypes=fields.reals("model/prototypes", (u, z.shape[1]), *_UNIT),
+        focal=partition.focal_sets,
+        masses=fields.shares("model/masses", (m, f)),
+        rho=partition.rho,
+        extents=extents,
+    )

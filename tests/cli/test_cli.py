@@ -1,0 +1,224 @@
+import errno
+import pickle
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import srmvec
+from srmvec._cli.assignments import as_cell
+from srmvec._cli.flags import as_typed
+from srmvec._cli.main import main
+from srmvec._runtime.messages import Message, Option, spelled
+from srmvec.io import load
+
+TRUTH = np.arange(60) % 3
+IDS = ["=1+1", "007", "é;@x", *(str(159 - i) for i in range(57))]
+
+
+def table(seed):
+    values = 7 * np.eye(3)[TRUTH] + np.random.default_rng(seed).normal(size=(60, 3))
+    return pd.DataFrame(values, pd.Index(IDS, name="id"), list("xyz"))
+
+
+def assignments(path="out/assignments.csv"):
+    return pd.read_csv(path, dtype={"id": str})
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line beside a.csv and b.csv, and return its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    table(0).to_csv("a.csv")
+    table(1)[::-1].to_csv("b.csv")
+
+    def run(line):
+        try:
+            status = main(shlex.split(line))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def saved(run):
+    srmvec.io.save(srmvec.cluster({"a": table(0), "b": table(1)}, n_clusters=3), "old.srmvec")
+    return load("old.srmvec")
+
+
+def test_the_demo_scores_itself_and_saves_its_chart(run):
+    status, out, err = run("demo")
+    assert (status, err) == (0, "")
+    assert float(re.search(r"NMI ([\d.]+)", out)[1]) > 0.75
+    assert "fourier" in out
+    assert out.count("between clusters") == 5
+    assert Path("srmvec-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_module_runs_as_a_program(tmp_path):
+    command = [sys.executable, "-m", "srmvec", "--version"]
+    assert (
+        subprocess.check_output(command, cwd=tmp_path, text=True).split()[1] == srmvec.__version__
+    )
+
+
+def test_cluster_writes_three_files_that_agree(run):
+    status, out, err = run("cluster a.csv b.csv -o out --threads 1")
+    result, written = load("out/result.srmvec"), assignments()
+    assert (status, err) == (0, "")
+    assert out.startswith(result.summary())
+    assert len(list(Path("out").iterdir())) == 3
+    assert Path("out/chart.png").read_bytes().startswith(b"\x89PNG")
+    assert written["id"].tolist() == ["'=1+1", *IDS[1:]]
+    assert written["label"].tolist() == result.labels.tolist()
+    assert srmvec.metrics.accuracy(TRUTH, written["label"]) == 1
+    assert written["decision"][result.centers].tolist() == ["{0}", "{1}", "{2}"]
+    assert written["mass"].tolist() == pytest.approx(result.partition.masses.max(axis=1), abs=1e-6)
+
+
+def test_a_saved_result_takes_other_centres_in_place_without_learning(run, saved, monkeypatch):
+    monkeypatch.setattr("srmvec._cli.commands.learn_affinity", None)
+    assert run("cluster old.srmvec -o out")[0] == 0
+    assert np.array_equal(load("out/result.srmvec").partition.masses, saved.partition.masses)
+    assert run("""cluster out/result.srmvec -o out --centers "'=1+1" 007 158""")[0] == 0
+    assert load("out/result.srmvec").centers.tolist() == [0, 1, 4]
+    assert run("cluster out/result.srmvec -o out --focal-sets singletons")[0] == 0
+    result = load("out/result.srmvec")
+    assert (result.centers.tolist(), len(result.partition.focal_sets)) == ([0, 1, 4], 5)
+    assert run("cluster out/result.srmvec -o out --n-clusters 2")[0] == 0
+    assert set(assignments()["label"]) == {0, 1}
+
+
+def test_thresholds_keep_the_chart_that_they_were_read_from(run, saved):
+    least = float(np.sort(saved.chart.sep)[-5])
+    assert run(f"cluster old.srmvec -o out --min-sep {least}")[0] == 0
+    result = load("out/result.srmvec")
+    assert set(result.centers) == set(np.argsort(saved.chart.sep)[-5:])
+    assert np.array_equal(result.chart.sep, saved.chart.sep)
+
+
+def test_without_ids_centres_are_rows(run):
+    table(0).to_csv("c.csv", index=False, sep=";", decimal=",")
+    assert run("cluster c.csv -o out --decimal , --preset paper --centers 5 0 1")[0] == 0
+    written = assignments()
+    assert written["row"].tolist() == list(range(60))
+    assert written["label"][[5, 0, 1]].tolist() == [0, 1, 2]
+    assert "takes rows: not 'x'" in run("cluster out/result.srmvec -o out --centers x")[2]
+
+
+def test_ids_beside_arrays_are_kept(run):
+    np.savez("both.npz", a=table(0), b=table(1), ids=IDS)
+    assert run("cluster both.npz -o out --centers 007 159")[0] == 0
+    assert run("predict out/result.srmvec both.npz -o new.csv")[0] == 0
+    assert assignments()["id"].tolist()[1:] == assignments("new.csv")["id"].tolist()[1:] == IDS[1:]
+
+
+@pytest.mark.parametrize("views", ["a.csv b.csv", "a.csv", "new.csv --views b"])
+def test_predict_places_objects_by_any_of_the_views(run, saved, views):
+    table(2).to_csv("new.csv")
+    assert run(f"predict old.srmvec {views} -o placed/new.csv")[0] == 0
+    assert assignments("placed/new.csv")["label"].tolist() == saved.labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "required: COMMAND"),
+        ("demo -o a.csv", "must end in .png"),
+        ("cluster a.csv -o out --n-clust 3", "unrecognized arguments"),
+        ("cluster a.csv -o out --n-clusters 0", "at least 1"),
+        ("cluster a.csv -o out --n-clusters 61", "--n-clusters 61, but"),
+        ("cluster a.csv -o out --n-clusters 3 --min-pos 0", "only one of"),
+        ("cluster a.csv -o out --centers 7", "no objects have the ID '7'"),
+        ("cluster a.csv -o out --centers 007 007", "centre 007 is repeated"),
+        ("cluster a.csv -o out --max-bytes 10", "limit of --max-bytes 10"),
+        ("cluster a.csv -o out --ids name", "--ids name"),
+        ("cluster a.csv -o out --encoding none", "--encoding none is not"),
+        ("cluster absent.csv -o out", "absent.csv: No such file"),
+        ("cluster a.csv -o b.csv", "b.csv is not a folder"),
+        ("cluster assignments.csv -o .", "one of the input files"),
+        ("cluster old.srmvec -o out --min-pos 2", "reaches --min-pos 2.0 and --min-sep 0:"),
+        ("cluster old.srmvec -o out --preset paper", "--preset cannot change"),
+        ("cluster old.srmvec a.csv -o out", "by itself"),
+        ("predict old.srmvec a.csv -o ./a.csv", "one of the input files"),
+        ("predict old.srmvec a.csv -o old.srmvec", "one of the input files"),
+        ("predict old.srmvec a.csv -o .", "is a folder"),
+        ("predict old.srmvec assignments.csv -o new.csv", "pass --views"),
+        ("predict old.srmvec a.csv b.csv -o new.csv --views a a", "pass --views"),
+        ("predict a.csv b.csv -o new.csv", "not a saved result"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(run, saved, line, message):
+    table(2).to_csv("assignments.csv")
+    before = files()
+    status, out, err = run(line)
+    assert status in (1, 2)
+    assert (out, err.count("\n")) == ("", 1)
+    assert err.startswith("srmvec: error: ")
+    assert message in err
+    assert files() == before
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "said"),
+    [
+        (KeyboardInterrupt(), 130, ""),
+        (OSError(errno.ENOSPC, "Full"), 1, f"srmvec: error: {Path('out/chart.png')}: Full\n"),
+    ],
+)
+def test_a_fault_while_writing_leaves_the_old_output(run, saved, monkeypatch, fault, status, said):
+    def fail(_, file):
+        file.write(b"half")
+        raise fault
+
+    run("cluster old.srmvec -o out")
+    before = files()
+    monkeypatch.setattr("srmvec._cli.commands._write_chart", fail)
+    assert run("cluster old.srmvec -o out --n-clusters 2") == (status, "", said)
+    assert files() == before
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_line(run, saved):
+    gappy = table(0)
+    gappy.iloc[5, 1] = np.nan
+    gappy.to_csv("a.csv")
+    status, _, err = run("predict old.srmvec a.csv -o new.csv")
+    assert (status, err.count("\n")) == (0, 1)
+    assert err.startswith("srmvec: warning: view 'a' has 1 scattered NaN")
+
+
+def test_options_are_spelled_as_flags_and_the_users_text_is_left_alone():
+    options = [
+        ("ids", "my id"),
+        ("ids", False),
+        ("header", True),
+        ("decimal", ","),
+        ("objects_in",),
+    ]
+    cause = ValueError(Message("pass {}, {}, {} or {} ({})", *(Option(*each) for each in options)))
+    error = ValueError(Message("{}: {}", "my {0} ids=3.csv", cause))
+    start = "my {0} ids=3.csv: pass "
+    assert str(error) == start + "ids='my id', ids=False, header=True or decimal=',' (objects_in=)"
+    flags = "--ids 'my id', --no-ids, --header or --decimal , (--objects-in)"
+    assert spelled(error, as_typed) == start + flags
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+def test_only_what_looks_like_a_formula_gains_an_apostrophe():
+    for name in ["=A1", "+1", "-a", "-1+1", "@x", " =1", "\tx", "'=A1"]:
+        assert as_cell(name) == f"'{name}"
+    for name in ["a=b", "-1", "-1.5", "007", "'tis", ""]:
+        assert as_cell(name) == name

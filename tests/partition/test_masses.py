@@ -1,0 +1,65 @@
+"""Initial masses and the masses of new objects, each against a plain statement."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import srmvec
+from srmvec._linalg.rows import side_by_side
+from srmvec._partition.initial_masses import nested_masses, possibilities
+from srmvec._partition.model import ANCHOR
+from srmvec._runtime.threads import single_blas
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+seeds = st.integers(0, 10_000)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def as_in_a_fit():
+    with single_blas():
+        yield
+
+
+@pytest.mark.parametrize("kind", ["full", "pairs", "singletons", "explicit"])
+@given(seed=seeds, u=st.integers(1, 6))
+def test_nested_masses(kind, seed, u):
+    rng = np.random.default_rng(seed)
+    focal = srmvec.focal_sets(u, rng.random((6, u)) < 0.6 if kind == "explicit" else kind)
+    sets = [set(np.flatnonzero(row)) for row in focal]
+    possibility = rng.integers(5, size=(10, u)) / 4
+    possibility[np.arange(10), rng.integers(u, size=10)] = 1
+    expected = np.zeros((10, len(sets)))
+    for row, levels in zip(expected, possibility, strict=True):
+        for cut in (0.25, 0.5, 0.75, 1):
+            members = set(np.flatnonzero(levels >= cut))
+            if members in sets:
+                row[sets.index(members)] += 0.25
+            elif len(members) == 2:
+                row[[sets.index({k}) for k in members]] += 0.125
+            else:
+                row[-1] += 0.25
+    np.testing.assert_allclose(nested_masses(possibility, focal), expected)
+
+
+@pytest.mark.parametrize(("u", "kind"), [(3, "full"), (4, "singletons"), (7, "full")])
+def test_placed_masses_are_optimal_for_each_object(u, kind):
+    rng = np.random.default_rng(0)
+    x = 2.5 * np.eye(u)[np.arange(160) % u] + rng.normal(size=(160, u))
+    result = srmvec.cluster(x, n_clusters=u, focal_sets=kind, max_landmarks=100)
+    learned, model = result.affinity._learned, result._model
+    space, links = learned.space, learned.graph.links[100:]
+    views = space.rows(slice(100, None))
+    masses = model.extend(space, links, views, 2)
+
+    z = model.embedding.extend(links, side_by_side(views, space.weights))
+    start = nested_masses(possibilities(z @ model._towards), model.focal)
+    conflicts = model.masses @ ~(model.focal @ model.focal.T)
+    slope, intercept = model.rho
+    residuals = slope * masses @ conflicts.T + intercept - (1 - z @ model.embedding.z.T)
+    gradient = 4 * slope * residuals @ conflicts / 100 + 2 * ANCHOR / u * (masses - start)
+    # On the simplex, all mass must lie where the gradient is least.
+    assert masses.min() >= 0
+    np.testing.assert_allclose(masses.sum(axis=1), 1)
+    assert ((masses * gradient).sum(axis=1) - gradient.min(axis=1)).max() < 1e-3
+    assert np.abs(masses - start).max() > 0.01

@@ -1,0 +1,207 @@
+"""Threads, forks, interrupts and too little memory."""
+
+import gc
+import signal
+import subprocess
+import sys
+import textwrap
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import srmvec
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
+
+PRELUDE = """
+import numpy as np, srmvec
+from scipy import sparse
+
+rng = np.random.default_rng(0)
+x = 4 * np.eye(3)[np.arange(150) % 3] + rng.normal(size=(150, 3))
+
+def masses(n_threads=2):
+    return srmvec.cluster(x, n_clusters=3, n_threads=n_threads).partition.masses
+
+def cap_memory(spare):
+    import resource
+    in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + spare, resource.RLIM_INFINITY))
+"""
+
+
+def command(script):
+    return [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
+
+
+def run(script, folder):
+    """Return the lines that a script prints. The timeout only turns a hang into a failure."""
+    done = subprocess.run(command(script), cwd=folder, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def planted(n):
+    rng, member = np.random.default_rng(0), np.eye(3)[np.arange(n) % 3]
+    dense = 4 * member + rng.normal(size=(n, 3))
+    dense[::9] = np.nan
+    return [dense, rng.poisson(0.05 + 0.3 * member.repeat(20, axis=1)) + np.eye(1, 60)]
+
+
+@pytest.mark.parametrize("shared", [False, True], ids=["own affinity", "shared affinity"])
+def test_concurrent_fits(shared):
+    views, counts = planted(150), [2, 3, 4, 3, 2, 4]
+    source = srmvec.learn_affinity(views) if shared else views
+
+    def work(source, count):
+        result = srmvec.cluster(source, n_clusters=count, n_threads=2)
+        return result.partition.masses.tobytes(), srmvec.predict(result, views).masses.tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(work, [source] * 6, counts))
+    alone = {count: work(views, count) for count in set(counts)}
+    assert together == [alone[count] for count in counts]
+
+
+@on_linux
+def test_fits_in_child_processes_after_threads_have_run(tmp_path):
+    pytest.importorskip("joblib")
+    script = """
+        import joblib, multiprocessing
+        expected = masses()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            found = pool.map(masses, [2, None])
+        for backend in ("loky", "multiprocessing", "threading"):
+            fit = joblib.delayed(srmvec.cluster)(x, n_clusters=3, n_threads=2)
+            found += [r.partition.masses for r in joblib.Parallel(2, backend=backend)([fit, fit])]
+        print(sum(np.array_equal(each, expected) for each in found))
+    """
+    assert run(script, tmp_path) == ["8"]
+
+
+@on_linux
+def test_interrupt_stops_the_search_and_leaves_the_package_usable(tmp_path):
+    script = """
+        import signal
+        from srmvec._linalg import neighbors as _neighbors
+        from srmvec._runtime import threads as _threads
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        expected, search, searched = masses(), _neighbors.top_k, []
+
+        def announce(*arguments):
+            searched.append(len(arguments[8]))  # tiles
+            if len(searched) == 1:
+                print("searching", flush=True)
+            search(*arguments)
+
+        _neighbors.top_k = announce
+        try:
+            srmvec.learn_affinity(rng.random((200_000, 8)), max_landmarks=None, n_threads=2)
+        except KeyboardInterrupt:
+            early = sum(searched) < (200_000 / 256) ** 2 / 4
+            print(early, not _threads._holders, (masses() == expected).all())
+    """
+    with subprocess.Popen(
+        command(script), cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stdout.readline() == "searching\n"
+        child.send_signal(signal.SIGINT)
+        assert child.stdout.read() == "True True True\n"
+
+
+@on_linux
+@pytest.mark.resource
+def test_work_past_the_limits_is_refused_before_any_search(tmp_path):
+    script = """
+        from srmvec._linalg import neighbors as _neighbors
+        tall = rng.normal(size=(20_000, 2))
+        wide = sparse.csr_array((np.ones(9), (range(9), range(9))), (9, 3 * 10**9))
+        _neighbors.top_k = None
+        cap_memory(2**30)
+        for views, options in [
+            ([tall, -tall], {"n_neighbors": 10**9}),
+            ([tall, -tall], {"n_neighbors": 500}),
+            (tall, {"n_clusters": 20, "focal_sets": "full"}),
+            (tall, {"centers": range(2000), "focal_sets": "full"}),
+            (tall, {"n_clusters": 1000, "focal_sets": "pairs"}),
+            (tall, {"n_clusters": 1000, "preset": "paper"}),
+            (tall, {"n_clusters": 15_000}),
+            (tall, {"n_clusters": 10**30, "focal_sets": "full"}),
+            (wide, {}),
+            (wide[:, : 10**9], {}),
+        ]:
+            try:
+                srmvec.cluster(views, **options)
+            except (MemoryError, ValueError) as error:
+                print(type(error).__name__, error)
+    """
+    causes = ["neighbours"] * 2 + ["SRMsim"] * 2 + ["singletons"] * 2
+    causes += ["fewer clusters", "at most 20000", "columns", "columns"]
+    for line, cause in zip(run(script, tmp_path), causes, strict=True):
+        assert cause in line
+        assert line.startswith("ValueError") or ("MemoryError" in line and " needs " in line)
+
+
+@on_linux
+@pytest.mark.resource
+def test_a_failed_allocation_is_a_memory_error(tmp_path):
+    script = """
+        from srmvec._runtime import memory as _memory
+        expected = masses()
+        _memory.memory_limit = lambda: float("inf")  # so that the allocations are really tried
+        cap_memory(2**28)
+        for views, options in [
+            (rng.normal(size=(2000, 2)), {"n_neighbors": 500}),
+            (x, {"n_clusters": 19, "focal_sets": "full"}),
+        ]:
+            try:
+                srmvec.cluster(views, n_threads=2, **options)
+            except MemoryError:
+                print((masses() == expected).all())
+    """
+    assert run(script, tmp_path) == ["True", "True"]
+
+
+def peak_bytes(views, **options):
+    tracemalloc.start()
+    try:
+        srmvec.cluster(views, n_threads=1, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.resource
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_no_square_array_is_held(preset):
+    n = 8000
+    x = 5 * np.eye(3)[np.arange(n) % 3] + np.random.default_rng(0).normal(size=(n, 3))
+    assert peak_bytes(x, n_clusters=3, preset=preset) < n * n  # not even one of bytes
+
+
+@pytest.mark.resource
+def test_empty_columns_cost_little():
+    words = sparse.csr_array(planted(150)[1])
+    words.resize(150, 2**20)
+    assert peak_bytes(words, n_clusters=3, beta=0.1) < 64 * 2**20
+
+
+@on_linux
+@pytest.mark.resource
+def test_memory_does_not_grow_over_many_fits():
+    import resource
+
+    def footprint(fits):
+        for _ in range(fits):
+            srmvec.cluster(x, n_clusters=2, support="graph", tol=1, n_threads=1)
+        gc.collect()
+        with open("/proc/self/statm") as sizes:
+            return sys.getallocatedblocks(), int(sizes.read().split()[1]) * resource.getpagesize()
+
+    x = np.random.default_rng(0).normal(size=(12, 2))
+    before, after = footprint(50), footprint(1000)
+    assert after[0] - before[0] < 1000  # under one Python object a fit
+    assert after[1] - before[1] < 2**21
