@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from .._linalg import unit_rows
+from .._linalg import Rows, principal_components, random_start
 from .._views import Space, unprojected
 
 _DIMENSIONS = (1, 2, 4, 8)  # leading principal components that are tested together
@@ -31,12 +31,8 @@ def looks_gaussian(space: Space, max_sample: int | None) -> bool:
 
 def _leading_scores(x: np.ndarray) -> np.ndarray:
     """Return whitened principal components. Of a Gaussian they are Gaussian, however wide x is."""
-    x = x - x.mean(axis=0)
-    axes = np.random.default_rng(0).standard_normal((2 * _DIMENSIONS[-1], x.shape[1]), np.float32)
-    for _ in range(3):
-        axes = np.linalg.qr((unit_rows(axes) @ x.T @ x).T)[0].T
-    scores, spreads, _ = np.linalg.svd(x @ axes.T, full_matrices=False)
-    return scores[:, spreads > 1e-4 * spreads[0]] * np.float32(np.sqrt(len(x)))
+    found = principal_components(Rows.of(x), random_start(len(x), _DIMENSIONS[-1]))
+    return found.scores * np.float32(np.sqrt(len(x)))
 
 
 def _henze_zirkler(y: np.ndarray) -> float:

@@ -4,7 +4,7 @@ They work on `Rows`, which are dense, sparse or both.
 """
 
 from .blocks import gram, tall_product
-from .components import Components, principal_components
+from .components import Components, principal_components, random_start
 from .eigenpairs import lowest_eigenpairs
 from .kmeans import cluster_sums, kmeans, mean_directions
 from .neighbors import add_local_grams, most_similar, similarities
@@ -21,6 +21,7 @@ __all__ = [
     "mean_directions",
     "most_similar",
     "principal_components",
+    "random_start",
     "row_shares",
     "side_by_side",
     "similarities",

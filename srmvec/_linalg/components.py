@@ -7,6 +7,8 @@ import numpy as np
 from .blocks import gram, tall_product, whitener
 from .rows import Rows
 
+_OVERSAMPLING = 8
+
 
 class Components(NamedTuple):
     """Falling sums of squares, and orthonormal scores equal to ``rows.along(axes) - offset``."""
@@ -17,10 +19,16 @@ class Components(NamedTuple):
     offset: np.ndarray
 
 
+def random_start(n: int, count: int, seed: int = 1) -> np.ndarray:
+    """Return columns of about unit length, for when nothing is known of the components."""
+    return np.random.default_rng(seed).standard_normal((n, count), np.float32) / np.float32(
+        np.sqrt(n)
+    )
+
+
 def principal_components(rows: Rows, start: np.ndarray) -> Components:
     """Approximate the centred rows' Gram matrix on the span that it makes of `start`."""
-    noise = np.random.default_rng(0).standard_normal((len(rows), 8), np.float32)
-    images = np.hstack([start, noise / np.float32(np.sqrt(len(rows)))])
+    images = np.hstack([start, random_start(len(rows), _OVERSAMPLING, 0)])
     for _ in range(2):
         images -= images.mean(axis=0)
         probes = tall_product(images, whitener(gram(images, images, precise=True), 1e-10)[1])
