@@ -192,7 +192,7 @@ def test_infinities_and_absent_objects_are_located(row, infinity, store_sparse):
     with pytest.raises(ValueError, match=f"'view1' has an infinite value in row {row}, column 2"):
         srmvec.cluster([store(view) for view in views])
     views[0][row] = views[1][row] = np.nan
-    with pytest.raises(ValueError, match=f"absent from every view.*row {row}:"):
+    with pytest.warns(UserWarning, match=f"absent from every view.*row {row}$"):
         srmvec.cluster([store(view) for view in views])
 
 

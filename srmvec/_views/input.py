@@ -36,7 +36,12 @@ class Views:
     ids : (n,) array or None
         The objects' IDs, if the views carried any.
     columns : tuple of (str array or None)
-        Column names, where a view had them.
+        Column names, where a view had them. An indicator of a level is called "column=level".
+    variables : tuple of (int array or None)
+        For each column, the number of the categorical variable that it is an indicator of, or -1.
+        None for a view without such variables.
+    variable_names : tuple of (tuple of str)
+        The names of each view's categorical variables, by number.
     """
 
     names: tuple[str, ...]
@@ -45,20 +50,26 @@ class Views:
     present: np.ndarray
     ids: np.ndarray | None
     columns: tuple[np.ndarray | None, ...]
+    variables: tuple[np.ndarray | None, ...]
+    variable_names: tuple[tuple[str, ...], ...]
 
     def __repr__(self) -> str:
         return f"Views({len(self.present)} objects, {', '.join(self.names)})"
 
 
-def check_views(views: Any) -> Views:
-    """Validate anything that may be passed as `views`, and join it on its IDs."""
+def check_views(views: Any, *, fitting: bool = True) -> Views:
+    """Validate anything that may be passed as `views`, and join it on its IDs.
+
+    New objects may be too few for their categories to repeat, so unless `fitting`, any text is
+    taken for categories.
+    """
     if isinstance(views, Views):
         return views
     given, named = _by_name(views)
     tables, has_row = {}, {}
     for name, view in given.items():
         if view is not None:
-            table = unpack_table(view, name)
+            table = unpack_table(view, name, fitting)
             tables[name], has_row[name] = _check_values(table, name)
     if not tables:
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
@@ -68,7 +79,7 @@ def check_views(views: Any) -> Views:
         ids = views.obs_names.unique()  # so that results line up with the MuData's own obs
     n = len(ids) if ids is not None else next(iter(tables.values())).values.shape[0]
 
-    matrices, columns = [], []
+    matrices, columns, variables, variable_names = [], [], [], []
     present = np.zeros((n, len(given)), dtype=bool)
     for s, name in enumerate(given):
         table = tables.get(name, Table(np.empty((n, 0))))
@@ -80,15 +91,30 @@ def check_views(views: Any) -> Views:
         matrices.append(matrix)
         unnamed = table.columns is None or is_row_numbers(table.columns)
         columns.append(None if unnamed else np.array([str(column) for column in table.columns]))
+        variables.append(_number_variables(table))
+        variable_names.append(tuple(table.indicators))
 
     ids = None if ids is None or is_row_numbers(ids) else ids.to_numpy(copy=True)
     absent = np.flatnonzero(~present.any(axis=1))
+    if absent.size == n:
+        raise ValueError("no object has any data: every view is all NaN")
     if absent.size:
-        raise ValueError(
-            f"{absent.size} object(s) are absent from every view (all NaN), first "
-            f"{_locate('row', absent[0], ids)}: drop them"
+        listed = ", ".join(_locate("row", row, ids) for row in absent[:5])
+        warn(
+            f"{absent.size} object(s) are absent from every view (all NaN), so nothing is known "
+            f"of their cluster: {listed}{', ...' if absent.size > 5 else ''}"
         )
-    return Views(tuple(given), named, tuple(matrices), present, ids, tuple(columns))
+    described = tuple(columns), tuple(variables), tuple(variable_names)
+    return Views(tuple(given), named, tuple(matrices), present, ids, *described)
+
+
+def _number_variables(table: Table) -> np.ndarray | None:
+    if not table.indicators:
+        return None
+    variables = np.full(table.values.shape[1], -1)
+    for number, own in enumerate(table.indicators.values()):
+        variables[own] = number
+    return variables
 
 
 def _by_name(views: Any) -> tuple[dict[str, Any], bool]:
@@ -142,10 +168,12 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
             f"{_locate('column', infinity[1], table.columns)}: replace it, with NaN if unknown"
         )
     has_row = n_nan < matrix.shape[1]
-    if scattered := n_nan[has_row].sum():
+    scattered = n_nan[has_row].sum()
+    for own in table.indicators.values():  # a missing category is one NaN, however many levels
+        scattered -= np.isnan(matrix[has_row, own.start + 1 : own.stop]).sum()
+    if scattered:
         warn(
-            f"view {name!r} has {scattered} scattered NaN: each is read as the column's mean "
-            "(as zero in a view of counts)"
+            f"view {name!r} has {scattered} scattered NaN: they are estimated from similar objects"
         )
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._linalg import Rows
+from .columns import fitted_columns
 from .imputation import impute
 from .input import Matrix, Views
 from .space import Space, View
@@ -29,7 +30,7 @@ def match_views(space: Space, given: Views) -> Matched:
         if s is None or view.scaler.kind == "unused" or not given.matrices[s].shape[1]:
             matched.append((None, np.zeros(len(given.present), dtype=bool)))
         else:
-            matrix = _match_columns(view, given.matrices[s], given.columns[s])
+            matrix = _match_columns(view, given, s)
             matched.append((matrix, given.present[:, s]))
     return matched
 
@@ -44,18 +45,14 @@ def scale_new(
     return impute([rows for rows, _ in scaled], present, space.weights, donors, n_threads), present
 
 
-def _match_columns(view: View, matrix: Matrix, columns: np.ndarray | None) -> Matrix:
+def _match_columns(view: View, given: Views, s: int) -> Matrix:
+    matrix, columns = given.matrices[s], given.columns[s]
     if (
         columns is not None
         and view.columns is not None
         and not np.array_equal(columns, view.columns)
     ):
-        positions = {name: position for position, name in enumerate(columns.tolist())}
-        if lacking := [name for name in view.columns.tolist() if name not in positions]:
-            raise ValueError(f"view {view.name!r} lacks the fitted column(s) {lacking[:5]}")
-        if len(positions) < len(columns) or len(set(view.columns)) < len(view.columns):
-            raise ValueError(f"view {view.name!r} repeats column names: keep the fitted order")
-        return matrix[:, [positions[name] for name in view.columns.tolist()]]
+        return fitted_columns(given, s, view.columns.tolist(), view.name)
     if matrix.shape[1] != len(view.scaler.factor):
         raise ValueError(
             f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with "

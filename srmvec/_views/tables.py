@@ -1,4 +1,4 @@
-"""Take labelled tables (pandas, AnnData, MuData) apart, and join them on their IDs.
+"""Take labelled tables (data frames, AnnData, MuData) apart, and join them on their IDs.
 
 Their libraries are never imported here until the user has passed one of their objects.
 """
@@ -11,23 +11,19 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from .._runtime import warn
-
-_NUMBERS_HELD_AS_OBJECTS = {
-    "boolean",
-    "decimal",
-    "empty",
-    "floating",
-    "integer",
-    "mixed-integer-float",
-}
+from .frames import encode_columnar, encode_pandas
 
 
 class Table(NamedTuple):
-    """A view's values, with the pandas indexes of its rows and columns if it had them."""
+    """A view's values, with the pandas index of its rows and its columns' names if it had them.
+
+    `indicators` says which columns stand for the levels of each categorical variable.
+    """
 
     values: Any
     index: Any = None
     columns: Any = None
+    indicators: Mapping[str, slice] = {}
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -39,12 +35,18 @@ def is_mudata(value: object) -> bool:
     return _is_instance(value, "mudata", "MuData")
 
 
-def unpack_table(view: Any, name: str) -> Table:
+def unpack_table(view: Any, name: str, fitting: bool) -> Table:
     """Split a DataFrame, Series or AnnData into values and labels; pass anything else on."""
     if _is_instance(view, "pandas", "Series"):
         view = view.to_frame()
     if _is_instance(view, "pandas", "DataFrame"):
-        return Table(_frame_values(view, name), view.index, view.columns)
+        values, columns, indicators = encode_pandas(view, name, fitting)
+        return Table(values, view.index, columns, indicators)
+    if _is_instance(view, "pyarrow", "RecordBatch"):
+        view = sys.modules["pyarrow"].table(view)
+    if _is_instance(view, "polars", "DataFrame") or _is_instance(view, "pyarrow", "Table"):
+        values, columns, indicators = encode_columnar(view, name, fitting)
+        return Table(values, None, columns, indicators)
     if is_mudata(view):
         raise TypeError(f"view {name!r} is a MuData, which holds several views: pass it by itself")
     if _is_instance(view, "anndata", "AnnData"):
@@ -55,41 +57,6 @@ def unpack_table(view: Any, name: str) -> Table:
             values = values.to_memory()
         return Table(values, view.obs_names, view.var_names)
     return Table(view)
-
-
-def _frame_values(frame: Any, name: str) -> Any:
-    import pandas as pd
-
-    dtypes = list(frame.dtypes)
-    refused = [
-        f"{frame.columns[j]!r} ({'text' if dtype == np.dtype(object) else dtype})"
-        for j, dtype in enumerate(dtypes)
-        if dtype.kind not in "biuf"
-        and not (
-            dtype == np.dtype(object)
-            and pd.api.types.infer_dtype(frame.iloc[:, j]) in _NUMBERS_HELD_AS_OBJECTS
-        )
-    ]
-    if refused:
-        more = f" and {len(refused) - 5} more" if len(refused) > 5 else ""
-        raise TypeError(
-            f"view {name!r} has columns that are not real numbers: {', '.join(refused[:5])}{more}. "
-            "Drop or encode them; a column of IDs belongs in the index (set_index)"
-        )
-    if dtypes and all(
-        isinstance(dtype, pd.SparseDtype) and pd.notna(dtype.fill_value) and dtype.fill_value == 0
-        for dtype in dtypes
-    ):
-        return frame.sparse.to_coo()
-    distinct = set(dtypes)
-    if len(distinct) == 1 and isinstance(dtypes[0], np.dtype) and dtypes[0].kind != "O":
-        return frame.to_numpy()
-    values = np.empty(frame.shape, order="F")
-    for j, (_, column) in enumerate(frame.items()):
-        known = column.notna().to_numpy(dtype=bool)
-        values[:, j] = np.nan
-        values[known, j] = column[known].to_numpy(dtype=np.float64)
-    return values
 
 
 def is_row_numbers(index: Any) -> bool:

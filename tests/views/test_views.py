@@ -116,7 +116,7 @@ def test_broken_sparse_structure_is_refused(view, part, value):
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array, np.ma.masked_invalid])
 def test_missing_rows_and_scattered_nan(convert):
     values = np.array([[1, NAN], [NAN, NAN], [NAN, 2], [0, 0]])
-    with pytest.warns(UserWarning, match="'x' has 2 scattered NaN.*column's mean") as caught:
+    with pytest.warns(UserWarning, match="'x' has 2 scattered NaN.*similar objects") as caught:
         checked = check_views({"x": convert(values), "y": B})
     assert len(caught) == 1
     assert checked.present[:, 0].tolist() == [True, False, True, True]
@@ -252,7 +252,7 @@ INFINITE = np.where(A == 7, -np.inf, A)
         ([frame(A), frame(B, "wxyz")], "no IDs in common.*'a' and 'w'"),
         ([frame(A, [1, 2, 3, 4]), frame(B, "1234")], "differ in type only"),
         ([frame(A), frame(B).T], "'view1' looks transposed"),
-        ([frame(np.where(A < 3, NAN, A)), frame(B[1:], "bcd")], r"every view.*row 0 \('a'\)"),
+        ([A * NAN, B * NAN], "no object has any data"),
     ],
 )
 def test_bad_values(views, message):
@@ -270,7 +270,7 @@ def test_bad_values(views, message):
         (A.astype(str).astype(object), "type str"),
         (frame(A).assign(name=list("1234")), "'name'.*set_index"),
         (frame(A).assign(day=pd.Timestamp(0)), r"'day' \(datetime"),
-        (frame(A).assign(group=pd.Categorical([1, 2, 1, 2])), r"'group' \(category"),
+        (frame(A).assign(dose=["1.5", "2"] * 2), r"'dose' \(numbers held as text"),
     ],
 )
 def test_bad_types(views, message):

@@ -1,0 +1,165 @@
+"""Turn the columns of a pandas, Polars or Arrow table into one matrix of numbers."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._runtime import require_memory
+
+_MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
+_NUMBERS_HELD_AS_OBJECTS = {
+    "boolean",
+    "decimal",
+    "empty",
+    "floating",
+    "integer",
+    "mixed-integer-float",
+}
+
+
+class Column(NamedTuple):
+    """A column of "numbers" as floats, or of "text" or "categories" as objects (None if missing).
+
+    Any other kind is the name of a dtype that cannot be used.
+    """
+
+    name: Any
+    kind: str
+    values: Any = None
+
+
+class Encoded(NamedTuple):
+    """A matrix, its columns' names, and the columns of the indicators of each variable."""
+
+    values: Any
+    columns: Any
+    indicators: dict[str, slice]
+
+
+def encode_pandas(frame: Any, view: str, fitting: bool) -> Encoded:
+    """Encode a pandas DataFrame, without a copy if it has one numeric dtype."""
+    import pandas as pd
+
+    dtypes = set(frame.dtypes)
+    if dtypes and all(
+        isinstance(dtype, pd.SparseDtype)
+        and dtype.kind in "biuf"
+        and pd.notna(dtype.fill_value)
+        and dtype.fill_value == 0
+        for dtype in dtypes
+    ):
+        return Encoded(frame.sparse.to_coo(), frame.columns, {})
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return Encoded(frame.to_numpy(None if len(dtypes) == 1 else float), frame.columns, {})
+    encoded = _encode(_pandas_columns(frame), len(frame), view, fitting)
+    return encoded if encoded.indicators else encoded._replace(columns=frame.columns)
+
+
+def encode_columnar(table: Any, view: str, fitting: bool) -> Encoded:
+    """Encode a Polars DataFrame or an Arrow Table."""
+    import narwhals as nw
+
+    frame = nw.from_native(table, eager_only=True)
+    return _encode(_narwhals_columns(frame), len(frame), view, fitting)
+
+
+def _pandas_columns(frame: Any) -> Iterator[Column]:
+    import pandas as pd
+
+    for name, column in frame.items():
+        known = column.notna().to_numpy(dtype=bool)
+        held = pd.api.types.infer_dtype(column[known]) if column.dtype.kind in "OU" else None
+        if isinstance(column.dtype, pd.CategoricalDtype) or "dictionary" in str(column.dtype):
+            yield Column(name, "categories", np.where(known, column.astype(object), None))
+        elif column.dtype.kind in "biuf" or held in _NUMBERS_HELD_AS_OBJECTS:
+            values = np.full(len(column), np.nan)
+            values[known] = column[known].to_numpy(dtype=np.float64)
+            yield Column(name, "numbers", values)
+        elif held == "string":
+            yield Column(name, "text", np.where(known, column.astype(object), None))
+        else:
+            yield Column(name, f"{held} objects" if column.dtype == object else str(column.dtype))
+
+
+def _narwhals_columns(frame: Any) -> Iterator[Column]:
+    import narwhals as nw
+
+    for column in frame.iter_columns():
+        dtype = column.dtype
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
+            kind = "text" if dtype == nw.String else "categories"
+            yield Column(column.name, kind, column.to_list())
+        elif column.null_count() == len(column):
+            yield Column(column.name, "numbers", np.full(len(column), np.nan))
+        elif dtype.is_numeric() or dtype == nw.Boolean:
+            yield Column(column.name, "numbers", column.cast(nw.Float64).to_numpy())
+        else:
+            yield Column(column.name, str(dtype))
+
+
+def _encode(source: Iterable[Column], n: int, view: str, fitting: bool) -> Encoded:
+    columns, refused = [], []
+    for name, kind, values in source:
+        levels: list[str] = []
+        if kind in ("text", "categories"):
+            values = [level_name(value) for value in values]
+            counts = Counter(filter(None, values))
+            levels = sorted(counts)  # so that the order of the rows does not matter
+            kind = (_why_not_levels(counts, kind) if fitting else None) or "numbers"
+            values = values if levels else np.full(n, np.nan)
+        if kind != "numbers":
+            refused.append(f"{name!r} ({kind})")
+        columns.append((str(name), values, levels))
+    if refused:
+        more = f" and {len(refused) - 5} more" if len(refused) > 5 else ""
+        raise TypeError(
+            f"view {view!r} has columns that are neither real numbers nor a few repeated "
+            f"categories: {', '.join(refused[:5])}{more}. Drop them or convert them to numbers or "
+            "categories; a column of IDs belongs in the index (set_index)"
+        )
+
+    width = sum(len(levels) or 1 for _, _, levels in columns)
+    require_memory(8 * n * width, f"view {view!r}", "drop its columns with many categories")
+    matrix, indicators = np.zeros((n, width), order="F"), {}
+    names: list[str] = []
+    for name, values, levels in columns:
+        start = len(names)
+        if levels:
+            indicators[name] = own = slice(start, start + len(levels))
+            position = {level: j for j, level in enumerate(levels, start)}
+            codes = np.array([position.get(value, -1) for value in values])
+            matrix[codes >= 0, codes[codes >= 0]] = 1
+            matrix[codes < 0, own] = np.nan
+        else:
+            matrix[:, start] = values
+        names += [f"{name}={level}" for level in levels] or [name]
+    return Encoded(matrix, np.array(names, dtype=str), indicators)
+
+
+def level_name(value: Any) -> str:
+    """Write a category as text, which is empty if it is missing. 2.0 is 2, and True is 1."""
+    if isinstance(value, bool | np.bool_ | float | np.floating):
+        return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
+    return "" if value is None else str(value)
+
+
+def _why_not_levels(counts: Counter[str], kind: str) -> str | None:
+    are_many = len(counts) > _MOST_LEVELS
+    are_distinct = len(counts) > max(1, counts.total() / 2)
+    if kind == "categories":
+        return "categories that hardly repeat" if are_many and are_distinct else None
+    if are_many or are_distinct:
+        return "free text"
+    if sum(map(_is_number, counts)) > len(counts) / 2:
+        return "numbers held as text"
+    return None
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text.replace(",", "."))
+    except ValueError:
+        return False
+    return True
