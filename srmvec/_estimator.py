@@ -10,7 +10,7 @@ from ._api import cluster, predict
 from ._partition import FocalKind
 from ._result import CredalPartition
 from ._runtime import require
-from ._views import is_several
+from ._views import is_columnar, is_several
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")
@@ -189,21 +189,29 @@ class SRMVEC(ClusterMixin, BaseEstimator):
                     delattr(self, stale)
             return X
 
+        if np.ma.is_masked(X) and X.dtype.kind in "biuf":  # scikit-learn would drop the mask
+            X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
+        elif hasattr(X, "coords") and X.ndim == 2:  # and xarray's coordinates
+            X = X.to_pandas()
         is_frame = hasattr(X, "iloc") and X.ndim == 2
+        as_it_is = is_frame or is_columnar(X)
         checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
-        X = validate_data(self, X, reset=fitting, skip_check_array=is_frame, **checks)
+        X = validate_data(self, X, reset=fitting, skip_check_array=as_it_is, **checks)
         if is_frame and (X.index.has_duplicates or X.index.to_frame().isna().any(axis=None)):
             X = X.reset_index(drop=True)  # one table needs no join, so its index need not be IDs
         if groups is None:
             return X
         if not isinstance(groups, Mapping | list | tuple):
             raise TypeError(f"column_groups must be a list or dict of groups, not {groups!r}")
-        names, by_position = getattr(self, "feature_names_in_", ()), X.iloc if is_frame else X
+        names = getattr(self, "feature_names_in_", ())
         keyed = groups if isinstance(groups, Mapping) else dict(enumerate(groups))
-        views = {
-            key: by_position[:, _positions(group, f"column_groups[{key!r}]", names, X.shape[1])]
-            for key, group in keyed.items()
-        }
+        views = {}
+        for key, group in keyed.items():
+            own = _positions(group, f"column_groups[{key!r}]", names, X.shape[1])
+            if is_columnar(X):
+                views[key] = X.select([names[j] for j in own])
+            else:
+                views[key] = (X.iloc if is_frame else X)[:, own]
         return views if isinstance(groups, Mapping) else list(views.values())
 
 

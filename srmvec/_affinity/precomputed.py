@@ -11,6 +11,8 @@ from .._settings import Settings
 from .._views import Matrix, Order, check_views, object_order
 
 _FLOPS_PER_ENTRY = 2000  # what BLAS would do in the time that sorting takes; keeps blocks small
+# As shares of the largest distance. A root of a difference in float32 keeps only three digits.
+_ROUNDING, _NEGLIGIBLE = 1e-3, 1e-5
 
 
 def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
@@ -35,11 +37,11 @@ def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
     lowest = matrix.min()
     if np.isnan(lowest) or not checked.present.all():
         raise ValueError(f"{what} holds NaN: every pair needs a value")
-    if lowest < 0:
+    if lowest < (-_ROUNDING * float(matrix.max()) if kind == "distances" else 0):
         where = tuple(map(int, np.unravel_index(matrix.argmin(), matrix.shape)))
         raise ValueError(f"{what} has a negative entry at {where}: clip or shift it to 0 or more")
     if kind == "distances":
-        _check_metric(matrix)
+        matrix = _as_metric(np.maximum(matrix, 0) if lowest < 0 else matrix)
     return matrix, checked.ids
 
 
@@ -62,21 +64,24 @@ def ordered_graph(matrix: Matrix, kind: str, settings: Settings) -> tuple[sp.csr
     return _nearest_graph(matrix, order.rows, settings.n_neighbors), order
 
 
-def _check_metric(distances: np.ndarray) -> None:
-    n, tolerance = len(distances), 1e-5 * float(distances.max())
-    if distances.diagonal().max() > 100 * tolerance:
+def _as_metric(distances: np.ndarray) -> np.ndarray:
+    """Refuse what is not a matrix of distances, and even out what rounding left asymmetric."""
+    n, peak, widest = len(distances), float(distances.max()), 0.0
+    if distances.diagonal().max() > _ROUNDING * peak:
         raise ValueError(
             f"the distance from object {distances.diagonal().argmax()} to itself is not 0: "
             'if these are similarities, use precomputed="affinity"'
         )
     for part in short_slices(n, _FLOPS_PER_ENTRY * n):
         gaps = np.abs(distances[part].astype(float) - distances[:, part].T)
-        if gaps.max() > tolerance:
+        widest = max(widest, gaps.max())
+        if widest > _ROUNDING * peak:
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)
             raise ValueError(
                 f"the distance matrix is not symmetric, as at ({part.start + i}, {j}): "
                 "pass (d + d.T) / 2 if the mean is what you intend"
             )
+    return distances / 2 + distances.T / 2 if widest > _NEGLIGIBLE * peak else distances
 
 
 def _graph_keys(graph: sp.csr_array) -> np.ndarray:

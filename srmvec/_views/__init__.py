@@ -5,15 +5,17 @@
 `match_views` and `scale_new` bring new objects into a fitted space.
 """
 
-from .input import Matrix, Views, canonical_csr, check_views, is_several
+from .input import Matrix, Views, canonical_csr, check_views, is_several, scatter_rows
+from .join import ids_to_index, join_tables
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
 from .scaling import Scaler, unprojected
 from .space import Space, View, build_space
 from .support import view_support
-from .tables import Table, join_tables
+from .tables import LabelledSparse, Table, is_columnar, is_counted
 
 __all__ = [
+    "LabelledSparse",
     "Matrix",
     "Order",
     "Scaler",
@@ -24,11 +26,15 @@ __all__ = [
     "build_space",
     "canonical_csr",
     "check_views",
+    "ids_to_index",
+    "is_columnar",
+    "is_counted",
     "is_several",
     "join_tables",
     "match_views",
     "object_order",
     "scale_new",
+    "scatter_rows",
     "unprojected",
     "view_support",
 ]

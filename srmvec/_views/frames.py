@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .._runtime import require_memory
+from .._runtime import require_memory, warn
 
 _MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _NUMBERS_HELD_AS_OBJECTS = {
@@ -43,14 +44,11 @@ def encode_pandas(frame: Any, view: str, fitting: bool) -> Encoded:
     import pandas as pd
 
     dtypes = set(frame.dtypes)
-    if dtypes and all(
-        isinstance(dtype, pd.SparseDtype)
-        and dtype.kind in "biuf"
-        and pd.notna(dtype.fill_value)
-        and dtype.fill_value == 0
-        for dtype in dtypes
-    ):
-        return Encoded(frame.sparse.to_coo(), frame.columns, {})
+    if dtypes and all(isinstance(each, pd.SparseDtype) and each.kind in "biuf" for each in dtypes):
+        fills = {None if pd.isna(dtype.fill_value) else dtype.fill_value for dtype in dtypes}
+        stored = _stored_entries(frame)
+        if fills == {0} or (fills == {None} and _gaps_are_zeros(stored, view)):
+            return Encoded(stored, frame.columns, {})
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         return Encoded(frame.to_numpy(None if len(dtypes) == 1 else float), frame.columns, {})
     encoded = _encode(_pandas_columns(frame), len(frame), view, fitting)
@@ -63,6 +61,26 @@ def encode_columnar(table: Any, view: str, fitting: bool) -> Encoded:
 
     frame = nw.from_native(table, eager_only=True)
     return _encode(_narwhals_columns(frame), len(frame), view, fitting)
+
+
+def _stored_entries(frame: Any) -> sparse.csc_array:
+    arrays = [column.array for _, column in frame.items()]
+    values = np.concatenate([array.sp_values for array in arrays])
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    starts = np.cumsum([0, *(array.npoints for array in arrays)])
+    return sparse.csc_array((values.astype(float), rows, starts), shape=frame.shape)
+
+
+def _gaps_are_zeros(stored: sparse.csc_array, view: str) -> bool:
+    """Whether columns filled with NaN came from a sparse matrix, as they do in pandas 3."""
+    n_cells = len(np.unique(stored.indices)) * stored.shape[1]
+    if 2 * stored.nnz >= n_cells or not stored.data.all():
+        return False
+    warn(
+        f"view {view!r} has sparse columns that are mostly their fill value, NaN, which is read "
+        "as zero: pass .sparse.to_dense() if those values are unknown, or .fillna(0) if not"
+    )
+    return True
 
 
 def _pandas_columns(frame: Any) -> Iterator[Column]:

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime import warn
-from .tables import Table, is_mudata, is_row_numbers, join_tables, unpack_table
+from .join import comparable_indexes, index_to_ids, join_tables
+from .tables import Table, is_mudata, is_row_numbers, unpack_container, unpack_table
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -74,6 +75,7 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
     if not tables:
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
 
+    tables = comparable_indexes(tables)
     ids = _common_index(tables)
     if is_mudata(views) and ids.symmetric_difference(views.obs_names).empty:
         ids = views.obs_names.unique()  # so that results line up with the MuData's own obs
@@ -86,7 +88,7 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
         matrix, rows = table.values, np.s_[:]
         if table.index is not None and not table.index.equals(ids):
             rows = ids.get_indexer(table.index)
-            matrix = _scatter_rows(matrix, rows, n)
+            matrix = scatter_rows(matrix, rows, n)
         present[rows, s] = has_row.get(name, False)
         matrices.append(matrix)
         unnamed = table.columns is None or is_row_numbers(table.columns)
@@ -94,7 +96,7 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
         variables.append(_number_variables(table))
         variable_names.append(tuple(table.indicators))
 
-    ids = None if ids is None or is_row_numbers(ids) else ids.to_numpy(copy=True)
+    ids = index_to_ids(ids)
     absent = np.flatnonzero(~present.any(axis=1))
     if absent.size == n:
         raise ValueError("no object has any data: every view is all NaN")
@@ -118,8 +120,7 @@ def _number_variables(table: Table) -> np.ndarray | None:
 
 
 def _by_name(views: Any) -> tuple[dict[str, Any], bool]:
-    if is_mudata(views):
-        views = views.mod
+    views = unpack_container(views)
     if isinstance(views, Mapping) and not sparse.issparse(views):  # a DOK matrix is a dict
         given = {str(key): view for key, view in views.items()}
         if len(given) < len(views):
@@ -168,6 +169,8 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
             f"{_locate('column', infinity[1], table.columns)}: replace it, with NaN if unknown"
         )
     has_row = n_nan < matrix.shape[1]
+    if table.absent is not None:
+        has_row &= ~table.absent
     scattered = n_nan[has_row].sum()
     for own in table.indicators.values():  # a missing category is one NaN, however many levels
         scattered -= np.isnan(matrix[has_row, own.start + 1 : own.stop]).sum()
@@ -283,7 +286,7 @@ def _row_count_message(shapes: dict[str, tuple[int, int]]) -> str:
     return f"the views differ in their number of rows ({listed}): {remedy}"
 
 
-def _scatter_rows(matrix: Any, rows: np.ndarray, n: int) -> Matrix:
+def scatter_rows(matrix: Any, rows: np.ndarray, n: int) -> Matrix:
     """Return the matrix of `n` rows that has the rows of `matrix` at `rows`, and no others."""
     if sparse.issparse(matrix):
         lengths = np.zeros(n + 1, dtype=matrix.indptr.dtype)

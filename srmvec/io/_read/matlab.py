@@ -44,8 +44,10 @@ def load_matlab(path: Path, budget: Budget) -> dict[str, Any]:
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, matlab.MatlabOpaque | matlab.MatlabObject | matlab.MatlabFunction):
         value = None
-    if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-        value = {key: value[key].item() for key in value.dtype.names}
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        # An array of structs is a struct of cells, which is also how version 7.3 stores it.
+        fields = {key: value[key] for key in value.dtype.names}
+        value = {key: cell.item() if cell.size == 1 else cell for key, cell in fields.items()}
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _flatten(f"{name}.{key}", item)
