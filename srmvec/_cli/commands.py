@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .._api import cluster, decision_chart, learn_affinity, predict
-from .._result import Affinity, Clustering, DecisionChart
+from .._result import Affinity, Clustering, DecisionChart, fitted_state
 from .._runtime import require
 from ..io._atomic import check_target, write_files
-from ..io._read.dataset import read_views
+from ..io._read.dataset import Dataset, read_files
 from ..io._saved.archive import load, result_writer
 from .assignments import as_cell, write_assignments
 from .demo import against_truth, digit_views
@@ -39,27 +39,49 @@ def _cluster(args: Namespace) -> str:
     paths = [args.output / name for name in ("assignments.csv", "chart.png", "result.srmvec")]
     is_saved = any(path.suffix.lower() == ".srmvec" for path in args.files)
     _prepare(paths, [] if is_saved else args.files, "matplotlib", "pandas")
-    result = _from_saved(args) if is_saved else _from_views(args)
+    data = None if is_saved else read_files(args.files, **_given(args, *READING))
+    result = _from_saved(args) if data is None else _from_views(args, data)
     writers = partial(write_assignments, result), partial(_write_chart, result)
     _write(dict(zip(paths, (*writers, result_writer(result)), strict=True)))
-    return f"{result.summary()}\nWrote {', '.join(map(str, paths))}"
+    return f"{result.summary()}\n{_roles(data)}Wrote {', '.join(map(str, paths))}"
 
 
 def _predict(args: Namespace) -> str:
     _prepare([args.output], [args.result, *args.files], "pandas")
     result = load(args.result, **_given(args, "max_bytes"))
-    data = read_views(args.files, **_given(args, *READING))
+    data = read_files(args.files, _fitted_columns(result), **_given(args, *READING))
     views = _as_fitted(data.views, args.views, result.affinity)
     partition = replace(predict(result, views, n_threads=args.threads), ids=data.ids)
     _write({args.output: partial(write_assignments, partition)})
-    return f"Placed {len(partition.masses)} object(s)\nWrote {args.output}"
+    return f"Placed {len(partition.masses)} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
 COMMANDS = {"demo": _demo, "cluster": _cluster, "predict": _predict}
 
 
-def _from_views(args: Namespace) -> Clustering:
-    data = read_views(args.files, **_given(args, *READING))
+def _roles(data: Dataset | None) -> str:
+    """Return a line for each file, on what in it was not read as a plain feature."""
+    lines = []
+    for file, roles in data.roles.items() if data else ():
+        named = {
+            role: [x for x in roles if roles[x] == role] for role in dict.fromkeys(roles.values())
+        }
+        parts = [
+            f"{', '.join(names[:20])}{f' and {len(names) - 20} more' * (len(names) > 20)} ({role})"
+            for role, names in named.items()
+        ]
+        lines.append(f"In {file}: {'; '.join(parts)}\n")
+    return "".join(lines)
+
+
+def _fitted_columns(result: Clustering) -> set[str]:
+    """Return the names of the fitted features, whose role a few new rows might not show."""
+    views = fitted_state(result)[0].space.views
+    names = {name for view in views if view.columns is not None for name in view.columns.tolist()}
+    return names | {name.partition("=")[0] for name in names}
+
+
+def _from_views(args: Namespace, data: Dataset) -> Clustering:
     rows = _center_rows(args.centers, data.ids)
     affinity = learn_affinity(data.views, n_threads=args.threads, **_given(args, "preset"))
     affinity = replace(affinity, ids=data.ids)  # arrays do not carry their file's IDs

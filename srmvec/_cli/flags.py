@@ -8,7 +8,17 @@ from typing import Any, NoReturn
 from .. import __version__
 from .._runtime import Option, Row
 
-READING = ("ids", "labels", "ignore", "objects_in", "header", "decimal", "encoding", "max_bytes")
+READING: tuple[str, ...] = (
+    "ids",
+    "labels",
+    "ignore",
+    "objects_in",
+    "header",
+    "decimal",
+    "encoding",
+    "max_bytes",
+)
+READING += ("column_groups", "use_rep")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,7 +43,11 @@ def make_parser() -> argparse.ArgumentParser:
     _add_output(demo, "PNG", "where to save the chart (%(default)s)", default="srmvec-demo.png")
 
     cluster = command("cluster", "cluster the objects in files, or a saved result again")
-    _add_files(cluster, "views in .csv, .tsv, .txt, .mat or .npz files; or one .srmvec file")
+    _add_files(
+        cluster,
+        "views in text, .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad, .h5mu or 10x files;"
+        " or one .srmvec file",
+    )
     _add_output(cluster, "DIR", "the folder for assignments.csv, chart.png and result.srmvec")
     _add_method(cluster)
 
@@ -117,12 +131,39 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
             help=f"there are no {what}",
         )
     add = group.add_argument
-    add("--ignore", action="append", metavar="NAME", help="leave out a column, variable or file")
+    add("--ignore", action="append", metavar="NAME", help="leave out a column, sheet, view or file")
     add("--objects-in", choices=("rows", "columns"), help="how the views lie")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
     add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
     add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
+    add(
+        "--column-groups",
+        action=_ByName,
+        metavar="VIEW=COLUMNS",
+        help="make a view of some columns of a table, as in size=height,weight or rna='gene_*' "
+        "or lab=first:last; repeat it for each view",
+    )
+    add(
+        "--use-rep",
+        action=_ByName,
+        metavar="[MODALITY=]NAME",
+        help="the layer or obsm entry to read from .h5ad and .h5mu files, in place of X",
+    )
+
+
+class _ByName(argparse.Action):
+    """Gather repeated NAME=VALUE into a dict; --use-rep may be one bare value instead."""
+
+    def __call__(self, parser: Any, args: Any, text: Any, flag: Any = None) -> None:
+        name, equals, value = text.partition("=")
+        earlier, are_columns = getattr(args, self.dest) or {}, self.dest == "column_groups"
+        if not (equals or earlier or are_columns):
+            setattr(args, self.dest, text)
+        elif not (name and value) or isinstance(earlier, str) or name in earlier:
+            raise argparse.ArgumentError(self, f"takes {self.metavar}, once for each: not {text!r}")
+        else:
+            setattr(args, self.dest, earlier | {name: value.split(",") if are_columns else value})
 
 
 def _count(text: str) -> int:

@@ -117,6 +117,20 @@ def test_without_ids_centres_are_rows(run):
     assert "takes rows: not 'x'" in run("cluster out/result.srmvec -o out --centers x")[2]
 
 
+def test_a_table_is_split_and_its_other_columns_are_reported(run):
+    whole = table(0).assign(site=np.array(["n", "s", "e"])[TRUTH], label=TRUTH, year=2020)
+    whole.to_csv("all.csv")
+    groups = "--column-groups plane=x:y --column-groups rest=z,s*"
+    status, out, _ = run(f"cluster all.csv -o out --n-clusters 3 {groups}")
+    assert status == 0
+    assert "In all.csv: id (IDs); site (categories); label (labels); year (in no group)\n" in out
+    result = load("out/result.srmvec")
+    assert result.affinity.view_names == ("plane", "rest")
+    whole[1:2].to_csv("one.csv")
+    assert run(f"predict out/result.srmvec one.csv -o new.csv {groups}")[0] == 0
+    assert assignments("new.csv")["label"].tolist() == [result.labels[1]]
+
+
 def test_ids_beside_arrays_are_kept(run):
     np.savez("both.npz", a=table(0), b=table(1), ids=IDS)
     assert run("cluster both.npz -o out --centers 007 159")[0] == 0
@@ -145,6 +159,8 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --max-bytes 10", "limit of --max-bytes 10"),
         ("cluster a.csv -o out --ids name", "--ids name"),
         ("cluster a.csv -o out --encoding none", "--encoding none is not"),
+        ("cluster a.csv -o out --column-groups x", "takes VIEW=COLUMNS"),
+        ("cluster a.csv -o out --use-rep rna=X_pca", "'rna' in --use-rep is no"),
         ("cluster absent.csv -o out", "absent.csv: No such file"),
         ("cluster a.csv -o b.csv", "b.csv is not a folder"),
         ("cluster assignments.csv -o .", "one of the input files"),

@@ -114,6 +114,22 @@ def test_an_ambiguity_names_the_option_that_settles_it(
     assert_views(read_views(path, **options), expected)
 
 
+def test_an_array_of_structs(tmp_path):
+    views = np.array([[("left", A), ("right", B)]], dtype=[("name", object), ("X", object)])
+    data = read_views(save(tmp_path, "v5", {"view": views, "y": Y}))
+    assert_views(data, [A, B])
+    assert list(data.views) == ["view.X{1}", "view.X{2}"]
+
+
+def test_npy_files_have_objects_in_rows_unless_only_columns_fit(tmp_path):
+    for name, array in {"a": A, "turned": B.T, "labels": Y}.items():
+        np.save(tmp_path / f"{name}.npy", array)
+    assert_views(read_views(tmp_path / "turned.npy"), [B.T])
+    data = read_views(sorted(tmp_path.iterdir()))
+    assert_views(data, [A, B])
+    assert_array_equal(data.labels, Y)
+
+
 def test_a_matrix_of_measurements_called_y_is_a_view(tmp_path):
     data = read_views(save(tmp_path, "npz", {"X": A, "Y": B}))
     assert_views(data, [A, B])
@@ -174,8 +190,9 @@ def test_an_altered_type_code_does_not_reach_scipy(tmp_path):
 def test_wrong_paths(tmp_path):
     with pytest.raises(FileNotFoundError):
         read_views(tmp_path / "absent.mat")
+    (tmp_path / "notes.pdf").touch()
     with pytest.raises(ValueError, match=r"not a \.mat"):
-        read_views(tmp_path / "book.xlsx")
+        read_views(tmp_path / "notes.pdf")
     with pytest.raises(ValueError, match="given twice"):
         read_views([save(tmp_path, "npz", {"a": A})] * 2)
 

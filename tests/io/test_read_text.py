@@ -35,6 +35,16 @@ def read(tmp_path):
         (CLEAN.replace("\nNA", "\n\n  \n,,\nNA") + ",,\n\n", {}),
         (CLEAN.replace("ë", "e\u0308").replace("-", "\N{MINUS SIGN}"), {}),
         (CLEAN.replace("id", "Sample ID"), {}),
+        ("Results\n" + CLEAN, {}),
+        ("Results,,\nexported on Monday,,\n,,\n" + CLEAN, {}),
+        ("Mice, by diet, age, and sex\n\n" + CLEAN, {}),
+        ('# made by "a tool\n# with a, b, c\n' + CLEAN.replace("\nNA", "\n# 2nd day\nNA"), {}),
+        ("# from a table\n#OTU " + CLEAN, {}),
+        ("".join(f",{line}\n" for line in [",,", *CLEAN.splitlines()]), {}),
+        ('"a" "b"\n"007" 1.5 -2\n"NA" 3 4.25\n"Zoë" 5 6\n', {}),
+        ("  id    a     b\n 007  1.5    -2\n  NA    3  4.25\n Zoë    5     6\n", {}),
+        ("index,id,a,b\n0,007,1.5,-2\n1,NA,3,4.25\n2,Zoë,5,6", {}),
+        ("Title\n,007,NA,Zoë\na,1.5,3,5\n\nb,-2,4.25,6", {"objects_in": "columns"}),
         (CLEAN.replace("id", ""), {}),
         (CLEAN.replace("id,", ""), {}),
         (CLEAN.replace("id", "mouse"), {"ids": "mouse"}),
@@ -142,8 +152,12 @@ def test_a_file_of_one_column_of_codes(read):
         ("diet\nsun\nsun\n", {}, "no view"),
         (CLEAN[:-3], {}, "line 4 has 2 field"),
         (CLEAN + 'm,"1,2', {}, "line 5 has broken quoting"),
-        ("Results\n" + CLEAN, {}, "remove titles"),
-        ("Results,,\n" + CLEAN, {}, "line 1 stands above the column names"),
+        (CLEAN + "Source: the lab\n", {}, "line 5 has 1 field.*remove notes"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 1 has 2 field.*decimal=','"),
+        ("a;b\n1.234;2\n", {"decimal": ","}, "'1.234' under 'a'"),
+        (CLEAN.replace("4.25", "4\0.25"), {}, "damaged"),
+        (CLEAN, {"column_groups": {"v": "c*"}}, r"'c\*' in column_groups= matches no"),
+        (CLEAN, {"use_rep": "X_pca"}, "'X_pca' in use_rep= is no"),
         ("a,b\nmg,mm\n1,2\n3,4\n", {}, "line 2: 'mg' under 'a'"),
         (CLEAN + "Total,9.5,8.25\n", {}, "summary"),
         ("a,b\n" + "1,2\n" * 5 + "5,10\n", {}, "total of the others"),
@@ -175,6 +189,125 @@ def test_refusals_are_one_line(read, files, options, message):
     with pytest.raises(ValueError, match=message) as caught:
         read(files, **options)
     assert "\n" not in str(caught.value)
+
+
+X = np.random.default_rng(0).normal(size=(30, 3)).round(3)
+COUNTS = np.random.default_rng(0).poisson(3, size=(30, 3))
+TABLE = pd.DataFrame(X, [f"s{i}" for i in range(30)], list("abc"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        (["IDS", "MYC", "EGFR"], X),
+        (["MYC", "IDS", "EGFR"], COUNTS),
+        (["ALT", "GT", "GND"], X),
+        (["a", "GT", "c"], np.c_[X[:, 0], np.arange(30) * 7 % 29 + 20, X[:, 2]]),
+    ],
+)
+def test_a_name_alone_drops_no_feature(read, names, values, index):
+    view = read(pd.DataFrame(values, TABLE.index, names).to_csv(index=index)).views["x"]
+    assert view.columns.tolist() == names
+    assert_array_equal(view, values)
+
+
+def test_codes_under_a_doubtful_name_are_labels_with_a_warning(read):
+    with pytest.warns(UserWarning, match="'GT' is taken for labels.*labels=False"):
+        assert_array_equal(read(TABLE.assign(GT=COUNTS[:, 0]).to_csv()).labels, COUNTS[:, 0])
+
+
+@pytest.mark.parametrize("names", [[7157, 1956, 672], [0.5, 0.1, 0.3]])
+def test_numbers_beside_an_empty_corner_are_names(read, names):
+    assert_array_equal(read(TABLE.set_axis(names, axis=1).to_csv()).views["x"], X)
+
+
+@pytest.mark.parametrize(
+    ("table", "index", "options"),
+    [
+        (TABLE.set_axis([0.5, 0.1, 0.3], axis=1).rename_axis("Mouse"), True, {"header": True}),
+        (TABLE.set_axis([101.07, 250.3, 88.2], axis=1), False, {"header": True}),
+        (TABLE.assign(run=range(1, 31)), True, {"ignore": "run"}),
+        (TABLE.assign(run=range(1, 31)), False, {"ids": "run"}),
+        (TABLE.assign(**{"Patient No": range(900, 0, -30)}), True, {"ignore": "Patient No"}),
+        (TABLE.assign(plate_id=[1, 2] * 15), True, {"ignore": "plate_id"}),
+    ],
+)
+def test_what_may_not_be_a_measurement_is_asked_about(read, table, index, options):
+    ((option, value),) = options.items()
+    with pytest.raises(ValueError, match=f"{option}={value!r}"):
+        read(table.to_csv(index=index))
+    assert_array_equal(read(table.to_csv(index=index), **options).views["x"], X)
+
+
+@pytest.mark.parametrize(
+    "text", [",x\ns1,b\ns0,a\n", '"x"\n"s1" "b"\n"s0" "a"\n', ",0\ns1,b\ns0,a\n"]
+)
+def test_labels_under_an_empty_corner(read, text):
+    assert read({"x": TABLE[:2].to_csv(), "kind": text}).labels.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("words", [["type 1", "type 2", "type 1"], ["B cell", "T cell", "B cell"]])
+def test_one_column_of_labels_is_not_split_at_spaces(read, words):
+    assert read({"x": CLEAN, "labels": "\n".join(["label", *words])}).labels.tolist() == words
+
+
+def test_booleans_and_categories_are_features(read):
+    table = TABLE.assign(
+        site=["n", "s", None] * 10, ill=["TRUE", "false", None] * 10, old=X[:, 0] > 0
+    )
+    data = read(table.to_csv())
+    assert data.views["x"].columns.tolist() == table.columns.tolist()
+    assert data.views["x"]["site"].cat.codes.tolist() == [0, 1, -1] * 10
+    assert_array_equal(data.views["x"][["ill", "old"]], np.c_[[1, 0, NAN] * 10, X[:, 0] > 0])
+    assert list(data.roles.values()) == [{"column 1": "IDs", "site": "categories"}]
+
+
+def test_empty_rows_between_objects_are_skipped(read):
+    files = {"x": "a,b\n1.5,-2\n,\n3,4.25\n5,6\n", "y": "c,d\n.1,.2\nNA,NA\n.5,.6\n"}
+    data = read(files)
+    assert_array_equal(data.views["x"], VALUES)
+    assert_array_equal(data.views["y"], [[0.1, 0.2], [NAN, NAN], [0.5, 0.6]])
+    assert_array_equal(read(files["x"]).views["x"], VALUES)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"fmt": "%9.3f"},
+        {"header": "a b c"},
+        {"header": "a note\nof two lines or so", "footer": "end"},
+        {"delimiter": ",", "header": "400,410,420"},
+    ],
+)
+@pytest.mark.parametrize("suffix", ["", ".gz"])
+def test_what_savetxt_writes(tmp_path, options, suffix):
+    np.savetxt(tmp_path / f"x.txt{suffix}", X, **options)
+    assert_array_equal(read_views(tmp_path / f"x.txt{suffix}").views["x"], X)
+
+
+def test_column_groups(read):
+    table = TABLE.assign(g1=X[:, 0], g2=X[:, 1], note=[f"{i} x" for i in range(30)], GT=[1, 2] * 15)
+    data = read(table.to_csv(), column_groups={"first": "a:c", "genes": ["g*", "GT"]})
+    columns = {name: view.columns.tolist() for name, view in data.views.items()}
+    assert columns == {"first": list("abc"), "genes": ["g1", "g2", "GT"]}
+    assert_array_equal(data.views["genes"], table[["g1", "g2", "GT"]])
+    assert next(iter(data.roles.values()))["note"] == "in no group"
+
+
+@pytest.mark.parametrize("objects_in", ["rows", "columns"])
+def test_a_table_of_many_batches(read, monkeypatch, objects_in):
+    monkeypatch.setattr("srmvec.io._read.text._BATCH_CELLS", 8)
+    monkeypatch.setattr("srmvec.io._read.table._LARGE", 8)
+    table = pd.DataFrame(np.c_[COUNTS, np.r_[COUNTS[1:, 0], 0.1]], TABLE.index, list("abcd"))
+    table.insert(2, "label", list("pq") * 15)
+    data = read((table if objects_in == "rows" else table.T).to_csv(), objects_in=objects_in)
+    pd.testing.assert_frame_equal(
+        data.views["x"], table.drop(columns="label"), check_index_type=False, check_exact=True
+    )
+    assert data.labels.tolist() == list("pq") * 15
 
 
 def test_nutrimouse(data_dir):

@@ -1,35 +1,56 @@
 """Bring the views, IDs and labels of several files into one order of objects."""
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 
-from ..._runtime import Message, Option, require
-from ..._views import Table, join_tables
+from ..._runtime import Message, Option, require, warn
+from ..._views import LabelledSparse, Table, join_tables, scatter_rows
 from .roles import Contents
 
 
-def is_frame(view: Any) -> bool:
-    """Whether a view came from a text file."""
-    return hasattr(view, "iloc")
+def is_labelled(view: Any) -> bool:
+    """Whether a view came from a table, so that it lies the right way and can be reordered."""
+    return hasattr(view, "iloc") or isinstance(view, LabelledSparse)
 
 
-def drop_trailing_blanks(tables: list[Contents]) -> None:
-    """Drop the empty rows that spreadsheets leave below tables without IDs.
+def drop_blank_rows(files: list[Contents]) -> None:
+    """Drop the empty rows that spreadsheets leave in and below tables without IDs.
 
     An empty row stays where another file has an object, which then lacks this view.
     """
-    n = 0
-    for table in tables:
-        filled = [view.notna().any(axis=1) for view in table.views.values()]
-        for mask in filled + [labels != "" for labels in table.labels.values()]:
-            n = max(n, np.flatnonzero(mask).max(initial=-1) + 1)
-        n = max(n, 0 if table.ids is None else len(table.ids))
-    for table in tables:
-        table.views = {name: view.iloc[:n] for name, view in table.views.items()}
-        table.labels = {name: labels[:n] for name, labels in table.labels.items()}
+    files = [file for file in files if file.views or file.labels or file.ids is not None]
+    tables = [file for file in files if file.ids is None and _are_frames(file)]
+    if not tables or not all(map(_are_frames, files)):
+        return
+    n = max(len(file.ids) if file.ids is not None else _count_to_last(file) for file in files)
+    blanks = [np.zeros(n, bool) if file.blank is None else file.blank[:n] for file in files]
+    lengths = [_length(file) for file in files]
+    if min(lengths) >= n:
+        blanks = [np.logical_and.reduce(blanks)] * len(files)
+    for file, blank in zip(files, blanks, strict=True):
+        if file in tables and (blank.any() or _length(file) > n):
+            rows = np.flatnonzero(~blank[: _length(file)])
+            file.views = {k: v.iloc[rows].reset_index(drop=True) for k, v in file.views.items()}
+            file.labels = {name: labels[rows] for name, labels in file.labels.items()}
+            if blank[: rows.max(initial=0)].any():
+                file.roles["empty rows"] = "skipped"
+
+
+def _are_frames(file: Contents) -> bool:
+    return all(hasattr(view, "iloc") for view in file.views.values())
+
+
+def _length(file: Contents) -> int:
+    parts: list[Any] = [*file.views.values(), *file.labels.values(), file.ids]
+    return len(parts[0])
+
+
+def _count_to_last(file: Contents) -> int:
+    filled = [view.notna().any(axis=1) for view in file.views.values()]
+    filled += [labels.astype(object) != "" for labels in file.labels.values()]
+    return max(np.flatnonzero(mask).max(initial=-1) + 1 for mask in filled)
 
 
 def align(files: list[Contents]) -> np.ndarray | None:
@@ -40,7 +61,7 @@ def align(files: list[Contents]) -> np.ndarray | None:
     with_ids = [file for file in with_views if file.ids is not None]
     with_ids = with_ids or [file for file in files if file.ids is not None]
     by_position = [
-        file for file in files if file.ids is None or not all(map(is_frame, file.views.values()))
+        file for file in files if file.ids is None or not all(map(is_labelled, file.views.values()))
     ]
     if not with_ids:
         _check_lengths(files)
@@ -52,7 +73,7 @@ def align(files: list[Contents]) -> np.ndarray | None:
                 Message(
                     "{}: its rows can only be matched by position, but the files' IDs differ in"
                     " order or content: give every view an ID column ({})",
-                    by_position[0].path,
+                    by_position[0].where,
                     Option("ids"),
                 )
             )
@@ -62,16 +83,26 @@ def align(files: list[Contents]) -> np.ndarray | None:
         if file.ids is not None and not file.views:
             _join([*with_ids, file])
         rows = own.get_indexer(ids)
-        file.views = {
-            name: view.set_axis(own).reindex(ids) if is_frame(view) else view
-            for name, view in file.views.items()
-        }
+        file.views = {name: _reindex(view, own, ids) for name, view in file.views.items()}
         if not own.equals(ids):
             file.labels = {
                 name: np.where(rows < 0, "", labels.astype(object)[rows])
                 for name, labels in file.labels.items()
             }
     return ids.to_numpy()
+
+
+def _reindex(view: Any, own: Any, ids: Any) -> Any:
+    if isinstance(view, LabelledSparse):
+        if not own.equals(ids):
+            columns = view.columns
+            view = LabelledSparse(scatter_rows(view, ids.get_indexer(own), len(ids)))
+            view.columns, view.absent = columns, ~ids.isin(own)
+        view.index = ids
+    elif is_labelled(view):
+        view.index = own
+        view = view if own.equals(ids) else view.reindex(ids)
+    return view
 
 
 def _index(file: Contents) -> Any:
@@ -83,7 +114,7 @@ def _check_lengths(files: list[Contents]) -> None:
     for file in files:
         for name, part in {"IDs": file.ids, **file.labels, **file.views}.items():
             if part is not None:
-                lengths[f"{name!r} in {file.path}"] = part.shape[0]
+                lengths[f"{name!r} in {file.where}"] = part.shape[0]
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{where} has {n}" for where, n in lengths.items())
         raise ValueError(
@@ -99,7 +130,7 @@ def _check_lengths(files: list[Contents]) -> None:
 
 
 def _join(files: list[Contents]) -> Any:
-    indexes = {str(file.path): _index(file) for file in files}
+    indexes = {file.where: _index(file) for file in files}
     if all(file.ids_are_row_numbers for file in files):
         _check_lengths(files)
     try:
@@ -116,14 +147,14 @@ def _join(files: list[Contents]) -> Any:
         for key in ids:
             other = spellings.setdefault(re.sub(r"^0+|\.0$", "", key.casefold()), key)
             if other != key and not any(key in own and other in own for own in indexes.values()):
-                warnings.warn(f"IDs {other!r} and {key!r} are read as two objects", stacklevel=4)
+                warn(f"IDs {other!r} and {key!r} are read as two objects")
                 break
     return ids
 
 
 def merge_labels(files: list[Contents]) -> np.ndarray | None:
     """Return the one labelling that the aligned files agree on, with None where it is unknown."""
-    found = [(name, file.path, labels) for file in files for name, labels in file.labels.items()]
+    found = [(name, file.where, labels) for file in files for name, labels in file.labels.items()]
     if not found:
         return None
     first, first_path, _ = found[0]

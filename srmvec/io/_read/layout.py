@@ -10,13 +10,15 @@ from scipy import sparse
 from ..._runtime import Message, Option
 from ..._views import canonical_csr
 from .._limits import Budget
-from .roles import ID, LABELS, MAYBE_LABELS, Contents, Roles, is_named, is_whole
+from .roles import ID, LABELS, MAYBE_LABELS, Contents, Request, is_named, is_whole
 
 
-def sort_variables(variables: dict[str, Any], path: Path, roles: Roles, budget: Budget) -> Contents:
+def sort_variables(
+    variables: dict[str, Any], path: Path, request: Request, budget: Budget
+) -> Contents:
     """Give each variable of a MATLAB or .npz file its role, or stop where that is in doubt."""
-    contents = Contents(path)
-    given = {name: roles.given_to(name, *_containers(name)) for name in variables}
+    contents = Contents(path, path.stem)
+    given = {name: request.given_to(name, *_containers(name)) for name in variables}
     variables = {name: value for name, value in variables.items() if given[name] != "ignore"}
     lengths = {n for value in variables.values() if _is_matrix(value) for n in value.shape}
     for name, value in variables.items():
@@ -35,7 +37,9 @@ def sort_variables(variables: dict[str, Any], path: Path, roles: Roles, budget: 
             value = canonical_csr(value, where)
         if 0 in value.shape or (max(value.shape, default=1) == 1 and not given[name]):
             continue
-        role = given[name] or _role(name, value, lengths, roles, where)
+        role = given[name] or _role(name, value, lengths, request, where)
+        if role != "view":
+            contents.roles[name] = role or "skipped"
         if role == "labels":
             contents.labels[name] = _labelling(value, where, name)
         elif role == "ids":
@@ -66,24 +70,24 @@ def _vector(value: Any) -> np.ndarray:
     return vector.astype(np.int64) if is_whole(vector) and np.isfinite(vector).all() else vector
 
 
-def _role(name: str, value: Any, lengths: set[int], roles: Roles, where: str) -> str | None:
+def _role(name: str, value: Any, lengths: set[int], request: Request, where: str) -> str | None:
     """Return "view", "labels" or "ids", or None for what can be none of them."""
     is_text = value.dtype.kind in "US"
     fits = not lengths or max(value.shape) in lengths
-    if roles.labels is not False:
+    if request.labels is not False:
         own_name = name.rpartition(".")[2]
         could_be = (fits and not _is_matrix(value)) or (
             not is_text and is_whole(value.data if sparse.issparse(value) else value)
         )
         if is_named(own_name, LABELS) or (could_be and is_named(own_name, MAYBE_LABELS)):
-            return "labels" if roles.labels is None else None
+            return "labels" if request.labels is None else None
     if _is_matrix(value):
         return None if is_text else "view"
-    if roles.ids is not False and is_named(name, ID):
-        return "ids" if roles.ids is None and fits else None
+    if request.ids is not False and is_named(name, ID):
+        return "ids" if request.ids is None and fits else None
     if is_text or not fits:
         return None
-    if roles.labels is None and is_whole(_vector(value)):
+    if request.labels is None and is_whole(_vector(value)):
         raise ValueError(
             Message(
                 "{} could be labels, IDs or a view of one column: pass {}, {}, {}, or {} to"

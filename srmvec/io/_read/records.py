@@ -1,0 +1,114 @@
+"""Find the table in a text file, and cut it into records of one width."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
+
+from ..._runtime import Message, Option
+from .cells import is_text
+from .header import count_notes
+from .roles import Request
+
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+class Record(NamedTuple):
+    """A row of a table as text, the line on which it begins, and whether its cells are empty."""
+
+    line: int
+    text: str
+    is_blank: bool
+
+
+class Shape(NamedTuple):
+    """A table's separator and width, the lines above it, and its header if that was mended."""
+
+    sep: str
+    width: int
+    n_above: int
+    names: str | None
+    is_small: bool
+
+    def split(self, text: str) -> list[str]:
+        """Return the cells of a record."""
+        fields = next(csv.reader([text], delimiter=self.sep, skipinitialspace=True))
+        return [field.strip() for field in fields]
+
+
+def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, str]) -> Shape:
+    """Work out the table's shape from the first lines, and say in `roles` what is skipped."""
+    with source() as file:
+        lines, rest = file.readlines(2**22), list(islice(file, 3))
+    lines = ["\n" if re.fullmatch(r"sep=.\s*", x) else x for x in (lines + rest)[:200]]  # Excel's
+    sep = _separator([line for line in lines if line.strip()], request.decimal)
+    lines = [" ".join(line.split()) + "\n" for line in lines] if sep == " " else lines
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    cells = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    starts = [end for (end, _), (_, row) in zip([(0, []), *cells], cells, strict=False) if any(row)]
+    if not (rows := [row for _, row in cells if any(row)]):
+        raise ValueError("the file is empty")
+    widths = Counter(len(row) for row in [row for row in rows if row[0][:1] != "#"] or rows)
+    width = max(widths, key=lambda each: (widths[each], each))
+    n_notes, is_commented = count_notes(rows, width, sep, request)
+    roles |= {f"line {start + 1}": "skipped" for start in starts[:n_notes]}
+
+    top, first = rows[n_notes], starts[n_notes]
+    names = lines[first].removeprefix("# " * (sep == " ")) if is_commented else None
+    is_short = len(top) == width - 1 and (width > 2 or '"' in lines[first] or sep in " \t")
+    if (
+        is_short
+        and not is_commented
+        and all(is_text(c, request.decimal) or '"' in lines[first] for c in top)
+    ):
+        # Either R left out the name of the row names, or only the data end in a separator.
+        is_from_r = any(row[-1] for row in rows[n_notes + 1 :])
+        names = f'""{sep}{lines[first]}' if is_from_r else f"{lines[first].rstrip()}{sep}\n"
+    return Shape(sep, width, first if n_notes or names or lines[0] == "\n" else 0, names, not rest)
+
+
+def _separator(lines: list[str], decimal: str) -> str:
+    """Return the mark that is in most lines, or a space if that gives a table of numbers."""
+    lines = _QUOTED.sub("_", "".join([x for x in lines if x[0] != "#"] or lines)).splitlines()
+    marks = {mark: sum(mark in line for line in lines) for mark in "\t;,".replace(decimal, "")}
+    sep, last = max(marks, key=marks.__getitem__), [line.split() for line in lines[-18:]]
+    last = last[len(last) // 2 :]
+    if 2 * marks[sep] > len(lines) or len({len(row) for row in last}) != 1 or len(last[0]) < 2:
+        return sep
+    # One column of "John Smith" or of "type 1" is no table.
+    words = [row[0] for row in last if row[0] != "_" and is_text(row[0], decimal)]
+    is_data = all(any(cell == "_" or not is_text(cell, decimal) for cell in row) for row in last)
+    return " " if is_data and len(set(words)) == len(words) else sep
+
+
+def records(source: Callable[[], TextIO], shape: Shape) -> Iterator[Record]:
+    """Yield records of one width, or stop: pandas pads a short one, which would hide damage."""
+    sep, width, mended = shape.sep, shape.width, shape.names
+    with source() as file:
+        lines = islice(enumerate(file, 1), shape.n_above, None)
+        for number, line in lines:
+            line, mended = mended or (" ".join(line.split()) + "\n" if sep == " " else line), None
+            fits = _QUOTED.sub("", line).count(sep) == width - 1 and line.count('"') % 2 == 0
+            is_note = line[:2] == "# " and not line.partition(sep)[2].strip(f"{sep}\n")
+            if is_note or (line[0] == "#" and not fits) or (line.isspace() and sep not in line):
+                continue
+            if "\0" in line:
+                raise UnicodeError
+            if not fits:
+                more = chain([line], (line for _, line in lines))
+                try:
+                    cells = next(
+                        csv.reader(more, delimiter=sep, skipinitialspace=True, strict=True)
+                    )
+                except csv.Error as error:
+                    raise ValueError(f"line {number} has broken quoting ({error})") from None
+                if len(cells) != width and "".join(cells).strip():
+                    problem = f"line {number} has {len(cells)} field(s) but most have {width}"
+                    remedy = "remove notes, complete short rows, and pass {} for decimal commas"
+                    raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
+                if len(cells) != width:
+                    continue
+                line = sep.join('"{}"'.format(cell.replace('"', '""')) for cell in cells) + "\n"
+            yield Record(number, line, not line.lstrip(f'{sep}" \n'))
