@@ -152,6 +152,7 @@ def test_a_file_of_one_column_of_codes(read):
         ("diet\nsun\nsun\n", {}, "no view"),
         (CLEAN[:-3], {}, "line 4 has 2 field"),
         (CLEAN + 'm,"1,2', {}, "line 5 has broken quoting"),
+        (CLEAN + "#4,1.5\n", {}, "line 5 has 2 field"),
         (CLEAN + "Source: the lab\n", {}, "line 5 has 1 field.*remove notes"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "line 1 has 2 field.*decimal=','"),
         ("a;b\n1.234;2\n", {"decimal": ","}, "'1.234' under 'a'"),
@@ -264,12 +265,20 @@ def test_booleans_and_categories_are_features(read):
     assert list(data.roles.values()) == [{"column 1": "IDs", "site": "categories"}]
 
 
+def test_stray_words_are_not_taken_for_categories_in_silence(read):
+    with pytest.raises(ValueError, match="ignore='remarks'"):
+        read(TABLE.assign(remarks=["checked", "", ""] * 10).to_csv())
+    with pytest.warns(UserWarning, match="'North' and 'north' under 'site'"):
+        read(TABLE.assign(site=["north", "south", "North"] * 10).to_csv())
+
+
 def test_empty_rows_between_objects_are_skipped(read):
     files = {"x": "a,b\n1.5,-2\n,\n3,4.25\n5,6\n", "y": "c,d\n.1,.2\nNA,NA\n.5,.6\n"}
     data = read(files)
     assert_array_equal(data.views["x"], VALUES)
     assert_array_equal(data.views["y"], [[0.1, 0.2], [NAN, NAN], [0.5, 0.6]])
     assert_array_equal(read(files["x"]).views["x"], VALUES)
+    assert_array_equal(read('c\n.5\n""\n.7\n').views["x"], [[0.5], [NAN], [0.7]])
 
 
 @pytest.mark.parametrize(

@@ -168,5 +168,7 @@ def _holds_categories(column: Sample, is_kept: bool) -> bool:
     if not column.is_words or column.is_boolean:
         return False
     known = [cell for cell in column.cells if cell.lower() not in MISSING]
-    # A sorted column shows one level at the top, but a few rows of one word show nothing.
-    return is_kept or (len(known) > 3 and len(set(known)) <= len(known) / 2)
+    # Remarks repeat too, but most rows have none.
+    return is_kept or (
+        len(known) > max(3, len(column.cells) / 2) and len(set(known)) <= len(known) / 2
+    )

@@ -48,6 +48,8 @@ def _as_text(sheet: Any, decimal: str, path: Path, budget: Budget) -> str:
         while cells and not cells[-1]:
             cells.pop()
         rows.append(cells)
+    margin = min((next(j for j, cell in enumerate(row) if cell) for row in rows if row), default=0)
+    rows = [row[margin:] for row in rows]
     width, text = max(map(len, rows), default=0), io.StringIO()
     budget.spend(8 * sum(width - len(row) for row in rows), path)
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")

@@ -83,6 +83,12 @@ def _separator(lines: list[str], decimal: str) -> str:
     return " " if is_data and len(set(words)) == len(words) else sep
 
 
+def _is_comment(line: str, sep: str, fits: bool) -> bool:
+    if fits:  # a spreadsheet pads a comment with empty cells
+        return line[:2] == "# " and not line.partition(sep)[2].strip(f"{sep}\n")
+    return line[0] == "#" and (line[1:2] in " #" or sep == " " or sep not in line)
+
+
 def records(source: Callable[[], TextIO], shape: Shape) -> Iterator[Record]:
     """Yield records of one width, or stop: pandas pads a short one, which would hide damage."""
     sep, width, mended = shape.sep, shape.width, shape.names
@@ -91,8 +97,7 @@ def records(source: Callable[[], TextIO], shape: Shape) -> Iterator[Record]:
         for number, line in lines:
             line, mended = mended or (" ".join(line.split()) + "\n" if sep == " " else line), None
             fits = _QUOTED.sub("", line).count(sep) == width - 1 and line.count('"') % 2 == 0
-            is_note = line[:2] == "# " and not line.partition(sep)[2].strip(f"{sep}\n")
-            if is_note or (line[0] == "#" and not fits) or (line.isspace() and sep not in line):
+            if _is_comment(line, sep, fits) or (line.isspace() and sep not in line):
                 continue
             if "\0" in line:
                 raise UnicodeError

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from csv import Error as CsvError
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,11 +30,15 @@ ROW_NUMBERS = ("", "Unnamed: 0")
 
 def is_named(name: str, pattern: re.Pattern[str]) -> bool:
     """Whether `name` fits `pattern`, whatever its case, punctuation and trailing number."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    joined = " ".join(words)
+    joined = _words(name)
     if pattern in (LABELS, MAYBE_LABELS):  # y0 holds labels, but ID2 is a gene
         joined = joined.rstrip("0123456789 ")
     return pattern.fullmatch(joined) is not None
+
+
+@lru_cache(maxsize=2**15)
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def is_whole(values: np.ndarray) -> bool:

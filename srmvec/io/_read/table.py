@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime import Message, Option, require
+from ..._runtime import Message, Option, require, warn
 from .cells import MISSING
 from .columns import CATEGORIES, EMPTY, FEATURE
 from .roles import ROW_NUMBERS, Contents, is_counting
@@ -102,6 +102,10 @@ def _as_categories(cells: np.ndarray, name: str) -> Any:
     if len(values.categories) > _MOST_LEVELS:
         template = "column {!r} has {} different words, too many for categories: pass {}"
         raise ValueError(Message(template, name, len(values.categories), Option("ignore", name)))
+    spellings: dict[str, str] = {}
+    for level in values.categories:
+        if (other := spellings.setdefault(level.casefold().rstrip("."), level)) != level:
+            warn(f"{other!r} and {level!r} under {name!r} are read as two categories")
     return values
 
 

@@ -15,7 +15,7 @@ from .records import Record, Shape, find_table, records
 from .roles import Contents, Request
 from .table import Parsed, fill_table
 
-_BATCH_CELLS, _BATCH_CHARACTERS = 2**21, 2**24
+_BATCH_CELLS, _BATCH_CHARACTERS = 2**21, 2**25
 _NA = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 
 
@@ -50,7 +50,7 @@ def read_text(source: Callable[[], TextIO], table: Contents, request: Request) -
         texts: dict[int, list[str]] = ({0: []} if header else {}) if turn else parsed.texts
         parsed.extend(_parse(batch, shape, texts, [] if turn else names, request.decimal))
         parsed.places += [each.line for each in batch]
-        parsed.blank += [each.is_blank for each in batch]
+        parsed.blank += [each.is_blank and shape.width > 1 for each in batch]
     return fill_table(table, parsed.turned() if turn else parsed)
 
 
