@@ -191,7 +191,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
 
         if np.ma.is_masked(X) and X.dtype.kind in "biuf":  # scikit-learn would drop the mask
             X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
-        elif hasattr(X, "coords") and X.ndim == 2:  # and xarray's coordinates
+        elif hasattr(X, "indexes") and X.ndim == 2:  # and xarray's coordinates
             X = X.to_pandas()
         is_frame = hasattr(X, "iloc") and X.ndim == 2
         as_it_is = is_frame or is_columnar(X)

@@ -126,6 +126,10 @@ def test_arrow_decimals():
             assert_array_equal(check_views(view).matrices[0][:, 0], [1.25, np.nan, -3.5])
 
 
+def test_the_estimator_keeps_coordinates():
+    assert srmvec.SRMVEC(3).fit(xr.DataArray(FRAME)).result_.ids.tolist() == IDS
+
+
 def test_the_estimator_keeps_a_mask():
     spoiled = X.copy()
     spoiled[::7, 1] = -999

@@ -77,17 +77,20 @@ def _parse(
     batch: list[Record], shape: Shape, texts: dict[int, list[str]], names: list[str], decimal: str
 ) -> np.ndarray:
     """Add the batch's cells to the columns in `texts`, and return the others as numbers."""
-    frame = require("pandas", "io").read_csv(
+    pandas = require("pandas", "io")
+    # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
+    is_old = np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
+    frame = pandas.read_csv(
         io.BytesIO(b"".join(each.text.encode() for each in batch)),
         **{"sep": shape.sep, "decimal": decimal, "header": None, "skipinitialspace": True},
         **{"na_values": _NA, "keep_default_na": False, "skip_blank_lines": False},
         names=range(shape.width),
-        converters=dict.fromkeys(texts, str.strip),
         low_memory=False,
-        float_precision="round_trip" if shape.is_small else None,  # the last bit doubles the time
+        converters=dict.fromkeys(texts, "'{}".format),  # or pandas 3 would lose an ID "NA"
+        **({"float_precision": "round_trip"} if is_old and shape.is_small else {}),
     )
     for j, cells in texts.items():
-        cells += frame.pop(j).fillna("").tolist()
+        cells += [cell[1:].strip() for cell in frame.pop(j)]
     for j, dtype in frame.dtypes.items():
         if dtype.kind == "O":
             frame[j] = to_numbers(
