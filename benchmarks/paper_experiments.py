@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,8 @@ class Study:
 
         for name, rule in RULES.items():
             with rule():
-                told = self.baseline if name == BASELINE else fit(self.affinity, self.u)
-                scores = measure(self.affinity, told)
+                affinity = replace(self.affinity)  # a copy has not yet drawn its chart
+                scores = measure(affinity, fit(affinity, self.u))
             yield name, scores
         for name, options in AFFINITIES.items():
             affinity = srmvec.learn_affinity(self.views, preset="paper", **options)

@@ -16,12 +16,13 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
-from srmvec._chart import trials
 from srmvec._chart.peaks import dempster_graph
 from srmvec._partition import fit
 from srmvec._partition.solvers import Solution, adaptive_steps
 from srmvec._partition.stress import Stress, cheapest_stress
+from srmvec._result import fitted_state
 from srmvec._settings import Settings
+from srmvec.plot._chart import chart
 
 _STARTS = 10
 _HIGHEST_POS = 0.99
@@ -52,7 +53,12 @@ def unguided_masses() -> AbstractContextManager:
     """Start from random masses, and do not hold the centres."""
 
     def solve(
-        stress: Stress, start: np.ndarray, pinned: np.ndarray, settings: Settings, progress: Any
+        stress: Stress,
+        start: np.ndarray,
+        pinned: np.ndarray,
+        anchor: float,
+        settings: Settings,
+        progress: Any,
     ) -> Solution:
         limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
         return adaptive_steps(stress, _draw(*start.shape), pinned[:0], **limits, progress=progress)
@@ -67,11 +73,9 @@ def fixed_rho() -> AbstractContextManager:
 
 def embedding(result: srmvec.Clustering) -> np.ndarray:
     """Return each object's z, where 1 - z_i . z_j is the distance that the partition matched."""
-    learned, basis = result.affinity._learned, result.affinity._bases.serving(result.n_clusters, 1)
+    learned, model, *_ = fitted_state(result)
     positions = learned.order.positions
-    z = fit.best_embedding(
-        learned, basis, np.arange(positions.max() + 1), positions[result.centers]
-    )[1]
+    z = fit.embed_objects(learned, model.embedding, np.arange(positions.max() + 1))
     return np.where(positions[:, None] >= 0, z[positions], 0).astype(float)
 
 
@@ -121,4 +125,4 @@ def _combining(rule: Callable[[np.ndarray, np.ndarray, int], np.ndarray]) -> Abs
         pos = rule(links.col, masses, len(z))
         return np.log1p(-_HIGHEST_POS * pos / pos.max())
 
-    return patch.object(trials, "dempster_graph", log_complement)
+    return patch.object(chart, "dempster_graph", log_complement)

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._affinity import check_square, given_graph, learn_graph, learn_grid, require_room_for_graph
-from ._chart import check_count, count_clusters, draw_chart
+from ._chart import check_count
+from ._knowledge import NO_KNOWLEDGE, Knowledge, check_knowledge, reweigh
 from ._partition import (
     FocalKind,
-    Model,
     check_centers,
     fit_distances,
     fit_partition,
@@ -20,9 +20,11 @@ from ._partition import (
     require_room_for_masses,
 )
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, fitted_state
-from ._runtime import check_whole, resolve_threads, single_blas
+from ._runtime import check_whole, resolve_threads, single_blas, warn
 from ._settings import affinity_settings, from_preset, override
-from ._views import build_space, check_views
+from ._steps import plan_around, plan_with, suggest_centers
+from ._views import Views, build_space, check_views
+from ._wording import object_words
 
 
 def cluster(
@@ -30,6 +32,9 @@ def cluster(
     *,
     n_clusters: int | None = None,
     centers: Any = None,
+    known: Any = None,
+    must_link: Any = None,
+    cannot_link: Any = None,
     focal_sets: FocalKind | None = None,
     support: str | None = None,
     solver: str | None = None,
@@ -51,6 +56,11 @@ def cluster(
         The number of clusters. It is found if neither this nor `centers` is given.
     centers : sequence of int, optional
         The rows of the centres, which are kept as given.
+    known : dict, Series or list, optional
+        Labels of some objects, by ID, or by row if they have no IDs. Blanks are ignored. Each
+        class becomes a cluster, and classes that nobody labelled are still found.
+    must_link, cannot_link : list of pairs, optional
+        Objects, named likewise, that belong together or apart.
     focal_sets, solver, max_iter, tol
         As for `credal_partition`.
     support
@@ -73,23 +83,51 @@ def cluster(
     >>> srmvec.cluster([shift + rng.normal(size=(150, 3)) for _ in range(2)])
     Clustering(150 objects, 3 clusters)
     """
-    run: dict[str, Any] = {"n_threads": resolve_threads(n_threads), "progress": progress}
+    threads, focal_sets = resolve_threads(n_threads), _listed(focal_sets)
     solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
-    focal_sets = list(focal_sets) if isinstance(focal_sets, Iterator) else focal_sets
     views = _check_request(
         views, n_clusters, centers, focal_sets, support, solving, affinity_options
     )
+    knowledge = _check_knowledge(views, centers, known, must_link, cannot_link)
 
-    # Algorithm 1: the graph W, the Sep-Pos chart and its centres, and then the masses.
-    is_learned = isinstance(views, Affinity)
-    affinity = views if is_learned else learn_affinity(views, **affinity_options, **run)
-    if centers is not None:
-        centers = check_centers(centers, affinity._learned.order.positions, affinity.ids)
-        n_clusters = min(len(centers), affinity._learned.space.n_landmarks)
-    chart = decision_chart(affinity, n_clusters=n_clusters, support=support, **run)
-    centers = chart.select() if centers is None else centers
+    with single_blas():
+        # 1. One sparse graph W for all the views.
+        affinity = (
+            views
+            if isinstance(views, Affinity)
+            else _learn(views, knowledge, threads, progress, **affinity_options)
+        )
+        work, settings = (
+            affinity._work,
+            override(affinity._learned.settings, support=support, **solving),
+        )
+        # 2. Distances from W, the counts that they support, and the Sep-Pos chart.
+        verdict, chart = (
+            work.search(threads, progress).verdict,
+            work.chart(settings.support, threads),
+        )
+        # 3. The centres.
+        given, contradicted = n_clusters is not None or centers is not None, np.empty(0, np.intp)
+        if knowledge:
+            plan, contradicted = plan_with(
+                work, chart, knowledge, _count(affinity, n_clusters), threads
+            )
+        elif centers is None:
+            count = _count(affinity, n_clusters) or verdict.levels[0]
+            plan = plan_around(
+                work, suggest_centers(work, chart, count, threads), threads, progress
+            )
+        else:
+            plan = plan_around(work, _rows(affinity, centers), threads, progress)
+        # 4. Masses whose conflict matches the distances.
+        solution, model = fit_partition(work.learned, plan, focal_sets, settings, threads, progress)
+
+    _report(contradicted, affinity.ids)
+    decision = DecisionChart._of(affinity, chart, verdict, plan.centers, given=given)
+    names = knowledge.cluster_names(len(plan.centers))
+    partition = CredalPartition._of(solution, model.focal, affinity.ids, names)
     return Clustering(
-        centers, affinity, chart, *_fit(affinity, centers, focal_sets, solving, **run)
+        plan.centers, affinity, decision, partition, model, knowledge, contradicted, plan.linkage
     )
 
 
@@ -125,8 +163,10 @@ def learn_affinity(
         "paper" follows the published description wherever it speaks. Later steps inherit it.
     precomputed : {"affinity", "distances"}, optional
         `views` is instead a square matrix of non-negative similarities, or of distances.
-    scaling : {"auto", "counts", "standard", "none"}, or a list or dict of these
-        How each view becomes unit rows. With "none", similarity is the plain inner product.
+    scaling : str, or a list or dict of them
+        How each view becomes unit rows: "standard", "spread", "cosine", "selected", "mixed", "log",
+        "logratio", "counts", "depth", or "none" for the plain inner product. "auto" chooses from
+        the view's own values, and the summary says why.
     view_weights : {"agreement", "learned", "equal"}, or a list or dict of numbers, optional
         Agreement between views by default; learned with the affinity in the paper's preset.
     alpha : float in [0, 1), optional
@@ -147,9 +187,9 @@ def learn_affinity(
         rest are placed among them. None clusters all together, in quadratic time.
     max_sample : int or None
         The most objects used to weigh the views, as supporters in the "all" form of Pos, and to
-        test for a single Gaussian. Twice as many are used to find the count. None uses all.
+        test for a single Gaussian. None uses all.
     random_state : int
-        The seed of those samples.
+        The seed of those samples, and of the resampling that finds the count.
     n_threads : int, optional
         By default, all that the process may use. The result does not depend on it.
     progress : bool, optional
@@ -159,30 +199,15 @@ def learn_affinity(
     -------
     Affinity
     """
-    settings = affinity_settings(
-        preset,
-        precomputed,
-        scaling,
-        view_weights,
-        alpha=alpha,
-        beta=beta,
-        ridge=ridge,
-        delta=delta,
-        dimension_fraction=dimension_fraction,
-        n_neighbors=n_neighbors,
-        max_landmarks=max_landmarks,
-        max_sample=max_sample,
-        random_state=random_state,
-    )
-    threads = resolve_threads(n_threads)
-    if precomputed is not None:
-        matrix, ids = check_square(views, precomputed)
-        return Affinity._of(given_graph(matrix, precomputed, settings), ids)
-    given = check_views(views)
-    require_room_for_graph(given, settings)
-    with single_blas():
-        space, order = build_space(given, scaling, view_weights, settings, threads)
-        return Affinity._of(learn_graph(space, order, settings, threads, progress), given.ids)
+    options = {name: value for name, value in locals().items() if name in _AFFINITY_OPTIONS}
+    return _learn(views, NO_KNOWLEDGE, resolve_threads(n_threads), progress, **options)
+
+
+_AFFINITY_OPTIONS = {
+    name: parameter.default
+    for name, parameter in signature(learn_affinity).parameters.items()
+    if name not in ("views", "n_threads", "progress")
+}
 
 
 def decision_chart(
@@ -200,10 +225,10 @@ def decision_chart(
     affinity : Affinity, sparse matrix or square array
         From `learn_affinity`; or a sparse affinity graph; or a dense matrix of distances.
     n_clusters : int, optional
-        The number of centres to suggest, which also sets the chart's scale. Found if not given.
+        The number of centres to suggest; found if not given. Pos and Sep do not depend on it.
     support : {"graph", "all", "best"}, optional
         Whose evidence makes Pos: the objects that draw on this one (the paper's preset), all
-        objects, or whichever gives the better partition (the default preset).
+        objects, or whichever has peaks in more clusters (the default preset).
     n_threads, progress
         As for `learn_affinity`.
 
@@ -212,16 +237,12 @@ def decision_chart(
     DecisionChart
     """
     affinity, threads = _as_affinity(affinity), resolve_threads(n_threads)
-    learned, bases = affinity._learned, affinity._bases
-    support = override(learned.settings, support=support).support
+    work, count = affinity._work, _count(affinity, n_clusters)
+    support = override(work.learned.settings, support=support).support
     with single_blas():
-        scores: dict[int, float] = {}
-        if n_clusters is None:
-            u, scores, clear = count_clusters(learned, bases, threads, progress)
-        else:
-            u, clear = check_count(n_clusters, learned.space.n_landmarks), None
-        pos, sep, ranking = draw_chart(learned, bases.serving(u, threads), u, support, threads)
-    return DecisionChart(pos, sep, ranking[:u].copy(), ranking, scores, clear, affinity.ids)
+        verdict, chart = work.search(threads, progress).verdict, work.chart(support, threads)
+        centers = suggest_centers(work, chart, count or verdict.levels[0], threads)
+    return DecisionChart._of(affinity, chart, verdict, centers, given=count is not None)
 
 
 def credal_partition(
@@ -247,8 +268,9 @@ def credal_partition(
     centers : sequence of int
         The rows of the centres. Cluster k is the cluster of ``centers[k]``.
     focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
-        See `focal_sets`. "auto", the default, has all pairs of up to 10 clusters, and beyond that
-        the pairs that overlap. The paper's preset has "full" up to 10 clusters, then "pairs".
+        See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
+        pairs of up to 10 clusters, or else those that overlap. The paper's preset
+        has "full" up to 10 clusters, then "pairs".
     solver : {"projected", "softmax"}, optional
         Projected gradient, anchored to the starting masses (the default); or the paper's softmax
         parameters with a step size each.
@@ -269,17 +291,22 @@ def credal_partition(
     ConvergenceWarning
         If `max_iter` is reached first.
     """
-    threads = resolve_threads(n_threads)
+    threads, kind = resolve_threads(n_threads), _listed(focal_sets)
     solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
-    if isinstance(affinity, Affinity) or sp.issparse(affinity):
-        affinity = _as_affinity(affinity)
-        rows = check_centers(centers, affinity._learned.order.positions, affinity.ids)
-        return _fit(affinity, rows, focal_sets, solving, threads, progress)[0]
-    settings = override(from_preset("default"), **solving)
-    matrix, ids = check_square(affinity, "distances")
+    if not (isinstance(affinity, Affinity) or sp.issparse(affinity)):
+        settings = override(from_preset("default"), **solving)
+        matrix, ids = check_square(affinity, "distances")
+        with single_blas():
+            return CredalPartition._of(
+                *fit_distances(matrix, centers, kind, settings, threads, progress), ids
+            )
+    affinity = _as_affinity(affinity)
+    _check_request(affinity, None, rows := _rows(affinity, centers), kind, None, solving, {})
+    work, settings = affinity._work, override(affinity._learned.settings, **solving)
     with single_blas():
-        fit = fit_distances(matrix, centers, focal_sets, settings, threads, progress)
-    return CredalPartition._of(*fit, ids)
+        plan = plan_around(work, rows, threads, progress)
+        solution, model = fit_partition(work.learned, plan, kind, settings, threads, progress)
+    return CredalPartition._of(solution, model.focal, affinity.ids)
 
 
 def predict(
@@ -306,10 +333,10 @@ def predict(
     CredalPartition
         Over the result's clusters and focal sets. Its stress, rho and trace are those of the fit.
     """
-    (learned, model), threads = fitted_state(result), resolve_threads(n_threads)
+    (learned, model, *_), threads = fitted_state(result), resolve_threads(n_threads)
     if not learned.space.views:
         raise ValueError("a result from a precomputed matrix has no views to compare objects in")
-    given = check_views(new_views)
+    given = check_views(new_views, fitting=False)
     with single_blas():
         masses = predict_masses(learned, model, given, threads, progress)
     return replace(result.partition, masses=masses, ids=given.ids)
@@ -330,22 +357,51 @@ def _as_affinity(source: Any) -> Affinity:
     return learn_affinity(source, precomputed="affinity" if sp.issparse(source) else "distances")
 
 
-def _fit(
-    affinity: Affinity,
-    rows: np.ndarray,
-    kind: FocalKind | None,
-    solving: dict[str, Any],
-    n_threads: int,
-    progress: bool | None,
-) -> tuple[CredalPartition, Model]:
-    learned, settings = affinity._learned, override(affinity._learned.settings, **solving)
-    if isinstance(kind, str):
-        n, m = len(learned.order.positions), learned.space.n_landmarks
-        require_room_for_masses(n, m, len(rows), kind, settings)
+def _learn(
+    views: Any, knowledge: Knowledge, n_threads: int, progress: bool | None, **given: Any
+) -> Affinity:
+    options = _AFFINITY_OPTIONS | given
+    settings = affinity_settings(**options)
+    if (kind := options["precomputed"]) is not None:
+        matrix, ids = check_square(views, kind)
+        return Affinity._of(given_graph(matrix, kind, settings), ids)
+    views = check_views(views)
+    require_room_for_graph(views, settings)
     with single_blas():
-        basis = affinity._bases.serving(len(rows), n_threads)
-        solution, model = fit_partition(learned, basis, rows, kind, settings, n_threads, progress)
-    return CredalPartition._of(solution, model.focal, affinity.ids), model
+        space, order = build_space(
+            views, options["scaling"], options["view_weights"], settings, n_threads
+        )
+        if knowledge and settings.weighting == "agreement":
+            space = reweigh(space, order, knowledge, n_threads)
+        return Affinity._of(learn_graph(space, order, settings, n_threads, progress), views.ids)
+
+
+def _listed(kind: FocalKind | None) -> FocalKind | None:
+    return list(kind) if isinstance(kind, Iterator) else kind  # it is read more than once
+
+
+def _count(affinity: Affinity, n_clusters: Any) -> int | None:
+    m = affinity._learned.space.n_landmarks
+    return None if n_clusters is None else check_count(n_clusters, m)
+
+
+def _rows(affinity: Affinity, centers: Any) -> np.ndarray:
+    return check_centers(centers, affinity._learned.order.positions, affinity.ids)
+
+
+def _report(contradicted: np.ndarray, ids: np.ndarray | None) -> None:
+    if contradicted.size:
+        named = ", ".join(object_words(contradicted[:10], ids))
+        warn(f"the data contradict {len(contradicted)} known label(s), which are kept: {named}")
+
+
+def _check_knowledge(views: Affinity | Views, centers: Any, *given: Any) -> Knowledge:
+    n = len(views._learned.order.positions if isinstance(views, Affinity) else views.present)
+    known, must_link, cannot_link = given
+    knowledge = check_knowledge(known, must_link, cannot_link, n, views.ids)
+    if knowledge and centers is not None:
+        raise ValueError("give centers, or what is known, not both: a centre can be given a label")
+    return knowledge
 
 
 def _check_request(
@@ -358,7 +414,7 @@ def _check_request(
     options: dict[str, Any],
 ) -> Any:
     """Refuse what can be refused before any work is done, and return the checked views."""
-    if unknown := options.keys() - signature(learn_affinity).parameters.keys():
+    if unknown := options.keys() - _AFFINITY_OPTIONS.keys():
         raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
     settings = override(from_preset(options.get("preset", "default")), support=support, **solving)
     if n_clusters is not None:
@@ -378,8 +434,10 @@ def _check_request(
         )
         n = len(views.present)
         m = min(n, settings.max_landmarks or n)
-    else:
-        return views
+    else:  # a precomputed matrix takes little work, and only its graph says who is distinct
+        return _check_request(
+            learn_affinity(views, **options), n_clusters, centers, kind, support, solving, {}
+        )
     if centers is not None:
         n_clusters = len(check_centers(centers, np.arange(n), views.ids))
     elif n_clusters is not None:

@@ -121,7 +121,15 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        known: Any = None,
+        must_link: Any = None,
+        cannot_link: Any = None,
+    ) -> Self:
         """Cluster the objects.
 
         Parameters
@@ -129,6 +137,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         X : list or dict of views, or one matrix
             The objects, in rows.
         y : ignored
+        known, must_link, cannot_link : optional
+            What is known of the objects, as for `srmvec.cluster`.
 
         Returns
         -------
@@ -136,6 +146,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         """
         options = self.get_params()
         del options["column_groups"]
+        options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
         self.result_ = result = cluster(self._views(X, fitting=True), **options)
         self.labels_ = result.labels
         self.n_clusters_ = result.n_clusters

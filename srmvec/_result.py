@@ -1,6 +1,6 @@
 """The frozen public results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,14 +9,33 @@ from scipy import sparse as sp
 from scipy.sparse import csr_array
 
 from ._affinity import Learned
-from ._chart import check_count, rivals
-from ._distance import Bases
+from ._chart import (
+    Chart,
+    Verdict,
+    check_count,
+    distinct_counts,
+    nearest_landmarks,
+    nesting,
+    stability,
+)
+from ._knowledge import Knowledge, best_questions
+from ._linalg import unit_rows
 from ._partition import ROWS_OF_IDS, Model, Solution
-from ._runtime import Message, Option, check_real, check_type, require, resolve_threads, single_blas
-from ._views import View, view_support
+from ._runtime import (
+    Message,
+    Option,
+    check_real,
+    check_type,
+    check_whole,
+    require,
+    resolve_threads,
+    single_blas,
+)
+from ._steps import Workspace, learn_among
+from ._views import View, ids_to_index, view_support
+from ._wording import cluster_table, object_words, set_words
 
 _BLOCK = 1024  # rows of masses that are transposed at a time
-_MOST_LISTED = 20  # clusters in a summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +88,7 @@ class Affinity:
 
     @property
     def scalings(self) -> tuple[str, ...]:
-        """Each view's scaling: "counts", "standard", "none", or "unused" if it says nothing."""
+        """Each view's scaling: a value of the option `scaling`, or "unused"."""
         return tuple(view.scaler.kind for view in self._given_views)
 
     @property
@@ -84,8 +103,8 @@ class Affinity:
         return sorted(self._learned.space.views, key=lambda view: view.position)
 
     @cached_property
-    def _bases(self) -> Bases:
-        return Bases(self._learned)
+    def _work(self) -> Workspace:
+        return Workspace(self._learned)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,17 +118,23 @@ class DecisionChart:
     sep : ndarray of shape (n,)
         Its distance to the nearest object of higher Pos; for the highest, its largest distance.
     centers : ndarray of shape (u,)
-        The suggested centres, as rows.
+        The suggested centres, as rows: the highest typical member of each cluster.
     ranking : ndarray
         The rows on the chart, by falling Pos x Sep. Repeats of an object, objects with no data
         and objects that are not landmarks are left off, and have Pos and Sep of 0.
     count_scores : dict of int to float
         The score of each count that was tried, best first. Empty if the count was given.
-        One cluster has no score: it is chosen if the data pass for Gaussian, or all scores are low.
+        One cluster has no score: it is chosen if the data pass for Gaussian, or no routes agree.
     clear_gap : bool or None
-        Whether the count leads the runners-up by a tenth of their score; None if it was given.
+        Whether the routes agree on the count with confidence; None if it was given.
     ids : ndarray of shape (n,), or None
         The objects' names, if they have any.
+    levels : tuple of int
+        The counts that the data support, best first, whatever count was given.
+    all_scores : dict of int to float
+        As `count_scores`, whether or not the count was given.
+    imposed : bool
+        Whether the count was given, and the data do not support it.
     """
 
     pos: np.ndarray
@@ -119,15 +144,42 @@ class DecisionChart:
     count_scores: dict[int, float]
     clear_gap: bool | None
     ids: np.ndarray | None
+    levels: tuple[int, ...] = ()
+    all_scores: dict[int, float] = field(default_factory=dict)
+    imposed: bool = False
+
+    @classmethod
+    def _of(
+        cls, affinity: Affinity, chart: Chart, verdict: Verdict, centers: np.ndarray, *, given: bool
+    ) -> "DecisionChart":
+        order, u, levels = affinity._learned.order, len(centers), verdict.levels
+        rows, (pos, sep) = order.rows[: len(chart.pos)], np.zeros((2, len(order.positions)))
+        pos[rows], sep[rows] = chart.pos, chart.sep
+        return cls(
+            pos=pos,
+            sep=sep,
+            centers=centers.copy(),
+            ranking=rows[chart.ranking],
+            count_scores={} if given else dict(verdict.scores),
+            clear_gap=None if given else verdict.clear and u == levels[0],
+            ids=affinity.ids,
+            levels=levels if given else tuple(dict.fromkeys((u, *levels))),
+            all_scores=dict(verdict.scores),
+            imposed=given and not verdict.supports(u),
+        )
+
+    @property
+    def _caveat(self) -> str:
+        return ", imposed" if self.imposed else ", no clear gap" if self.clear_gap is False else ""
 
     def __repr__(self) -> str:
-        warning = ", no clear gap" if self.clear_gap is False else ""
-        return f"DecisionChart({len(self.pos)} objects, {len(self.centers)} centres{warning})"
+        return f"DecisionChart({len(self.pos)} objects, {len(self.centers)} centres{self._caveat})"
 
     @property
     def runners_up(self) -> dict[int, float]:
         """The three best other counts and their scores, skipping near misses of a better one."""
-        return dict(list(rivals(self.count_scores, len(self.centers)).items())[:3])
+        others = distinct_counts([len(self.centers), *self.count_scores], 1.1)[1:4]
+        return {count: self.count_scores[count] for count in others}
 
     def select(
         self,
@@ -196,6 +248,8 @@ class CredalPartition:
         Whether the solver met its tolerance.
     ids : ndarray of shape (n,), or None
         The objects' names, if they have any.
+    cluster_names : ndarray of shape (u,), or None
+        Each cluster's known name, or None for one without; None if no labels were known.
     """
 
     masses: np.ndarray
@@ -205,13 +259,18 @@ class CredalPartition:
     trace: np.ndarray
     converged: bool
     ids: np.ndarray | None = None
+    cluster_names: np.ndarray | None = None
 
     @classmethod
     def _of(
-        cls, solution: Solution, focal: np.ndarray, ids: np.ndarray | None
+        cls,
+        solution: Solution,
+        focal: np.ndarray,
+        ids: np.ndarray | None,
+        names: np.ndarray | None = None,
     ) -> "CredalPartition":
         fit = solution.stress, solution.rho, solution.trace, bool(solution.converged)
-        return cls(solution.masses, focal, *fit, ids)
+        return cls(solution.masses, focal, *fit, ids, names)
 
     def __repr__(self) -> str:
         return (
@@ -311,18 +370,23 @@ class CredalPartition:
         -------
         DataFrame
             With columns `label`; `decision`, the set of greatest mass as a tuple of clusters,
-            empty for an outlier; its `mass`; `ignorance`; and `margin`.
+            empty for an outlier; its `mass`; `ignorance`; `margin`; `answer`, the decision in a few
+            words; and, if labels were known, the `name` of the object's cluster.
         """
         pandas = require("pandas", "io")
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
+        best = self.masses.argmax(axis=1)
         columns = {
             "label": self.labels,
-            "decision": sets.to_numpy()[self.masses.argmax(axis=1)],
+            "decision": sets.to_numpy()[best],
             "mass": self.masses.max(axis=1),
             "ignorance": self.ignorance,
             "margin": self.margin,
+            "answer": np.array(set_words(self.focal_sets, self.cluster_names), object)[best],
         }
-        return pandas.DataFrame(columns, index=self.ids).rename_axis("id")
+        if self.cluster_names is not None:
+            columns["name"] = self.cluster_names[columns["label"]]
+        return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(self.masses)))
 
     def _per_cluster(self, shares: np.ndarray) -> np.ndarray:
         """Give each cluster a share of the mass of each set that holds it.
@@ -347,7 +411,7 @@ class Clustering:
     affinity : Affinity
         Pass it to `cluster` to choose other centres without learning it again.
     chart : DecisionChart
-        The chart that the centres were read from; for given centres, the chart for their number.
+        The chart that the centres were read from. Pos and Sep are the same for any centres.
     partition : CredalPartition
         Each object's masses.
     """
@@ -357,10 +421,15 @@ class Clustering:
     chart: DecisionChart
     partition: CredalPartition
     _model: Model
+    _knowledge: Knowledge
+    _contradicted: np.ndarray
+    # These two are computed on demand if they were neither made by the fit nor loaded.
+    _linkage: np.ndarray | None
+    _stability: np.ndarray | None = None
 
     def __repr__(self) -> str:
-        warning = ", no clear gap" if self.chart.clear_gap is False else ""
-        return f"Clustering({len(self.labels)} objects, {self.n_clusters} clusters{warning})"
+        n, caveat = len(self.labels), self.chart._caveat
+        return f"Clustering({n} objects, {self.n_clusters} clusters{caveat})"
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -387,10 +456,138 @@ class Clustering:
         """The approximations in use; see `Affinity.approximations`."""
         return self.affinity.approximations
 
+    @property
+    def cluster_names(self) -> np.ndarray:
+        """Each cluster's known name, or None for one without, shape (u,)."""
+        names = self.partition.cluster_names
+        return np.full(self.n_clusters, None) if names is None else names
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The counts that the data support, best first. Untold, `n_clusters` leads."""
+        if self.chart.levels:
+            return self.chart.levels
+        with single_blas():  # a file in the first format has none
+            found = self.affinity._work.search(resolve_threads(None)).verdict.levels
+        return (
+            found
+            if self.chart.clear_gap is None
+            else tuple(dict.fromkeys((self.n_clusters, *found)))
+        )
+
+    @cached_property
+    def linkage(self) -> np.ndarray:
+        """How the clusters nest, in SciPy's format, shape (u - 1, 4)."""
+        if self._linkage is not None:
+            return self._linkage
+        with single_blas():
+            return nesting(
+                self.affinity._work.search(resolve_threads(None)).routes, self._landmark_labels()
+            )
+
+    @cached_property
+    def stability(self) -> np.ndarray:
+        """How well each cluster survives resampling, as a mean Jaccard index, shape (u,)."""
+        if self._stability is not None:
+            return self._stability
+        with single_blas():
+            search, seed = (
+                self.affinity._work.search(resolve_threads(None)),
+                self.affinity._learned.settings.random_state,
+            )
+            return stability(search, self._landmark_labels(), self.n_clusters, seed)
+
+    @cached_property
+    def embedding(self) -> np.ndarray:
+        """The unit rows z whose distances are charted, shape (n, r); 0 without data."""
+        learned = self.affinity._learned
+        with single_blas():
+            z = self.affinity._work.z(resolve_threads(None))
+        others = unit_rows(learned.graph.links[len(z) :] @ z)
+        return np.vstack([z, others, 0 * z[:1]], dtype=np.float32)[learned.order.positions]
+
+    def at(self, n_clusters: int, **options: Any) -> "Clustering":
+        """Cluster the same objects at another count, without learning the affinity again.
+
+        Parameters
+        ----------
+        n_clusters : int
+            Usually one of `levels`.
+        **options
+            Any that `cluster` takes with an Affinity. What was known is kept.
+
+        Returns
+        -------
+        Clustering
+        """
+        from ._api import cluster
+
+        return cluster(self.affinity, n_clusters=n_clusters, **self._known(options))
+
+    def split(self, cluster: Any, **options: Any) -> "Clustering":
+        """Cluster the members of one cluster alone, with the same scalings and weights.
+
+        Parameters
+        ----------
+        cluster : int or name
+            Its number, or its known name.
+        **options
+            Any that `srmvec.cluster` takes with an Affinity, such as `n_clusters`.
+
+        Returns
+        -------
+        Clustering
+            Of those members, in their order. If they had no IDs, its `ids` are their rows here.
+        """
+        from ._api import cluster as cluster_again
+
+        names = self.cluster_names.tolist()
+        k = names.index(cluster) if isinstance(cluster, str) and cluster in names else cluster
+        if isinstance(k, str) or check_whole("cluster", k, 0) >= self.n_clusters:
+            known = "".join(f", {name!r}" for name in names if isinstance(name, str))
+            raise ValueError(f"there is no cluster {k!r}: choose from 0 to {len(names) - 1}{known}")
+        kept = self.labels == k
+        with single_blas():
+            learned = learn_among(
+                self.affinity._learned, kept, resolve_threads(options.get("n_threads"))
+            )
+        ids = np.flatnonzero(kept) if self.ids is None else self.ids[kept]
+        return cluster_again(Affinity._of(learned, ids), **options)
+
+    def questions(self, n: int) -> np.ndarray:
+        """Find the objects whose labels would help most. None of them is labelled yet.
+
+        Parameters
+        ----------
+        n : int
+            How many to find. Fewer are returned if there are no more.
+
+        Returns
+        -------
+        ndarray
+            Rows, the most helpful first.
+        """
+        n, learned = check_whole("n", n, 0), self.affinity._learned
+        with single_blas():
+            search = self.affinity._work.search(resolve_threads(None))
+            return best_questions(learned, search, self._knowledge, self.partition.margin, n)
+
+    def _known(self, options: dict[str, Any]) -> dict[str, Any]:
+        is_replaced = {"known", "must_link", "cannot_link"} & options.keys()
+        return options if is_replaced else {"known": self._knowledge, **options}
+
+    def _landmark_labels(self) -> np.ndarray:
+        learned = self.affinity._learned
+        labels = self.labels[learned.order.rows[: learned.space.n_landmarks]]
+        labels[nearest_landmarks(learned, learned.order.positions[self.centers])] = range(
+            self.n_clusters
+        )
+        return labels
+
     def to_frame(self) -> Any:
         """Tabulate the objects as `CredalPartition.to_frame` does, with a column `is_center`."""
         frame = self.partition.to_frame()
-        frame["is_center"] = np.isin(np.arange(len(frame)), self.centers)
+        frame.insert(5, "is_center", np.isin(np.arange(len(frame)), self.centers))
         return frame
 
     def view_support(self, rows: Any = None, *, n_threads: int | None = None) -> np.ndarray:
@@ -438,14 +635,22 @@ class Clustering:
         """Describe the count, the views, the clusters and the doubt in a few lines of text."""
         chart, affinity, partition = self.chart, self.affinity, self.partition
         how = {None: "as given", True: "a clear choice", False: "no clear gap"}[chart.clear_gap]
+        how += ", and imposed: the data do not support it" * chart.imposed
         lines = [f"{len(self.labels)} objects in {self.n_clusters} cluster(s) ({how})"]
+        if chart.levels and chart.levels != (self.n_clusters,):
+            lines.append(f"Levels: {', '.join(map(str, chart.levels))}")
         if chart.runners_up:
             own = chart.count_scores.get(self.n_clusters)
             others = ", ".join(f"{u} ({score:.2f})" for u, score in chart.runners_up.items())
             lines.append(f"Runners-up: {others}" + (f", against {own:.2f}" if own else ""))
         views = zip(affinity.view_names, self.view_weights, affinity.scalings, strict=True)
+        reasons = [
+            f"  {view.name}: '{view.scaler.kind}' ({view.scaler.reason})"
+            for view in affinity._given_views
+            if view.scaler.reason
+        ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
-            lines.append(f"View weights: {weights}")
+            lines += [f"View weights: {weights}", *reasons]
         sizes = partition.focal_sets.sum(axis=1)[partition.masses.argmax(axis=1)]
         lines.append(
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
@@ -455,13 +660,15 @@ class Clustering:
             lines.append(f"Approximations: {', '.join(self.approximations)}")
         if not (affinity.converged and partition.converged):
             lines.append("Did not converge")
-        lines.append("cluster  objects     sure  centre")
-        for k, row in enumerate(self.centers[:_MOST_LISTED]):
-            members, name = self.labels == k, f"row {row}" if self.ids is None else self.ids[row]
-            lines.append(f"{k:7}  {members.sum():7}  {(sizes[members] == 1).sum():7}  {name}")
-        if self.n_clusters > _MOST_LISTED:
-            lines.append(f"and {self.n_clusters - _MOST_LISTED} more")
-        return "\n".join(lines)
+        if self._contradicted.size:
+            named = ", ".join(object_words(self._contradicted[:10], self.ids))
+            lines.append(
+                f"Known labels that the data contradict ({len(self._contradicted)}): {named}"
+            )
+        centers = object_words(self.centers, self.ids)
+        return "\n".join(
+            lines + cluster_table(self.labels, sizes == 1, partition.cluster_names, centers)
+        )
 
 
 class FittedState(NamedTuple):
@@ -469,21 +676,29 @@ class FittedState(NamedTuple):
 
     learned: Learned
     model: Model
+    knowledge: Knowledge
+    contradicted: np.ndarray
 
 
 def fitted_state(result: Clustering) -> FittedState:
     """Return the one record that an edge may ask for."""
     check_type("result", result, Clustering)
-    return FittedState(result.affinity._learned, result._model)
+    return FittedState(
+        result.affinity._learned, result._model, result._knowledge, result._contradicted
+    )
 
 
 def restore(
-    state: FittedState, centers: np.ndarray, chart: DecisionChart, partition: CredalPartition
+    state: FittedState,
+    centers: np.ndarray,
+    chart: DecisionChart,
+    partition: CredalPartition,
+    linkage: np.ndarray | None,
+    stability: np.ndarray | None,
 ) -> Clustering:
     """Undo `fitted_state`."""
-    return Clustering(
-        centers, Affinity._of(state.learned, chart.ids), chart, partition, state.model
-    )
+    affinity = Affinity._of(state.learned, chart.ids)
+    return Clustering(centers, affinity, chart, partition, *state[1:], linkage, stability)
 
 
 def _probabilities(weights: np.ndarray) -> np.ndarray:

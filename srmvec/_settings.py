@@ -13,11 +13,8 @@ class Departures:
     local_ridge: bool = True  # the ridge grows with an object's distance to its neighbours
     long_link_discount: bool = True  # links that cross a gap are weakened
     regression: bool = True  # z gains its regression on the views
-    kmeans: bool = True  # clusters are refined by spherical k-means
-    focus: bool = True  # the chart shrinks the directions that separate no clusters
+    consensus: bool = True  # clusters and initial masses come from the routes, not from the peaks
     incomplete_discount: bool = True  # an object that lacks views has less Pos
-    mean_prototypes: bool = True  # initial masses follow the clusters' means, not their centres
-    coarse_scales: bool = True  # the masses are fitted to a mean over scales
     outliers: bool = True  # objects far from every cluster move mass to the empty set
     auto_focal_sets: bool = True
 

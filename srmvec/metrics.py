@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
+from ._linalg import adjusted_rand
 from ._partition import meeting_mass, meets_of
 from ._result import CredalPartition
 
@@ -69,13 +70,7 @@ def ari(truth: ArrayLike, labels: ArrayLike) -> float:
         Near 0 for independent partitions, and 1 for the same one.
     """
     table = _contingency(truth, labels)
-    both, first, second, total = (
-        int((counts * (counts - 1) // 2).sum())  # as Python integers, whose products cannot wrap
-        for counts in (table.data, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    if both == first == second:
-        return 1.0
-    return 2 * (both * total - first * second) / ((first + second) * total - 2 * first * second)
+    return adjusted_rand(table.data, table.sum(axis=1), table.sum(axis=0))
 
 
 def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | ArrayLike) -> float:

@@ -7,8 +7,26 @@ from pathlib import Path
 import srmvec
 
 PACKAGE = Path(srmvec.__file__).parent
-STAGES = ["_runtime", "_linalg", "_views", "_affinity", "_distance", "_chart", "_partition"]
-LAYERS = ["_kernels", *STAGES[:2], "_settings", *STAGES[2:], "_result", "_api"]
+STAGES = [
+    "_runtime",
+    "_linalg",
+    "_views",
+    "_affinity",
+    "_distance",
+    "_chart",
+    "_knowledge",
+    "_partition",
+]
+LAYERS = [
+    "_kernels",
+    *STAGES[:2],
+    "_settings",
+    *STAGES[2:],
+    "_steps",
+    "_wording",
+    "_result",
+    "_api",
+]
 
 
 def sources():
@@ -39,7 +57,8 @@ def test_imports_point_up_the_list():
     rank = {name: position for position, name in enumerate(LAYERS)}
     core = {(own[0], other[0]) for own, other in imports() if own[0] in rank}
     assert ("_api", "_chart") in core
-    assert {pair for pair in core if rank.get(pair[1], len(rank)) > rank[pair[0]]} == set()
+    upward = {pair for pair in core if rank.get(pair[1], len(rank)) > rank[pair[0]]}
+    assert upward == {("_result", "_api")}  # inside `at` and `split`, which cluster again
 
 
 def test_stages_are_entered_by_their_doors():
@@ -50,7 +69,7 @@ def test_stages_are_entered_by_their_doors():
 
 
 def test_only_the_api_reads_the_private_fields_of_results():
-    private = {"_learned", "_bases", "_model"}
+    private = {"_learned", "_work", "_model"}
     readers = {
         parts[0]
         for parts, tree in sources()

@@ -52,11 +52,6 @@ def figures(values: Any, digits: int = 3) -> str:
     return " / ".join("–" if np.isnan(x) else f"{x:z.{digits}f}" for x in np.ravel(values))
 
 
-def counts(found: Sequence[int]) -> str:
-    """Format the counts of several runs, as one number if they agree."""
-    return ", ".join(f"{count:.0f}" for count in (found if len(set(found)) > 1 else found[:1]))
-
-
 def print_table(title: str, note: str, header: Sequence[str], rows: Iterable[Sequence]) -> None:
     """Print a Markdown section that holds one table."""
     print(f"### {title}\n\n{note}\n")

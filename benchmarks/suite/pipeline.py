@@ -35,7 +35,7 @@ class ChartStage(Workload):
 
 
 class PartitionStage(Workload):
-    """From the centres to the masses, on the eigenvectors that the chart left."""
+    """From the centres to the masses, on the candidates that the chart left."""
 
     param_names = ("u", "focal_sets")
     params = ((4, 8), ("full", "pairs", "singletons"))

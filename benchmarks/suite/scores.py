@@ -51,6 +51,13 @@ class Task:
         """The result, given nothing."""
         return srmvec.cluster(self.affinity)
 
+    def knowing(self, source: Any, rows: np.ndarray, **options: Any) -> srmvec.Clustering:
+        """Cluster the views or their affinity, given the classes of some rows."""
+        options |= {} if isinstance(source, srmvec.Affinity) else self.options
+        return srmvec.cluster(
+            source, known=dict(zip(rows, self.truth[rows], strict=True)), **options
+        )
+
     def told_on(self, views: Any) -> srmvec.Clustering:
         """Cluster other views of the same objects, given the number of classes."""
         return srmvec.cluster(views, n_clusters=self.u, **self.options)
@@ -77,6 +84,8 @@ def untold(task: Task) -> Figures:
     result = task.untold
     off, clear = _is_off(result.n_clusters, task.u), bool(result.chart.clear_gap)
     yield "ARI, untold", ari(task.truth, result.labels)
+    others = (ari(task.truth, result.at(level).labels) for level in result.levels[1:3])
+    yield "ARI, best of three levels", max([ari(task.truth, result.labels), *others])
     yield "count", result.n_clusters
     yield "count off", off
     yield "called clear", clear
@@ -108,7 +117,61 @@ def missing(task: Task) -> Figures:
         yield f"right among the sure, {name}", right[chosen].mean() if chosen.any() else np.nan
 
 
-PARTS = {"told": told, "untold": untold, "views": views, "missing": missing}
+def repeats(task: Task) -> Figures:
+    """Measure how far an untold run agrees with one on another seed, and on 90% of the rows."""
+    labels, rows = task.untold.labels, np.arange(len(task.truth) * 9 // 10)
+    again = srmvec.cluster(task.views, random_state=1, **task.options)
+    yield "ARI with another seed", ari(labels, again.labels)
+    fewer = srmvec.cluster([view[rows] for view in task.views], **task.options)
+    yield "ARI with 90% of the rows", ari(labels[rows], fewer.labels)
+
+
+def known(task: Task) -> Figures:
+    """Give three labels of every class, and then of half the classes. The count is not given."""
+    rows = [np.flatnonzero(task.truth == k)[:3] for k in range(task.u)]
+    every = np.concatenate(rows)
+    result = task.knowing(task.views, every)
+    yield "accuracy, three labels per class", _accuracy(task, result, every)
+    told = task.knowing(result.affinity, every, n_clusters=task.u)
+    yield "accuracy, three labels per class, told", _accuracy(task, told, every)
+    if task.u >= 4:
+        classes = np.random.default_rng(1).permutation(task.u)[: task.u // 2]
+        result = task.knowing(task.views, np.concatenate([rows[k] for k in classes]))
+        others = ~np.isin(task.truth, classes)
+        after, before = (
+            ari(task.truth[others], each.labels[others]) for each in (result, task.untold)
+        )
+        yield "ARI gained on unlabelled classes", after - before
+
+
+def questions(task: Task) -> Figures:
+    """Compare 3u labels that are asked for in three rounds with as many random ones."""
+    result, asked = task.untold, np.empty(0, dtype=int)
+    for _ in range(3):
+        asked = np.append(asked, result.questions(task.u))
+        result = task.knowing(task.affinity, asked)
+    random = np.arange(len(asked))  # the rows are shuffled
+    by_chance = _accuracy(task, task.knowing(task.affinity, random), random)
+    yield "accuracy gained by questions", _accuracy(task, result, asked) - by_chance
+
+
+def constraints(task: Task) -> Figures:
+    """Give n/10 random pairs, as must-link or cannot-link. The count is not given."""
+    n = len(task.truth)
+    pairs = np.random.default_rng(1).integers(n, size=(n // 10, 2))
+    same = task.truth[pairs[:, 0]] == task.truth[pairs[:, 1]]
+    result = srmvec.cluster(
+        task.views, must_link=pairs[same], cannot_link=pairs[~same], **task.options
+    )
+    gain = ari(task.truth, result.labels) - ari(task.truth, task.untold.labels)
+    yield "ARI gained by constraints", gain
+    yield "harmed by constraints", gain < -0.02
+
+
+PARTS = {
+    part.__name__: part
+    for part in (told, untold, views, missing, repeats, known, questions, constraints)
+}
 
 
 def peers(task: Task) -> Figures:
@@ -121,6 +184,11 @@ def peers(task: Task) -> Figures:
         labels = baselines.leiden(joined, resolution)
         yield f"ARI, untold: Leiden {resolution}", ari(task.truth, labels)
         yield f"count off: Leiden {resolution}", _is_off(labels.max() + 1, task.u)
+
+
+def _accuracy(task: Task, result: srmvec.Clustering, labelled: np.ndarray) -> float:
+    """Return the share of the other objects whose cluster bears the name of their class."""
+    return float(np.delete(result.cluster_names[result.labels] == task.truth, labelled).mean())
 
 
 def _is_off(found: int, true: int) -> bool:

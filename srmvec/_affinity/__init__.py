@@ -11,7 +11,6 @@ from .graph import (
     given_graph,
     learn_graph,
     learn_grid,
-    on_sample,
     require_room_for_graph,
 )
 from .precomputed import check_square
@@ -25,7 +24,6 @@ __all__ = [
     "given_graph",
     "learn_graph",
     "learn_grid",
-    "on_sample",
     "reconstruct_others",
     "require_room_for_graph",
 ]

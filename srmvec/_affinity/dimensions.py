@@ -7,7 +7,7 @@ from scipy import sparse as sp
 
 from .._linalg import Rows, most_similar, unit_rows, weighted_links
 from .._settings import Settings
-from .._views import Scaler, Space
+from .._views import COUNTED, PROJECTED, Scaler, Space
 
 _LINKS = 10  # per dimension, which keeps the graph sparse however wide the view
 
@@ -21,7 +21,10 @@ def dimension_metric(
     compared uncentred.
     """
     split, rng = view.dense.shape[1], np.random.default_rng(seed)
-    features = np.arange(2 * (view.signs < 0).sum(), split - (scaler.kind == "standard"))
+    features = np.arange(
+        split if scaler.kind in COUNTED else 2 * (view.signs < 0).sum(),
+        split - (scaler.kind in PROJECTED),
+    )
     lengths = np.sqrt(view.sparse.power(2).sum(axis=0))
     sparse = sp.csr_array(view.sparse.T.multiply(1 / np.maximum(lengths, 1e-18)[:, None]))
     parts = (

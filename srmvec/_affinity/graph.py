@@ -109,15 +109,6 @@ def learn_grid(
         yield again
 
 
-def on_sample(learned: Learned, size: int, n_threads: int) -> Learned:
-    """Learn the graph among the first `size` objects alone, with the same view weights."""
-    space, settings = learned.space.first(size), replace(learned.settings, weighting="given")
-    near = candidates(space, settings, n_threads, False)
-    links = reconstruct_landmarks(space, near, settings, n_threads, False).graph
-    order = Order(np.arange(size), np.arange(size))
-    return replace(learned, order=order, space=space, graph=Graph.of(links, space, settings))
-
-
 def require_room_for_graph(given: Views, settings: Settings) -> None:
     """Refuse views whose scaled copies, or whose neighbourhoods, cannot fit."""
     n = len(given.present)

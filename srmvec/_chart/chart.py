@@ -1,30 +1,99 @@
-"""The Sep-Pos chart, from which the centres are read."""
+"""The Sep-Pos chart, which no count that is asked for can change, and the centres on it."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
 from .._affinity import Learned
-from .._distance import Basis, best_scale, merit
-from .._linalg import kmeans
+from .._distance import Bases, embed
+from .._linalg import inside_weights, kmeans, unit_rows
 from .._runtime import Message, Option, check_whole
-from .peaks import separation
-from .trials import focus, highest_peaks, log_complement
+from .count import TEMPERATURE, Search
+from .peaks import dempster_all, dempster_graph, separation
+from .routes import MOST_SPECTRAL
 
-_MERIT_KEPT = 0.97  # by a focused chart, for it to be shown
+_DETAIL = 0.4  # the weight of the features, which show clusters too small for the eigenvectors
+
+
+class Chart(NamedTuple):
+    """The landmarks' Pos and Sep, and the landmarks by falling Pos x Sep."""
+
+    pos: np.ndarray
+    sep: np.ndarray
+    ranking: np.ndarray
+
+
+def chart_embedding(learned: Learned, search: Search, bases: Bases, n_threads: int) -> np.ndarray:
+    """Return the z that is charted: a mean over the levels' scales, weighed by their scores."""
+    routes, (levels, scores, *_) = search.routes, search.verdict
+    if not set(levels) <= set(scores):
+        return routes.smoothed
+    parts = [routes.smoothed * np.float32(_DETAIL)]
+    for level in levels[:3]:
+        is_large = level > MOST_SPECTRAL and not learned.settings.departures.consensus
+        z = (
+            embed(bases.serving(level, n_threads), level, 1.0).z
+            if is_large
+            else routes.z_for(level)
+        )
+        parts.append(z * np.float32(np.exp((scores[level] - scores[levels[0]]) / TEMPERATURE / 2)))
+    return unit_rows(np.hstack(parts))
 
 
 def draw_chart(
-    learned: Learned, basis: Basis, u: int, support: str, n_threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each row's Pos and Sep, and the landmarks' rows by falling Pos x Sep."""
-    z, log_rest = _best_chart(learned, basis, u, support, n_threads)
-    by_pos = np.argsort(log_rest, kind="stable")
-    rows = learned.order.rows[by_pos]
-    pos, sep = np.zeros((2, len(learned.order.positions)))
-    pos[rows], sep[rows] = 0.0 - np.expm1(log_rest[by_pos]), separation(z[by_pos], n_threads)[0]
-    return pos, sep, rows[np.argsort(-(pos * sep)[rows], kind="stable")]
+    learned: Learned, search: Search, z: np.ndarray, support: str, n_threads: int
+) -> Chart:
+    """Chart the landmarks. The "best" support has its peaks in most clusters of the first level."""
+    level, charts = search.verdict.levels[0], []
+    for form in ("all", "graph") if support == "best" else (support,):
+        log_rest = _log_complement(learned, z, level, form, n_threads)
+        by_pos, pos, sep = (
+            np.argsort(log_rest, kind="stable"),
+            0.0 - np.expm1(log_rest),
+            np.empty(len(z)),
+        )
+        sep[by_pos] = separation(z[by_pos], n_threads)[0]
+        charts.append(Chart(pos, sep, by_pos[np.argsort(-(pos * sep)[by_pos], kind="stable")]))
+    labels = search.candidates(level)[0].labels
+    return max(charts, key=lambda chart: len(np.unique(labels[chart.ranking[:level]])))
+
+
+def typical_centers(
+    learned: Learned, ranking: np.ndarray, labels: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Return each cluster's highest object on the chart, of those that are typical of it.
+
+    Such an object has most of its links in the cluster, and no less a share than half its members.
+    """
+    links = learned.graph.links[: len(labels)]
+    inside = inside_weights(sp.csr_array(links > 0), labels) > np.diff(links.indptr) / 2
+    own = shares[np.arange(len(labels)), labels]
+    by_share = np.lexsort((own, labels))
+    sizes = np.bincount(labels)
+    medians = own[by_share[np.cumsum(sizes) - (sizes + 1) // 2]]
+    merit = (2 * inside + (own >= 0.95 * medians[labels]))[ranking]
+    best_first = ranking[np.argsort(-merit, kind="stable")]
+    return best_first[np.unique(labels[best_first], return_index=True)[1]]
+
+
+def labels_around(learned: Learned, search: Search, centers: np.ndarray) -> np.ndarray:
+    """Return the best candidate that has one centre in each cluster, or else grow the clusters."""
+    u, landmarks = len(centers), nearest_landmarks(learned, centers)
+    for candidate in search.candidates(u) if u <= learned.space.n_landmarks else ():
+        if len(np.unique(own := candidate.labels[landmarks])) == u:
+            return np.argsort(own)[candidate.labels]
+    return kmeans(search.routes.z_for(u), landmarks, refine=True)
+
+
+def nearest_landmarks(learned: Learned, objects: np.ndarray) -> np.ndarray:
+    """Let each object that is no landmark stand for the one that it draws on most."""
+    found, m = objects.copy(), learned.space.n_landmarks
+    taken = np.isin(np.arange(m), objects)
+    for i in np.flatnonzero(objects >= m):
+        found[i] = np.where(taken, -1, learned.graph.links[objects[[i]]].toarray()[0]).argmax()
+        taken[found[i]] = True
+    return found
 
 
 def check_count(n_clusters: Any, available: int) -> int:
@@ -41,25 +110,18 @@ def check_count(n_clusters: Any, available: int) -> int:
     return int(n_clusters)
 
 
-def _best_chart(
-    learned: Learned, basis: Basis, u: int, support: str, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the z and the log(1 - Pos) whose centres give the partition of most merit."""
-    departures, edges, forms = learned.settings.departures, learned.graph.edges, [support]
-    if support == "best":  # all objects together would outvote a small cluster that is plain to see
-        forms = ["graph"] if basis.has_wide_gap(u) else ["all", "graph"]
-
-    def attempt(z: np.ndarray, charted: np.ndarray) -> Iterator[tuple[np.ndarray, Any]]:
-        """Read centres off `charted`, and cluster z around them, as the partition will."""
-        for form in forms:
-            log_rest = log_complement(learned, charted, u, form, n_threads)
-            centers = highest_peaks(charted, log_rest, u, n_threads)
-            yield kmeans(z, centers, departures.kmeans), (charted, log_rest)
-
-    _, labels, best = best_scale(basis, edges, u, lambda each: attempt(each.z, each.z))
-    if departures.focus and u > 1:
-        trials = attempt(best[0], focus(best[0], labels))
-        focused_labels, focused = max(trials, key=lambda trial: merit(edges, trial[0]))
-        if merit(edges, focused_labels) >= _MERIT_KEPT * merit(edges, labels):
-            return focused
-    return best
+def _log_complement(
+    learned: Learned, z: np.ndarray, n_clusters: int, support: str, n_threads: int
+) -> np.ndarray:
+    """Return log(1 - Pos), on the evidence of each object's supporters in W or of all objects."""
+    settings, space = learned.settings, learned.space
+    if support == "graph":
+        log_rest = dempster_graph(learned.graph.transitions, z, n_threads)
+    else:
+        supporters = np.arange(len(z))[: settings.max_sample]
+        strength = min(0.5, 2 * n_clusters / len(supporters))
+        log_rest = dempster_all(z, strength, n_threads, supporters)
+    if settings.departures.incomplete_discount:
+        # An imputed view is a mean, and so looks more central than it has earned.
+        log_rest *= np.maximum(1 - ~space.present(slice(len(z))) @ space.weights, 0)
+    return log_rest

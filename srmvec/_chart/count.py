@@ -1,129 +1,206 @@
-"""Find the number of clusters, by scoring the partition that each count's chart suggests."""
+"""Find the counts that the data support, by how far unlike routes agree on a partition."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from .._affinity import Learned, on_sample
-from .._distance import Bases, Basis, embed, modularity
-from .._linalg import kmeans
+from .._affinity import Learned
+from .._distance import Bases
+from .._linalg import agreement, modularity, normalised_cut
 from .._runtime import progress_bar
 from .gaussian import looks_gaussian
-from .trials import highest_peaks, hubert_gamma, log_complement
+from .routes import MOST_SPECTRAL, Routes
+from .small_clusters import set_apart
 
-_FIRST_LIMIT = 19  # the most clusters that the smallest basis serves
-_MANY = 20  # beyond this a count pays a little, or text would split into single stories
-_FEWEST_SAMPLED = 20  # objects per cluster, for a count on a sample to stand
-_PLAIN = 0.3
-_NO_STRUCTURE = 0.1
-_BEYOND_DOUBT = 0.9  # no Gaussian cloud scores this
-_CONVINCING = 0.6
-_ROOM = 0.1  # below this eigenvalue, the graph may hold many more clusters
-_CLEAR_LEAD = 1.1
+# A partition's score is its mean ARI with the other routes', plus these shares of three terms.
+# They were fitted together, on folds that keep each family of data sets whole.
+_MODULARITY = 0.64
+_EIGENGAP = 0.28
+_TREE_GAP = 0.28
+_CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
+_BULK_EDGE = (2.0, 4.0)  # an eigengap over the next three, from nothing to a sure edge
+TEMPERATURE = 0.11  # of the softmax over scores
+_CONFIDENT = 0.8  # expected ARI with the other partitions
+CLEAR_SCORE = 1.42
+_NO_STRUCTURE = 0.3  # agreement
+_REPRODUCED = 0.75  # agreement
+_LEVEL_MARGIN = 0.35  # below the best score
+_LEVEL_RATIO = 1.3  # closer counts are the same level
+_MOST_LEVELS = 4
 
 
-class Count(NamedTuple):
-    """The number chosen, the score of each number tried, and whether the choice is clear."""
+class Candidate(NamedTuple):
+    """A partition of the landmarks, its score, and its mean ARI with the other routes'."""
 
-    n_clusters: int
+    labels: np.ndarray
+    score: float
+    agreement: float
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return int(self.labels.max()) + 1
+
+
+class Verdict(NamedTuple):
+    """The supported counts and each count's score, best first; and how far to trust the first."""
+
+    levels: tuple[int, ...]
     scores: dict[int, float]
+    confidence: float
     clear: bool
 
-
-def count_clusters(learned: Learned, bases: Bases, n_threads: int, progress: bool | None) -> Count:
-    """Choose the count of highest score, or 1 if the data show no clusters."""
-    m, settings = learned.space.n_landmarks, learned.settings
-    copies = np.bincount(learned.order.positions + 1)[1:]
-    repeated = np.median(copies) > 2
-    if repeated and m <= settings.n_neighbors:  # too few values for a graph to say more
-        return Count(m, {}, True)
-
-    size, scores = 2 * (settings.max_sample or m), {}
-    if size < m:
-        sample = on_sample(learned, size, n_threads) if learned.space.views else learned
-        scores = _search(sample, Bases(sample), n_threads, progress)
-    if next(iter(scores), size) * _FEWEST_SAMPLED > size:
-        scores = _search(learned, bases, n_threads, progress)
-    best, top = next(iter(scores.items()), (1, 0.0))
-    if top < _NO_STRUCTURE and repeated:  # as with one categorical variable
-        return Count(m, {}, True)
-    space = learned.space
-    if top < _NO_STRUCTURE or (
-        top < _BEYOND_DOUBT and space.views and looks_gaussian(space, settings.max_sample)
-    ):
-        return Count(1, scores, True)
-    return Count(best, scores, top > _CLEAR_LEAD * max(rivals(scores, best).values(), default=0))
+    def supports(self, count: int) -> bool:
+        """Say whether a count is within a tenth of a level that the routes agree on."""
+        is_near = any(abs(count - level) <= level / 10 for level in self.levels)
+        return is_near and self.confidence >= 0.8 * _CONFIDENT
 
 
-def rivals(scores: dict[int, float], chosen: int) -> dict[int, float]:
-    """Keep the counts, best first, that are not within a tenth of a better one."""
-    kept = [chosen]
-    for count in scores:
-        if all(abs(count - better) > better / 10 for better in kept):
+class Search:
+    """The candidates for every count that was tried on one graph, and the verdict on them."""
+
+    def __init__(
+        self, learned: Learned, bases: Bases, n_threads: int, progress: bool | None
+    ) -> None:
+        self.routes = Routes(learned, bases, n_threads)
+        self._gaps = self.routes.gaps()
+        self.tried: dict[int, list[Candidate]] = {}
+        self.apart = np.empty(0, np.intp)  # the members of small clusters that no route isolates
+        with ThreadPoolExecutor(n_threads) as pool:
+            for counts in progress_bar(self._rounds(), "Counting", progress):
+                counts = [count for count in counts if count not in self.tried]
+                self.tried |= zip(
+                    counts, (pool.map if n_threads > 1 else map)(self._score, counts), strict=True
+                )
+        self.verdict = self._decide(learned)
+
+    def candidates(self, count: int) -> list[Candidate]:
+        """Return the partitions into `count` clusters, best first."""
+        return self.tried.get(count) or self._score(count)
+
+    def ranked(self) -> list[Candidate]:
+        """Return all that the search tried, best first."""
+        top = self.routes.most / 2
+        # Near the leaves of the trees the routes have had few choices, and so agree by default.
+        found = (
+            each
+            for count, own in self.tried.items()
+            for each in own
+            if count <= max(top, 2) or each.agreement >= _REPRODUCED
+        )
+        return sorted(found, key=lambda each: (-each.score, each.n_clusters))
+
+    def _rounds(self) -> Iterator[list[int]]:
+        """Yield counts to try: the low ones, higher ones while they score well, and the gaps."""
+        most = min(self.routes.most, len(self.routes.features) // 2)
+        if most < 2:
+            return
+        yield [
+            count for count in (*range(2, 11), *range(12, MOST_SPECTRAL + 1, 2)) if count <= most
+        ]
+        count = MOST_SPECTRAL
+        while count < most and self.tried[count][0].score > self.ranked()[0].score - _LEVEL_MARGIN:
+            yield (counts := [min(count * 5 // 4, most), min(count * 8 // 5, most)])[
+                : 1 + (counts[0] < most)
+            ]
+            count = counts[1]
+        if len(gaps := self._gaps[11 : most + 1]):
+            yield [
+                11 + int(k)
+                for k in np.argsort(-gaps, kind="stable")[:2]
+                if gaps[k] > _CHANCE_GAP / 3
+            ]
+        best = self.ranked()[0].n_clusters
+        yield [count for count in (best - 1, best + 1) if 2 <= count <= most]
+
+    def _score(self, count: int) -> list[Candidate]:
+        if count == 1:
+            return [Candidate(np.zeros(len(self.routes.features), np.intp), 0.0, 1.0)]
+        partitions, values = self.routes.partitions(count), self.routes.basis.values
+        agreements = np.zeros((len(partitions),) * 2)
+        for i, j in zip(*np.triu_indices(len(partitions), 1), strict=True):
+            agreements[i, j] = agreements[j, i] = agreement(partitions[i], partitions[j])
+        eigengap = np.diff(values[count - 1 : count + 1]).sum()
+        shared = _EIGENGAP * eigengap
+        shared += _TREE_GAP * np.clip(self._gaps[count : count + 1].sum() - _CHANCE_GAP, 0, 2)
+        mean = agreements.sum(axis=1) / max(len(partitions) - 1, 1)
+        full = [i for i, labels in enumerate(partitions) if labels.max() + 1 == count]
+        graphs = self.routes.edges, self.routes.coarse
+        own, other = np.array(
+            [[modularity(graph, partitions[i]) for i in full] for graph in graphs]
+        )
+        # The trees agree with each other on cliques of near-duplicates, which cut off little.
+        lag = (own + other).max() - own - other
+        # Eigenvalues that stand apart from a flat bulk count the clusters, however small. That
+        # vouches for the partition of least normalised cut, though routes that favour even sizes
+        # all differ from it.
+        edge = 0.0
+        if count + 3 < len(values):
+            edge = np.interp(
+                eigengap / (values[count + 3] - values[count] + 0.01), _BULK_EDGE, (0, 1)
+            )
+        cuts = np.array([normalised_cut(graphs[0], partitions[i]) for i in full]) if edge else own
+        # By Ky Fan's bound, only a cut this near the eigenvalues' sum is the one that they show.
+        vouched = edge * (cuts == cuts.min()) * (cuts < values[:count].sum() + eigengap)
+        mean[full] += (1 - mean[full]) * vouched
+        lag *= 1 - vouched
+        scores = mean[full] + _MODULARITY * (own - lag + vouched) + shared
+        found = [
+            Candidate(partitions[i], float(score), float(mean[i]))
+            for i, score in zip(full, scores, strict=True)
+        ]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _decide(self, learned: Learned) -> Verdict:
+        m, ranked = learned.space.n_landmarks, self.ranked()
+        copies = np.bincount(learned.order.positions + 1)[1 : m + 1]
+        if np.median(copies) > 2 and (
+            m <= learned.settings.n_neighbors or not ranked or ranked[0].agreement < _NO_STRUCTURE
+        ):
+            return Verdict((m,), {}, 1.0, True)  # a few values, as of one categorical variable
+        if not ranked:
+            return Verdict((1,), {}, 1.0, True)
+        best, scores = ranked[0], {each.n_clusters: each.score for each in reversed(ranked)}
+        weights = np.exp((np.array([each.score for each in ranked]) - best.score) / TEMPERATURE)
+        close = [agreement(best.labels, each.labels) for each in ranked[: (weights > 0.001).sum()]]
+        confidence = float(np.average(close, weights=weights[: len(close)]))
+        clear = confidence >= _CONFIDENT and best.score >= CLEAR_SCORE
+        levels = self._levels(scores)
+        if confidence < _CONFIDENT:
+            is_gaussian = bool(learned.space.views) and looks_gaussian(
+                learned.space, learned.settings.max_sample
+            )
+            if is_gaussian or best.agreement < _NO_STRUCTURE:
+                (best,), levels, confidence, clear = self._score(1), [1], 1.0, is_gaussian
+
+        labels = set_apart(learned, self.routes, best.labels, copies, is_clean=best.agreement > 0.9)
+        if (count := int(labels.max()) + 1) > best.n_clusters:
+            self.apart = np.flatnonzero(labels >= best.n_clusters)
+            finer = best._replace(labels=labels, score=ranked[0].score + TEMPERATURE)
+            self.tried[count], scores[count] = [finer, *self.candidates(count)], finer.score
+            levels = [count, *(level for level in levels if level != count)][:_MOST_LEVELS]
+        return Verdict(
+            tuple(levels),
+            dict(sorted(scores.items(), key=lambda item: (-item[1], item[0]))),
+            confidence,
+            clear,
+        )
+
+    def _levels(self, scores: dict[int, float]) -> list[int]:
+        """List the counts that score near the best, or that are clear in their own right."""
+        least = min(max(scores.values()) - _LEVEL_MARGIN, CLEAR_SCORE)
+        good = sorted(
+            (count for count in scores if scores[count] >= least), key=lambda k: (-scores[k], k)
+        )
+        return distinct_counts(good, _LEVEL_RATIO)[:_MOST_LEVELS]
+
+
+def distinct_counts(counts: Iterable[int], ratio: float) -> list[int]:
+    """Keep each count that differs by more than `ratio` from all that were kept before it."""
+    kept: list[int] = []
+    for count in counts:
+        if all(max(count, other) > ratio * min(count, other) for other in kept):
             kept.append(count)
-    return {count: scores[count] for count in kept[1:]}
-
-
-def _search(
-    learned: Learned, bases: Bases, n_threads: int, progress: bool | None
-) -> dict[int, float]:
-    """Score ever wider ranges of counts, and return the scores best first."""
-    scores: dict[int, float] = {}
-    low, high, most, top = 2, _FIRST_LIMIT, learned.space.n_landmarks // 2, 0.0
-    while low <= most:
-        high = min(high, most)
-        basis = bases.serving(high, n_threads)
-        for count in progress_bar(_ladder(low, high), "Counting", progress):
-            scores[count] = _score(learned, basis, count, n_threads)
-        best = max(scores, key=scores.__getitem__)
-        if best >= low:
-            step = best // 20
-            for count in set(range(best - step, min(best + step, high) + 1)) - set(scores):
-                scores[count] = _score(learned, basis, count, n_threads)
-        if not _may_be_more(scores, basis.values[: high + 1], scores[best] > _CLEAR_LEAD * top):
-            break
-        low, high, top = high + 1, 9 * (high + 5) // 4 - 5, scores[best]
-    return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
-
-
-def _may_be_more(scores: dict[int, float], values: np.ndarray, improved: bool) -> bool:
-    """Say whether to look beyond the counts tried, given as many eigenvalues and one more."""
-    high, last = max(scores), values[-1]
-    unsure = max(scores.values()) < _CONVINCING
-    # Many equal clusters keep the spectrum flat until the last of them; a curve does not.
-    flat = last < 1.6 * values[len(values) // 3] + 0.003
-    # If they overlap, the spectrum is higher, and each wider range has to earn the next.
-    room = (last < _ROOM and (flat or improved)) or (last < 3 * _ROOM and flat and improved)
-    late = max((count for count in scores if count > high / 3), key=scores.__getitem__)
-    return bool(last == 0 or (unsure and room) or (improved and late > 0.9 * high))
-
-
-def _ladder(low: int, high: int) -> list[int]:
-    """List counts in steps of about 5%."""
-    counts = [high]
-    while (lower := counts[-1] - 1 - counts[-1] // 20) >= low:
-        counts.append(lower)
-    return counts[::-1]
-
-
-def _score(learned: Learned, basis: Basis, count: int, n_threads: int) -> float:
-    """Reward clusters that cut few links, are compact in z, and are followed by a spectral gap.
-
-    Without such a gap, uneven sizes count against a partition: they mostly mean that cliques of
-    near-duplicates have taken centres for themselves.
-    """
-    z = embed(basis, count, 1.0).z
-    centers = highest_peaks(
-        z, log_complement(learned, z, count, "graph", n_threads), count, n_threads
-    )
-    labels = kmeans(z, centers, learned.settings.departures.kmeans)
-    # Modularity beyond 0.6 says little, and nothing of a curve, which can be cut anywhere.
-    worth = 0, 1, 1 + 0.2 * basis.mixing(count)
-    cut = np.interp(modularity(learned.graph.edges, labels), (0, 0.6, 1), worth)
-    compact = max(hubert_gamma(z, labels), 0) ** 2
-    evenness = 1 / (count * np.sum((np.bincount(labels) / len(labels)) ** 2))
-    even = max(evenness ** basis.eigenvalue_ratio(count), 0.25)
-    gap = np.diff(basis.values[count - 1 : count + 1]).sum()
-    merit = cut * even * (1 + gap) * min(_MANY / count, 1) ** 0.25
-    # A rare cluster has next to no modularity, however plainly it stands apart.
-    return float(compact * max(merit, _PLAIN * basis.has_wide_gap(count)))
+    return kept

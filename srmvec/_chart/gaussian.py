@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from .._linalg import Rows, principal_components, random_start
-from .._views import Space, unprojected
+from .._views import PROJECTED, Space, unprojected
 
 _DIMENSIONS = (1, 2, 4, 8)  # leading principal components that are tested together
 _LEVEL = 0.002  # for each of those tests
@@ -15,7 +15,7 @@ def looks_gaussian(space: Space, max_sample: int | None) -> bool:
     """Say whether z-scored views pass for Gaussian. Views scaled otherwise never do."""
     heavy = space.weights > 0.01 * space.weights.max()
     views = [view for view, is_heavy in zip(space.views, heavy, strict=True) if is_heavy]
-    if any(view.scaler.kind != "standard" or view.rows.sparse.nnz for view in views):
+    if any(view.scaler.kind not in PROJECTED or view.rows.sparse.nnz for view in views):
         return False
     sample = np.flatnonzero(space.present(slice(None))[:, heavy].all(axis=1))[:max_sample]
     if len(sample) < 8:

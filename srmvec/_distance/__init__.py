@@ -3,7 +3,7 @@
 `Bases` holds the eigenpairs of one graph, and `embed` weighs them into an `Embedding`.
 """
 
-from .embedding import Bases, Basis, Embedding, embed
-from .scales import best_scale, merit, modularity
+from .embedding import Bases, Basis, Embedding, embed, leading_components
+from .scales import best_embedding
 
-__all__ = ["Bases", "Basis", "Embedding", "best_scale", "embed", "merit", "modularity"]
+__all__ = ["Bases", "Basis", "Embedding", "best_embedding", "embed", "leading_components"]

@@ -12,12 +12,14 @@ from .._linalg import (
     gram,
     lowest_eigenpairs,
     principal_components,
+    random_start,
     tall_product,
     unit_rows,
 )
 from .._runtime import require_memory
 
 _FEWEST_EIGENVECTORS = 48
+_COMPONENTS = 92  # at the least, besides the few that `principal_components` adds
 _WIDE_GAP = 0.4
 _CLIQUE = 6  # objects; an eigenvector on fewer, and on under 1% of all, is no cluster
 _CURVED = 0.04  # the eigenvalue beyond the clusters' own, below which they count as curves
@@ -75,6 +77,11 @@ class Embedding:
     offset: np.ndarray
     slopes: np.ndarray
 
+    @classmethod
+    def of(cls, z: np.ndarray) -> "Embedding":
+        """Take a given z, which other objects follow through their links alone."""
+        return cls(z, z, np.empty((0, 0)), np.empty(0), np.empty((0, z.shape[1])))
+
     def extend(self, links: sp.csr_array, rows: Rows) -> np.ndarray:
         """Return z for objects with these rows of W and these joint rows."""
         z = unit_rows(links @ self.diffused)
@@ -102,21 +109,23 @@ class Bases:
             values, vectors = lowest_eigenpairs(edges, size, n_threads)
             regress = self._source.settings.departures.regression
             rows = space.joint if regress else Rows.of(np.empty((m, 0)))
-            self._by_size[size] = Basis(values, vectors, principal_components(rows, vectors))
+            self._by_size[size] = Basis(values, vectors, leading_components(rows, vectors))
         return self._by_size[size]
 
 
-def embed(basis: Basis, n_clusters: int, *scales: float) -> Embedding:
-    """Embed at a scale of so many eigenvectors per cluster, or at the mean of several."""
+def leading_components(rows: Rows, vectors: np.ndarray) -> Components:
+    """Return the principal components, found from the eigenvectors and enough random columns."""
+    more = random_start(len(vectors), max(_COMPONENTS - vectors.shape[1], 0))
+    return principal_components(rows, np.hstack([vectors, more]))
+
+
+def embed(basis: Basis, n_clusters: int, scale: float) -> Embedding:
+    """Embed at a scale of so many eigenvectors per cluster."""
     size = 3 * n_clusters + 10
     values = basis.values[:size]
-    energy = np.zeros(len(values))
-    for scale in scales:
-        k = max(min(round(scale * n_clusters), len(values) - 1), 1)
-        cutoff = max(values[k - 1 : k + 1].mean(), 1e-6)
-        squares = (1 + (values / cutoff) ** 4) ** -2.0
-        energy += squares / squares.sum()
-    fade = np.sqrt(energy).astype(np.float32)
+    k = max(min(round(scale * n_clusters), len(values) - 1), 1)
+    cutoff = max(values[k - 1 : k + 1].mean(), 1e-6)
+    fade = (1 / (1 + (values / cutoff) ** 4)).astype(np.float32)
     fade[fade < 1e-6] = 0  # or their products would be denormal, which is slow
     diffused = unit_rows(basis.vectors[:, :size] * fade)
 

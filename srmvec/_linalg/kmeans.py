@@ -1,11 +1,13 @@
 """Spherical k-means from given centres."""
 
 import numpy as np
-from scipy import sparse as sp
 
+from .._kernels.lloyd import add_rows, best_two
 from .rows import unit_rows
 
 _ROUNDS = 10
+_REFINING_ROUNDS = 5
+_BLOCK = 1024  # rows, whose scores then stay in the cache
 
 
 def kmeans(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
@@ -27,6 +29,30 @@ def mean_directions(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def cluster_sums(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return the sum of each cluster's rows."""
-    n, count = len(z), labels.max() + 1
-    return sp.csc_array((np.ones(n, z.dtype), labels, np.arange(n + 1)), (count, n)) @ z
+    """Return the sum of each cluster's rows, as float32."""
+    sums = np.zeros((labels.max() + 1, z.shape[1]), np.float32)
+    add_rows(np.ascontiguousarray(z, np.float32), labels.astype(np.intp, copy=False), sums)
+    return sums
+
+
+def nearest_two(z: np.ndarray, prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's prototype of greatest inner product, that product, and the next."""
+    labels, (first, second) = np.empty(len(z), np.intp), np.empty((2, len(z)), np.float32)
+    for start in range(0, len(z), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        scores = (z[part] @ prototypes.T).astype(np.float32, copy=False)
+        best_two(scores, labels[part], first[part], second[part])
+    return labels, first, second
+
+
+def lloyd(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Improve a partition of unit rows by a few rounds of k-means, and empty no cluster."""
+    count = labels.max() + 1
+    for _ in range(_REFINING_ROUNDS):
+        moved = nearest_two(z, mean_directions(z, labels))[0]
+        while (emptied := np.bincount(moved, minlength=count) == 0).any():
+            moved = np.where(emptied[labels], labels, moved)
+        labels, changes = moved, np.count_nonzero(moved != labels)
+        if changes <= len(labels) // 500:
+            break
+    return labels

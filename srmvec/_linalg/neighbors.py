@@ -55,6 +55,17 @@ def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) ->
     return out[:, 0]
 
 
+def nearest_similarity(
+    queries: Rows, pool: Rows, links: sp.csr_array, n_threads: int
+) -> np.ndarray:
+    """Return each query's greatest inner product with a pool row that it links to, or else 0."""
+    counts = np.diff(links.indptr)
+    stored = np.arange(max(counts.max(), 1)) < counts[:, None]
+    near = np.zeros(stored.shape, dtype=np.intp)
+    near[stored] = links.indices
+    return similarities(queries, pool, near, n_threads).max(axis=1, where=stored, initial=0)
+
+
 def add_local_grams(
     pool: Rows,
     near: np.ndarray,

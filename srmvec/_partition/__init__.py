@@ -1,15 +1,16 @@
 """z and the centres -> masses.
 
-`fit_partition` minimises the stress, and returns a `Solution` and the `Model` that
+`fit_partition` minimises the stress for a `Plan`, and returns a `Solution` and the `Model` that
 `predict_masses` extends to new objects. `fit_distances` starts from given distances instead.
 """
 
 from .centers import ROWS_OF_IDS, check_centers
 from .distances import fit_distances
 from .families import require_room_for_masses
-from .fit import fit_partition, predict_masses
+from .fit import Plan, embed_objects, fit_partition
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
 from .model import Model
+from .new_objects import predict_masses
 from .outliers import Extent
 from .solvers import Solution
 
@@ -18,8 +19,10 @@ __all__ = [
     "Extent",
     "FocalKind",
     "Model",
+    "Plan",
     "Solution",
     "check_centers",
+    "embed_objects",
     "fit_distances",
     "fit_partition",
     "focal_sets",

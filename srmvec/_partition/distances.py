@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import average
 
 from .._runtime import require_memory
 from .._settings import Settings
@@ -11,6 +12,7 @@ from .families import choose_focal
 from .fit import solve
 from .focal import FocalKind
 from .initial_masses import nested_masses, possibilities
+from .model import anchor_weight
 from .solvers import Solution
 from .stress import pairwise_stress
 
@@ -40,11 +42,20 @@ def fit_distances(
     unit = excess.sum() / (n * max(len(rows) - 1, 1)) or 1.0
     nearer = np.sort(excess, axis=1)[:, :2].sum(axis=1).mean() or 1.0
     possibility = possibilities(excess / nearer)
-    focal = choose_focal(kind, possibility, n, settings)
+    between = to_centers[rows][np.triu_indices(len(rows), 1)]
+    linkage = average(between) if len(rows) > 1 else np.empty((0, 4))
+    focal = choose_focal(kind, possibility, n, settings, linkage)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
     span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
     np.minimum(distances, 2 * span, out=distances)
     distances /= unit
     stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
-    solution = solve(stress, nested_masses(possibility, focal), rows, settings, progress)
+    solution = solve(
+        stress,
+        nested_masses(possibility, focal),
+        rows,
+        anchor_weight(len(rows), False),
+        settings,
+        progress,
+    )
     return solution, focal

@@ -12,13 +12,14 @@ _WORKING_COPIES = 7  # of the masses, while a solver runs
 
 
 def choose_focal(
-    kind: FocalKind | None, possibility: np.ndarray, n: int, settings: Settings
+    kind: FocalKind | None, possibility: np.ndarray, n: int, settings: Settings, linkage: np.ndarray
 ) -> np.ndarray:
     """Return the focal sets for n objects, of which those fitted have these possibilities."""
     n_fitted, u = possibility.shape
     kind = _preset_focal(u, settings) if kind is None else kind
     if _is_auto(kind):
-        kind = overlapping_pairs(possibility)
+        pairs = overlapping_pairs(possibility)
+        kind = np.vstack([focal_sets(u, pairs), _branches(linkage, u)])
     elif not isinstance(kind, str):
         kind = focal_sets(u, kind)
     require_room_for_masses(n, n_fitted, u, kind, settings)
@@ -40,6 +41,14 @@ def require_room_for_masses(
         remedy = USE_PAIRS
     what = f"A credal partition of {n} objects into {u} clusters"
     require_memory(8 * f * (2 * n + _WORKING_COPIES * n_fitted), what, remedy)
+
+
+def _branches(linkage: np.ndarray, u: int) -> np.ndarray:
+    """Return the clusters under each merge of the tree."""
+    under = np.eye(u + len(linkage), u, dtype=bool)
+    for step, children in enumerate(linkage[:, :2].astype(np.intp)):
+        under[u + step] = under[children].any(axis=0)
+    return under[u:]
 
 
 def _preset_focal(u: int, settings: Settings) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+_DEEPEST = 32  # clusters in a nested set
 _MOST_WITH_ALL_PAIRS = 10
 _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on the pair
 
@@ -22,10 +23,10 @@ def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:
     """Give each object's j most possible clusters the drop in possibility to the next.
 
     If that set is not focal, a pair's mass is split between its clusters and a larger set's goes
-    to the set of all clusters.
+    to the smallest focal set that holds it.
     """
     (n, u), sizes = possibility.shape, focal.sum(axis=1)
-    depth = min(max(sizes[:-1].max(), 2), u - 1)
+    depth = min(max(min(sizes[:-1].max(), _DEEPEST), 2), u - 1)
     order = np.argsort(-possibility, axis=1, kind="stable")[:, : depth + 1]
     levels = np.take_along_axis(possibility, order, axis=1)
     # A set is looked up by the sum of its clusters' random codes.
@@ -37,15 +38,20 @@ def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:
 
     masses, rows = np.zeros((n, len(focal))), np.arange(n)
     masses[:, -1] = levels[:, -1]
+    large = (
+        np.flatnonzero(sizes > 2) if u > 2 and len(focal) < 1 << u else np.array([len(focal) - 1])
+    )
+    holds, holding = np.ascontiguousarray(focal[large].T), np.ones((n, len(large)), dtype=bool)
     for j, sought in enumerate(np.cumsum(codes[order[:, :-1]], axis=1).T):
+        holding &= holds[order[:, j]]
         drop = levels[:, j] - levels[:, j + 1]
         found = by_code[np.searchsorted(known[by_code], sought) % len(focal)]
         unlisted = drop * (known[found] != sought)
         masses[rows, found] += drop - unlisted
         if j == 1:
             masses[rows[:, None], 1 + order[:, :2]] += unlisted[:, None] / 2
-        else:
-            masses[:, -1] += unlisted
+        elif unlisted.any():
+            masses[rows, large[holding.argmax(axis=1)]] += unlisted
     return masses
 
 

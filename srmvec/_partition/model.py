@@ -14,32 +14,54 @@ from .._linalg import Rows, side_by_side
 from .._views import Space
 from .focal import meeting_mass, meets_of
 from .initial_masses import contrast, nested_masses, possibilities
-from .outliers import Extent, outlier_scores
+from .outliers import Extent
 from .stress import SLOPES, Rho
 
-ANCHOR = 10.0  # over the number of clusters, as is the stress's hold on a mass
+_NEGLIGIBLE = 0.1  # possibility
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
 
 
-def cluster_axes(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Return the matrix that takes z to its distances from the clusters, less a constant.
+def anchor_weight(n_clusters: int, is_consensus: bool) -> float:
+    """Return how firmly masses are held to their start. The stress's own hold falls as 1/u.
+
+    Memberships from the consensus already rank errors better than the stress would leave them.
+    """
+    return max(10 / n_clusters, 2.0 * is_consensus)
+
+
+def cluster_axes(z: np.ndarray, prototypes: np.ndarray | None) -> np.ndarray | None:
+    """Return the matrix that takes z to its distances from the prototypes, less a constant.
 
     They are in units of the contrast among the landmarks `z`, so that diffuse data are not all
     put down to ignorance.
     """
+    if prototypes is None:
+        return None
     return -prototypes.T / float(np.clip(contrast(-z @ prototypes.T), *SLOPES))
+
+
+def cluster_possibilities(z: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
+    """Rate each cluster from 1 down to 0: by distance, or else by the root of its membership."""
+    if axes is not None:
+        return possibilities(z @ axes)
+    roots = np.maximum(z, 1e-12, dtype=float)
+    return np.maximum(roots / roots.max(axis=1, keepdims=True) - _NEGLIGIBLE, 0) / (1 - _NEGLIGIBLE)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The embedding, the clusters in it, and the landmarks' masses before any discount."""
+    """The embedding, the clusters in it, and the landmarks' masses before any discount.
+
+    `telling` says how well each view alone tells the clusters apart.
+    """
 
     embedding: Embedding
-    prototypes: np.ndarray
+    prototypes: np.ndarray | None
     focal: np.ndarray
     masses: np.ndarray
     rho: Rho
     extents: tuple[Extent, ...]
+    telling: np.ndarray
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out the cached closure, which pickle cannot store."""
@@ -50,11 +72,14 @@ class Model:
     ) -> np.ndarray:
         """Minimise each object's own share of the anchored stress, apart from all the others."""
         z = self.embedding.extend(links, side_by_side(views, space.weights))
-        start = nested_masses(possibilities(z @ self._towards), self.focal)
-        if len(self.prototypes) == 1:
+        start = nested_masses(cluster_possibilities(z, self._towards), self.focal)
+        if self.focal.shape[1] == 1:
             return start
         curvature, on_z, constant, steepest = self._quadratic
-        offset, pull = z @ on_z + constant, 2 * ANCHOR / len(self.prototypes)
+        offset, pull = (
+            z @ on_z + constant,
+            2 * anchor_weight(self.focal.shape[1], self.prototypes is None),
+        )
         root = math.sqrt(steepest / pull + 1)
         rates = (root - 1) / (root + 1), 1 / (steepest + pull), pull
         masses, old = start.copy(), start.copy()
@@ -70,19 +95,23 @@ class Model:
         return masses
 
     def discount(
-        self, masses: np.ndarray, space: Space, views: Sequence[Rows], present: np.ndarray
+        self, masses: np.ndarray, space: Space, outlying: np.ndarray, present: np.ndarray
     ) -> None:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        if self.extents:
-            outlying = _MOST_OUTLYING * outlier_scores(space, self.extents, views, present)
-            masses *= 1 - outlying[:, None]
-            masses[:, 0] += outlying
+        masses *= 1 - _MOST_OUTLYING * outlying[:, None]
+        masses[:, 0] += _MOST_OUTLYING * outlying
         lacking = np.minimum(~present @ space.weights, 1) ** 2
+        if self.telling.any():
+            # Views fail independently, so those of an object all fail with the product's chance.
+            failing = np.log1p(-self.telling)
+            lacking = np.maximum(
+                lacking, 1 - np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
+            )
         masses *= 1 - lacking[:, None]
         masses[:, -1] += lacking
 
     @cached_property
-    def _towards(self) -> np.ndarray:
+    def _towards(self) -> np.ndarray | None:
         return cluster_axes(self.embedding.z, self.prototypes)
 
     @cached_property

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse as sp
 
-from .._linalg import Rows
+from .._affinity import Learned
+from .._linalg import Rows, nearest_similarity, side_by_side
 from .._views import Scaler, Space, unprojected
 
 _RAMP = (3.0, 7.0)  # spreads beyond the median over which an object turns into an outlier
@@ -50,16 +52,21 @@ def measure_extents(space: Space, objects: np.ndarray, labels: np.ndarray) -> tu
     return tuple(extents)
 
 
-def outlier_scores(
-    space: Space, extents: Sequence[Extent], views: Sequence[Rows], present: np.ndarray
-) -> np.ndarray:
-    """Return the weighted share of each object's views in which it is far from every cluster."""
-    far = np.zeros(present.shape)
-    for s, (view, extent, rows) in enumerate(zip(space.views, extents, views, strict=True)):
+def far_views(
+    space: Space, extents: Sequence[Extent], views: Sequence[Rows]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Say for each object and view how far out it is: from 0 to 1, and in the usual distances."""
+    far, radii = np.zeros((2, len(views[0]) if views else 1, len(views)))
+    for s, (view, extent, rows) in enumerate(zip(space.views, extents, views, strict=False)):
         nearest, gaps = _gaps(view.scaler, rows, extent.means.astype(float), extent.gram)
-        far[:, s] = np.interp(
-            (gaps - extent.median[nearest]) / extent.spread[nearest], _RAMP, (0, 1)
-        )
+        excess = (gaps - extent.median[nearest]) / extent.spread[nearest]
+        far[:, s] = np.interp(excess, _RAMP, (0, 1))
+        radii[:, s] = gaps / (extent.median[nearest] + 0.01)
+    return far, radii
+
+
+def outlier_scores(space: Space, far: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return the weighted share of each object's views in which it is far from every cluster."""
     weights = present * space.weights
     return (far * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
 
@@ -77,3 +84,24 @@ def _gaps(
     along = np.clip((least[:, None] - to_means + apart) / (2 * apart), 0, 1)
     squares = flat.squared_norms() / shrink**2 + least - (along**2 * apart).max(axis=1)
     return nearest, np.sqrt(np.maximum(squares, 0))
+
+
+def novelty(
+    learned: Learned, views: Sequence[Rows], links: sp.csr_array, n_threads: int
+) -> np.ndarray:
+    """Rate from 0 to 1 how much less like any landmark an object is than they are like each other.
+
+    In many dimensions every object is about as far from the clusters' means, so that only this
+    can tell a new kind.
+    """
+    space = learned.space
+
+    def likeness(rows: Rows, own: sp.csr_array) -> np.ndarray:
+        lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
+        return nearest_similarity(rows, space.joint, own, n_threads) / lengths
+
+    sample = slice(min(space.n_landmarks, learned.settings.max_sample or space.n_landmarks))
+    usual = likeness(space.joint[sample], learned.graph.links[sample])
+    limit = min(np.quantile(usual, 0.01), 0.7 * np.median(usual))
+    own = likeness(side_by_side(views, space.weights), links)
+    return np.interp(own, (0.8 * limit, 1.2 * limit), (1, 0)) if limit > 0 else np.zeros(len(own))

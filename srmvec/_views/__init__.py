@@ -9,12 +9,15 @@ from .input import Matrix, Views, canonical_csr, check_views, is_several, scatte
 from .join import ids_to_index, join_tables
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
-from .scaling import Scaler, unprojected
+from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
 from .space import Space, View, build_space
-from .support import view_support
+from .support import telling_shares, view_support
 from .tables import LabelledSparse, Table, is_columnar, is_counted
 
 __all__ = [
+    "COUNTED",
+    "PROJECTED",
+    "SCALINGS",
     "LabelledSparse",
     "Matrix",
     "Order",
@@ -35,6 +38,7 @@ __all__ = [
     "object_order",
     "scale_new",
     "scatter_rows",
+    "telling_shares",
     "unprojected",
     "view_support",
 ]

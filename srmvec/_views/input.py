@@ -176,7 +176,8 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
         scattered -= np.isnan(matrix[has_row, own.start + 1 : own.stop]).sum()
     if scattered:
         warn(
-            f"view {name!r} has {scattered} scattered NaN: they are estimated from similar objects"
+            f"view {name!r} has {scattered} scattered NaN: "
+            "each object is compared on the columns that it has"
         )
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0

@@ -6,6 +6,7 @@ from .._linalg import Rows
 from .columns import fitted_columns
 from .imputation import impute
 from .input import Matrix, Views
+from .placeholders import without_placeholders
 from .space import Space, View
 
 Matched = list[tuple[Matrix | None, np.ndarray]]
@@ -67,6 +68,8 @@ def _scale(
     if matrix is None:
         return view.rows.zeros(batch.stop - batch.start), present[batch]
     try:
-        return view.scaler.apply(matrix[batch], present[batch])
+        return without_placeholders(
+            *view.scaler.apply(matrix[batch], present[batch]), view.placeholders
+        )
     except ValueError as error:
         raise ValueError(f"view {view.name!r}: {error}") from None

@@ -26,14 +26,14 @@ class Order:
 
 def view_order(views: Sequence[Rows]) -> np.ndarray:
     """Rank the views by their width and their content."""
-    contents = [np.sort(_fingerprints(view, 0).real ** 2).sum() for view in views]
+    contents = [np.sort(fingerprints(view, 0).real ** 2).sum() for view in views]
     return np.lexsort((contents, [view.width for view in views]))
 
 
 def object_keys(views: Sequence[Rows]) -> np.ndarray:
     """Return a number per object that is the same only for objects with the same rows."""
     used = [view for view in views if view.width] or views
-    return np.sum([_fingerprints(view, seed) for seed, view in enumerate(used)], axis=0)
+    return np.sum([fingerprints(view, seed) for seed, view in enumerate(used)], axis=0)
 
 
 def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
@@ -46,7 +46,7 @@ def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
     return Order(rows[first[shuffled]], positions)
 
 
-def _fingerprints(view: Rows, seed: int) -> np.ndarray:
+def fingerprints(view: Rows, seed: int) -> np.ndarray:
     """Project onto two fixed directions; not by BLAS, whose sums vary with a row's position."""
     split = view.dense.shape[1]
     directions = np.random.default_rng(seed).standard_normal((2, view.width))

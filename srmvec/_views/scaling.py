@@ -1,182 +1,238 @@
-"""Turn each view into unit rows, so that inner products compare across views."""
+"""Choose each view's scaling from its own evidence, and fit it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._linalg import Rows
+from .._runtime import Message, Option
+from .blocks import as_csr, count_nonzero, row_blocks
+from .depth import depth_direction, log_base_of_counts
+from .evidence import FEWEST_COUNTED, Choice, Sample, choose_for_dense, even_sample
 from .input import Matrix
+from .scaler import COUNTED, PROJECTED, UNSCALED_RANGE, Scaler, unprojected
 
-SCALINGS = ("auto", "counts", "standard", "none")
 _SPARSE_BELOW = 0.2  # share of entries that are not zero
-_FEWEST_COUNTED = 10  # in fewer columns, a row's direction says too little
-_BLOCK_ENTRIES = 1 << 16
-_FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
-_UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
+_DEPTH_SAMPLE = 1000
+_UNTIED = 0.02  # the weight of a categorical variable that goes with no other column
 
 
-@dataclass(frozen=True, eq=False)
-class Scaler:
-    """How one view was scaled, so that new objects can be scaled alike.
+def scale_view(
+    matrix: Matrix, present: np.ndarray, kind: str, variables: np.ndarray | None = None
+) -> tuple[Scaler, Rows, np.ndarray]:
+    """Choose and fit a view's scaling, and apply it. Only the values count, not their storage.
 
-    `kind` is "counts", "standard", "none", or "unused" for a view that is constant or has no
-    weight. `mean`, `factor` and `is_dense` have an entry per column; a factor of 0 drops it.
-    Counts are divided by `unit`, and their mean is that of the weighted unit rows.
+    `variables` numbers the categorical variable that each column indicates, or has -1 for it.
     """
-
-    kind: str
-    mean: np.ndarray
-    factor: np.ndarray
-    is_dense: np.ndarray
-    unit: float = 1.0
-
-    def apply(self, matrix: Matrix, present: np.ndarray) -> tuple[Rows, np.ndarray]:
-        """Return the scaled rows, zero for an object that lacks the view, and who has it."""
-        if self.kind == "unused":
-            return Rows.of(np.empty((len(present), 0))), np.zeros_like(present)
-        if self.kind == "counts":
-            counts = self._weighted_counts(matrix)
-            present = counts.sum(axis=1) > 0
-            along = counts @ self.mean
-            squares = 1 - 2 * along + self.mean @ self.mean
-            present &= squares > 1e-12
-            shrink = present / np.sqrt(np.maximum(squares, 1e-12))
-            seen = np.flatnonzero(self.factor)  # most columns of a hashed vocabulary are empty
-            no_dense = np.empty((len(present), 0))
-            return _centred(no_dense, counts[:, seen], self.mean[seen], shrink), present
-        return self._standardised(matrix, present), present
-
-    def _weighted_counts(self, matrix: Matrix) -> sp.csr_array:
-        counts = _as_csr(matrix)
-        counts.data[np.isnan(counts.data)] = 0
-        if counts.nnz and counts.data.min() < 0:
-            raise ValueError('counts cannot be negative: use scaling="standard"')
-        counts.eliminate_zeros()
-        in_units = counts.data.clip(1e-100 * self.unit, 1e100 * self.unit) / self.unit
-        counts.data = np.log1p(in_units) * self.factor[counts.indices]
-        counts.eliminate_zeros()
-        counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
-        return counts
-
-    def _standardised(self, matrix: Matrix, present: np.ndarray) -> Rows:
-        """Z-score, divide by the root of the width, and project stereographically."""
-        project, n = self.kind == "standard", len(present)
-        bound = _FARTHEST if project else _UNSCALED_RANGE
-        dense_columns = np.flatnonzero(self.is_dense & (self.factor > 0))
-        sparse_columns = np.flatnonzero(~self.is_dense & (self.factor > 0))
-        sparse, squares = sp.csr_array((n, 0)), np.zeros(n)
-        centre = (self.mean * self.factor)[sparse_columns]
-        if sparse_columns.size:
-            sparse = _as_csr(matrix)
-            sparse.data = np.where(np.isnan(sparse.data), self.mean[sparse.indices], sparse.data)
-            sparse.data *= self.factor[sparse.indices] * np.repeat(present, np.diff(sparse.indptr))
-            sparse = sparse[:, sparse_columns]
-            sparse.data = sparse.data.clip(-bound, bound)
-            squares = sparse.power(2).sum(axis=1) - 2 * (sparse @ centre) + centre @ centre
-
-        dense = np.empty((n, len(dense_columns) + project), np.float32)
-        mean, factor = self.mean[dense_columns], self.factor[dense_columns]
-        chosen = matrix if len(dense_columns) == matrix.shape[1] else matrix[:, dense_columns]
-        for part, block in _blocks(chosen):
-            np.copyto(block, mean, where=np.isnan(block))
-            if project:
-                block -= mean
-                block *= factor
-                np.clip(block, -bound, bound, out=block)
-                squares[part] += np.einsum("ij,ij->i", block, block)
-                block *= 2 / (squares[part, None] + 1)
-                dense[part, -1] = (squares[part] - 1) / (squares[part] + 1)
-            dense[part, : len(mean)] = block if project else block.clip(-bound, bound)
-        dense[~present] = 0
-        if project and sparse_columns.size:
-            return _centred(dense, sparse, centre, present * 2 / (squares + 1))
-        return replace(Rows.of(dense), sparse=sparse.astype(np.float32))
-
-
-def scale_view(matrix: Matrix, present: np.ndarray, kind: str) -> tuple[Scaler, Rows, np.ndarray]:
-    """Choose and fit a view's scaling, and apply it. Only the values count, not their storage."""
     d = matrix.shape[1]
     unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
-    is_sparse = _count_nonzero(matrix) < _SPARSE_BELOW * present.sum() * d
-    if is_sparse or kind == "counts":
-        matrix = _as_csr(matrix)
+    is_sparse = count_nonzero(matrix) < _SPARSE_BELOW * present.sum() * d
+    if is_sparse:
+        matrix = as_csr(matrix)
+    sample = cache(lambda: Sample.of(matrix, present))
+    reason = "as given"
     if kind == "auto":
-        counted = is_sparse and d >= _FEWEST_COUNTED and not np.any(np.less(matrix.data, 0))
-        kind = "counts" if counted else "standard"
-    scaler = _fit_counts(matrix) if kind == "counts" else _fit_standard(matrix, present, is_sparse)
-    if kind == "none" and scaler.factor.any():
-        _check_unscaled(matrix)
-        scaler = replace(scaler, kind="none", factor=np.ones(d))
+        kind, reason = _choose(matrix, present, is_sparse, sample, variables)
+    if kind in COUNTED:
+        matrix = matrix if sp.issparse(matrix) else as_csr(matrix)
+        scaler = _fit_counts(matrix, kind)
+    else:
+        fit = partial(_fit_columns, matrix, kind, is_sparse, sample, variables)
+        scaler = fit(present)
     rows, has_view = scaler.apply(matrix, present)
     if not (scaler.factor.any() and has_view.any()):
-        return unused, *unused.apply(matrix, present)
-    if kind == "standard" and (far := _far_out(rows, present)).any():
-        robust = _fit_standard(matrix, present & ~far, is_sparse)
+        return replace(unused, reason="constant"), *unused.apply(matrix, present)
+    if kind in PROJECTED and (far := _far_out(scaler, rows, present)).any():
+        robust = fit(present & ~far)
         scaler = replace(robust, factor=np.where(robust.factor > 0, robust.factor, scaler.factor))
         rows, has_view = scaler.apply(matrix, present)
-    return scaler, rows, has_view
+    return replace(scaler, reason=reason), rows, has_view
 
 
-def unprojected(scaler: Scaler, rows: Rows) -> tuple[Rows, np.ndarray]:
-    """Undo the projection: return rows, and what to divide each by to get its z-scores."""
-    if scaler.kind != "standard":
-        return rows, np.ones(len(rows))
-    signs = np.append(rows.signs[:-1], np.float32(0))
-    return replace(rows, signs=signs), np.maximum(1 - rows.dense[:, -1].astype(float), 1e-7)
+def _choose(
+    matrix: Matrix,
+    present: np.ndarray,
+    is_sparse: bool,
+    sample: Callable[[], Sample],
+    variables: np.ndarray | None,
+) -> Choice:
+    if variables is not None:
+        return Choice("mixed", "categorical columns")
+    if is_sparse:
+        return _choose_for_sparse(matrix, present)
+    if 0 < _is_binary(sample()).mean() < 1 and matrix.shape[1] < 100:
+        return Choice("mixed", "boolean columns beside numbers")
+    varied = Sample(sample().values[:, ~sample().is_flat()])
+    return choose_for_dense(varied, partial(_is_orthogonal, matrix))
+
+
+def _choose_for_sparse(matrix: sp.csr_array, present: np.ndarray) -> Choice:
+    if matrix.shape[1] < FEWEST_COUNTED or np.any(np.less(matrix.data, 0)):
+        return Choice("standard", "mostly zeros, but not counts")
+    sample = matrix[even_sample(matrix, present, _DEPTH_SAMPLE)]
+    some = _fit_counts(sample[:, np.unique(sample.indices)], "depth")
+    if some.nuisance.size or some.log_base:
+        return Choice("depth", "sparse counts, which differ by depth")
+    return Choice("counts", "mostly zeros, and never negative")
+
+
+def _is_binary(sample: Sample) -> np.ndarray:
+    return ((sample.values == 0) | (sample.values == 1)).all(axis=0) & (sample.variances > 0)
+
+
+def _is_orthogonal(matrix: Matrix) -> bool:
+    if matrix.shape[1] > 512:
+        return False
+    products = sum(np.nan_to_num(block).T @ np.nan_to_num(block) for _, block in row_blocks(matrix))
+    lengths = np.sqrt(np.diagonal(products))
+    cosines = np.triu(products, 1) / np.maximum(np.outer(lengths, lengths), 1e-300)
+    return bool(np.abs(cosines).max() < 0.1 / np.sqrt(matrix.shape[0]))
+
+
+def _fit_counts(matrix: sp.csr_array, kind: str) -> Scaler:
+    d = matrix.shape[1]
+    log_base = (log_base_of_counts(matrix) or 0.0) if kind == "depth" and matrix.nnz else 0.0
+    scaler = Scaler(kind, np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool), log_base=log_base)
+    counts, unknown = scaler.plain_counts(matrix)
+    if not counts.nnz:
+        return scaler
+    lengths, frequency = np.diff(counts.indptr), np.bincount(counts.indices, minlength=d)
+    measured = np.count_nonzero(lengths) - unknown.sum(axis=0)
+    idf = (np.log((1 + np.maximum(measured, frequency)) / (1 + frequency)) + 1) * (frequency > 0)
+    shares = (
+        counts.data / np.repeat(counts.sum(axis=1), lengths) if kind == "depth" else counts.data
+    )
+    # The median makes the logarithm blind to units, and is 1 for most real counts.
+    scaler = replace(scaler, factor=idf, unit=float(np.median(shares)))
+    complete = (np.diff(unknown.indptr) == 0) & (lengths > 0)
+    if unknown.nnz and complete.sum() >= 20:  # rows with gaps are too long in their other columns
+        counts, measured = counts[complete], complete.sum()
+    weighted = scaler.weighted_counts(counts)
+    scaler = replace(scaler, mean=weighted.sum(axis=0) / np.maximum(measured, 1))
+    if kind == "depth":
+        return replace(scaler, nuisance=depth_direction(scaler, counts, weighted))
+    return scaler
+
+
+def _fit_columns(
+    matrix: Matrix,
+    kind: str,
+    is_sparse: bool,
+    sample: Callable[[], Sample],
+    variables: np.ndarray | None,
+    present: np.ndarray,
+) -> Scaler:
+    """Find each column's mean and factor, so that the mean squared radius is 1."""
+    matrix, d = matrix if present.all() else matrix[present], matrix.shape[1]
+    scaler = Scaler(kind, np.zeros(d), np.ones(d), np.ones(d, dtype=bool))
+    if kind in ("log", "logratio", "mixed"):
+        scaler = replace(scaler, offsets=_offsets(sample(), kind))
+        scaler = replace(scaler, mean=scaler.transform(sample().values.copy()).mean(axis=0))
+    if is_sparse and not scaler.offsets.size:
+        peak, mean, spread, is_dense = _sparse_moments(matrix)
+    else:
+        peak, mean, spread, is_dense = _dense_moments(matrix, scaler.transform)
+    varies = (spread > 1e-14) & (spread * peak > 1e-305)  # the reciprocal must be finite
+    scaler, spread = replace(scaler, mean=mean * peak, is_dense=is_dense), spread * peak
+    if kind == "none" and varies.any():
+        _check_unscaled(matrix)
+        return scaler
+    if not is_sparse:
+        varies &= ~sample().is_flat()
+    if not varies.any():
+        return replace(scaler, factor=np.zeros(d))
+
+    radii = varies * 1.0  # each column's deviation once it is scaled, up to a common factor
+    if kind in ("logratio", "spread", "cosine"):
+        radii *= spread / spread[varies].max()
+    elif kind == "mixed":
+        radii *= _mixed_radii(sample(), variables, spread)
+    if kind in ("selected", "log"):
+        marked = Sample(scaler.transform(sample().values.copy())).telling()
+        radii *= 1 if marked is None else marked
+    factor = np.divide(radii, spread * np.linalg.norm(radii), np.zeros(d), where=radii > 0)
+    return replace(scaler, factor=factor)
+
+
+def _offsets(sample: Sample, kind: str) -> np.ndarray:
+    values = sample.values
+    if kind != "logratio":
+        return sample.offsets()
+    if values.min() < 0:
+        raise ValueError(
+            Message("amounts cannot be negative: use {}", Option("scaling", "standard"))
+        )
+    shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-300)
+    return np.full(
+        values.shape[1],
+        np.quantile(shares[shares > 0], 0.25) if shares.any() else 1,
+    )
+
+
+def _mixed_radii(sample: Sample, variables: np.ndarray | None, spread: np.ndarray) -> np.ndarray:
+    """Weigh each categorical variable as one column, times its correlation with the others.
+
+    At full weight, its levels would be split apart whether or not they meant anything.
+    """
+    d = len(spread)
+    variables = np.full(d, -1) if variables is None else variables
+    is_level = (variables >= 0) | _is_binary(sample)
+    owner = np.unique(np.where(variables >= 0, variables, -1 - np.arange(d)), return_inverse=True)[
+        1
+    ]
+    cosines = np.abs(sample.scores[is_level] @ sample.scores.T) * (owner[is_level, None] != owner)
+    chance = np.sqrt(2 * np.log(20 * d * d) / sample.n)
+    tied = np.zeros(owner.max() + 1)
+    np.maximum.at(tied, owner[is_level], cosines.max(axis=1, initial=0))
+    trust = np.where(
+        tied > chance, tied, _UNTIED if not is_level.all() or tied.max() > chance else 1
+    )
+    within = (
+        spread / np.sqrt(np.bincount(owner, np.where(is_level, spread, 1) ** 2) + 1e-300)[owner]
+    )
+    return np.where(is_level, within * trust[owner], 1)
 
 
 def _check_unscaled(matrix: Matrix) -> None:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data[:, None]
-    peak = max(np.fmax.reduce(np.abs(block), axis=None, initial=0) for _, block in _blocks(values))
-    if not 1 / _UNSCALED_RANGE <= peak <= _UNSCALED_RANGE:
+    peak = max(
+        np.fmax.reduce(np.abs(block), axis=None, initial=0) for _, block in row_blocks(values)
+    )
+    if not 1 / UNSCALED_RANGE <= peak <= UNSCALED_RANGE:
         raise ValueError(
             f'its largest magnitude is {peak:.3g}, too far from 1 for scaling="none" to work in '
             "single precision: rescale it"
         )
 
 
-def _fit_counts(counts: sp.csr_array) -> Scaler:
-    d = counts.shape[1]
-    positive = counts.data > 0
-    n_present = np.count_nonzero(np.diff(np.append(0, positive.cumsum())[counts.indptr]))
-    frequency = np.bincount(counts.indices[positive], minlength=d)
-    idf = (np.log((1 + n_present) / (1 + frequency)) + 1) * (frequency > 0)
-    # The median makes the logarithm blind to units, and is 1 for most real counts.
-    unit = float(np.median(counts.data[positive])) if positive.any() else 1.0
-    scaler = Scaler("counts", np.zeros(d), idf, np.zeros(d, dtype=bool), unit)
-    return replace(scaler, mean=scaler._weighted_counts(counts).sum(axis=0) / max(n_present, 1))
-
-
-def _fit_standard(matrix: Matrix, present: np.ndarray, is_sparse: bool) -> Scaler:
-    matrix = matrix if present.all() else matrix[present]
-    peak, mean, spread, is_dense = (_sparse_moments if is_sparse else _dense_moments)(matrix)
-    varies = (spread > 1e-14) & (spread * peak > 1e-305)  # the reciprocal must be finite
-    factor = np.zeros(len(peak))
-    factor[varies] = 1 / (spread * peak)[varies] / np.sqrt(varies.sum())
-    return Scaler("standard", mean * peak, factor, is_dense)
-
-
-def _dense_moments(matrix: Matrix) -> tuple[np.ndarray, ...]:
+def _dense_moments(
+    matrix: Matrix, transform: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, ...]:
     """Return each column's peak, its mean and deviation in that unit, and that it is dense.
 
     In units of the peak no square overflows, and a constant column is exactly constant.
     """
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (transform(block) for _, block in row_blocks(matrix))
+
     d = matrix.shape[1]
     peak, known, total, squares = np.full(d, 1e-300), np.zeros(d), np.zeros(d), np.zeros(d)
-    for _, block in _blocks(matrix):
+    for block in blocks():
         peak = np.fmax(peak, np.fmax.reduce(np.abs(block, out=block), axis=0))
-    for _, block in _blocks(matrix):
+    for block in blocks():
         gaps = np.isnan(block)
         known += len(block) - (gaps.sum(axis=0) if gaps.any() else 0)
         block /= peak
         block[gaps] = 0
         total += block.sum(axis=0)
     mean = total / np.maximum(known, 1)
-    for _, block in _blocks(matrix):
+    for block in blocks():
         block /= peak
         block -= mean
         block[np.isnan(block)] = 0
@@ -198,54 +254,9 @@ def _sparse_moments(matrix: sp.csr_array) -> tuple[np.ndarray, ...]:
     return peak, mean, np.sqrt(squares / known), 2 * filled > known
 
 
-def _far_out(rows: Rows, present: np.ndarray) -> np.ndarray:
+def _far_out(scaler: Scaler, rows: Rows, present: np.ndarray) -> np.ndarray:
     """Mark the few objects so far out that they would squeeze all the others into a point."""
-    height = rows.dense[:, -1].astype(float)
-    squares = (1 + height) / np.maximum(1 - height, 1e-7)
+    shrink = unprojected(scaler, rows)[1]
+    squares = shrink**-2 if scaler.kind == "cosine" else 2 / shrink - 1
     far = present & (squares > max(100 * np.median(squares[present]), 1))
     return far & (far.sum() <= max(1, present.sum() // 100))
-
-
-def _centred(dense: np.ndarray, sparse: sp.csr_array, mean: np.ndarray, shrink: np.ndarray) -> Rows:
-    """Stand for the rows shrink_i (sparse_i - mean), beside `dense`, without forming them.
-
-    Their products lack only -(shrink_i t_j + t_i shrink_j), which is a difference of squares.
-    """
-    t = shrink * (sparse @ mean - mean @ mean / 2)
-    pair = np.column_stack([shrink - t, shrink + t]) / np.sqrt(2)
-    sparse.data *= np.repeat(shrink, np.diff(sparse.indptr))
-    sparse.eliminate_zeros()
-    signs = np.ones(dense.shape[1] + 2, np.float32)
-    signs[1] = -1
-    return Rows(np.hstack([pair, dense], dtype=np.float32), sparse.astype(np.float32), signs)
-
-
-def _blocks(matrix: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield float64 copies of a few rows at a time."""
-    step = max(_BLOCK_ENTRIES // max(matrix.shape[1], 1), 8)
-    for first in range(0, matrix.shape[0], step):
-        block = matrix[first : first + step]
-        block = block if isinstance(block, np.ndarray) else block.toarray()
-        yield slice(first, first + step), np.array(block, dtype=float, order="C")
-
-
-def _count_nonzero(matrix: Matrix) -> int:
-    if not isinstance(matrix, np.ndarray):
-        return int(np.count_nonzero(~np.isnan(matrix.data)))
-    return sum(int(np.count_nonzero(np.abs(block, out=block) > 0)) for _, block in _blocks(matrix))
-
-
-def _as_csr(matrix: Matrix) -> sp.csr_array:
-    """Copy to float64 CSR, where a row of NaN is empty."""
-    if not isinstance(matrix, np.ndarray):
-        return matrix.copy()
-    values, columns, counts = [], [], [np.zeros(1, dtype=np.intp)]
-    for _, block in _blocks(matrix):
-        block[np.isnan(block).all(axis=1)] = 0
-        filled = np.flatnonzero(block != 0)
-        ends = np.searchsorted(filled, np.arange(len(block) + 1) * block.shape[1])
-        counts.append(np.diff(ends))
-        values.append(block.ravel()[filled])
-        columns.append(filled - np.repeat(np.arange(len(block)) * block.shape[1], counts[-1]))
-    parts = np.concatenate(values), np.concatenate(columns), np.concatenate(counts).cumsum()
-    return sp.csr_array(parts, matrix.shape)

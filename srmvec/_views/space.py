@@ -10,13 +10,15 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._linalg import Rows, side_by_side
-from .._runtime import check_choice, check_real
+from .._runtime import Message, check_choice, check_real, warn
 from .._settings import Settings
-from .agreement import agreement_weights
+from .agreement import weigh_views
 from .imputation import impute
 from .input import Views
 from .order import Order, object_keys, object_order, view_order
-from .scaling import SCALINGS, Scaler, scale_view
+from .placeholders import find_placeholders, without_placeholders
+from .scaler import SCALINGS, Scaler
+from .scaling import scale_view
 
 _LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
 
@@ -26,6 +28,7 @@ class View:
     """One view: where the user put it, how it was scaled, and its rows in order.
 
     `present` says who really has the view; the other rows are imputed. `metric` is I + beta L.
+    `placeholders` are the fingerprints of rows that stand for a missing view.
     """
 
     name: str
@@ -35,6 +38,7 @@ class View:
     rows: Rows
     present: np.ndarray
     metric: sp.csr_array | None
+    placeholders: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +70,11 @@ class Space:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
         return np.column_stack([view.present[objects] for view in self.views])
 
-    def first(self, count: int) -> "Space":
-        """Return the space of the first `count` objects alone, all of them landmarks."""
-        views = (replace(v, rows=v.rows[:count], present=v.present[:count]) for v in self.views)
-        return replace(self, views=tuple(views), n_landmarks=count)
+    def among(self, objects: np.ndarray, max_landmarks: int | None) -> "Space":
+        """Return the space of some objects alone."""
+        views = (replace(v, rows=v.rows[objects], present=v.present[objects]) for v in self.views)
+        m = min(len(objects), max_landmarks) if self.views and max_landmarks else len(objects)
+        return replace(self, views=tuple(views), n_landmarks=m)
 
     def in_given_order(self, per_view: Any) -> np.ndarray:
         """Rearrange the last axis from the canonical order of the views to the user's."""
@@ -81,55 +86,109 @@ def build_space(
 ) -> tuple[Space, Order]:
     """Scale, order, weigh and complete the views."""
     kinds = _per_view("scaling", scaling, given, "auto")
-    kinds = [check_choice("scaling", kind, SCALINGS) for kind in kinds]
+    kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
     weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
-    if weights is not None:
-        kinds = [kind if weight else "unused" for kind, weight in zip(kinds, weights, strict=True)]
-    return _build(given, kinds, weights, settings, n_threads)
-
-
-def _build(
-    given: Views, kinds: list[str], weights: np.ndarray | None, settings: Settings, n_threads: int
-) -> tuple[Space, Order]:
-    scaled = []
-    for s, (name, kind) in enumerate(zip(given.names, kinds, strict=True)):
-        try:
-            scaled.append(scale_view(given.matrices[s], given.present[:, s], kind))
-        except ValueError as error:
-            raise ValueError(f"view {name!r}: {error}") from None
-    order = view_order([rows for _, rows, _ in scaled])
-    scalers, views = [scaled[s][0] for s in order], [scaled[s][1] for s in order]
-    present = np.column_stack([scaled[s][2] for s in order])
+    scaled = [
+        _scale(given, s, kind)
+        if weights is None or weights[s]
+        else _leave_out(given, s, "no weight was given")
+        for s, kind in enumerate(kinds)
+    ]
+    while True:
+        views, order = _arrange(scaled, settings)
+        if settings.weighting == "agreement":
+            views = _mark_placeholders(views, n_threads)
+        shares, noise = _weigh(views, weights, settings, n_threads)
+        if not noise.any() or not _present(views)[:, ~noise].any(axis=1).all():
+            break
+        # Start again without it, so that not even a tie is broken another way.
+        for s in (view.position for view, is_noise in zip(views, noise, strict=True) if is_noise):
+            scaled[s] = _leave_out(given, s, "it passes for noise")
     del scaled
-
-    used = present.sum(axis=0) > 0
-    _check_linked(present[:, used], [given.names[s] for s in order[used]])
-    kept = (present.sum(axis=1) > 0) | ~used.any()
-    objects = object_order(object_keys(views), kept, settings.random_state)
-    views, present = [view[objects.rows] for view in views], present[objects.rows]
-    m = min(len(present), settings.max_landmarks or len(present))
-
-    shares = used.astype(float) if used.any() else np.ones(len(views))
-    if weights is not None and used.any():
-        shares *= weights[order]
-    elif settings.weighting == "agreement" and used.any():
-        sample = slice(settings.max_sample)
-        sampled = [view[sample] for view, is_used in zip(views, used, strict=True) if is_used]
-        shares[used] = agreement_weights(sampled, present[sample][:, used], n_threads)
-        noise = used & (shares == 0)
-        if noise.any() and present[:, ~noise].any(axis=1).all():
-            # Start again without it, so that not even a tie is broken another way.
-            kinds = ["unused" if s in order[noise] else kind for s, kind in enumerate(kinds)]
-            return _build(given, kinds, weights, settings, n_threads)
-        shares[noise] = _LAST_RESORT
+    shares[noise] = _LAST_RESORT
     shares /= shares.sum()
 
-    views = impute(views, present, shares, ([view[:m] for view in views], present[:m]), n_threads)
-    complete = tuple(
-        View(given.names[s], int(s), given.columns[s], scaler, view, has_view.copy(), None)
-        for s, scaler, view, has_view in zip(order, scalers, views, present.T, strict=True)
+    rows, present = [view.rows for view in views], _present(views)
+    m = min(len(present), settings.max_landmarks or len(present))
+    rows = impute(rows, present, shares, ([own[:m] for own in rows], present[:m]), n_threads)
+    complete = tuple(replace(view, rows=own) for view, own in zip(views, rows, strict=True))
+    return Space(complete, shares, m, given.named), order
+
+
+def _scale(given: Views, s: int, kind: str) -> View:
+    try:
+        scaled = scale_view(given.matrices[s], given.present[:, s], kind, given.variables[s])
+    except ValueError as error:
+        raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
+    return View(given.names[s], s, given.columns[s], *scaled, None, np.empty(0, complex))
+
+
+def _leave_out(given: Views, s: int, reason: str) -> View:
+    view = _scale(given, s, "unused")
+    return replace(view, scaler=replace(view.scaler, reason=reason))
+
+
+def _present(views: Sequence[View]) -> Any:
+    return np.column_stack([view.present for view in views])
+
+
+def _arrange(scaled: list[View], settings: Settings) -> tuple[list[View], Order]:
+    """Put the views, and the distinct objects that have data, in their canonical order."""
+    views = [scaled[s] for s in view_order([view.rows for view in scaled])]
+    used = [view for view in views if view.present.any()]
+    if used:
+        _check_linked(_present(used), [view.name for view in used])
+    keys, kept = (
+        object_keys([view.rows for view in views]),
+        _present(views).any(axis=1) | (not used),
     )
-    return Space(complete, shares, m, given.named), objects
+    order = object_order(keys, kept, settings.random_state)
+    return [
+        replace(v, rows=v.rows[order.rows], present=v.present[order.rows]) for v in views
+    ], order
+
+
+def _mark_placeholders(views: list[View], n_threads: int) -> list[View]:
+    if sum(view.present.any() for view in views) < 2:
+        return views
+    for s, view in enumerate(views):
+        found = find_placeholders([own.rows for own in views], _present(views), s, n_threads)
+        if found.size:
+            rows, present = without_placeholders(view.rows, view.present, found)
+            views[s] = replace(view, rows=rows, present=present, placeholders=found)
+            warn(
+                f"view {view.name!r} gives {(view.present & ~present).sum()} objects the same row, "
+                "and no other view sets them apart: they are read as lacking the view. "
+                "Give view_weights to keep those rows"
+            )
+    return views
+
+
+def _weigh(
+    views: list[View], given: np.ndarray | None, settings: Settings, n_threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the views' weights, on any scale, and which views pass for noise."""
+    used = _present(views).any(axis=0)
+    if not used.any():
+        return np.ones(len(views)), used
+    shares = used * (1.0 if given is None else given[[view.position for view in views]])
+    if settings.weighting == "agreement":
+        some, sample = (
+            [view for view in views if view.present.any()],
+            slice(settings.max_sample and settings.max_sample * 3 // 5),
+        )
+        rows, scalers = [view.rows[sample] for view in some], [view.scaler for view in some]
+        shares[used], camps = weigh_views(rows, scalers, _present(some)[sample], n_threads)
+        if camps.any():
+            named = [
+                sorted(v.name for v, own in zip(some, camps, strict=True) if own == camp)
+                for camp in range(camps.max() + 1)
+            ]
+            warn(
+                f"views {' and '.join(map(str, sorted(named)))} agree no better than chance: their "
+                "rows are probably mixed up, unless one is noise or they show unrelated things"
+            )
+    return shares, used & (shares == 0)
 
 
 def _check_linked(present: np.ndarray, names: list[str]) -> None:

@@ -23,3 +23,20 @@ def view_support(
         agree = (counted & (labels[near] == labels[own])).sum(axis=1)
         support[asked, s] = agree / np.maximum(counted.sum(axis=1), 1)
     return space.in_given_order(support)
+
+
+def telling_shares(
+    space: Space, labels: np.ndarray, max_sample: int | None, n_threads: int
+) -> np.ndarray:
+    """Say how well each view alone tells the clusters apart: from 0, by chance, to nearly 1."""
+    telling = np.zeros(len(space.views))
+    if np.count_nonzero(space.weights) < 2:
+        return telling
+    for s, view in enumerate(space.views):
+        some = np.flatnonzero(view.present[: len(labels)])[: (max_sample or 2 * len(labels)) // 2]
+        if len(some) > 1:
+            rows, own = view.rows[some], labels[some]
+            near = most_similar(rows, rows, 3, n_threads, in_pool=True)[0]
+            chance = np.sum((np.bincount(own) / len(own)) ** 2)
+            telling[s] = (np.mean(own[near] == own[:, None]) - chance) / max(1 - chance, 1e-9)
+    return telling.clip(0, 0.99)

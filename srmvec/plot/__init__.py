@@ -7,10 +7,12 @@ _require("matplotlib", "plot")  # first, so that the error names the extra
 
 from ._chart import chart
 from ._convergence import convergence
+from ._counts import counts
 from ._embedding import embedding
 from ._grid import chart_grid
 from ._overlaps import overlaps
 from ._picker import choose_centers
+from ._tree import tree
 from ._weights import view_weights
 
 __all__ = [
@@ -18,7 +20,9 @@ __all__ = [
     "chart_grid",
     "choose_centers",
     "convergence",
+    "counts",
     "embedding",
     "overlaps",
+    "tree",
     "view_weights",
 ]

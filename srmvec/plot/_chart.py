@@ -12,7 +12,7 @@ _MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
 
 
 def chart(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes:
-    """Draw the Sep-Pos chart, with the centres named and the runner-up counts above it.
+    """Draw the Sep-Pos chart, with the centres named and the supported counts above it.
 
     Centres are named by ID, or else by row, as far as there is room: zoom in to see more names.
 
@@ -30,7 +30,7 @@ def chart(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes
     decision, centers = chart_and_centers(result)
     drawing = Drawing(decision, axes_or_new(ax))
     drawing.mark(centers)
-    set_title(drawing.ax, headline(decision, centers), _scores(decision))
+    set_title(drawing.ax, headline(decision, centers), levels_line(decision))
     return drawing.ax
 
 
@@ -70,17 +70,18 @@ def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart
     return result.chart, order.rows[order.positions[result.centers]]
 
 
-def headline(decision: DecisionChart, centers: np.ndarray) -> str:
-    """Count the centres, and say if the count is in doubt or if some cannot be shown."""
-    text = counted(len(centers), "centre")
-    if absent := np.isin(centers, decision.ranking, invert=True).sum():
+def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre") -> str:
+    """Count the centres, and say how far to trust the count, or if some cannot be shown."""
+    text = counted(len(centers), noun)
+    if noun == "centre" and (absent := np.isin(centers, decision.ranking, invert=True).sum()):
         text += f" ({absent} not on the chart)"
+    if decision.imposed:
+        return f"{text}, imposed"
     return text + (", no clear gap" if decision.clear_gap is False else "")
 
 
-def _scores(decision: DecisionChart) -> str:
-    if not decision.runners_up:
-        return ""
-    others = ", ".join(f"{u} ({score:.2f})" for u, score in decision.runners_up.items())
-    own = decision.count_scores.get(len(decision.centers))
-    return f"Runners-up: {others}" if own is None else f"Score {own:.2f}; runners-up: {others}"
+def levels_line(decision: DecisionChart) -> str:
+    """Say which counts the data support."""
+    if decision.levels == (1,):
+        return "The data show no clusters"
+    return f"Levels, best first: {', '.join(map(str, decision.levels))}" if decision.levels else ""

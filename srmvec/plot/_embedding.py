@@ -39,10 +39,14 @@ def embedding(
     -------
     Axes
     """
-    learned, model = fitted_state(result)
+    learned = fitted_state(result).learned
     max_objects = check_whole("max_objects", max_objects, result.n_clusters)
     rng = np.random.default_rng(check_whole("random_state", random_state, 0))
-    order, partition, z = learned.order, result.partition, model.embedding.z
+    order, partition, z = (
+        learned.order,
+        result.partition,
+        result.embedding[learned.order.rows[: learned.space.n_landmarks]],
+    )
     centers = order.positions[result.centers]
     clusters = np.flatnonzero(centers < len(z))  # those whose centre is a landmark
     others = rng.permutation(np.setdiff1d(np.arange(len(z)), centers))

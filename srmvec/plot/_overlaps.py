@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._result import Clustering, CredalPartition
 from .._runtime import check_type
+from .._wording import cluster_words
 from ._style import counted, draw_bars, set_title
 
 _MOST_PAIRS = 15
@@ -23,7 +24,7 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
     Parameters
     ----------
     result : Clustering or CredalPartition
-        Clusters are named by number, as in its `labels`.
+        Clusters are called by their known names, or else by number.
     ax : Axes, optional
         Where to draw; by default, in a new figure.
 
@@ -38,7 +39,10 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
     order = np.argsort(-shares, kind="stable")[:_MOST_PAIRS]
     order = order[shares[order] >= _LEAST_OVERLAP]
 
-    ax = draw_bars(ax, (f"{first[k]} and {second[k]}" for k in order), shares[order], "{:.1%}")
+    words = cluster_words(partition.cluster_names, partition.n_clusters)
+    ax = draw_bars(
+        ax, (f"{words[first[k]]} and {words[second[k]]}" for k in order), shares[order], "{:.1%}"
+    )
     # A floor on the scale keeps slight overlaps from looking large.
     ax.set_xlim(0, max(1.15 * shares.max(initial=0), 0.1))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

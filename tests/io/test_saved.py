@@ -64,7 +64,7 @@ def fitted(case):
 def assert_same(a, b, where="result"):
     """Walk every field, so that one which the format leaves out is noticed."""
     if dataclasses.is_dataclass(a):
-        for name in {field.name for field in dataclasses.fields(a)}:
+        for name in {field.name for field in dataclasses.fields(a)} - {"_stability"}:
             assert_same(getattr(a, name), getattr(b, name), f"{where}.{name}")
     elif isinstance(a, tuple):
         for place, pair in enumerate(zip(a, b, strict=True)):
@@ -132,6 +132,7 @@ def test_a_loaded_result_is_and_does_the_same(case, path):
     loaded = load(path)
     assert_same(result, loaded)
     assert loaded.summary() == result.summary()
+    np.testing.assert_array_equal(loaded._stability, result.stability)
     u = min(2, len(result.labels))
     first, second = (srmvec.cluster(r.affinity, n_clusters=u) for r in (result, loaded))
     np.testing.assert_allclose(first.partition.masses, second.partition.masses, atol=1e-6)
@@ -228,8 +229,8 @@ def test_saving_respects_the_umask_and_keeps_permissions_and_links(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    with pytest.raises(ValueError, match=r"version 2 .* upgrade srmvec"):
-        load(write_members({"srmvec.json": {"version": 2}}, path))
+    with pytest.raises(ValueError, match=r"version 3 .* upgrade srmvec"):
+        load(write_members({"srmvec.json": {"version": 3}}, path))
 
 
 def test_the_decompressed_size_is_limited(path):

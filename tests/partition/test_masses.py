@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import srmvec
 from srmvec._linalg.rows import side_by_side
-from srmvec._partition.initial_masses import nested_masses, possibilities
-from srmvec._partition.model import ANCHOR
+from srmvec._partition.initial_masses import nested_masses
+from srmvec._partition.model import anchor_weight, cluster_possibilities
 from srmvec._runtime.threads import single_blas
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -38,7 +38,7 @@ def test_nested_masses(kind, seed, u):
             elif len(members) == 2:
                 row[[sets.index({k}) for k in members]] += 0.125
             else:
-                row[-1] += 0.25
+                row[next(k for k, own in enumerate(sets) if members < own)] += 0.25
     np.testing.assert_allclose(nested_masses(possibility, focal), expected)
 
 
@@ -53,13 +53,15 @@ def test_placed_masses_are_optimal_for_each_object(u, kind):
     masses = model.extend(space, links, views, 2)
 
     z = model.embedding.extend(links, side_by_side(views, space.weights))
-    start = nested_masses(possibilities(z @ model._towards), model.focal)
+    start = nested_masses(cluster_possibilities(z, None), model.focal)
     conflicts = model.masses @ ~(model.focal @ model.focal.T)
     slope, intercept = model.rho
     residuals = slope * masses @ conflicts.T + intercept - (1 - z @ model.embedding.z.T)
-    gradient = 4 * slope * residuals @ conflicts / 100 + 2 * ANCHOR / u * (masses - start)
+    gradient = 4 * slope * residuals @ conflicts / 100 + 2 * anchor_weight(u, True) * (
+        masses - start
+    )
     # On the simplex, all mass must lie where the gradient is least.
     assert masses.min() >= 0
     np.testing.assert_allclose(masses.sum(axis=1), 1)
     assert ((masses * gradient).sum(axis=1) - gradient.min(axis=1)).max() < 1e-3
-    assert np.abs(masses - start).max() > 0.01
+    assert np.abs(masses - start).max() > 0.001

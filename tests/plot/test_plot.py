@@ -117,12 +117,12 @@ def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
 
 
 def test_chart_has_sep_across_and_names_the_centres(result, ax):
-    chart = replace(result.chart, count_scores={3: 0.9, 2: 0.5, 4: 0.25}, clear_gap=True)
+    chart = replace(result.chart, levels=(3, 7), clear_gap=True)
     plot.chart(chart, ax=ax)
     assert marked_centers(ax) == on_chart(chart, chart.centers)
     expected = {str(row): (chart.sep[row], chart.pos[row]) for row in chart.centers}
     assert {name: text.xy for name, text in names(ax).items()} == expected
-    assert ax.get_title() == "3 centres\nScore 0.90; runners-up: 2 (0.50), 4 (0.25)"
+    assert ax.get_title() == "3 centres\nLevels, best first: 3, 7"
     assert "no clear gap" in plot.chart(replace(chart, clear_gap=False)).get_title()
 
 
@@ -133,14 +133,14 @@ def test_chart_shows_chosen_centres_and_leaves_off_repeats(ax):
     assert len(ax.collections[0].get_offsets()) == 90
     first = 0 if 0 in chosen.chart.ranking else 90
     assert marked_centers(ax) == on_chart(chosen.chart, [first, 31])
-    assert ax.get_title() == "2 centres"
+    assert ax.get_title() == "2 centres, imposed\nLevels, best first: 3"
 
 
 def test_a_centre_that_is_no_landmark_is_said_to_be_missing(ax):
     sampled = srmvec.cluster(blobs(40), n_clusters=2, max_landmarks=100)
     outside = np.setdiff1d(np.arange(120), sampled.chart.ranking)[0]
     chosen = srmvec.cluster(sampled.affinity, centers=[outside, *sampled.centers])
-    assert plot.chart(chosen, ax=ax).get_title() == "3 centres (1 not on the chart)"
+    assert plot.chart(chosen, ax=ax).get_title().startswith("3 centres (1 not on the chart)\n")
     assert len(marked(ax, "centres")) == 2
     drawn = plot.embedding(chosen)
     assert drawn.get_title().endswith("a sample of 100 of 120 objects\n1 centre not on the map")
@@ -180,7 +180,7 @@ def test_grid_matches_fresh_charts_on_one_search(result, monkeypatch):
         affinity = srmvec.learn_affinity(blobs(), alpha=alphas[i], beta=betas[j])
         fresh = srmvec.decision_chart(affinity, n_clusters=4)
         np.testing.assert_allclose(marked_centers(panel), on_chart(fresh, fresh.centers), 1e-4)
-        assert panel.get_title() == f"α = {alphas[i]}, β = {betas[j]}\n4 centres"
+        assert panel.get_title() == f"α = {alphas[i]}, β = {betas[j]}\n4 centres, imposed"
 
 
 def test_grid_takes_a_flat_row_of_axes_and_finds_the_count(result):
@@ -272,3 +272,24 @@ def test_overlaps_say_when_pairs_are_left_out(ax):
     focal = srmvec.focal_sets(10, "pairs")
     assert len(bars(plot.overlaps(partition_of(np.eye(len(focal)), focal), ax=ax))) == 15
     assert "15 of 45 pairs" in ax.get_title()
+
+
+def test_counts_draws_each_score_and_marks_the_count_in_use(result, ax):
+    imposed = result.at(7)
+    scores, _, in_use = plot.counts(imposed, ax=ax).lines
+    assert dict(scores.get_xydata().tolist()) == imposed.chart.all_scores
+    assert list(in_use.get_xdata()) == [7, 7]
+    assert ax.get_title() == "7 clusters, imposed\nLevels, best first: 3"
+
+
+@pytest.mark.parametrize("u", [1, 3, 45])
+def test_tree_has_a_bracket_for_each_merge(result, ax, u):
+    other = result.at(u)
+    plot.tree(other, ax=ax)
+    assert sorted(max(line.get_xdata()) for line in ax.lines) == other.linkage[:, 2].tolist()
+    assert sum(len(marks.get_offsets()) for marks in ax.collections) == u
+
+
+def test_tree_calls_clusters_by_their_known_names(result, ax):
+    plot.tree(result.at(3, known={0: "$B$ cell"}), ax=ax).figure.canvas.draw()
+    assert sum(text.get_text().startswith("$B$ cell  (30; ") for text in ax.get_yticklabels()) == 1

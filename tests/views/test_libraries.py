@@ -15,8 +15,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import srmvec
-from srmvec._affinity import check_square
-from srmvec._views import check_views, ids_to_index
+from srmvec._affinity.precomputed import check_square
+from srmvec._views.input import check_views
+from srmvec._views.join import ids_to_index
 
 TRUTH = np.arange(60) % 3
 X = 6 * np.eye(3)[TRUTH] + np.random.default_rng(0).normal(size=(60, 3))

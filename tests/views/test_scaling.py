@@ -28,17 +28,21 @@ def unit(x):
 
 
 def plain_counts(x):
-    x = np.nan_to_num(x)
-    idf = np.log((1 + len(x)) / (1 + (x > 0).sum(axis=0))) + 1
+    """An unknown count takes the mean, and its row is as long as the share that is known."""
+    gaps, x = np.isnan(x), np.nan_to_num(x)
+    idf = np.log((1 + (~gaps).sum(axis=0)) / (1 + (x > 0).sum(axis=0))) + 1
     x = unit(np.log1p(x / np.median(x[x > 0])) * idf)
-    return unit(x - x.mean(axis=0))
+    complete = ~gaps.any(axis=1)
+    mean = x[complete].mean(axis=0) if complete.sum() >= 20 else x.sum(0) / (~gaps).sum(0)
+    known = np.sqrt(1 - gaps @ mean**2 / (mean @ mean))[:, None]
+    return known * unit(np.where(gaps, 0, known * x - mean))
 
 
 def plain_standard(x):
     x = x[:, np.nanmax(x, axis=0) > np.nanmin(x, axis=0)]
-    x = np.nan_to_num((x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0)) / np.sqrt(x.shape[1])
-    squares = (x * x).sum(axis=1, keepdims=True)
-    return np.c_[2 * x, squares - 1] / (squares + 1)
+    x = (x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0) / np.sqrt(x.shape[1])
+    squares = np.nan_to_num(x * x, nan=1 / x.shape[1]).sum(axis=1, keepdims=True)
+    return np.c_[2 * np.nan_to_num(x), squares - 1] / (squares + 1)
 
 
 def plain_none(x):
@@ -54,9 +58,9 @@ def table(rng, density, signed):
 @pytest.mark.parametrize(
     ("density", "signed", "asked", "kind", "statement"),
     [
-        (0.1, False, "auto", "counts", plain_counts),
+        (0.1, False, "counts", "counts", plain_counts),
         (0.9, False, "counts", "counts", plain_counts),
-        (0.9, False, "auto", "standard", plain_standard),
+        (0.9, False, "standard", "standard", plain_standard),
         (0.1, True, "auto", "standard", plain_standard),
         (0.1, False, "standard", "standard", plain_standard),
         (0.9, True, "none", "none", plain_none),

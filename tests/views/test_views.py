@@ -116,7 +116,7 @@ def test_broken_sparse_structure_is_refused(view, part, value):
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array, np.ma.masked_invalid])
 def test_missing_rows_and_scattered_nan(convert):
     values = np.array([[1, NAN], [NAN, NAN], [NAN, 2], [0, 0]])
-    with pytest.warns(UserWarning, match="'x' has 2 scattered NaN.*similar objects") as caught:
+    with pytest.warns(UserWarning, match="'x' has 2 scattered NaN.*columns that it has") as caught:
         checked = check_views({"x": convert(values), "y": B})
     assert len(caught) == 1
     assert checked.present[:, 0].tolist() == [True, False, True, True]

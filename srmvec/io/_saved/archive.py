@@ -10,16 +10,17 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..._result import Clustering
+from ..._result import Clustering, fitted_state
 from ..._runtime import check_whole, require_memory
 from .._atomic import write_files
 from .._limits import Budget, RefusedError, reporting_damage
 from .._npz import load_array
 from .fields import Fields, entry, expect
+from .migrations import from_version_1
 from .pack import pack
 from .unpack import unpack
 
-_VERSION = 1
+_VERSION = 2
 _MANIFEST = "srmvec.json"
 
 
@@ -76,14 +77,22 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Cluster
         budget.spend(size, path)
         require_memory(size, f"Loading {path}", "load it where there is more")
         manifest = _read_manifest(archive, path)
-        fields = Fields(lambda name: load_array(archive, archive.getinfo(f"{name}.npy")))
-        return unpack(manifest, fields)
+
+        def fetch(name: str) -> np.ndarray | None:
+            return load_array(archive, archive.getinfo(f"{name}.npy"))
+
+        if manifest["version"] == 1:
+            manifest, migrated = from_version_1(manifest, fetch)
+            return unpack(manifest, Fields(migrated))
+        return unpack(manifest, Fields(fetch))
 
 
 def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
     """Check that the result can be saved and loaded, and return what writes it to a file."""
-    manifest, arrays = pack(result)
+    positions = fitted_state(result).learned.order.positions
     try:
+        Fields({"centers": result.centers}.get).rows("centers", positions)
+        manifest, arrays = pack(result)
         unpack(manifest, Fields(arrays.get))
     except ValueError as error:
         raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error

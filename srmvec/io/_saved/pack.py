@@ -33,7 +33,7 @@ Arrays = dict[str, np.ndarray]
 
 def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
     """Return what goes into JSON, and what goes into .npy members."""
-    learned, model = fitted_state(result)
+    learned, model, knowledge, contradicted = fitted_state(result)
     affinity, chart, partition = result.affinity, result.chart, result.partition
     space, ids = learned.space, affinity.ids
     manifest: dict[str, Any] = {
@@ -45,6 +45,11 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "affinity_converged": bool(affinity.converged),
         "partition_converged": bool(partition.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
+        "imposed": bool(chart.imposed),
+        "has_prototypes": model.prototypes is not None,
+        "has_tree": True,
+        "class_names": [encode_id(name) for name in knowledge.names],
+        "id_levels": [encode_id(name) for name in _level_names(ids)],
     }
     arrays = {
         "centers": result.centers,
@@ -59,19 +64,31 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "chart/ranking": chart.ranking,
         "chart/counts": np.array(list(chart.count_scores), dtype=np.int64),
         "chart/scores": np.array(list(chart.count_scores.values()), dtype=float),
+        "chart/levels": np.array(result.levels, dtype=np.int64),
+        "chart/all_counts": np.array(list(chart.all_scores), dtype=np.int64),
+        "chart/all_scores": np.array(list(chart.all_scores.values()), dtype=float),
+        "linkage": result.linkage,
+        "stability": result.stability,
+        "known/rows": knowledge.rows,
+        "known/classes": knowledge.classes,
+        "known/must_link": knowledge.must,
+        "known/cannot_link": knowledge.cannot,
+        "known/contradicted": contradicted,
         "partition/masses": partition.masses,
         "partition/focal_sets": partition.focal_sets,
         "partition/stress": np.array(partition.stress, dtype=float),
         "partition/rho": np.array(partition.rho, dtype=float),
         "partition/trace": partition.trace,
         "model/masses": model.masses,
-        "model/prototypes": model.prototypes,
+        "model/telling": model.telling,
         "model/z": model.embedding.z,
         "model/diffused": model.embedding.diffused,
         "model/axes": model.embedding.axes,
         "model/offset": model.embedding.offset,
         "model/slopes": model.embedding.slopes,
     }
+    if model.prototypes is not None:
+        arrays["model/prototypes"] = model.prototypes
     if ids is not None and ids.dtype == object:
         manifest["ids"] = [encode_id(value) for value in ids]
     elif ids is not None:
@@ -91,11 +108,18 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
     return manifest, arrays
 
 
+def _level_names(ids: np.ndarray | None) -> list[Any]:
+    """Return the names of a MultiIndex's levels, with "" for one that has none."""
+    levels = ids.dtype.metadata["levels"] if ids is not None and ids.dtype.metadata else ()
+    return ["" if name is None else name for name in levels]
+
+
 def _describe(view: View) -> dict[str, Any]:
     return {
         "name": view.name,
         "position": view.position,
         "scaling": view.scaler.kind,
+        "reason": view.scaler.reason,
         "has_columns": view.columns is not None,
         "has_metric": view.metric is not None,
     }
@@ -107,6 +131,10 @@ def _view_arrays(name: str, view: View) -> Arrays:
         f"{name}/factor": view.scaler.factor,
         f"{name}/is_dense": view.scaler.is_dense,
         f"{name}/unit": np.array(view.scaler.unit, dtype=float),
+        f"{name}/log_base": np.array(view.scaler.log_base, dtype=float),
+        f"{name}/offsets": view.scaler.offsets,
+        f"{name}/nuisance": view.scaler.nuisance,
+        f"{name}/placeholders": np.column_stack([view.placeholders.real, view.placeholders.imag]),
         f"{name}/present": view.present,
         f"{name}/dense": view.rows.dense,
         **_sparse(f"{name}/sparse", view.rows.sparse),

@@ -12,12 +12,13 @@ from scipy import sparse as sp
 
 from ..._affinity import Graph, Learned
 from ..._distance import Embedding
+from ..._knowledge import Knowledge
 from ..._linalg import Rows
 from ..._partition import Extent, Model, focal_sets
 from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
 from ..._runtime import check_choice
 from ..._settings import Settings, from_preset, override
-from ..._views import Order, Scaler, Space, View
+from ..._views import SCALINGS, Order, Scaler, Space, View
 from .fields import Fields, entry, expect
 from .ids import decode_id
 from .pack import SETTINGS
@@ -31,11 +32,42 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     """Undo `pack`, or raise an error that names the first field at fault."""
     learned = _learned(manifest, fields)
     positions = learned.order.positions
-    ids = _ids(entry(manifest, "ids", NoneType, str, list), fields, len(positions))
-    centers = fields.rows("centers", positions)
-    partition = _partition(manifest, fields, (len(positions), len(centers)), ids)
-    state = FittedState(learned, _model(manifest, fields, learned.space, partition))
-    return restore(state, centers, _chart(manifest, fields, positions, ids), partition)
+    ids = _ids(manifest, fields, n := len(positions))
+    u = len(centers := fields.rows("centers", positions))
+    knowledge = _knowledge(manifest, fields, n)
+    expect(len(knowledge.names) <= u, "there are more classes than clusters")
+    partition = replace(
+        _partition(manifest, fields, (n, u), ids), cluster_names=knowledge.cluster_names(u)
+    )
+    model = _model(manifest, fields, learned.space, partition)
+    state = FittedState(learned, model, knowledge, fields.indices("known/contradicted", (None,), n))
+    linkage = stability = None
+    if entry(manifest, "has_tree", bool):
+        linkage, stability = (
+            fields.reals("linkage", (u - 1, 4), 0),
+            fields.reals("stability", (u,), 0, 1),
+        )
+        joined = np.sort(linkage[:, :2], axis=None)
+        is_tree = (
+            np.array_equal(joined, np.arange(2 * u - 2))
+            and (u + np.arange(u - 1) > linkage[:, :2].T).all()
+        )
+        expect(is_tree, "linkage is not a tree")
+    return restore(
+        state, centers, _chart(manifest, fields, positions, ids), partition, linkage, stability
+    )
+
+
+def _knowledge(manifest: dict[str, Any], fields: Fields, n: int) -> Knowledge:
+    names, rows = (
+        tuple(map(decode_id, entry(manifest, "class_names", list))),
+        fields.indices("known/rows", (None,), n),
+    )
+    classes = fields.indices("known/classes", rows.shape, len(names))
+    must, cannot = (
+        fields.indices(f"known/{kind}_link", (None, 2), n) for kind in ("must", "cannot")
+    )
+    return Knowledge(rows, classes, names, must, cannot)
 
 
 def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
@@ -83,24 +115,37 @@ def _settings(record: dict[str, Any]) -> Settings:
     return replace(settings, weighting=weighting)
 
 
-def _ids(stored: str | list[Any] | None, fields: Fields, n: int) -> np.ndarray | None:
+def _ids(manifest: dict[str, Any], fields: Fields, n: int) -> np.ndarray | None:
+    stored = entry(manifest, "ids", NoneType, str, list)
     if stored is None:
         return None
     if stored == "array":
         return fields.array("ids", "biufcmMSU", (n,))
     expect(isinstance(stored, list) and len(stored) == n, "ids does not list every object")
-    return np.fromiter(map(decode_id, stored), object, n)
+    ids = np.fromiter(map(decode_id, stored), object, n)
+    if levels := tuple(decode_id(name) for name in entry(manifest, "id_levels", list)):
+        levels = tuple(None if name == "" else name for name in levels)
+        return ids.astype(np.dtype(object, metadata={"levels": levels}))
+    return ids
 
 
 def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
-    kinds = ("counts", "standard", "none", "unused")
     mean = fields.reals(f"{name}/mean", (None,))
     scaler = Scaler(
-        kind=check_choice("scaling", entry(record, "scaling", str), kinds),
+        kind=check_choice("scaling", entry(record, "scaling", str), (*SCALINGS, "unused")),
         mean=mean,
         factor=fields.reals(f"{name}/factor", mean.shape, 0),
         is_dense=fields.array(f"{name}/is_dense", "b", mean.shape),
         unit=float(fields.reals(f"{name}/unit", (), _TINY)),
+        log_base=float(fields.reals(f"{name}/log_base", (), 0, 10)),
+        offsets=fields.reals(f"{name}/offsets", (None,), 0),
+        nuisance=fields.reals(f"{name}/nuisance", (None, None), *_UNIT),
+        reason=entry(record, "reason", str),
+    )
+    expect(len(scaler.offsets) in (0, len(mean)), f"{name}/offsets has the wrong shape")
+    expect(
+        len(scaler.nuisance) in (0, np.count_nonzero(scaler.factor)),
+        f"{name}/nuisance has the wrong shape",
     )
     # New objects meet the stored ones in the kernels, so both must have the scaler's columns.
     with np.errstate(all="ignore"):
@@ -121,22 +166,33 @@ def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
         rows=Rows(dense, sparse, like.signs),
         present=fields.array(f"{name}/present", "b", (n_distinct,)),
         metric=metric,
+        placeholders=fields.reals(f"{name}/placeholders", (None, 2)) @ np.array([1, 1j]),
     )
 
 
 def _chart(
     manifest: dict[str, Any], fields: Fields, positions: np.ndarray, ids: np.ndarray | None
 ) -> DecisionChart:
-    counts = fields.indices("chart/counts", (None,), len(positions) + 1, start=1)
-    scores = fields.reals("chart/scores", counts.shape)
+    def counts(name: str) -> list[int]:
+        return fields.indices(f"chart/{name}", (None,), len(positions) + 1, start=1).tolist()
+
+    def scores(prefix: str) -> dict[int, float]:
+        tried = counts(f"{prefix}counts")
+        return dict(
+            zip(tried, fields.reals(f"chart/{prefix}scores", (len(tried),)).tolist(), strict=True)
+        )
+
     return DecisionChart(
         pos=fields.reals("chart/pos", positions.shape, *_UNIT),
         sep=fields.reals("chart/sep", positions.shape, -0.01, 2.01),
         centers=fields.rows("chart/centers", positions),
         ranking=fields.rows("chart/ranking", positions),
-        count_scores=dict(zip(counts.tolist(), scores.tolist(), strict=True)),
+        count_scores=scores(""),
         clear_gap=entry(manifest, "clear_gap", NoneType, bool),
         ids=ids,
+        levels=tuple(counts("levels")),
+        all_scores=scores("all_"),
+        imposed=entry(manifest, "imposed", bool),
     )
 
 
@@ -183,11 +239,18 @@ def _model(
         )
         for s, width in enumerate(widths if entry(manifest, "has_extents", bool) else [])
     )
+    prototypes = None
+    if entry(manifest, "has_prototypes", bool):
+        prototypes = fields.reals("model/prototypes", (u, z.shape[1]), *_UNIT)
+    expect(
+        prototypes is not None or (z.shape[1] == u and z.min() >= 0), "model/z is not memberships"
+    )
     return Model(
         embedding=embedding,
-        prototypes=fields.reals("model/prototypes", (u, z.shape[1]), *_UNIT),
+        prototypes=prototypes,
         focal=partition.focal_sets,
         masses=fields.shares("model/masses", (m, f)),
         rho=partition.rho,
         extents=extents,
+        telling=fields.reals("model/telling", (len(widths),), 0, 0.999),
     )

@@ -1,0 +1,221 @@
+"""Unlike routes to a partition of the landmarks, for any count.
+
+Each starts from its own resampling of the graph, so routes agree only on what the data hold.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._affinity import Learned
+from .._distance import Bases, Basis, embed, leading_components
+from .._linalg import (
+    Rows,
+    Tree,
+    agglomerate,
+    cluster_sums,
+    inside_weights,
+    kmeans,
+    lloyd,
+    louvain,
+    mean_directions,
+    most_similar,
+    nearest_two,
+    quotient,
+    random_start,
+    refine,
+    unit_rows,
+    weighted_links,
+)
+from .._runtime import require_memory
+
+_WALKS = 128  # random signals that are smoothed on a given graph, to stand for features
+_COARSE_COMPONENTS = 40  # in which the second graph finds its neighbours
+_OBJECTS_PER_RESOLUTION = 100  # Louvain's communities at this resolution are the trees' leaves
+_LEAST_RESOLUTION = 8
+_TIE = 1e-3  # of the density of a random graph: enough for the features to join components
+_MOST_SINGLE_LEAVES = 4000  # objects, for a tree over them all
+MOST_SPECTRAL = 24  # clusters, which is what the smallest basis of eigenvectors serves
+
+
+class Hierarchy(NamedTuple):
+    """Small communities, and a tree over them."""
+
+    leaves: np.ndarray
+    tree: Tree
+
+    @property
+    def size(self) -> int:
+        """The number of leaves."""
+        return len(self.tree.costs) + 1
+
+    def cut(self, count: int) -> np.ndarray:
+        """Return each object's cluster, where `count` are left; or its leaf, if they are fewer."""
+        return self.tree.cut(min(count, self.size))[self.leaves]
+
+
+class Routes:
+    """What the routes share. Nothing in it depends on a count."""
+
+    def __init__(self, learned: Learned, bases: Bases, n_threads: int) -> None:
+        self.edges = edges = _compact(learned.graph.edges)
+        self.basis = bases.serving(1, n_threads)
+        self.features = features = _features(learned, self.basis)
+        self.step = step = walk(edges)
+        once = step @ features
+        self.smoothed = unit_rows(features + once + step @ once)
+
+        rng = np.random.default_rng(learned.settings.random_state)
+        first, second, third = (reweighted(edges, rng) for _ in range(3))
+        self.paris = graph_hierarchy(edges, leaves_of(edges), features, by_density=True)
+        self.ncut = graph_hierarchy(first, leaves_of(second), features, by_density=False)
+        self.ward = ward_hierarchy(self.smoothed, leaves_of(third))
+        self.coarse = _neighbor_graph(features, learned.settings.n_neighbors, n_threads)
+        self._louvain: dict[float, Hierarchy] = {}
+        self._resolutions = np.geomspace(0.15, 2 * _finest(edges), 9).tolist()
+
+    @property
+    def most(self) -> int:
+        """The greatest count that some tree can be cut at."""
+        return max(self.paris.size, self.ncut.size, self.ward.size)
+
+    def z_for(self, count: int) -> np.ndarray:
+        """Return unit rows in which so many clusters are compact."""
+        return embed(self.basis, count, 1.0).z if self._is_spectral(count) else self.smoothed
+
+    def partitions(self, count: int) -> list[np.ndarray]:
+        """Return each route's partition. At least one has `count` clusters, and none has more."""
+        if count > self.most:
+            z, n = self.smoothed, len(self.smoothed)
+            if n > _MOST_SINGLE_LEAVES:
+                return [kmeans(z, np.arange(count), refine=True)]
+            return [ward_hierarchy(z, np.arange(n)).cut(count)]
+        edges, z = self.edges, self.z_for(count)
+        ncut, ward, modular = self.ncut.cut(count), self.ward.cut(count), self._modular(count)
+        if self._is_spectral(count):
+            fourth, fifth = lloyd(z, _pivoted(z, count, ward)), lloyd(z, ward)
+        else:
+            fourth, fifth = lloyd(z, modular), refine(edges, lloyd(z, ward), 1, keep_count=True)
+        # At a resolution of 0 an object joins most of its links, so small clusters stay small.
+        trees = (refine(edges, cut, 0, keep_count=True) for cut in (self.paris.cut(count), ncut))
+        return [*trees, modular, fourth, fifth, lloyd(z, ncut)]
+
+    def gaps(self) -> np.ndarray:
+        """Return, by count, the log of how much denser Paris's next cut is than its last."""
+        volumes = np.bincount(self.paris.leaves, self.edges.sum(axis=1)) + 1e-12
+        inside = np.bincount(self.paris.leaves, inside_weights(self.edges, self.paris.leaves))
+        densities = np.append(-self.paris.tree.costs[::-1], np.median(inside / volumes**2) / 2)
+        return np.append([0, 0], np.diff(np.log(densities * volumes.sum() + 3 * _TIE)))
+
+    def _is_spectral(self, count: int) -> bool:
+        """Eigenvectors say nothing of how to join the components of the graph."""
+        values = self.basis.values
+        return count <= MOST_SPECTRAL and count < len(values) and values[count] > 0
+
+    def _modular(self, count: int) -> np.ndarray:
+        """Merge Louvain's communities in the second graph, at the least resolution with enough."""
+        graph = self.coarse
+        for resolution in self._resolutions:
+            if resolution not in self._louvain:
+                found = louvain(graph, resolution)
+                self._louvain[resolution] = graph_hierarchy(
+                    graph, found, self.features, by_density=True
+                )
+            if self._louvain[resolution].size >= count:
+                return refine(
+                    graph, self._louvain[resolution].cut(count), resolution, keep_count=True
+                )
+        return refine(graph, self.ward.cut(count), resolution, keep_count=True)
+
+
+def leaves_of(edges: sp.csr_array) -> np.ndarray:
+    """Return communities so small that few of them straddle two clusters."""
+    leaves = louvain(edges, _finest(edges))
+    # Objects with no links would each be a leaf, and a cluster.
+    unlinked = np.diff(edges.indptr) == 0
+    leaves[unlinked] = leaves[unlinked.argmin()]
+    return np.unique(leaves, return_inverse=True)[1]
+
+
+def reweighted(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
+    """Resample the links, by the Bayesian bootstrap."""
+    upper = sp.csr_array(sp.triu(edges, 1))
+    upper.data = upper.data * rng.standard_exponential(upper.nnz, np.float32)
+    return _compact(upper + upper.T)
+
+
+def graph_hierarchy(
+    edges: sp.csr_array, leaves: np.ndarray, features: np.ndarray, *, by_density: bool
+) -> Hierarchy:
+    """Merge the leaves by their links, and where they have none, by their features."""
+    count = leaves.max() + 1
+    require_memory(24 * count**2, f"A tree of {count} communities", "lower max_landmarks")
+    sums, means = quotient(edges, leaves).toarray(), mean_directions(features, leaves)
+    volumes = sums.sum(axis=1, dtype=float) + 1e-9
+    ties = np.outer(volumes, volumes * (_TIE / 2 / volumes.sum())) * (1 + means @ means.T)
+    return Hierarchy(leaves, agglomerate(sums + ties, volumes, by_density))
+
+
+def ward_hierarchy(z: np.ndarray, leaves: np.ndarray) -> Hierarchy:
+    """Merge the leaves by Ward's method."""
+    sums = cluster_sums(z, leaves).astype(float)
+    return Hierarchy(leaves, agglomerate(sums @ sums.T, np.bincount(leaves), by_density=False))
+
+
+def _finest(edges: sp.csr_array) -> float:
+    return max(edges.shape[0] / _OBJECTS_PER_RESOLUTION, _LEAST_RESOLUTION)
+
+
+def _compact(edges: sp.csr_array) -> sp.csr_array:
+    """Store a graph in the types that the kernels take, so that no call has to convert it."""
+    parts = (
+        edges.data.astype(np.float32),
+        edges.indices.astype(np.intc),
+        edges.indptr.astype(np.intc),
+    )
+    return sp.csr_array(parts, edges.shape)
+
+
+def walk(edges: sp.csr_array) -> sp.csr_array:
+    """Return the matrix of one step of a random walk."""
+    return sp.csr_array(
+        sp.diags_array(1 / np.maximum(edges.sum(axis=1), 1e-9)) @ edges, dtype=np.float32
+    )
+
+
+def _features(learned: Learned, basis: Basis) -> np.ndarray:
+    """Return the leading principal components of the views, or else of short walks on the graph."""
+    found, space = basis.components, learned.space
+    if not space.views:
+        step, start = walk(learned.graph.edges), random_start(space.n_landmarks, _WALKS)
+        found = leading_components(
+            Rows.of(unit_rows(step @ (step @ (step @ start)))), basis.vectors
+        )
+    elif not learned.settings.departures.regression:
+        found = leading_components(space.joint, basis.vectors)
+    features = found.scores * np.sqrt(found.variances)
+    return (
+        np.ascontiguousarray(features)
+        if features.size
+        else np.ones((space.n_landmarks, 1), np.float32)
+    )
+
+
+def _neighbor_graph(features: np.ndarray, k: int, n_threads: int) -> sp.csr_array:
+    """Link neighbours in the leading components, which pool evidence that is spread thinly."""
+    n, rows = len(features), Rows.of(unit_rows(features[:, :_COARSE_COMPONENTS]))
+    near = most_similar(rows, rows, min(k, max(n // 5, 1)), n_threads, in_pool=True)[0]
+    links = weighted_links(near, np.ones(near.shape), n)
+    return _compact(links + links.T)
+
+
+def _pivoted(z: np.ndarray, count: int, otherwise: np.ndarray) -> np.ndarray:
+    """Join each row to the nearest of `count` rows that are as unlike each other as can be."""
+    left, directions, pivots = np.einsum("ij,ij->i", z, z), np.empty((0, z.shape[1]), z.dtype), []
+    for _ in range(count):  # QR with pivoting, stopped early
+        pivots.append(left.argmax())
+        direction = unit_rows(z[pivots[-1:]] - z[pivots[-1:]] @ directions.T @ directions)
+        left, directions = left - (z @ direction[0]) ** 2, np.vstack([directions, direction])
+    labels = nearest_two(z, z[pivots])[0]
+    return labels if len(np.unique(labels)) == count else otherwise

@@ -1,0 +1,21 @@
+import numpy as np
+
+def move_nodes(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    volumes: np.ndarray,
+    resolution: float,
+    keep_count: bool,
+    labels: np.ndarray,
+    totals: np.ndarray,
+    sizes: np.ndarray,
+    pull: np.ndarray,
+) -> int: ...
+def weight_inside(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    inside: np.ndarray,
+) -> None: ...

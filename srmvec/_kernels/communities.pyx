@@ -1,0 +1,53 @@
+"""Move single nodes between the communities of a graph, as Louvain's method does."""
+
+
+def move_nodes(
+    const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
+    const double[::1] volumes, double resolution, bint keep_count, Py_ssize_t[::1] labels,
+    double[::1] totals, Py_ssize_t[::1] sizes, double[::1] pull,
+):
+    """Visit each node once, and return how many moved.
+
+    A node joins the neighbouring community c of greatest w(i, c) - resolution * v_i * total_c, and
+    stays on a tie. With `keep_count`, no community is emptied. `pull` is scratch, all zero.
+    """
+    cdef Py_ssize_t i, entry, own, best, other, moved = 0
+    cdef double gain, most
+    with nogil:
+        for i in range(labels.shape[0]):
+            own = labels[i]
+            if keep_count and sizes[own] == 1:
+                continue
+            for entry in range(starts[i], starts[i + 1]):
+                if columns[entry] != i:
+                    pull[labels[columns[entry]]] += weights[entry]
+            totals[own] -= volumes[i]
+            best = own
+            most = pull[own] - resolution * volumes[i] * totals[own] + 1e-9 * volumes[i]
+            for entry in range(starts[i], starts[i + 1]):
+                other = labels[columns[entry]]
+                gain = pull[other] - resolution * volumes[i] * totals[other]
+                if pull[other] > 0 and gain > most:
+                    best, most = other, gain
+                pull[other] = 0
+            totals[best] += volumes[i]
+            sizes[own] -= 1
+            sizes[best] += 1
+            labels[i] = best
+            moved += best != own
+    return moved
+
+
+def weight_inside(
+    const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
+    const Py_ssize_t[::1] labels, double[::1] inside,
+):
+    """Find the weight of each node's links to its own community."""
+    cdef Py_ssize_t i, entry
+    cdef double total
+    with nogil:
+        for i in range(labels.shape[0]):
+            total = 0
+            for entry in range(starts[i], starts[i + 1]):
+                total += weights[entry] * (labels[columns[entry]] == labels[i])
+            inside[i] = total

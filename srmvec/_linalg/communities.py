@@ -1,0 +1,70 @@
+"""Communities of high modularity in a symmetric graph, by Louvain's method."""
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._kernels.communities import move_nodes, weight_inside
+from .rows import kernel_parts
+
+_MOST_SWEEPS = 5
+
+
+def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
+    """Move nodes, then the communities that they form, and so on; and last the nodes again."""
+    labels, graph = np.arange(edges.shape[0]), edges
+    while True:
+        coarser = refine(graph, np.arange(graph.shape[0]), resolution)
+        if coarser.max() + 1 == graph.shape[0]:
+            return refine(edges, labels, resolution)
+        labels, graph = coarser[labels], quotient(graph, coarser)
+
+
+def refine(
+    edges: sp.csr_array, labels: np.ndarray, resolution: float, keep_count: bool = False
+) -> np.ndarray:
+    """Move single nodes while that raises the modularity. Labels come back as 0, 1, 2, ..."""
+    labels, volumes, parts = (
+        labels.astype(np.intp),
+        edges @ np.ones(len(labels)),
+        kernel_parts(edges),
+    )
+    totals, sizes = np.bincount(labels, volumes), np.bincount(labels)
+    state, rate = (
+        (labels, totals, sizes, np.zeros(len(sizes))),
+        resolution / max(volumes.sum(), 1e-300),
+    )
+    for _ in range(_MOST_SWEEPS):
+        if move_nodes(*parts, volumes, rate, keep_count, *state) <= len(labels) // 500:
+            break
+    return (np.cumsum(sizes > 0) - 1)[labels]
+
+
+def quotient(edges: sp.csr_array, labels: np.ndarray) -> sp.csr_array:
+    """Return the graph of the communities, with the weight inside each on the diagonal."""
+    n, count = len(labels), labels.max() + 1
+    members = sp.csc_array((np.ones(n, edges.dtype), labels, np.arange(n + 1)), (count, n)).tocsr()
+    return members @ sp.csr_array((edges.data, labels[edges.indices], edges.indptr), (n, count))
+
+
+def inside_weights(edges: sp.csr_array, labels: np.ndarray) -> np.ndarray:
+    """Return the weight of each node's links to its own community."""
+    inside = np.empty(len(labels))
+    weight_inside(*kernel_parts(edges), labels.astype(np.intp, copy=False), inside)
+    return inside
+
+
+def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
+    """Return the share of the graph's weight within clusters, less the share expected by chance."""
+    if not edges.nnz:
+        return 0.0
+    volumes = np.bincount(labels, edges @ np.ones(len(labels), edges.dtype))
+    return float(
+        inside_weights(edges, labels).sum() / volumes.sum()
+        - (volumes @ volumes) / volumes.sum() ** 2
+    )
+
+
+def normalised_cut(edges: sp.csr_array, labels: np.ndarray) -> float:
+    """Return the sum, over clusters, of the share of their links' weight that leaves them."""
+    volumes = np.bincount(labels, edges @ np.ones(len(labels), edges.dtype))
+    return float(np.sum(1 - np.bincount(labels, inside_weights(edges, labels)) / (volumes + 1e-9)))

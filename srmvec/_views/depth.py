@@ -1,0 +1,69 @@
+"""Counts whose totals differ from object to object: what was done to them, and what depth does."""
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._linalg import unit_rows
+from .scaler import Scaler
+
+_ROWS_TRIED = 50
+_FEWEST_COLUMNS = 30  # in fewer, the clusters could well differ along any one direction
+_EXPLAINED = 0.85  # of the variance along a direction, by depth, for it to be left out
+_BASES = (1.0, np.log(2), np.log(10))  # natural logs of the bases in use
+
+
+def log_base_of_counts(values: sp.csr_array) -> float | None:
+    """Tell whether each row holds whole multiples of its own unit, perhaps as log(1 + x).
+
+    Returns the natural log of that base, 0 if there is no logarithm, or None if they are not.
+    """
+    fullest = values[np.argsort(-np.diff(values.indptr), kind="stable")[:_ROWS_TRIED]]
+    for base in (0.0, *_BASES):
+        plain = fullest.copy()
+        plain.data = np.nan_to_num(
+            np.expm1(np.minimum(plain.data * base, 200)) if base else plain.data
+        )
+        plain.eliminate_zeros()
+        multiples = plain.data / _least_in_row(plain)
+        small = multiples[(multiples > 1.01) & (multiples < 20)]
+        if len(small) >= 10 and np.mean(np.abs(small - small.round()) < 0.02) > 0.9:
+            return base
+    return None
+
+
+def depth_direction(scaler: Scaler, counts: sp.csr_array, weighted: sp.csr_array) -> np.ndarray:
+    """Return, as a column, the direction in which the `weighted` rows move with depth alone.
+
+    Dividing by the total is not enough: fewer reads mean more zeros, and so a lower mean of the
+    logarithms, by an amount that differs among columns. That drift is what losing each read with a
+    small probability would do, for the shallow objects and for the deep. It also changes the
+    length of a row, which moves the unit rows along their mean. If there is no such direction,
+    the result is empty.
+    """
+    lengths, d = np.diff(counts.indptr), counts.shape[1]
+    filled, totals = lengths > 0, np.repeat(counts.sum(axis=1), lengths)
+    value, one_read = (
+        counts.data / (scaler.unit * totals),
+        _least_in_row(counts) / (scaler.unit * totals),
+    )
+    drift = value / one_read * np.log1p(-one_read / (1 + value)) + value / (1 + value)
+    depth = -np.log(one_read[counts.indptr[:-1][filled]])
+    is_deep, seen = np.repeat(depth > np.median(depth), lengths[filled]), scaler.factor > 0
+    drifts = np.bincount(counts.indices + d * is_deep, drift, 2 * d).reshape(2, d) * scaler.factor
+    axes, spreads, _ = np.linalg.svd(unit_rows(np.vstack([scaler.mean, drifts]))[:, seen].T, False)
+    axes = axes[:, spreads > 1e-3]
+
+    along = (weighted[:, seen] @ axes)[filled]
+    along, depth = along - along.mean(axis=0), depth - depth.mean()
+    direction = unit_rows((depth @ along)[None]).T
+    moved = along @ direction[:, 0]
+    # Where kinds of object differ in this direction too, it says more than depth, and is kept.
+    is_depth = (moved @ depth) ** 2 > _EXPLAINED * (moved @ moved) * (depth @ depth) > 1e-12
+    return axes @ direction if is_depth and seen.sum() >= _FEWEST_COLUMNS else np.empty((0, 0))
+
+
+def _least_in_row(counts: sp.csr_array) -> np.ndarray:
+    """Return, for each stored entry, the least in its row."""
+    lengths = np.diff(counts.indptr)
+    starts = counts.indptr[:-1][lengths > 0]
+    return np.repeat(np.minimum.reduceat(counts.data, starts), lengths[lengths > 0])

@@ -1,0 +1,40 @@
+"""Bring a file of an older version of the format up to the current one, as it is read."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .fields import entry, expect
+
+Fetch = Callable[[str], np.ndarray | None]
+
+
+def from_version_1(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
+    """Supply what version 2 added, with values that leave the result as it was."""
+    manifest |= {
+        "imposed": False,
+        "has_prototypes": True,
+        "has_tree": False,
+        "class_names": [],
+        "id_levels": [],
+    }
+    nothing, no_pairs = np.empty(0, np.int64), np.empty((0, 2), np.int64)
+    added: dict[str, Any] = {
+        "chart/levels": nothing,
+        "chart/all_counts": fetch("chart/counts"),
+        "chart/all_scores": fetch("chart/scores"),
+        "model/telling": np.zeros(len(entry(manifest, "views", list))),
+        **{f"known/{name}": nothing for name in ("rows", "classes", "contradicted")},
+        **{f"known/{name}": no_pairs for name in ("must_link", "cannot_link")},
+    }
+    for s, view in enumerate(entry(manifest, "views", list)):
+        expect(isinstance(view, dict), "a view has the wrong type")
+        view["reason"] = ""
+        added |= {
+            f"views/{s}/log_base": np.zeros(()),
+            f"views/{s}/offsets": np.empty(0),
+            f"views/{s}/nuisance": np.empty((0, 0)),
+            f"views/{s}/placeholders": np.empty((0, 2)),
+        }
+    return manifest, lambda name: added[name] if name in added else fetch(name)

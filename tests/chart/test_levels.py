@@ -1,0 +1,126 @@
+"""The count, its levels, and a chart that no count that is asked for can change."""
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
+
+import srmvec
+from srmvec.metrics import ari
+
+
+@pytest.fixture(scope="module")
+def nested():
+    """Three families of three clusters each."""
+    rng, truth = np.random.default_rng(0), np.arange(450) % 9
+    means = 1.5 * rng.normal(size=(3, 30)).repeat(3, axis=0) + 0.7 * rng.normal(size=(9, 30))
+    x = means[truth] + rng.normal(size=(450, 30))
+    return srmvec.cluster(x), truth, x
+
+
+def test_both_honest_answers_are_levels(nested):
+    result, truth, _ = nested
+    assert result.levels[0] == result.n_clusters
+    assert set(result.levels[:2]) == {3, 9}
+    coarse, fine = result.at(3), result.at(9)
+    assert coarse.affinity is result.affinity
+    assert ari(truth // 3, coarse.labels) == 1 and ari(truth, fine.labels) > 0.9
+    assert not (coarse.chart.imposed or fine.chart.imposed)
+    assert result.at(20).chart.imposed and "imposed" in result.at(20).summary()
+
+
+def test_the_tree_joins_each_family_first_and_its_branches_are_focal(nested):
+    result, truth, _ = nested
+    fine = result.at(9)
+    assert is_valid_linkage(fine.linkage) and is_monotonic(fine.linkage)
+    families = truth[fine.centers] // 3
+    assert ari(families, fcluster(fine.linkage, 3, "maxclust")) == 1
+    for family in range(3):
+        assert (fine.partition.focal_sets == (families == family)).all(axis=1).any()
+
+
+def test_a_cluster_can_be_split(nested):
+    result, truth, x = nested
+    coarse = result.at(3)
+    part = coarse.split(1)
+    np.testing.assert_array_equal(part.ids, np.flatnonzero(coarse.labels == 1))
+    assert (part.n_clusters, ari(truth[part.ids], part.labels) > 0.85) == (3, True)
+    assert np.mean(srmvec.predict(part, x[part.ids]).labels == part.labels) > 0.95
+    with pytest.raises(ValueError, match="no cluster 3: choose from 0 to 2"):
+        coarse.split(3)
+
+
+def test_real_clusters_are_stable_and_parts_of_them_are_not(blobs):
+    result = srmvec.cluster(blobs([100] * 3)[0])
+    assert result.stability.min() > 0.95
+    assert result.at(9).stability.mean() < 0.7
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_chart_is_the_same_for_any_count(preset):
+    affinity = srmvec.learn_affinity(np.random.default_rng(1).random((200, 5)), preset=preset)
+    first, *others = (srmvec.decision_chart(affinity, n_clusters=u) for u in (None, 2, 7))
+    for other in others:
+        np.testing.assert_array_equal([other.pos, other.sep], [first.pos, first.sep])
+
+
+def test_each_centre_is_a_typical_member(blobs):
+    result = srmvec.cluster(blobs([200, 60, 30], gap=0.5)[0], n_clusters=3)
+    for k, row in enumerate(result.centers):
+        assert np.mean(result.labels[result.affinity.graph[[row]].indices] == k) > 0.7
+
+
+@pytest.mark.parametrize(
+    "sizes", [[9] * 120, [1500, 300, 40, 10], [12, 10, 8]], ids=["many", "unequal", "few"]
+)
+def test_counts_of_awkward_sizes(blobs, sizes):
+    views, truth = blobs(sizes, widths=(32, 32, 32))
+    result = srmvec.cluster(views)
+    assert abs(result.n_clusters - len(sizes)) <= len(sizes) // 20
+    assert ari(truth, result.labels) > 0.95
+
+
+def test_small_clusters_beside_large_ones_in_the_plane():
+    rng, sizes = np.random.default_rng(0), [1200, 1200, 80, 80, 80]
+    truth, means = (
+        np.repeat(np.arange(5), sizes),
+        np.array([[0, 0], [0, 14], [30, 0], [30, 9], [38, 4]]),
+    )
+    result = srmvec.cluster(means[truth] + rng.normal(size=(len(truth), 2)))
+    assert (result.n_clusters, ari(truth, result.labels) > 0.99) == (5, True)
+
+
+def test_many_identical_rows_are_a_cluster_unless_they_lie_in_one(blobs):
+    (x,), truth = blobs([100] * 3, widths=[30], gap=1.5)
+    apart = srmvec.cluster(np.vstack([x, np.full((80, 30), 4.0)]))
+    assert ari(np.append(truth, [3] * 80), apart.labels) == 1
+    assert srmvec.cluster(np.vstack([x, x[[0] * 80]])).n_clusters == 3
+
+
+FEATURELESS = {
+    "line": lambda rng: rng.random((400, 1)),
+    "cube": lambda rng: rng.random((400, 3)),
+    "skewed": lambda rng: rng.exponential(size=(400, 2)),
+    "heavy tails": lambda rng: rng.standard_t(2, (400, 4)),
+    "depth alone": lambda rng: rng.poisson(
+        rng.lognormal(0, 0.8, (400, 1)) * rng.lognormal(size=150)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FEATURELESS)
+def test_featureless_data_has_no_clear_count_above_one(name):
+    for seed in range(3):
+        chart = srmvec.decision_chart(
+            srmvec.learn_affinity(FEATURELESS[name](np.random.default_rng(seed)))
+        )
+        assert len(chart.centers) == 1 or chart.clear_gap is False
+
+
+def test_levels_tree_and_stability_survive_saving(nested, tmp_path, monkeypatch):
+    result = nested[0]
+    srmvec.io.save(result, tmp_path / "result")
+    monkeypatch.setattr("srmvec._steps.Search", None)
+    loaded = srmvec.io.load(tmp_path / "result")
+    assert loaded.levels == result.levels
+    np.testing.assert_array_equal(loaded.linkage, result.linkage)
+    np.testing.assert_array_equal(loaded.stability, result.stability)

@@ -1,0 +1,128 @@
+"""Louvain's moves, the trees and k-means, each against a plain statement."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.metrics import adjusted_rand_score
+
+from srmvec._kernels.communities import move_nodes
+from srmvec._linalg.communities import inside_weights, louvain, modularity, quotient
+from srmvec._linalg.contingency import agreement
+from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_two
+from srmvec._linalg.rows import kernel_parts, unit_rows
+from srmvec._linalg.trees import agglomerate
+from srmvec._linalg.valleys import VALLEY, own_valley
+
+seeds = st.integers(0, 10_000)
+
+
+def band(rng, n):
+    """A connected graph with a slow spectrum: a ring whose nodes reach three along."""
+    links = sum(np.roll(np.diag(0.1 + rng.random(n)), step, axis=1) for step in (1, 2, 3))
+    return links + links.T
+
+
+@given(seeds)
+def test_modularity(seed):
+    rng = np.random.default_rng(seed)
+    edges, labels = band(rng, 30), rng.permutation(30) % 4
+    together, degrees = labels == labels[:, None], edges.sum(axis=1)
+    excess = (edges - np.outer(degrees, degrees) / edges.sum())[together].sum() / edges.sum()
+    assert modularity(sparse.csr_array(edges), labels) == pytest.approx(excess, abs=1e-6)
+
+
+@given(seeds)
+def test_sums_over_communities(seed):
+    rng = np.random.default_rng(seed)
+    edges, labels = band(rng, 30), rng.permutation(30) % 4
+    member, graph = np.eye(4)[labels], sparse.csr_array(edges)
+    np.testing.assert_allclose(quotient(graph, labels).toarray(), member.T @ edges @ member)
+    inside = (edges * (labels == labels[:, None])).sum(axis=1)
+    np.testing.assert_allclose(inside_weights(graph, labels), inside, rtol=1e-6)
+    np.testing.assert_allclose(cluster_sums(edges, labels), member.T @ edges, rtol=1e-5)
+
+
+@given(seeds, st.sampled_from([0.0, 1.0, 4.0]), st.booleans())
+def test_a_sweep_moves_each_node_to_its_best_neighbouring_community(seed, resolution, keep_count):
+    rng = np.random.default_rng(seed)
+    edges, labels = band(rng, 24).astype("f4").astype(float), rng.permutation(24) % 9
+    volumes, expected = edges.sum(axis=1), labels.copy()
+    rate = resolution / volumes.sum()
+    for i in range(24):
+        others = np.arange(24) != i
+        if not keep_count or (expected == expected[i]).sum() > 1:
+            gains = {
+                c: (edges[i] - rate * volumes[i] * volumes)[others & (expected == c)].sum()
+                for c in (expected[i], *expected[edges[i] > 0])
+            }
+            expected[i] = max(gains, key=gains.get)
+    state = labels, np.bincount(labels, volumes), np.bincount(labels), np.zeros(9)
+    before = labels.copy()
+    moved = move_nodes(*kernel_parts(sparse.csr_array(edges)), volumes, rate, keep_count, *state)
+    np.testing.assert_array_equal(labels, expected)
+    assert moved == (before != expected).sum()
+
+
+def test_louvain_finds_planted_communities():
+    rng, truth = np.random.default_rng(0), np.arange(200) % 5
+    links = np.triu(rng.random((200, 200)) < np.where(truth == truth[:, None], 0.4, 0.02), 1)
+    assert agreement(louvain(sparse.csr_array(1.0 * (links | links.T)), 1), truth) == 1
+
+
+@given(seeds, st.booleans())
+def test_each_merge_is_the_cheapest(seed, by_density):
+    rng = np.random.default_rng(seed)
+    sums, volumes = rng.random((9, 9)), 1 + rng.random(9)
+    sums += sums.T
+
+    def cost(a, b):
+        if by_density:
+            return -sums[np.ix_(a, b)].sum() / volumes[a].sum() / volumes[b].sum()
+        first, second, both = (sums[np.ix_(x, x)].sum() / volumes[x].sum() for x in (a, b, a + b))
+        return first + second - both
+
+    tree = agglomerate(sums, volumes, by_density)
+    for step in range(8):
+        labels = tree.cut(9 - step)
+        clusters = [np.flatnonzero(labels == k).tolist() for k in range(9 - step)]
+        assert tree.costs[step] == pytest.approx(min(cost(*x) for x in combinations(clusters, 2)))
+
+
+@given(seeds, st.integers(2, 10))
+def test_merging_inner_products_is_wards_method(seed, count):
+    x = np.random.default_rng(seed).normal(size=(25, 3))
+    labels = agglomerate(x @ x.T, np.ones(25), False).cut(count)
+    assert agreement(labels, fcluster(ward(x), count, "maxclust")) == 1
+
+
+@given(seeds, st.integers(2, 7))
+def test_the_two_nearest_prototypes(seed, count):
+    rng = np.random.default_rng(seed)
+    z, prototypes = (rng.normal(size=(n, 4)).astype("f4") for n in (1500, count))
+    labels, first, second = nearest_two(z, prototypes)
+    np.testing.assert_array_equal(labels, (z @ prototypes.T).argmax(axis=1))
+    np.testing.assert_allclose([second, first], np.sort(z @ prototypes.T)[:, -2:].T, atol=1e-5)
+
+
+def test_k_means_empties_no_cluster():
+    z = unit_rows(np.eye(2, dtype="f4")[np.arange(40) % 2])
+    assert np.bincount(lloyd(z, np.minimum(np.arange(40) // 2, 5))).min() > 0
+
+
+@given(seeds)
+def test_agreement_is_the_adjusted_rand_index(seed):
+    first, second = np.random.default_rng(seed).integers(4, size=(2, 30))
+    assert agreement(first, second) == pytest.approx(adjusted_rand_score(first, second))
+
+
+@pytest.mark.parametrize("draw", ["normal", "uniform", "exponential"])
+def test_only_clusters_have_a_valley(draw):
+    x = getattr(np.random.default_rng(0), draw)(size=(600, 3))
+    assert (
+        own_valley(x)[0] < VALLEY < own_valley(x + 6 * x.std() * (np.arange(600) % 2)[:, None])[0]
+    )
