@@ -22,7 +22,9 @@ _TREE_GAP = 0.28
 _CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
 _BULK_EDGE = (2.0, 4.0)  # an eigengap over the next three, from nothing to a sure edge
 TEMPERATURE = 0.11  # of the softmax over scores
-_CONFIDENT = 0.8  # expected ARI with the other partitions
+_SHARED_Z = 0.2  # of the disagreement: beyond the eigenvectors, more routes share one z
+# Confidence is the expected ARI with all the partitions, under that softmax.
+_SUPPORTING, _CLEAR, _BEYOND_GAUSSIAN = 0.64, 0.72, 0.8
 CLEAR_SCORE = 1.42
 _NO_STRUCTURE = 0.3  # agreement
 _REPRODUCED = 0.75  # agreement
@@ -55,7 +57,7 @@ class Verdict(NamedTuple):
     def supports(self, count: int) -> bool:
         """Say whether a count is within a tenth of a level that the routes agree on."""
         is_near = any(abs(count - level) <= level / 10 for level in self.levels)
-        return is_near and self.confidence >= 0.8 * _CONFIDENT
+        return is_near and self.confidence >= _SUPPORTING
 
 
 class Search:
@@ -147,6 +149,7 @@ class Search:
         mean[full] += (1 - mean[full]) * vouched
         lag *= 1 - vouched
         scores = mean[full] + _MODULARITY * (own - lag + vouched) + shared
+        scores -= _SHARED_Z * (1 - mean[full]) * (count > MOST_SPECTRAL)
         found = [
             Candidate(partitions[i], float(score), float(mean[i]))
             for i, score in zip(full, scores, strict=True)
@@ -166,9 +169,9 @@ class Search:
         weights = np.exp((np.array([each.score for each in ranked]) - best.score) / TEMPERATURE)
         close = [agreement(best.labels, each.labels) for each in ranked[: (weights > 0.001).sum()]]
         confidence = float(np.average(close, weights=weights[: len(close)]))
-        clear = confidence >= _CONFIDENT and best.score >= CLEAR_SCORE
+        clear = confidence >= _CLEAR and best.score >= CLEAR_SCORE
         levels = self._levels(scores)
-        if confidence < _CONFIDENT:
+        if confidence < _BEYOND_GAUSSIAN:
             is_gaussian = bool(learned.space.views) and looks_gaussian(
                 learned.space, learned.settings.max_sample
             )
