@@ -5,7 +5,9 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict
+from ._describe import compare, markers
 from ._partition import focal_sets
+from ._report import report
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart
 from ._runtime import ConvergenceWarning, show_config
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from . import io as io
     from . import metrics as metrics
     from . import plot as plot
+    from . import tl as tl
     from ._estimator import SRMVEC as SRMVEC
 
 __version__ = version("srmvec")
@@ -23,18 +26,21 @@ __all__ = [
     "CredalPartition",
     "DecisionChart",
     "cluster",
+    "compare",
     "credal_partition",
     "decision_chart",
     "focal_sets",
     "learn_affinity",
+    "markers",
     "predict",
+    "report",
     "show_config",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Import the edges on first use, since they need extras."""
-    if name in ("io", "metrics", "plot"):
+    if name in ("io", "metrics", "plot", "tl"):
         return importlib.import_module(f"{__name__}.{name}")
     if name == "SRMVEC":
         return importlib.import_module(f"{__name__}._estimator").SRMVEC
@@ -42,4 +48,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "SRMVEC", "__version__", "io", "metrics", "plot"])
+    return sorted([*__all__, "SRMVEC", "__version__", "io", "metrics", "plot", "tl"])

@@ -12,7 +12,7 @@ from .order import Order, object_order
 from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
 from .space import Space, View, build_space
 from .support import telling_shares, view_support
-from .tables import LabelledSparse, Table, is_columnar, is_counted
+from .tables import LabelledSparse, Table, is_columnar, is_counted, is_mudata
 
 __all__ = [
     "COUNTED",
@@ -32,6 +32,7 @@ __all__ = [
     "ids_to_index",
     "is_columnar",
     "is_counted",
+    "is_mudata",
     "is_several",
     "join_tables",
     "match_views",

@@ -10,6 +10,7 @@ from ._convergence import convergence
 from ._counts import counts
 from ._embedding import embedding
 from ._grid import chart_grid
+from ._markers import markers
 from ._overlaps import overlaps
 from ._picker import choose_centers
 from ._tree import tree
@@ -22,6 +23,7 @@ __all__ = [
     "convergence",
     "counts",
     "embedding",
+    "markers",
     "overlaps",
     "tree",
     "view_weights",

@@ -1,35 +1,59 @@
-"""A t-SNE map of the learned distances."""
+"""A map of the objects: t-SNE of the learned distances, or the user's own coordinates."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgba
+from matplotlib.patches import Patch
 
+from .._describe import (
+    as_numbers,
+    cluster_colors,
+    cluster_titles,
+    has_data,
+    matched_column,
+    matched_frame,
+    rows_in,
+    sample_rows,
+    tsne,
+)
 from .._result import Clustering, fitted_state
-from .._runtime import check_whole, require
+from .._runtime import check_whole
 from ._names import Names
-from ._style import MUTED, axes_or_new, counted, set_title
+from ._style import MUTED, axes_or_new, counted, set_title, shorten
+
+_BLANK = to_rgba("#d9d9d9")
+_MOST_COLORS = 20
 
 
 def embedding(
     result: Clustering,
     *,
+    coordinates: Any = None,
+    color: Any = None,
     max_objects: int = 3000,
     random_state: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """Map the learned distances by t-SNE, and mark centres, ambiguous objects and outliers.
 
-    Colour is the label, and each centre bears its cluster's number. An object is ambiguous if its
-    greatest mass is on several clusters. Identical objects are drawn once.
+    Colour is the label, and each centre bears its cluster's name or number. An object is ambiguous
+    if its greatest mass is on several clusters. t-SNE draws identical objects once.
 
     Parameters
     ----------
     result : Clustering
-        If it used landmarks, only they are mapped.
+        If it used landmarks, t-SNE maps only them.
+    coordinates : array or DataFrame of shape (n, 2), optional
+        Where to draw the objects, in place of t-SNE. All are drawn, except those with NaN.
+    color : Series or sequence, optional
+        A category or a number for each object, to colour by. Needs pandas. Like `coordinates`, it
+        is matched by ID, or else by position.
     max_objects : int
-        With more objects than this, the centres and a random sample of the rest are mapped.
+        With more objects than this, t-SNE maps the centres and a random sample of the rest.
     random_state : int
         The seed of the sample and of t-SNE.
     ax : Axes, optional
@@ -39,24 +63,25 @@ def embedding(
     -------
     Axes
     """
-    learned = fitted_state(result).learned
-    max_objects = check_whole("max_objects", max_objects, result.n_clusters)
+    order, partition = fitted_state(result).learned.order, result.partition
     rng = np.random.default_rng(check_whole("random_state", random_state, 0))
-    order, partition, z = (
-        learned.order,
-        result.partition,
-        result.embedding[learned.order.rows[: learned.space.n_landmarks]],
-    )
-    centers = order.positions[result.centers]
-    clusters = np.flatnonzero(centers < len(z))  # those whose centre is a landmark
-    others = rng.permutation(np.setdiff1d(np.arange(len(z)), centers))
-    mapped = np.concatenate([centers[clusters], others])[:max_objects]
-    ax, rows = axes_or_new(ax, (6.4, 6)), order.rows[mapped]
+    values = None if color is None else matched_column(result, color, "color")
+    if coordinates is None:
+        rows = sample_rows(result, check_whole("max_objects", max_objects, result.n_clusters), rng)
+        points = tsne(result.embedding[rows], result.n_clusters, rng)
+        centers = order.rows[
+            order.positions[result.centers]
+        ]  # a repeat stands where the first does
+    else:
+        (rows, points), centers = _given_points(result, coordinates, rng), result.centers
+    ax, labels = axes_or_new(ax, (6.4 if color is None else 7.6, 6)), result.labels[rows]
 
-    points, labels = _tsne(z[mapped], result.n_clusters, rng), result.labels[rows]
-    colors = _colors(points, labels, result.n_clusters)[labels]
+    if values is None:
+        colors = colormaps["tab10"](cluster_colors(points, labels, result.n_clusters, 10)[labels])
+    else:
+        colors = _explained_colors(ax, values.iloc[rows])
     sizes = partition.focal_sets.sum(axis=1)[partition.masses.argmax(axis=1)[rows]]
-    area = np.clip(12_000 / len(rows), 8, 30)
+    area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("sure", sizes == 1, {"s": area, "lw": 0}),
         ("ambiguous", sizes > 1, {"s": 1.8 * area, "marker": "^", "ec": "black", "lw": 0.4}),
@@ -65,11 +90,14 @@ def embedding(
     for name, chosen, style in marks:
         x, y = points[chosen].T
         ax.scatter(x, y, c=colors[chosen], label=f"{name} ({chosen.sum():,})", **style)
-    heads, star = points[: len(clusters)], 130 if len(clusters) <= 20 else 36
+    place = np.full(len(result.labels), -1)
+    place[rows] = np.arange(len(rows))
+    clusters = np.flatnonzero(place[centers] >= 0)
+    heads, star = points[place[centers[clusters]]], 130 if len(clusters) <= 20 else 36
     ax.scatter(
         heads[:, 0], heads[:, 1], star, "black", marker="*", ec="white", lw=0.3, label="centres"
     )
-    Names(ax).show(heads, clusters)
+    Names(ax).show(heads, np.array(cluster_titles(result))[clusters])
     _add_legend(ax)
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
@@ -77,40 +105,68 @@ def embedding(
 
     n, absent = len(result.labels), result.n_clusters - len(clusters)
     shown = counted(n, "object")
-    if len(rows) < len(order.rows):
+    if coordinates is not None:
+        shown = shown if len(rows) == n else f"{len(rows):,} of {shown}"
+    elif len(rows) < len(order.rows):
         shown = f"a sample of {len(rows):,} of {shown}"
     elif len(rows) < n:
         shown = f"{len(rows):,} distinct of {shown}"
+    source = "t-SNE of the learned distances" if coordinates is None else "Given coordinates"
     missing = f"{counted(absent, 'centre')} not on the map" if absent else ""
-    set_title(ax, f"t-SNE of the learned distances: {shown}", missing)
+    set_title(ax, f"{source}: {shown}", missing)
     return ax
 
 
-def _tsne(z: np.ndarray, u: int, rng: np.random.Generator) -> np.ndarray:
-    """Map unit rows. Half their squared distance, which t-SNE works on, is the learned one."""
-    if len(z) < 4:  # too few for t-SNE, and a map can hold three distances exactly
-        left, spread, _ = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)
-        return np.pad(left * spread, ((0, 0), (0, 2)))[:, :2]
-    # Were it above the clusters' size, each would shrink to a dot.
-    perplexity = min(np.clip(len(z) / u / 3, 5, 30), (len(z) - 1) / 3)
-    tsne = require("sklearn.manifold", "plot").TSNE(
-        perplexity=perplexity, random_state=int(rng.integers(2**31))
+def _given_points(
+    result: Clustering, coordinates: Any, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that have a place, shuffled so that no batch hides another, and where."""
+    if len(shape := np.shape(coordinates)) != 2 or shape[1] != 2:
+        raise ValueError(f"coordinates must have two columns, not the shape {shape}")
+    if hasattr(coordinates, "columns"):
+        given = matched_frame(result, coordinates, "coordinates").to_numpy(na_value=np.nan)
+    else:
+        given = np.asarray(coordinates)[rows_in(result, None, shape[0], "coordinates")]
+    try:
+        points = given.astype(float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"coordinates must be numbers: {error}") from None
+    rows = rng.permutation(np.flatnonzero(np.isfinite(points).all(axis=1) & has_data(result)))
+    if not rows.size:
+        raise ValueError("coordinates has no object with two finite numbers")
+    return rows, points[rows]
+
+
+def _explained_colors(ax: Axes, values: Any) -> np.ndarray:
+    """Colour by numbers or by categories, with the key to the right of the map."""
+    title = "" if values.name in (0, "color") else shorten(values.name)
+    if (numbers := as_numbers(values)) is not None:
+        palette = colormaps["viridis"].with_extremes(bad=_BLANK)
+        scale = ScalarMappable(Normalize(), palette)
+        colors = scale.to_rgba(np.ma.masked_invalid(numbers))
+        title += " (seconds after the first)" * (values.dtype.kind in "mM")
+        ax.figure.colorbar(scale, ax=ax, shrink=0.6).set_label(title, parse_math=False)
+        return np.asarray(colors)
+    texts = values.astype(object).map(str, na_action="ignore")
+    levels = sorted(texts.value_counts().index[:_MOST_COLORS])
+    palette = colormaps["tab10" if len(levels) <= 10 else "tab20"]
+    key = {level: palette(k) for k, level in enumerate(levels)}
+    entries = [(shorten(level), color) for level, color in key.items()]
+    entries += [("other or blank", _BLANK)] * (not texts.isin(levels).all())
+    legend = ax.legend(
+        [Patch(color=color) for _, color in entries],
+        [" "] * len(entries),  # before 3.10, a legend drops a label that begins with "_"
+        title=title,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        frameon=False,
+        fontsize="small",
     )
-    return tsne.fit_transform(z + rng.normal(0, 1e-6, z.shape))  # its start needs some spread
-
-
-def _colors(points: np.ndarray, labels: np.ndarray, u: int) -> np.ndarray:
-    """Colour the clusters. Where colours must repeat, take the one whose last use is furthest."""
-    palette = colormaps["tab10"](np.arange(10))
-    if u <= len(palette):
-        return palette
-    present, firsts = np.unique(labels, return_index=True)
-    chosen, room = np.zeros(u, dtype=int), np.full((len(palette), u), np.inf)
-    for cluster, point in zip(present, points[firsts], strict=True):
-        color = chosen[cluster] = room[:, cluster].argmax()
-        distances = np.linalg.norm(points[firsts] - point, axis=1)
-        room[color, present] = np.minimum(room[color, present], distances)
-    return palette[chosen]
+    legend.get_title().set_parse_math(False)
+    for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=name, parse_math=False)
+    ax.add_artist(legend).set_clip_on(False)  # or the legend of shapes would replace it
+    return np.array([key.get(text, _BLANK) for text in texts])
 
 
 def _add_legend(ax: Axes) -> None:

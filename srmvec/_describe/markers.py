@@ -1,0 +1,179 @@
+"""The features that set each cluster apart."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._result import Clustering
+from .._runtime import Message, Option, check_type, check_whole, require
+from .._views import COUNTED, Matrix, check_views
+from .auroc import group_statistics
+from .matching import has_data, rows_in
+
+_COLUMNS = ["cluster", "view", "feature", "direction", "auroc", "mean_in", "mean_out"]
+
+
+class Scores(NamedTuple):
+    """A view's features, and their statistics in each cluster, of shape (u, features)."""
+
+    view: str
+    features: np.ndarray
+    auroc: np.ndarray
+    mean_in: np.ndarray
+    mean_out: np.ndarray
+
+
+def markers(
+    result: Clustering,
+    views: Any,
+    *,
+    cluster: Any = None,
+    against: Any = None,
+    n_markers: int | None = 10,
+    normalize: bool = True,
+) -> Any:
+    """Find the features that set each cluster apart. Needs pandas.
+
+    There are no p-values: the clusters came from the same data, so any test would flatter them.
+
+    Parameters
+    ----------
+    result : Clustering
+    views : list or dict of matrices, or one matrix
+        As for `cluster`, though they need not be the views that were clustered. Rows are matched
+        by ID, or else by position. Missing values and missing objects are left out.
+    cluster : int or name, optional
+        The one cluster to describe; by default, each.
+    against : int or name, optional
+        The cluster to compare it with; by default, all the rest.
+    n_markers : int or None
+        How many features to keep for each cluster, view and direction. None keeps all that differ.
+    normalize : bool
+        Whether raw counts, in a view that was clustered as counts, are first scaled to the same
+        total for each object (the median). Other values are always compared as they are.
+
+    Returns
+    -------
+    DataFrame
+        By cluster and view, the strongest first. The columns are `cluster`, `view`, `feature` (its
+        name, or else its position), `direction` ("up" or "down"), `auroc` (the chance that a member
+        has a higher value than another object, ties counting half), `mean_in` and `mean_out`; and
+        the cluster's `name` if labels were known.
+    """
+    check_type("result", result, Clustering)
+    check_type("normalize", normalize, bool)
+    require("pandas", "io")
+    if n_markers is not None:
+        check_whole("n_markers", n_markers, 1)
+    chosen = None if cluster is None else _cluster_number(result, "cluster", cluster)
+    among = None
+    if against is not None:
+        other = _cluster_number(result, "against", against)
+        if chosen in (None, other):
+            template = "{} needs another cluster to compare with it: name that in {}"
+            raise ValueError(Message(template, Option("against", against), Option("cluster")))
+        among = np.isin(result.labels, [chosen, other])
+    (scores,) = score_views([result], views, normalize=normalize, among=among)
+    table = marker_table(result, scores, n_markers)
+    return table if chosen is None else table[table["cluster"] == chosen].reset_index(drop=True)
+
+
+def score_views(
+    results: Sequence[Clustering],
+    views: Any,
+    *,
+    normalize: bool = True,
+    among: np.ndarray | None = None,
+) -> list[list[Scores]]:
+    """Score each view for each clustering of the same objects, ranking every column only once."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
+        given = check_views(views)
+    result, affinity = results[0], results[0].affinity
+    rows = rows_in(result, given.ids, len(given.present), "views")
+    is_fitted = not given.named and len(given.names) == len(affinity.view_names)
+    names = affinity.view_names if is_fitted else given.names
+    scalings = dict(zip(affinity.view_names, affinity.scalings, strict=True))
+    starts = np.cumsum([each.n_clusters for each in results])[:-1]
+
+    scores: list[list[Scores]] = [[] for _ in results]
+    for s, (name, columns) in enumerate(zip(names, given.columns, strict=True)):
+        objects = np.flatnonzero((rows >= 0) & given.present[rows, s] & has_data(result))
+        if not objects.size:
+            continue
+        matrix = given.matrices[s][rows[objects]]
+        # Most columns of a hashed vocabulary are empty.
+        used = np.arange(matrix.shape[1])
+        if not isinstance(matrix, np.ndarray):
+            used = np.flatnonzero(np.bincount(matrix.indices))
+            matrix = matrix[:, used]
+        if normalize and scalings.get(name) in (*COUNTED, "logratio"):
+            matrix = _at_equal_depth(matrix)
+        if among is not None:
+            matrix, objects = matrix[among[objects]], objects[among[objects]]
+        if 0 in matrix.shape:
+            continue
+        groups = sp.vstack([_membership(each, objects) for each in results], format="csr")
+        parts = np.split(group_statistics(matrix, groups), starts, axis=1)
+        for own, part in zip(scores, parts, strict=True):
+            own.append(Scores(name, used if columns is None else columns[used], *part))
+    return scores
+
+
+def marker_table(result: Clustering, scores: list[Scores], n_markers: int | None) -> Any:
+    """Tabulate the strongest features of each cluster, view and direction."""
+    parts = []
+    for k in range(result.n_clusters):
+        for view, features, auroc, mean_in, mean_out in scores:
+            order = np.argsort(-np.abs(auroc[k] - 0.5), kind="stable")
+            sides = (np.flatnonzero(side[order]) for side in (auroc[k] > 0.5, auroc[k] < 0.5))
+            best = order[np.sort(np.concatenate([side[:n_markers] for side in sides]))]
+            parts += [
+                (k, view, feature, "up" if auroc[k, j] > 0.5 else "down", *values)
+                for j, feature, *values in zip(
+                    best,
+                    features[best].tolist(),
+                    *(each[k, best] for each in (auroc, mean_in, mean_out)),
+                    strict=True,
+                )
+            ]
+    table = require("pandas", "io").DataFrame(parts, columns=_COLUMNS)
+    table = table.astype({"cluster": int} | dict.fromkeys(_COLUMNS[4:], float))
+    if result.partition.cluster_names is not None:
+        table["name"] = result.cluster_names[table["cluster"]]
+    return table
+
+
+def _cluster_number(result: Clustering, option: str, given: Any) -> int:
+    names = result.cluster_names.tolist()
+    if isinstance(given, str) and given in names:
+        return names.index(given)
+    if isinstance(given, str) or check_whole(option, given, 0) >= len(names):
+        known = "".join(f", {name!r}" for name in names if isinstance(name, str))
+        template = "{} is no cluster: choose from 0 to {}{}"
+        raise ValueError(Message(template, Option(option, given), len(names) - 1, known))
+    return int(given)
+
+
+def _membership(result: Clustering, objects: np.ndarray) -> sp.csr_array:
+    where = result.labels[objects], np.arange(len(objects))
+    return sp.csr_array((np.ones(len(objects)), where), (result.n_clusters, len(objects)))
+
+
+def _at_equal_depth(matrix: Matrix) -> Matrix:
+    """Scale raw counts to one total, or every feature would mark the most deeply counted objects.
+
+    Fractions have been normalised already, and 0 or 1 is presence, not a count.
+    """
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    if not (values > 1).any() or (values < 0).any() or (values > np.floor(values)).any():
+        return matrix
+    if isinstance(matrix, np.ndarray):
+        totals = np.nansum(matrix, axis=1, dtype=float, keepdims=True)
+        return matrix / np.maximum(totals, 1) * np.median(totals[totals > 0])
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    totals = np.bincount(rows, np.nan_to_num(values))
+    shares = values / np.maximum(totals, 1)[rows] * np.median(totals[totals > 0])
+    return sp.csr_array((shares, matrix.indices, matrix.indptr), matrix.shape)

@@ -1,0 +1,92 @@
+"""How far each column of metadata goes with the clusters.
+
+Every score is an adjusted R², which is 0 on average for a shuffled column. For categories it is
+that of their indicators: Goodman and Kruskal's tau, corrected for chance.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._result import Clustering
+from .._runtime import check_type, require
+from .matching import has_data, matched_frame
+
+_BINS_PER_CLUSTER = 10  # so that few bins straddle the border of two clusters
+_LEAST_PER_BIN = 5
+
+
+def compare(result: Clustering, metadata: Any) -> Any:
+    """Say how far each column of metadata explains the clusters. Needs pandas.
+
+    Parameters
+    ----------
+    result : Clustering
+    metadata : DataFrame, Series or dict of columns
+        Categories, numbers or dates. Rows are matched by ID, or else by position. Blanks are left
+        out, column by column.
+
+    Returns
+    -------
+    DataFrame
+        A row for each column, by falling `score`, which is the greater of two shares. `of_clusters`
+        is how much of the clustering the column accounts for, and `of_column` is how much of the
+        column the clusters account for. Both are 0 at chance and 1 at most. `n_objects` have a
+        value. `kind` is "categorical" or "numeric"; or "constant" or "identifier", with no scores.
+    """
+    check_type("result", result, Clustering)
+    frame, rows = matched_frame(result, metadata, "metadata"), []
+    for name, column in frame.items():
+        known = column.notna().to_numpy() & has_data(result)
+        kind, *shares = _shares(column[known], result.labels[known])
+        rows.append((name, kind, max(shares), *shares, known.sum()))
+    names = ["column", "kind", "score", "of_clusters", "of_column", "n_objects"]
+    table = require("pandas", "io").DataFrame(rows, columns=names).set_index("column")
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def as_numbers(column: Any) -> np.ndarray | None:
+    """Return a column of numbers or dates as floats, with NaN for blanks; or None for any other."""
+    column, known = column.infer_objects(), column.notna().to_numpy()
+    if column.dtype.kind in "mM":
+        column = (column - column.min()).dt.total_seconds()
+    if column.dtype.kind not in "iuf":
+        return None
+    numbers = np.full(len(column), np.nan)
+    numbers[known] = column[known].to_numpy(float)
+    return numbers
+
+
+def _shares(column: Any, labels: np.ndarray) -> tuple[str, float, float]:
+    numbers, n = as_numbers(column), len(column)
+    values = column.astype(str).to_numpy() if numbers is None else numbers
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        return "constant", np.nan, np.nan
+    clusters = _indicators(labels)
+    if numbers is None:
+        if len(counts) > max(n / 2, 2):  # the few values that repeat would decide the score
+            return "identifier", np.nan, np.nan
+        levels = _indicators(codes)
+        return "categorical", _adjusted_r2(clusters, levels), _adjusted_r2(levels, clusters)
+    ranks = (np.cumsum(counts) - counts / 2)[codes] / n
+    n_bins = max(min(_BINS_PER_CLUSTER * clusters.shape[1], n // _LEAST_PER_BIN), 2)
+    bins = _indicators(codes if len(counts) <= n_bins else (ranks * n_bins).astype(int))
+    of_column = _adjusted_r2(sp.csr_array(ranks[:, None]), clusters)
+    return "numeric", _adjusted_r2(clusters, bins), of_column
+
+
+def _indicators(codes: np.ndarray) -> sp.csr_array:
+    columns = np.unique(codes, return_inverse=True)[1]
+    return sp.csr_array((np.ones(len(codes)), (np.arange(len(codes)), columns)))
+
+
+def _adjusted_r2(values: sp.csr_array, groups: sp.csr_array) -> float:
+    """Return the share of the variance of `values` between groups, beyond what chance gives."""
+    (n, n_groups), squares = groups.shape, values.power(2).sum()
+    total = squares - (values.sum(axis=0) ** 2).sum() / n
+    within = squares - ((groups.T @ values).power(2).sum(axis=1) / groups.sum(axis=0)).sum()
+    if n == n_groups or total <= 1e-12 * squares:
+        return 0.0
+    return float(np.clip(1 - within / (n - n_groups) / (total / (n - 1)), 0, 1))

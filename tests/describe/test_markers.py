@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import sparse as sp
+from sklearn.metrics import roc_auc_score
+
+import srmvec
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("against", [None, "Z"])
+def test_scores_agree_with_scikit_learn(blobs, store, against, monkeypatch):
+    monkeypatch.setattr("srmvec._describe.auroc._BLOCK_ENTRIES", 200)
+    rng, labels = np.random.default_rng(1), blobs.result.labels
+    values = rng.integers(-2, 4, (90, 12)) * (rng.random((90, 12)) < np.linspace(0, 1, 12)) * 1.0
+    values[:, 1:][rng.random((90, 11)) < 0.05] = np.nan
+    table = srmvec.markers(blobs.result, store(values), cluster=1, against=against, n_markers=None)
+    assert len(table) >= 9 and set(table["name"]) == {"Y"}
+    assert (table["auroc"] - 0.5).abs().is_monotonic_decreasing
+    for row in table.itertuples():
+        kept = ~np.isnan(values[:, row.feature]) & ((labels > 0) | (against is None))
+        column, inside = values[kept, row.feature], labels[kept] == 1
+        expected = roc_auc_score(inside, column), column[inside].mean(), column[~inside].mean()
+        assert (row.auroc, row.mean_in, row.mean_out) == pytest.approx(expected)
+        assert row.direction == ("up" if expected[0] > 0.5 else "down")
+
+
+def test_rows_are_matched_by_id(blobs):
+    table = srmvec.markers(blobs.result, {"a": blobs.views["a"][:9:-1]}, n_markers=1)
+    raised = table[table["direction"] == "up"]
+    assert (raised["feature"].tolist(), set(raised["auroc"])) == (list("xyz"), {1})
+
+
+def test_depth_does_not_make_every_count_a_marker():
+    truth, rng = np.arange(80) % 2, np.random.default_rng(0)
+    counts = rng.poisson((20 + 60 * np.eye(2, 30)[truth]) * (1 + 3 * truth[:, None]))
+    result = srmvec.cluster(counts, scaling="counts", centers=[0, 1])
+    for normalize, expected in ((True, False), (False, True)):
+        table = srmvec.markers(result, counts, cluster=1, n_markers=None, normalize=normalize)
+        assert ((table["auroc"] > 0.95).sum() > 20) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cluster": "W"}, "cluster='W' is no cluster: choose from 0 to 2, 'X'"),
+        ({"against": 1}, "needs another cluster"),
+        ({"views": np.ones((5, 2))}, "5 rows and the result has 90"),
+        ({"views": pd.DataFrame([[1.0]], ["other"])}, "none of the result's IDs"),
+    ],
+)
+def test_errors_name_their_cause(blobs, options, message):
+    with pytest.raises(ValueError, match=message):
+        srmvec.markers(blobs.result, **{"views": blobs.views} | options)
+
+
+def test_the_heat_map_has_a_marker_for_each_cluster_and_view(blobs):
+    ax = srmvec.plot.markers(blobs.result, blobs.views, n_markers=1, ax=Figure().subplots())
+    assert [x.get_text() for x in ax.get_yticklabels()][2:4] == ["a: z", "b: x"]
+    assert np.array_equal(ax.images[0].get_array() == 1, np.tile(np.eye(3), (2, 1)))
+
+
+def test_the_map_takes_coordinates_colours_and_names(blobs):
+    places, color = blobs.views["a"][["x", "y"]], pd.Series(blobs.truth, blobs.ids)
+    for given in (color, color.map({0: "$\\bad$", 1: "_b"})):
+        ax = Figure().subplots()
+        srmvec.plot.embedding(blobs.result, coordinates=places[::-1], color=given[::-1], ax=ax)
+        ax.figure.draw_without_rendering()
+        sure, *_, centers = ax.collections
+        assert np.array_equal(centers.get_offsets(), places.iloc[blobs.result.centers])
+        is_first = sure.get_offsets()[:, 0] > 3.5
+        assert len(np.unique(sure.get_facecolors()[is_first], axis=0)) == 1
+        assert len(np.unique(sure.get_facecolors(), axis=0)) == 3
+    with pytest.raises(ValueError, match="two columns"):
+        srmvec.plot.embedding(blobs.result, coordinates=blobs.views["a"])
