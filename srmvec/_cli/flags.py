@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from .._runtime import Option, Row
+from .._views import SCALINGS
 
 READING: tuple[str, ...] = (
     "ids",
@@ -19,6 +20,7 @@ READING: tuple[str, ...] = (
     "max_bytes",
 )
 READING += ("column_groups", "use_rep")
+LEARNING = ("preset", "scaling", "view_weights", "random_state")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,7 +42,8 @@ def make_parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
     demo = command("demo", "cluster three views of scikit-learn's handwritten digits")
-    _add_output(demo, "PNG", "where to save the chart (%(default)s)", default="srmvec-demo.png")
+    purpose = "where to save the chart (%(default)s); the report goes beside it, as .html"
+    _add_output(demo, "PNG", purpose, default="srmvec-demo.png")
 
     cluster = command("cluster", "cluster the objects in files, or a saved result again")
     _add_files(
@@ -48,8 +51,11 @@ def make_parser() -> argparse.ArgumentParser:
         "views in text, .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad, .h5mu or 10x files;"
         " or one .srmvec file",
     )
-    _add_output(cluster, "DIR", "the folder for assignments.csv, chart.png and result.srmvec")
+    _add_output(cluster, "DIR", "the folder for the assignments, markers, report, chart and result")
     _add_method(cluster)
+    add = cluster.add_argument_group("report").add_mutually_exclusive_group().add_argument
+    add("--metadata", type=Path, metavar="FILE", help="a table of IDs and columns to compare with")
+    add("--no-report", action="store_true", default=None, help="do not write report.html")
 
     predict = command("predict", "place new objects among the clusters of a saved result")
     predict.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
@@ -65,9 +71,14 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Return the values of those of the named flags that were given."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
 def flag(option: str) -> str:
     """Spell an option's name as its flag."""
-    return "--" + option.replace("_", "-")
+    return "--seed" if option == "random_state" else "--" + option.replace("_", "-")
 
 
 def as_typed(part: Option | Row) -> str:
@@ -100,6 +111,7 @@ def _add_output(
 def _add_method(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("centres (found if none of these is given)").add_argument
     add("--n-clusters", type=_count, metavar="N", help="how many to take")
+    add("--level", type=_count, metavar="N", help="take the Nth of the summary's levels, from 1")
     add(
         "--centers",
         nargs="+",
@@ -116,6 +128,20 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         choices=("auto", "full", "pairs", "singletons"),
         help="the sets of clusters that may carry mass",
     )
+    add(
+        "--scaling",
+        action=_ByName,
+        metavar="[VIEW=]NAME",
+        help=f"how to scale every view, or one: auto, {', '.join(SCALINGS)}",
+    )
+    add(
+        "--view-weights",
+        action=_ByName,
+        metavar="RULE|VIEW=NUMBER",
+        help="agreement, learned or equal; or a view's weight, repeated for each view",
+    )
+    add("--seed", dest="random_state", type=_seed, metavar="N", help="of the samples; 0 by default")
+    add("--known", type=Path, metavar="FILE", help="a table of IDs and labels, which may be blank")
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
@@ -153,7 +179,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 class _ByName(argparse.Action):
-    """Gather repeated NAME=VALUE into a dict; --use-rep may be one bare value instead."""
+    """Gather repeated NAME=VALUE into a dict; all but --column-groups may be one bare value."""
 
     def __call__(self, parser: Any, args: Any, text: Any, flag: Any = None) -> None:
         name, equals, value = text.partition("=")
@@ -162,11 +188,22 @@ class _ByName(argparse.Action):
             setattr(args, self.dest, text)
         elif not (name and value) or isinstance(earlier, str) or name in earlier:
             raise argparse.ArgumentError(self, f"takes {self.metavar}, once for each: not {text!r}")
+        elif self.dest == "view_weights":
+            try:
+                setattr(args, self.dest, earlier | {name: float(value)})
+            except ValueError:
+                raise argparse.ArgumentError(self, f"{value!r} is not a number") from None
         else:
             setattr(args, self.dest, earlier | {name: value.split(",") if are_columns else value})
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
+def _count(text: str, least: int = 1) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(
+            f"must be a whole number of at least {least}, not {text!r}"
+        )
     return int(text)
+
+
+def _seed(text: str) -> int:
+    return _count(text, 0)

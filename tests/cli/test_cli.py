@@ -63,6 +63,7 @@ def test_the_demo_scores_itself_and_saves_its_chart(run):
     assert float(re.search(r"NMI ([\d.]+)", out)[1]) > 0.75
     assert "fourier" in out
     assert out.count("between clusters") == 5
+    assert "1,797 objects" in Path("srmvec-demo.html").read_text("utf-8")
     assert Path("srmvec-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -73,12 +74,12 @@ def test_the_module_runs_as_a_program(tmp_path):
     )
 
 
-def test_cluster_writes_three_files_that_agree(run):
+def test_cluster_writes_five_files_that_agree(run):
     status, out, err = run("cluster a.csv b.csv -o out --threads 1")
     result, written = load("out/result.srmvec"), assignments()
     assert (status, err) == (0, "")
     assert out.startswith(result.summary())
-    assert len(list(Path("out").iterdir())) == 3
+    assert len(list(Path("out").iterdir())) == 5
     assert Path("out/chart.png").read_bytes().startswith(b"\x89PNG")
     assert written["id"].tolist() == ["'=1+1", *IDS[1:]]
     assert written["label"].tolist() == result.labels.tolist()
@@ -88,7 +89,7 @@ def test_cluster_writes_three_files_that_agree(run):
 
 
 def test_a_saved_result_takes_other_centres_in_place_without_learning(run, saved, monkeypatch):
-    monkeypatch.setattr("srmvec._cli.commands.learn_affinity", None)
+    monkeypatch.setattr("srmvec._api._learn", None)
     assert run("cluster old.srmvec -o out")[0] == 0
     assert np.array_equal(load("out/result.srmvec").partition.masses, saved.partition.masses)
     assert run("""cluster out/result.srmvec -o out --centers "'=1+1" 007 158""")[0] == 0
@@ -238,3 +239,66 @@ def test_only_what_looks_like_a_formula_gains_an_apostrophe():
         assert as_cell(name) == f"'{name}"
     for name in ["a=b", "-1", "-1.5", "007", "'tis", ""]:
         assert as_cell(name) == name
+
+
+def test_known_labels_name_the_clusters_and_stay_text(run):
+    np.savez("both.npz", **{"=a": table(0), "b": table(1)}, ids=IDS)
+    Path("known.csv").write_text("type,id\n=B,007\n,159\n@T,=1+1\nNA,158\n")
+    assert run("cluster both.npz -o out --known known.csv --n-clusters 3 --no-report")[0] == 0
+    written, markers = assignments(), pd.read_csv("out/markers.csv")
+    assert written["name"].fillna("").tolist() == ["'@T", "'=B", ""] * 20
+    assert {"'@T", "'=B"} <= set(written["answer"]) & set(markers["name"])
+    assert set(markers["view"]) == {"'=a", "b"} and not Path("out/report.html").exists()
+    _, out, _ = run("cluster out/result.srmvec -o out --focal-sets singletons --no-report")
+    assert "markers.csv, which is from an earlier run" in out
+    assert assignments()["name"].equals(written["name"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_metadata_reach_the_report(run, saved, suffix):
+    frame = table(0)[["x"]].assign(run=np.array(["1A", "2 B", "2024-01-01"])[TRUTH])[::-1]
+    getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"meta.{suffix}")
+    assert run(f"cluster old.srmvec -o out --metadata meta.{suffix}")[0] == 0
+    page = Path("out/report.html").read_text("utf-8")
+    assert "“run” (1.00)" in page and "<td>x<td>numeric<td>60" in page
+
+
+def test_the_flags_of_the_method_reach_it(run):
+    flags = "--scaling a=cosine --view-weights a=3 --view-weights b=1 --seed 7 --no-report"
+    assert run(f"cluster a.csv b.csv -o out {flags}")[0] == 0
+    options = {"scaling": {"a": "cosine"}, "view_weights": [3, 1], "random_state": 7}
+    expected = srmvec.cluster({"a": table(0), "b": table(1)}, **options)
+    result = load("out/result.srmvec")
+    assert result.partition.masses == pytest.approx(expected.partition.masses, abs=1e-4)
+    assert run(f"cluster a.csv b.csv -o out {flags} --level {len(result.levels)}")[0] == 0
+    assert load("out/result.srmvec").n_clusters == result.levels[-1]
+
+
+def test_thresholds_say_whether_their_own_count_is_imposed(run, saved):
+    for source, count in (("old.srmvec", 9), ("out/result.srmvec", 3)):
+        least = float(np.sort(saved.chart.sep)[-count])
+        assert run(f"cluster {source} -o out --min-sep {least} --no-report")[0] == 0
+        assert load("out/result.srmvec").chart.imposed == (count == 9)
+
+
+def test_what_cannot_be_written_is_skipped_with_a_notice(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "plotly", None)
+    before = Path("a.csv").rename("markers.csv").read_bytes()
+    status, out, _ = run("cluster markers.csv b.csv -o .")
+    assert status == 0 and "Skipped report.html: this needs plotly" in out
+    assert Path("markers.csv").read_bytes() == before and Path("assignments.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("007,B\n159,T\n", "first row must name the columns"),
+        ("id,type\n007,B\nlost,T\n", "such as 'lost'"),
+        ("id,type\n007,B\n007,T\n", "'007' has more than one row"),
+        ("id,type,age\n007,B,3\n", "one column of labels"),
+        ("id,type\nx,B\n", "no column holds the objects' IDs"),
+    ],
+)
+def test_a_flawed_file_of_labels_is_refused(run, text, message):
+    Path("known.csv").write_text(text)
+    assert message in run("cluster a.csv -o out --known known.csv")[2]

@@ -1,0 +1,119 @@
+"""Turn the flags of `srmvec cluster` into a Clustering, from views or from a saved result."""
+
+import re
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._api import cluster, decision_chart, learn_affinity
+from .._result import Affinity, Clustering, DecisionChart, fitted_state
+from .._views import Views
+from ..io._saved.archive import load
+from .assignments import as_cell
+from .flags import LEARNING, READING, flag, given
+
+
+def check_flags(args: Namespace) -> None:
+    """Refuse flags that contradict each other."""
+    thresholds = given(args, "min_pos", "min_sep")
+    if len(given(args, "n_clusters", "level", "centers")) + bool(thresholds) > 1:
+        raise ValueError(
+            "give only one of --n-clusters, --level, --centers, and --min-pos with --min-sep"
+        )
+    if args.known and (args.centers or thresholds):
+        raise ValueError("--known chooses the centres: drop --centers, --min-pos and --min-sep")
+
+
+def load_saved(args: Namespace) -> Clustering:
+    """Load the saved result, unless a flag would have no effect on it."""
+    if len(args.files) > 1:
+        raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
+    in_use = ["max_bytes", *["decimal", "encoding"] * bool(args.known or args.metadata)]
+    if idle := [name for name in given(args, *LEARNING, *READING) if name not in in_use]:
+        raise ValueError(f"{flag(idle[0])} cannot change a saved result: give the views' files")
+    return load(args.files[0], **given(args, "max_bytes"))
+
+
+def fit(args: Namespace, source: Clustering | Views, known: list[Any] | None) -> Clustering:
+    """Cluster as the flags ask. `known` has a label, or None, for each object."""
+    options = given(args, "focal_sets") | {"n_threads": args.threads}
+    if args.centers or given(args, "min_pos", "min_sep"):
+        return _at_chosen_centers(args, source, options)
+    if isinstance(source, Views):
+        options_of_views = given(args, "n_clusters", *LEARNING)
+        result = cluster(source, known=known, **options_of_views, **options)
+    elif known:
+        result = cluster(source.affinity, known=known, n_clusters=args.n_clusters, **options)
+    elif args.n_clusters:
+        result = source.at(args.n_clusters, **options)
+    elif args.level or not args.focal_sets:
+        result = source
+    elif fitted_state(source).knowledge:  # given centres would drop what is known
+        result = replace(source.at(source.n_clusters, **options), chart=source.chart)
+    else:
+        result = _fit(source.affinity, source.centers, source.chart, options)
+    if not args.level:
+        return result
+    if args.level > len(levels := result.levels):
+        counts = ", ".join(map(str, levels))
+        raise ValueError(f"--level {args.level}, but there are {len(levels)} level(s): {counts}")
+    is_done = result is not source and levels[args.level - 1] == result.n_clusters
+    return result if is_done else result.at(levels[args.level - 1], **options)
+
+
+def _at_chosen_centers(
+    args: Namespace, source: Clustering | Views, options: dict[str, Any]
+) -> Clustering:
+    rows = _center_rows(args.centers, source.ids)
+    if isinstance(source, Views):
+        affinity = learn_affinity(source, n_threads=args.threads, **given(args, *LEARNING))
+    else:
+        affinity = source.affinity
+    if rows is not None:
+        return cluster(affinity, centers=rows, **options)
+    if isinstance(source, Views):
+        chart = decision_chart(affinity, n_threads=args.threads)
+    else:
+        chart = source.chart
+    return _fit(affinity, _by_thresholds(chart, given(args, "min_pos", "min_sep")), chart, options)
+
+
+def _fit(
+    affinity: Affinity, rows: np.ndarray, chart: DecisionChart, options: dict[str, Any]
+) -> Clustering:
+    """Cluster around rows that were read off a chart, and keep that chart."""
+    result = cluster(affinity, centers=rows, **options)
+    if not np.array_equal(chart.centers, rows):
+        # What is said of the count must be of the new count.
+        chart = replace(result.chart, pos=chart.pos, sep=chart.sep, ranking=chart.ranking)
+    return replace(result, chart=chart)
+
+
+def _by_thresholds(chart: DecisionChart, thresholds: dict[str, Any]) -> np.ndarray:
+    return chart.select(**{"min_pos": 0, "min_sep": 0, **thresholds})
+
+
+def _center_rows(names: list[str] | None, ids: np.ndarray | None) -> list[int] | None:
+    """Find the objects that are so named in the first column of the assignments."""
+    if names is None:
+        return None
+    if ids is None:
+        if wrong := [name for name in names if not re.fullmatch("[0-9]{1,18}", name)]:
+            raise ValueError(
+                f"these objects have no IDs, so --centers takes rows: not {wrong[0]!r}"
+            )
+        return [int(name) for name in names]
+    texts, rows = np.array([str(name) for name in ids], dtype=object), []
+    for name in names:
+        found = np.flatnonzero(texts == name)
+        if not found.size:
+            found = np.flatnonzero([as_cell(text) == name for text in texts])
+        if found.size != 1:
+            raise ValueError(
+                f"--centers takes IDs, such as {texts[0]!r}, and {found.size or 'no'} objects "
+                f"have the ID {name!r}"
+            )
+        rows.append(int(found[0]))
+    return rows
