@@ -256,11 +256,11 @@ def test_known_labels_name_the_clusters_and_stay_text(run):
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 def test_metadata_reach_the_report(run, saved, suffix):
-    frame = table(0)[["x"]].assign(run=np.array(["1A", "2 B", "2024-01-01"])[TRUTH])[::-1]
+    frame = table(0)[["x"]].assign(run=np.array(["1A", "2 B", "2024-01-01"])[TRUTH])[:0:-1]
     getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"meta.{suffix}")
     assert run(f"cluster old.srmvec -o out --metadata meta.{suffix}")[0] == 0
     page = Path("out/report.html").read_text("utf-8")
-    assert "“run” (1.00)" in page and "<td>x<td>numeric<td>60" in page
+    assert "“run” (1.00)" in page and "<td>x<td>numeric<td>59" in page
 
 
 def test_the_flags_of_the_method_reach_it(run):
