@@ -78,8 +78,9 @@ def cluster(
     views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
     names = data.obs_names
     ids = names.to_numpy(object) if names.is_unique and not is_counted(names) else None
-    if ids is None and hasattr(known := options.get("known"), "reindex"):
-        options["known"] = known.tolist() if known.index.equals(names) else known
+    known: Any = options.get("known")
+    if ids is None and hasattr(known, "reindex") and known.index.equals(names):
+        options["known"] = known.tolist()  # its index would be taken for row numbers
     result = _api.cluster(replace(views, ids=ids), **options)
     if copy:
         data = data.to_memory(copy=True) if data.isbacked and not is_mudata(data) else data.copy()
