@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
 from srmvec._chart.peaks import dempster_graph
-from srmvec._partition import fit
+from srmvec._cli.fitting import fit
 from srmvec._partition.solvers import Solution, adaptive_steps
 from srmvec._partition.stress import Stress, cheapest_stress
 from srmvec._result import fitted_state

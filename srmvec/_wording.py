@@ -21,7 +21,7 @@ def set_words(focal: np.ndarray, names: np.ndarray | None) -> list[str]:
         if len(members) == len(words):
             return "any"
         if len(members) > _MOST_NAMED:
-            members = [*members[: _MOST_NAMED - 1], f"{len(members) - _MOST_NAMED + 1} more"]
+            members = [*members[: _MOST_NAMED - 1], f"{len(members) - _MOST_NAMED + 1} others"]
         return f"{', '.join(members[:-1])} or {members[-1]}"
 
     return [brief([words[k] for k in np.flatnonzero(row)]) for row in focal]

@@ -25,7 +25,7 @@ TEMPERATURE = 0.11  # of the softmax over scores
 _SHARED_Z = 0.2  # of the disagreement: beyond the eigenvectors, more routes share one z
 # Confidence is the expected ARI with all the partitions, under that softmax.
 _SUPPORTING, _CLEAR, _BEYOND_GAUSSIAN = 0.64, 0.72, 0.8
-CLEAR_SCORE = 1.42
+CLEAR_SCORE = 1.45
 _NO_STRUCTURE = 0.3  # agreement
 _REPRODUCED = 0.75  # agreement
 _LEVEL_MARGIN = 0.35  # below the best score

@@ -7,7 +7,7 @@ from .._linalg import unit_rows
 from .scaler import Scaler
 
 _ROWS_TRIED = 50
-_FEWEST_COLUMNS = 30  # in fewer, the clusters could well differ along any one direction
+FEWEST_WITH_DEPTH = 30  # columns; in fewer, the clusters could well differ along any one direction
 _EXPLAINED = 0.85  # of the variance along a direction, by depth, for it to be left out
 _BASES = (1.0, np.log(2), np.log(10))  # natural logs of the bases in use
 
@@ -59,7 +59,7 @@ def depth_direction(scaler: Scaler, counts: sp.csr_array, weighted: sp.csr_array
     moved = along @ direction[:, 0]
     # Where kinds of object differ in this direction too, it says more than depth, and is kept.
     is_depth = (moved @ depth) ** 2 > _EXPLAINED * (moved @ moved) * (depth @ depth) > 1e-12
-    return axes @ direction if is_depth and seen.sum() >= _FEWEST_COLUMNS else np.empty((0, 0))
+    return axes @ direction if is_depth and seen.sum() >= FEWEST_WITH_DEPTH else np.empty((0, 0))
 
 
 def _least_in_row(counts: sp.csr_array) -> np.ndarray:

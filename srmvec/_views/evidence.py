@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from .._linalg import VALLEY, own_valley, unit_rows
 from .blocks import row_blocks
-from .depth import log_base_of_counts
+from .depth import FEWEST_WITH_DEPTH, log_base_of_counts
 from .input import Matrix
 
 _SAMPLE = 400  # objects
@@ -188,7 +188,10 @@ def _choose_for_amounts(sample: Sample) -> Choice | None:
     ):
         if not is_whole:
             return Choice("depth", "counts that were already normalised")
-        return Choice("depth", "counts") if d >= _WIDE else Choice("logratio", "a panel of counts")
+        # A zero has no logarithm, so log-ratios would part the shallow objects from the deep.
+        if d >= _WIDE or (d >= FEWEST_WITH_DEPTH and (values == 0).mean() > 0.1):
+            return Choice("depth", "counts")
+        return Choice("logratio", "a panel of counts")
     if totals.std() < 0.01 * totals.mean() and np.median(sample.skewness) > _SKEWED / 4:
         return Choice("logratio", "rows of one total, as in a composition")
     if is_skewed and has_depth:

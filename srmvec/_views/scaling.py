@@ -65,7 +65,8 @@ def _choose(
         return Choice("mixed", "categorical columns")
     if is_sparse:
         return _choose_for_sparse(matrix, present)
-    if 0 < _is_binary(sample()).mean() < 1 and matrix.shape[1] < 100:
+    means = sample().values.mean(axis=0)  # a column that is seldom 1 is as likely a small count
+    if 0 < (_is_binary(sample()) & (means > 0.05)).mean() < 1 and matrix.shape[1] < 100:
         return Choice("mixed", "boolean columns beside numbers")
     varied = Sample(sample().values[:, ~sample().is_flat()])
     return choose_for_dense(varied, partial(_is_orthogonal, matrix))

@@ -101,6 +101,9 @@ FEATURELESS = {
     "cube": lambda rng: rng.random((400, 3)),
     "skewed": lambda rng: rng.exponential(size=(400, 2)),
     "heavy tails": lambda rng: rng.standard_t(2, (400, 4)),
+    "depth in a panel": lambda rng: rng.poisson(
+        rng.lognormal(0, 1, (300, 1)) * rng.lognormal(size=40)
+    ),
     "depth alone": lambda rng: rng.poisson(
         rng.lognormal(0, 0.8, (400, 1)) * rng.lognormal(size=150)
     ),

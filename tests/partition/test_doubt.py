@@ -50,5 +50,13 @@ def test_a_view_in_other_units_is_named(blobs, factor):
 def test_sets_get_brief_names():
     focal = np.tri(7, 6, -1, dtype=bool)
     names = np.array(["B", "NK", None, None, None, None], dtype=object)
-    expected = ["none", "B", "B or NK", "B, NK or 2", "B, NK or 2 more", "B, NK or 3 more", "any"]
+    expected = [
+        "none",
+        "B",
+        "B or NK",
+        "B, NK or 2",
+        "B, NK or 2 others",
+        "B, NK or 3 others",
+        "any",
+    ]
     assert set_words(focal, names) == expected
