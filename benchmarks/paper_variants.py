@@ -16,13 +16,13 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
+from srmvec._chart import chart
 from srmvec._chart.peaks import dempster_graph
-from srmvec._cli.fitting import fit
+from srmvec._partition import fit
 from srmvec._partition.solvers import Solution, adaptive_steps
 from srmvec._partition.stress import Stress, cheapest_stress
 from srmvec._result import fitted_state
 from srmvec._settings import Settings
-from srmvec.plot._chart import chart
 
 _STARTS = 10
 _HIGHEST_POS = 0.99

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 import srmvec
 from srmvec import _api
 from srmvec._affinity import reconstruction
-from srmvec._cli.fitting import fit
+from srmvec._partition import fit
 from srmvec._runtime import progress
 from srmvec.metrics import accuracy
 

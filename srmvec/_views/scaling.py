@@ -28,7 +28,7 @@ def scale_view(
     `variables` numbers the categorical variable that each column indicates, or has -1 for it.
     """
     d = matrix.shape[1]
-    unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool))
+    unused = Scaler("unused", blank := np.zeros(d), blank, np.zeros(d, dtype=bool))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
     is_sparse = count_nonzero(matrix) < _SPARSE_BELOW * present.sum() * d
@@ -98,7 +98,7 @@ def _is_orthogonal(matrix: Matrix) -> bool:
 def _fit_counts(matrix: sp.csr_array, kind: str) -> Scaler:
     d = matrix.shape[1]
     log_base = (log_base_of_counts(matrix) or 0.0) if kind == "depth" and matrix.nnz else 0.0
-    scaler = Scaler(kind, np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool), log_base=log_base)
+    scaler = Scaler(kind, blank := np.zeros(d), blank, np.zeros(d, dtype=bool), log_base=log_base)
     counts, unknown = scaler.plain_counts(matrix)
     if not counts.nnz:
         return scaler

@@ -56,8 +56,8 @@ def test_labels_join_what_the_data_keep_apart(data):
 def test_knowledge_chooses_between_views_that_differ(blobs):
     views, truths = zip(*(blobs([100] * 3, widths=[20], seed=seed) for seed in (1, 2)), strict=True)
     for s, truth in enumerate(truths):
-        result = srmvec.cluster([own for (own,) in views], known=labels_of(truth, range(3)))
-        assert result.view_weights[s] > 0.7
+        result = srmvec.cluster([own for (own,) in views], known=labels_of(truth, range(3), 6))
+        assert result.view_weights[s] > 0.8
         assert np.mean(result.labels == truth) > 0.95
 
 

@@ -99,9 +99,10 @@ def test_pyplot_is_not_imported_when_axes_are_given():
     code = """
 import sys, numpy, srmvec
 from matplotlib.figure import Figure
-result, plot = srmvec.cluster(numpy.random.default_rng(0).random((20, 2))), srmvec.plot
+x = numpy.random.default_rng(0).random((20, 2))
+result, plot = srmvec.cluster(x, n_clusters=2), srmvec.plot
 for name in plot.__all__:
-    options = {"alphas": [0.1], "betas": [0]} if name == "chart_grid" else {}
+    options = {"chart_grid": {"alphas": [0.1], "betas": [0]}, "markers": {"views": x}}.get(name, {})
     getattr(plot, name)(result, **options, ax=Figure().add_subplot())
 print("matplotlib.pyplot" in sys.modules)
 """
