@@ -12,7 +12,7 @@ from .._linalg import agreement, modularity, normalised_cut
 from .._runtime import progress_bar
 from .gaussian import looks_gaussian
 from .routes import MOST_SPECTRAL, Routes
-from .small_clusters import set_apart
+from .small_clusters import set_apart, without_crumbs
 
 # A partition's score is its mean ARI with the other routes', plus these shares of three terms.
 # They were fitted together, on folds that keep each family of data sets whole.
@@ -178,11 +178,13 @@ class Search:
             if is_gaussian or best.agreement < _NO_STRUCTURE:
                 (best,), levels, confidence, clear = self._score(1), [1], 1.0, is_gaussian
 
-        labels = set_apart(learned, self.routes, best.labels, copies, is_clean=best.agreement > 0.9)
-        if (count := int(labels.max()) + 1) > best.n_clusters:
-            self.apart = np.flatnonzero(labels >= best.n_clusters)
-            finer = best._replace(labels=labels, score=ranked[0].score + TEMPERATURE)
-            self.tried[count], scores[count] = [finer, *self.candidates(count)], finer.score
+        whole = without_crumbs(self.routes, best.labels)
+        labels = set_apart(learned, self.routes, whole, copies, is_clean=best.agreement > 0.9)
+        if not np.array_equal(labels, best.labels):
+            self.apart, count = np.flatnonzero(labels > whole.max()), int(labels.max()) + 1
+            # The mended partition stands for the winner, and so takes its score and its rank.
+            mended = best._replace(labels=labels, score=ranked[0].score + 1e-6)
+            self.tried[count], scores[count] = [mended, *self.candidates(count)], mended.score
             levels = [count, *(level for level in levels if level != count)][:_MOST_LEVELS]
         return Verdict(
             tuple(levels),

@@ -7,7 +7,14 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._affinity import Learned
-from .._linalg import contingency, inside_weights, mean_directions, nearest_similarity, refine
+from .._linalg import (
+    contingency,
+    inside_weights,
+    mean_directions,
+    nearest_similarity,
+    nearest_two,
+    refine,
+)
 from .routes import Routes, graph_hierarchy
 
 _FEWEST = 6  # objects
@@ -105,3 +112,12 @@ def _loose_parts(routes: Routes, members: np.ndarray) -> list[np.ndarray]:
         return []
     smaller, larger = (members[halves == side] for side in np.argsort(sizes, kind="stable"))
     return [smaller, *_loose_parts(routes, smaller), *_loose_parts(routes, larger)]
+
+
+def without_crumbs(routes: Routes, labels: np.ndarray) -> np.ndarray:
+    """Join clusters of one or two objects to the nearest other: they are outliers, not a kind."""
+    is_kept = np.bincount(labels) > 2
+    if is_kept.all() or is_kept[labels].mean() < 0.9:
+        return labels
+    nearest = nearest_two(routes.smoothed, mean_directions(routes.smoothed, labels)[is_kept])[0]
+    return np.where(is_kept[labels], (np.cumsum(is_kept) - 1)[labels], nearest)

@@ -142,8 +142,24 @@ def test_a_loaded_result_is_and_does_the_same(case, path):
         np.testing.assert_array_equal(result.view_support(), loaded.view_support())
 
 
-def test_version_1_still_opens():
-    expected, result = json.loads(FIXTURE.with_suffix(".json").read_text()), load(FIXTURE)
+def test_version_1_gains_levels_a_tree_and_stability(path):
+    result = load(FIXTURE)
+    assert result.levels[0] == 3 and result.linkage.shape == (2, 4) and result.stability.min() > 0.8
+    save(result, path)
+    assert public_content(load(path)) == public_content(result)
+
+
+def test_version_2_keeps_what_was_known():
+    result = load(FIXTURE.with_stem("version2"))
+    assert result.cluster_names.tolist() == ["first", None, None]
+    assert result.affinity.scalings == ("log", "depth")
+    assert result.at(4).cluster_names[0] == "first"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_still_opens(version):
+    fixture = FIXTURE.with_stem(f"version{version}")
+    expected, result = json.loads(fixture.with_suffix(".json").read_text()), load(fixture)
     assert public_content(result) == expected["content"]
     new = {name: np.array(view) for name, view in expected["new_views"].items()}
     assert srmvec.predict(result, new).labels.tolist() == expected["new_labels"]

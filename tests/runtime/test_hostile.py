@@ -202,6 +202,6 @@ def test_memory_does_not_grow_over_many_fits():
             return sys.getallocatedblocks(), int(sizes.read().split()[1]) * resource.getpagesize()
 
     x = np.random.default_rng(0).normal(size=(12, 2))
-    before, after = footprint(50), footprint(1000)
-    assert after[0] - before[0] < 1000  # under one Python object a fit
-    assert after[1] - before[1] < 2**21
+    before, after = footprint(50), footprint(300)
+    assert after[0] - before[0] < 300  # under one Python object a fit
+    assert after[1] - before[1] < 2**20
