@@ -123,6 +123,7 @@ def cluster(
         solution, model = fit_partition(work.learned, plan, focal_sets, settings, threads, progress)
 
     _report(contradicted, affinity.ids)
+    verdict = verdict.at_least(len(knowledge.names))
     decision = DecisionChart._of(affinity, chart, verdict, plan.centers, given=given)
     names = knowledge.cluster_names(len(plan.centers))
     partition = CredalPartition._of(solution, model.focal, affinity.ids, names)

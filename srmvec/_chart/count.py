@@ -54,6 +54,11 @@ class Verdict(NamedTuple):
     confidence: float
     clear: bool
 
+    def at_least(self, count: int) -> "Verdict":
+        """Drop the levels that have no room for so many known classes."""
+        levels = tuple(level for level in self.levels if level >= count) or (count,)
+        return self._replace(levels=levels, clear=self.clear and levels[0] == self.levels[0])
+
     def supports(self, count: int) -> bool:
         """Say whether a count is within a tenth of a level that the routes agree on."""
         is_near = any(abs(count - level) <= level / 10 for level in self.levels)

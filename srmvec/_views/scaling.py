@@ -17,6 +17,7 @@ from .scaler import COUNTED, PROJECTED, UNSCALED_RANGE, Scaler, unprojected
 
 _SPARSE_BELOW = 0.2  # share of entries that are not zero
 _DEPTH_SAMPLE = 1000
+_FEW_VALUES = 4  # in a column of numbers, such as a year, which then parts objects as levels do
 _UNTIED = 0.02  # the weight of a categorical variable that goes with no other column
 
 
@@ -182,7 +183,8 @@ def _mixed_radii(sample: Sample, variables: np.ndarray | None, spread: np.ndarra
     """
     d = len(spread)
     variables = np.full(d, -1) if variables is None else variables
-    is_level = (variables >= 0) | _is_binary(sample)
+    steps = np.count_nonzero(np.diff(np.sort(sample.values, axis=0), axis=0), axis=0)
+    is_level = (variables >= 0) | (steps < _FEW_VALUES)
     owner = np.unique(np.where(variables >= 0, variables, -1 - np.arange(d)), return_inverse=True)[
         1
     ]

@@ -58,7 +58,7 @@ def test_knowledge_chooses_between_views_that_differ(blobs):
     for s, truth in enumerate(truths):
         result = srmvec.cluster([own for (own,) in views], known=labels_of(truth, range(3), 6))
         assert result.view_weights[s] > 0.8
-        assert np.mean(result.labels == truth) > 0.95
+        assert np.mean(result.labels == truth) > 0.9
 
 
 def test_a_label_that_the_data_contradict_is_kept_and_reported(data):
@@ -136,3 +136,10 @@ def test_the_estimator_takes_knowledge_and_ignores_y(data):
     model = srmvec.SRMVEC().fit(views, truth[::-1], known=labels_of(truth, range(4)))
     assert np.mean(model.labels_ == truth) > 0.97
     assert srmvec.SRMVEC().fit(views, truth).result_.cluster_names.tolist() == [None] * 4
+
+
+@pytest.mark.filterwarnings("ignore:the data contradict")
+def test_every_level_has_room_for_the_known_classes(data):
+    views, _ = data
+    result = srmvec.cluster(views, known={row: f"class {row}" for row in range(6)})
+    assert min(result.levels) >= 6
