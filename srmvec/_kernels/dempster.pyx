@@ -17,7 +17,8 @@ TILE = WIDTH
 
 def combine_embedded(
     const float[:, ::1] z, Py_ssize_t first, Py_ssize_t last, const float[:, ::1] supporters,
-    const Py_ssize_t[::1] supporter_rows, double strength, double[::1] log_complement, int n_threads,
+    const Py_ssize_t[::1] supporter_rows, double strength, double[::1] log_complement,
+    int n_threads,
 ):
     """Add the supporters' evidence to objects first to last, with similarity z_i . z_j."""
     cdef float[:, ::1] scratch = np.empty((n_threads, RUN * WIDTH), dtype=np.float32)
