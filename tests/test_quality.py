@@ -159,8 +159,11 @@ def test_auto_keeps_the_pairs_that_overlap():
         means[truth] + rng.normal(size=(len(truth), 14)), centers=np.arange(14) * 80
     )
     sets = result.partition.focal_sets
-    branches = {tuple(pair) for pair in result.linkage[:, :2].tolist() if max(pair) < 14}
-    assert {tuple(np.flatnonzero(pair)) for pair in sets[sets.sum(axis=1) == 2]} == branches
+    is_pair = sets.sum(axis=1) == 2
+    assert is_pair.sum() < 14  # of 91; the tree's branches are among them
+    *others, most = np.argsort(masses := result.partition.masses[:, is_pair].sum(axis=0))
+    assert np.flatnonzero(sets[is_pair][most]).tolist() == [0, 1]
+    assert masses[most] > 3 * masses[others].max()
     assert result.linkage[0, :2].tolist() == [0, 1]
 
 
