@@ -1,24 +1,26 @@
 """Evidential clustering of multi-view data: the count, the centres and the doubt."""
 
 import importlib
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict
-from ._describe import compare, markers
-from ._partition import focal_sets
-from ._report import report
-from ._result import Affinity, Clustering, CredalPartition, DecisionChart
-from ._runtime import ConvergenceWarning, show_config
+from . import _process as _process
 
 if TYPE_CHECKING:
+    from . import distributed as distributed
     from . import io as io
     from . import metrics as metrics
     from . import plot as plot
     from . import tl as tl
+    from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict
+    from ._describe import compare, markers
     from ._estimator import SRMVEC as SRMVEC
+    from ._partition import focal_sets
+    from ._report import report
+    from ._result import Affinity, Clustering, CredalPartition, DecisionChart
+    from ._runtime import ConvergenceWarning, show_config
 
-__version__ = version("srmvec")
+    __version__: str
+
 __all__ = [
     "Affinity",
     "Clustering",
@@ -37,15 +39,29 @@ __all__ = [
     "show_config",
 ]
 
+_MODULES = ("distributed", "io", "metrics", "plot", "tl")
+_HOMES = {
+    "_api": ("cluster", "credal_partition", "decision_chart", "learn_affinity", "predict"),
+    "_describe": ("compare", "markers"),
+    "_estimator": ("SRMVEC",),
+    "_partition": ("focal_sets",),
+    "_report": ("report",),
+    "_result": ("Affinity", "Clustering", "CredalPartition", "DecisionChart"),
+    "_runtime": ("ConvergenceWarning", "show_config"),
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Import the edges on first use, since they need extras."""
-    if name in ("io", "metrics", "plot", "tl"):
+    """Import on first use: the edges need extras, and the command line must first catch Ctrl-C."""
+    if name in _MODULES:
         return importlib.import_module(f"{__name__}.{name}")
-    if name == "SRMVEC":
-        return importlib.import_module(f"{__name__}._estimator").SRMVEC
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "SRMVEC", "__version__", "io", "metrics", "plot", "tl"])
+    return sorted([*__all__, *_MODULES, "SRMVEC", "__version__"])

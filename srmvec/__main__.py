@@ -1,8 +1,6 @@
 """Run the command line as ``python -m srmvec``."""
 
-import sys
-
-from srmvec._cli import main
+from srmvec._cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    start()

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ._affinity import check_square, given_graph, learn_graph, learn_grid, require_room_for_graph
+from ._affinity import (
+    Cover,
+    check_square,
+    cover,
+    given_graph,
+    learn_graph,
+    learn_grid,
+    require_room_for_graph,
+)
 from ._chart import check_count
 from ._knowledge import NO_KNOWLEDGE, Knowledge, check_knowledge, reweigh
 from ._partition import (
@@ -16,13 +24,14 @@ from ._partition import (
     check_centers,
     fit_distances,
     fit_partition,
+    is_solved,
     predict_masses,
     require_room_for_masses,
 )
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, fitted_state
 from ._runtime import check_whole, resolve_threads, single_blas, warn
-from ._settings import affinity_settings, from_preset, override
-from ._steps import plan_around, plan_with, suggest_centers
+from ._settings import Settings, affinity_settings, from_preset, override
+from ._steps import plan_around, plan_for, plan_with, suggest_centers
 from ._views import Views, build_space, check_views
 from ._wording import object_words
 
@@ -114,9 +123,7 @@ def cluster(
             )
         elif centers is None:
             count = _count(affinity, n_clusters) or verdict.levels[0]
-            plan = plan_around(
-                work, suggest_centers(work, chart, count, threads), threads, progress
-            )
+            plan = plan_for(work, chart, count, threads)
         else:
             plan = plan_around(work, _rows(affinity, centers), threads, progress)
         # 4. Masses whose conflict matches the distances.
@@ -184,8 +191,8 @@ def learn_affinity(
     n_neighbors : int, optional
         How many objects each may draw on; 15 in both presets.
     max_landmarks : int or None
-        With more distinct objects than this, so many are drawn at random and clustered, and the
-        rest are placed among them. None clusters all together, in quadratic time.
+        With more distinct objects than this, so many are chosen to cover the data and are
+        clustered, and the rest are placed among them. None clusters all, in quadratic time.
     max_sample : int or None
         The most objects used to weigh the views, as supporters in the "all" form of Pos, and to
         test for a single Gaussian. None uses all.
@@ -274,7 +281,8 @@ def credal_partition(
         has "full" up to 10 clusters, then "pairs".
     solver : {"projected", "softmax"}, optional
         Projected gradient, anchored to the starting masses (the default); or the paper's softmax
-        parameters with a step size each.
+        parameters with a step size each. With more than 24 clusters, the default preset keeps the
+        starting masses, which the projected gradient would hardly move.
     max_iter : int, optional
         The most iterations; 1,000 in both presets.
     tol : float, optional
@@ -351,6 +359,33 @@ def relearn(
         yield Affinity._of(learned, affinity.ids)
 
 
+def cluster_landmarks(
+    pool: Views, names: np.ndarray, **options: Any
+) -> tuple[Clustering, np.ndarray]:
+    """Cluster only the landmarks of a pool, under these names. Also return their rows in it."""
+    learning = {name: options.pop(name) for name in options.keys() & _AFFINITY_OPTIONS.keys()}
+    threads, progress = resolve_threads(options.get("n_threads")), options.get("progress")
+    settings = affinity_settings(**_AFFINITY_OPTIONS | learning)
+    with single_blas():
+        space, order, near = _landmarks_first(pool, NO_KNOWLEDGE, threads, learning)
+        m = space.n_landmarks
+        space = space.among(np.arange(m), m, threads)
+        learned = learn_graph(space, order.first(m), settings, threads, progress, near)
+    rows = order.rows_of_first(m)
+    return cluster(Affinity._of(learned, names[rows]), **options), rows
+
+
+def check_options(options: dict[str, Any]) -> Settings:
+    """Refuse what is wrong with options of `cluster` whatever the data, and return the settings."""
+    if unknown := options.keys() - _AFFINITY_OPTIONS.keys() - signature(cluster).parameters.keys():
+        raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
+    if options.get("n_clusters") is not None:
+        check_whole("n_clusters", options["n_clusters"], 1)
+    learning = {name: options.get(name, default) for name, default in _AFFINITY_OPTIONS.items()}
+    later = {name: options.get(name) for name in ("support", "solver", "max_iter", "tol")}
+    return override(affinity_settings(**learning), **later)
+
+
 def _as_affinity(source: Any) -> Affinity:
     """Take a sparse matrix for an affinity graph, and a dense one for distances."""
     if isinstance(source, Affinity):
@@ -367,14 +402,24 @@ def _learn(
         matrix, ids = check_square(views, kind)
         return Affinity._of(given_graph(matrix, kind, settings), ids)
     views = check_views(views)
-    require_room_for_graph(views, settings)
     with single_blas():
-        space, order = build_space(
-            views, options["scaling"], options["view_weights"], settings, n_threads
-        )
-        if knowledge and settings.weighting == "agreement":
-            space = reweigh(space, order, knowledge, n_threads)
-        return Affinity._of(learn_graph(space, order, settings, n_threads, progress), views.ids)
+        space, order, near = _landmarks_first(views, knowledge, n_threads, given)
+        learned = learn_graph(space, order, settings, n_threads, progress, near)
+    return Affinity._of(learned, views.ids)
+
+
+def _landmarks_first(
+    views: Views, knowledge: Knowledge, n_threads: int, given: dict[str, Any]
+) -> Cover:
+    options = _AFFINITY_OPTIONS | given
+    settings = affinity_settings(**options)
+    require_room_for_graph(views, settings)
+    space, order = build_space(
+        views, options["scaling"], options["view_weights"], settings, n_threads
+    )
+    if knowledge and settings.weighting == "agreement":
+        space = reweigh(space, order, knowledge, n_threads)
+    return cover(space, order, settings.n_neighbors, n_threads)
 
 
 def _listed(kind: FocalKind | None) -> FocalKind | None:
@@ -444,5 +489,7 @@ def _check_request(
     elif n_clusters is not None:
         n_clusters = check_count(n_clusters, m)
     if n_clusters is not None or isinstance(kind, str):
-        require_room_for_masses(n, m, n_clusters or 1, kind, settings)
+        require_room_for_masses(
+            n, m, u := n_clusters or 1, kind, settings, solved=is_solved(u, settings)
+        )
     return views

@@ -1,12 +1,12 @@
 """The frozen public results."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse as sp
-from scipy.sparse import csr_array
 
 from ._affinity import Learned
 from ._chart import (
@@ -20,7 +20,17 @@ from ._chart import (
 )
 from ._knowledge import Knowledge, best_questions
 from ._linalg import unit_rows
-from ._partition import ROWS_OF_IDS, Model, Solution
+from ._partition import (
+    ROWS_OF_IDS,
+    Masses,
+    Model,
+    Solution,
+    best_masses,
+    margins,
+    mass_columns,
+    per_cluster,
+    probabilities,
+)
 from ._runtime import (
     Message,
     Option,
@@ -28,14 +38,13 @@ from ._runtime import (
     check_type,
     check_whole,
     require,
+    require_memory,
     resolve_threads,
     single_blas,
 )
 from ._steps import Workspace, learn_among
 from ._views import View, ids_to_index, view_support
 from ._wording import cluster_table, object_words, set_words
-
-_BLOCK = 1024  # rows of masses that are transposed at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -224,6 +233,22 @@ class DecisionChart:
         return self.ranking[chosen]
 
 
+class _DenseOnRequest:
+    """A field that is given dense or sparse masses, and makes them dense when it is read."""
+
+    def __get__(self, partition: Any, owner: type | None = None) -> Any:
+        if partition is None:
+            return self
+        if sp.issparse(masses := partition._masses):
+            n, f = masses.shape
+            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
+            vars(partition)["masses"] = masses = masses.toarray()
+        return masses
+
+    def __set__(self, partition: Any, masses: Masses) -> None:
+        vars(partition)["masses"] = sp.csr_array(masses) if sp.issparse(masses) else masses
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class CredalPartition:
     """One mass function per object, over sets of clusters.
@@ -235,7 +260,8 @@ class CredalPartition:
     Attributes
     ----------
     masses : ndarray of shape (n, f)
-        Each row is non-negative and sums to 1.
+        Each row is non-negative and sums to 1. The table is made when it is first asked for; with
+        many objects and many clusters, use `sparse_masses`.
     focal_sets : ndarray of bool, shape (f, u)
         The clusters in each focal set, in the order of `srmvec.focal_sets`.
     stress : float
@@ -270,11 +296,11 @@ class CredalPartition:
         names: np.ndarray | None = None,
     ) -> "CredalPartition":
         fit = solution.stress, solution.rho, solution.trace, bool(solution.converged)
-        return cls(solution.masses, focal, *fit, ids, names)
+        return cls(cast(np.ndarray, solution.masses), focal, *fit, ids, names)
 
     def __repr__(self) -> str:
         return (
-            f"CredalPartition({len(self.masses)} objects, {self.n_clusters} clusters, "
+            f"CredalPartition({self._masses.shape[0]} objects, {self.n_clusters} clusters, "
             f"{len(self.focal_sets)} focal sets, stress={self.stress:.3g}, "
             f"converged={self.converged})"
         )
@@ -285,19 +311,24 @@ class CredalPartition:
         return self.focal_sets.shape[1]
 
     @property
+    def sparse_masses(self) -> sp.csr_array:
+        """`masses` as a sparse array, shape (n, f). An object has mass on only a few sets."""
+        return sp.csr_array(self._masses, copy=True)
+
+    @property
     def belief(self) -> np.ndarray:
         """The mass on each cluster alone, shape (n, u)."""
-        return self.masses[:, 1 : self.n_clusters + 1].copy()
+        return mass_columns(self._masses, slice(1, self.n_clusters + 1))
 
     @property
     def plausibility(self) -> np.ndarray:
         """The mass on the sets that hold each cluster, shape (n, u)."""
-        return self._per_cluster(np.ones(len(self.focal_sets)))
+        return self._from_plausibility(lambda block: block)
 
     @property
     def plausibility_probability(self) -> np.ndarray:
         """Plausibilities scaled to sum to 1, shape (n, u); uniform if they are all 0."""
-        return _probabilities(self.plausibility)
+        return self._from_plausibility(probabilities)
 
     @property
     def pignistic(self) -> np.ndarray:
@@ -305,17 +336,18 @@ class CredalPartition:
 
         It is uniform for an object whose mass is all on the empty set.
         """
-        return _probabilities(self._per_cluster(1 / np.maximum(self.focal_sets.sum(axis=1), 1)))
+        shares = 1 / np.maximum(self.focal_sets.sum(axis=1), 1)
+        return per_cluster(self._masses, self.focal_sets, shares, probabilities)
 
     @property
     def labels(self) -> np.ndarray:
         """The most plausible cluster, shape (n,)."""
-        return self.plausibility.argmax(axis=1)
+        return self._from_plausibility(lambda block: block.argmax(axis=1))
 
     @property
     def best_sets(self) -> np.ndarray:
         """The focal set of greatest mass, as booleans of shape (n, u)."""
-        return self.focal_sets[self.masses.argmax(axis=1)]
+        return self.focal_sets[best_masses(self._masses)[0]]
 
     @property
     def nondominated(self) -> np.ndarray:
@@ -339,12 +371,12 @@ class CredalPartition:
     @property
     def outliers(self) -> np.ndarray:
         """Whether the greatest mass is on the empty set, shape (n,)."""
-        return self.masses.argmax(axis=1) == 0
+        return best_masses(self._masses)[0] == 0
 
     @property
     def ignorance(self) -> np.ndarray:
         """The mass on the set of all clusters, shape (n,); 0 if there is only one cluster."""
-        return self.masses[:, -1] * (self.n_clusters > 1)
+        return mass_columns(self._masses, slice(-1, None))[:, 0] * (self.n_clusters > 1)
 
     @property
     def nonspecificity(self) -> np.ndarray:
@@ -355,13 +387,12 @@ class CredalPartition:
         """
         sizes = self.focal_sets.sum(axis=1)
         sizes[0] = self.n_clusters
-        return np.minimum(self.masses @ np.log2(sizes) / np.log2(max(self.n_clusters, 2)), 1)
+        return np.minimum(self._masses @ np.log2(sizes) / np.log2(max(self.n_clusters, 2)), 1)
 
     @property
     def margin(self) -> np.ndarray:
         """The gap between the two highest plausibility-probabilities, shape (n,); 1 if u is 1."""
-        ranked = np.sort(self.plausibility_probability, axis=1)
-        return ranked[:, -1] - (ranked[:, -2] if self.n_clusters > 1 else 0)
+        return self._from_plausibility(margins)
 
     def to_frame(self) -> Any:
         """Tabulate the objects, by ID if they have any. Needs pandas.
@@ -375,29 +406,29 @@ class CredalPartition:
         """
         pandas = require("pandas", "io")
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
-        best = self.masses.argmax(axis=1)
+        best, mass = best_masses(self._masses)
         columns = {
             "label": self.labels,
             "decision": sets.to_numpy()[best],
-            "mass": self.masses.max(axis=1),
+            "mass": mass,
             "ignorance": self.ignorance,
             "margin": self.margin,
             "answer": np.array(set_words(self.focal_sets, self.cluster_names), object)[best],
         }
         if self.cluster_names is not None:
             columns["name"] = self.cluster_names[columns["label"]]
-        return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(self.masses)))
+        return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(best)))
 
-    def _per_cluster(self, shares: np.ndarray) -> np.ndarray:
-        """Give each cluster a share of the mass of each set that holds it.
+    @property
+    def _masses(self) -> Masses:
+        return vars(self)["masses"]
 
-        A sparse product adds in one order, so ties stay ties whatever BLAS and its threads do.
-        """
-        table = csr_array(self.focal_sets.T).multiply(shares).tocsr()
-        out = np.empty((len(self.masses), self.n_clusters))
-        for first in range(0, len(out), _BLOCK):
-            out[first : first + _BLOCK] = (table @ self.masses[first : first + _BLOCK].T).T
-        return out
+    def _from_plausibility(self, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return per_cluster(self._masses, self.focal_sets, np.ones(len(self.focal_sets)), reduce)
+
+
+# In the class's body, it would be taken for the field's default.
+setattr(CredalPartition, "masses", _DenseOnRequest())  # noqa: B010
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -651,7 +682,7 @@ class Clustering:
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
-        sizes = partition.focal_sets.sum(axis=1)[partition.masses.argmax(axis=1)]
+        sizes = partition.focal_sets.sum(axis=1)[best_masses(partition._masses)[0]]
         lines.append(
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
             f"outliers: {(sizes == 0).sum()}"
@@ -699,9 +730,3 @@ def restore(
     """Undo `fitted_state`."""
     affinity = Affinity._of(state.learned, chart.ids)
     return Clustering(centers, affinity, chart, partition, *state[1:], linkage, stability)
-
-
-def _probabilities(weights: np.ndarray) -> np.ndarray:
-    totals = weights.sum(axis=1, keepdims=True)
-    uniform = np.full(weights.shape, 1 / weights.shape[1])
-    return np.divide(weights, totals, out=uniform, where=totals > 0)

@@ -51,12 +51,31 @@ class Workspace:
 
 def suggest_centers(work: Workspace, chart: Chart, count: int, n_threads: int) -> np.ndarray:
     """Return the rows of a centre for each cluster of the best partition, or of the top peaks."""
-    learned, search = work.learned, work.search(n_threads)
     if _follows_peaks(work, count, n_threads):
-        return learned.order.rows[chart.ranking[:count]]
+        return work.learned.order.rows[chart.ranking[:count]]
+    return work.learned.order.rows[_best_partition(work, chart, count, n_threads)[0]]
+
+
+def plan_for(work: Workspace, chart: Chart, count: int, n_threads: int) -> Plan:
+    """Plan the masses for the centres that `suggest_centers` gives."""
+    if _follows_peaks(work, count, n_threads):
+        return plan_around(work, suggest_centers(work, chart, count, n_threads), n_threads, False)
+    centers, labels, shares = _best_partition(work, chart, count, n_threads)
+    own, order = labels[centers], work.learned.order
+    linkage = nesting(work.search(n_threads).routes, np.argsort(own)[labels])
+    embedding = _membership_embedding(shares.take(own, axis=1))
+    return Plan(order.rows[centers], embedding, None, linkage, np.full(len(order.positions), -1))
+
+
+def _best_partition(
+    work: Workspace, chart: Chart, count: int, n_threads: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return its centres in the chart's order, and the landmarks' labels and memberships."""
+    search = work.search(n_threads)
     labels = search.candidates(count)[0].labels
-    centers = typical_centers(learned, chart.ranking, labels, memberships(search, labels))
-    return learned.order.rows[chart.ranking[np.isin(chart.ranking, centers)]]
+    shares = memberships(search, labels)
+    centers = typical_centers(work.learned, chart.ranking, labels, shares)
+    return chart.ranking[np.isin(chart.ranking, centers)], labels, shares
 
 
 def plan_around(work: Workspace, rows: np.ndarray, n_threads: int, progress: bool | None) -> Plan:
@@ -69,8 +88,10 @@ def plan_around(work: Workspace, rows: np.ndarray, n_threads: int, progress: boo
     if len(centers) > (m := learned.space.n_landmarks):
         raise ValueError(f"there are {len(centers)} centres but {m} landmarks: raise max_landmarks")
     if not _follows_peaks(work, len(rows), n_threads):
-        labels = labels_around(learned, search, centers)
-        embedding, prototypes = _membership_embedding(memberships(search, labels)), None
+        found = labels_around(learned, search, centers)
+        own = found[nearest_landmarks(learned, centers)]
+        labels, shares = np.argsort(own)[found], memberships(search, found).take(own, axis=1)
+        embedding, prototypes = _membership_embedding(shares), None
     else:
         landmarks, basis = (
             nearest_landmarks(learned, centers),
@@ -103,7 +124,7 @@ def _follows_peaks(work: Workspace, count: int, n_threads: int) -> bool:
 
 
 def _membership_embedding(shares: np.ndarray) -> Embedding:
-    return Embedding.of(unit_rows(np.sqrt(shares)).astype(np.float32))
+    return Embedding.of(unit_rows(np.sqrt(shares)).astype(np.float32, copy=False))
 
 
 def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
@@ -113,7 +134,7 @@ def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
     objects, first = objects[objects >= 0], first[objects >= 0]
     order = Order(first, np.where(positions >= 0, np.searchsorted(objects, positions), -1))
     settings = learned.settings
-    space = learned.space.among(objects, settings.max_landmarks)
+    space = learned.space.among(objects, settings.max_landmarks, n_threads)
     if not space.views:
         graph = Graph.of(learned.graph.links[objects][:, objects], space, settings)
         return replace(learned, order=order, space=space, graph=graph)

@@ -18,6 +18,8 @@ __all__ = ["cluster"]
 
 _KNOWLEDGE = ("known", "must_link", "cannot_link")
 
+_MOST_DENSE_MASSES = 1 << 27  # a gibibyte
+
 
 def cluster(
     data: Any,
@@ -34,7 +36,7 @@ def cluster(
 
     - ``obs["srmvec"]``, categorical labels; and the doubt, as ``srmvec_answer``, ``srmvec_mass``,
       ``srmvec_ignorance`` and ``srmvec_margin``;
-    - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``;
+    - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
     - ``uns["srmvec"]``, the settings, levels, centres, view weights and focal sets.
 
@@ -176,7 +178,9 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
     for name in ("mass", "ignorance", "margin"):
         data.obs[f"{key}_{name}"] = frame[name].to_numpy()
     data.obsm[f"X_{key}"] = result.embedding
-    data.obsm[f"{key}_masses"] = result.partition.masses
+    masses = sp.csr_matrix(result.partition.sparse_masses)
+    is_small = masses.shape[0] * masses.shape[1] <= _MOST_DENSE_MASSES
+    data.obsm[f"{key}_masses"] = masses.toarray() if is_small else masses
     data.obsp[f"{key}_connectivities"], data.obsp[f"{key}_distances"] = _neighbor_graphs(result)
 
     settings = fitted_state(result).learned.settings

@@ -18,6 +18,7 @@ STAGES = [
     "_partition",
 ]
 LAYERS = [
+    "_process",
     "_kernels",
     *STAGES[:2],
     "_settings",

@@ -4,23 +4,29 @@
 Both return `Learned`: the `Graph`, with the space, order and settings that it goes with.
 """
 
+from .batching import BATCH, batches
 from .graph import (
-    BATCH,
     Graph,
     Learned,
     given_graph,
     learn_graph,
     learn_grid,
+    reconstruct_others,
     require_room_for_graph,
 )
+from .landmarks import LEAST_POOL, POOL, Cover, cover
 from .precomputed import check_square
-from .reconstruction import reconstruct_others
 
 __all__ = [
     "BATCH",
+    "LEAST_POOL",
+    "POOL",
+    "Cover",
     "Graph",
     "Learned",
+    "batches",
     "check_square",
+    "cover",
     "given_graph",
     "learn_graph",
     "learn_grid",

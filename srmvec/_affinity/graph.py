@@ -1,26 +1,35 @@
 """Learn W, the one graph that all views share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import row_shares
-from .._runtime import ConvergenceWarning, progress_bar, require_memory, single_blas, warn
+from .._linalg import Cells, Rows, cells_of, most_similar, row_shares, side_by_side
+from .._runtime import (
+    ConvergenceWarning,
+    in_threads,
+    progress_bar,
+    require_memory,
+    single_blas,
+    warn,
+)
 from .._settings import Settings, override
-from .._views import Matrix, Order, Space, Views
+from .._views import Matrix, Order, Space, Views, bytes_for_scaling
+from .batching import batches
 from .dimensions import with_dimension_term
 from .long_links import discount_long_links
 from .precomputed import ordered_graph
 from .reconstruction import (
     candidates,
+    reconstruct_from,
     reconstruct_landmarks,
-    reconstruct_others,
     require_room_for_grams,
 )
 
-BATCH = 1 << 14  # objects that are reconstructed from the landmarks at a time
+_FEWEST_CELLS = 32  # with fewer, to visit only some saves little
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +66,28 @@ class Learned:
     trace: np.ndarray
     converged: bool
 
+    @cached_property
+    def cells(self) -> Cells | None:
+        """The landmarks by their small communities, if there are enough to search only a few."""
+        space, settings = self.space, self.settings
+        is_unscaled = any(view.scaler.kind == "none" for view in space.views)
+        if (
+            space.n_landmarks != settings.max_landmarks
+            or space.joint.sparse.shape[1]
+            or is_unscaled
+        ):
+            return None
+        cells = cells_of(self.graph.edges)
+        is_worthwhile = cells.max() >= _FEWEST_CELLS
+        return Cells(space.joint, cells) if is_worthwhile else None
+
+    def of_landmarks(self) -> "Learned":
+        """Return all that new objects need: the landmarks alone, and nothing that is cached."""
+        m = self.space.n_landmarks
+        space = self.space.among(np.arange(m), m, 1)
+        graph = replace(self.graph, links=self.graph.links[:m])
+        return replace(self, order=self.order.first(m), space=space, graph=graph)
+
 
 def learn_graph(
     space: Space,
@@ -75,13 +106,26 @@ def learn_graph(
         warn(message, ConvergenceWarning)
     if settings.weighting == "learned":
         space = replace(space, weights=solved.shares)
-    links, others = [solved.graph], range(space.n_landmarks, len(order.rows), BATCH)
-    for first in progress_bar(others, "Other objects", progress):
-        batch = space.rows(slice(first, first + BATCH))
-        links.append(reconstruct_others(batch, space, settings, n_threads))
-    graph = Graph.of(sp.csr_array(sp.vstack(links)), space, settings)
-    weights = space.in_given_order(solved.view_weights)
-    return Learned(settings, order, space, graph, weights, solved.trace, solved.converged)
+    graph, weights = (
+        Graph.of(solved.graph, space, settings),
+        space.in_given_order(solved.view_weights),
+    )
+    learned = Learned(settings, order, space, graph, weights, solved.trace, solved.converged)
+    if not (others := batches(space.n_landmarks, len(order.rows))):
+        return learned
+    found = in_threads(
+        lambda batch: reconstruct_others(learned, space.rows(batch)), others, n_threads
+    )
+    links = sp.vstack([graph.links, *progress_bar(found, "Other objects", progress, len(others))])
+    return replace(learned, graph=replace(graph, links=sp.csr_array(links)))
+
+
+def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
+    """Return the rows of W for objects that are not landmarks, on one thread."""
+    space, cells, k = learned.space, learned.cells, learned.settings.n_neighbors
+    joint = side_by_side(views, space.weights)
+    near = cells.most_similar(joint, k) if cells else most_similar(joint, space.joint, k, 1)[0]
+    return reconstruct_from(views, space, near, learned.settings)
 
 
 def given_graph(matrix: Matrix, kind: str, settings: Settings) -> Learned:
@@ -111,10 +155,19 @@ def learn_grid(
 
 def require_room_for_graph(given: Views, settings: Settings) -> None:
     """Refuse views whose scaled copies, or whose neighbourhoods, cannot fit."""
-    n = len(given.present)
-    entries = sum(m.size * (1 + sp.issparse(m)) for m in given.matrices)
-    columns = sum(m.shape[1] for m in given.matrices)  # scaling keeps figures for empty ones too
-    need = 8 * entries + 64 * columns + n * (100 + 32 * min(settings.n_neighbors, n))
+    n, columns = len(given.present), sum(matrix.shape[1] for matrix in given.matrices)
     what = f"The affinity of {n} objects in {columns} columns"
-    require_memory(need, what, "use fewer objects, columns or neighbours")
+    require_memory(
+        bytes_for_graph(given, settings), what, "use fewer objects, columns or neighbours"
+    )
     require_room_for_grams(n, len(given.names), settings)
+
+
+def bytes_for_graph(given: Views, settings: Settings) -> float:
+    """Estimate the most memory that the scaled views and their graph take at once."""
+    n = len(given.present)
+    # The landmarks of several views are also held side by side, and searched so.
+    joined = min(settings.max_landmarks or n, n) / n * (len(given.matrices) > 1)
+    dense = sum(matrix.size for matrix in given.matrices if not sp.issparse(matrix))
+    links = n * (100 + 32 * min(settings.n_neighbors, n))
+    return bytes_for_scaling(given.matrices) + 8 * joined * dense + links

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import Rows, similarities
+from .._linalg import Rows, padded_columns, similarities
 
 _POWER = 4
 _OWN_SCALE = 3
@@ -12,10 +12,7 @@ _LOCAL = 0.5  # longer links belong to many dimensions, where all neighbours are
 
 def discount_long_links(links: sp.csr_array, rows: Rows) -> sp.csr_array:
     """Weaken the links by which the edge of one shape crosses a gap to another."""
-    counts = np.diff(links.indptr)
-    stored = np.arange(counts.max()) < counts[:, None]
-    near = np.zeros(stored.shape, dtype=np.intp)
-    near[stored] = links.indices
+    counts, (near, stored) = np.diff(links.indptr), padded_columns(links)
     norms = rows.squared_norms()
     gaps = np.maximum((norms[:, None] + norms[near]) / 2 - similarities(rows, rows, near, 1), 1e-7)
     radius = gaps.max(axis=1, where=stored, initial=0)

@@ -73,10 +73,9 @@ def reconstruct_landmarks(
     Candidates and penalties are set once, so that each step lowers one objective.
     """
     (m, k), p, learned = near.shape, len(space.views), settings.weighting == "learned"
-    views, shares = space.rows(slice(m)), space.weights
-    used = shares > 0
+    shares, used = space.weights, space.weights > 0
     mixes = np.eye(p)[used] if learned else shares[None]
-    parts = [_errors(views, space, near, mix, n_threads) for mix in mixes]
+    parts = [_errors(None, space, near, mix, n_threads) for mix in mixes]
     errors = _mixed(parts, shares[used]) if learned else parts[0]
     lasso, ridge = _penalties(errors, settings)
 
@@ -99,33 +98,35 @@ def reconstruct_landmarks(
     return Reconstruction(weighted_links(near, w, m), weights, shares, np.array(trace), converged)
 
 
-def reconstruct_others(
-    views: Sequence[Rows], space: Space, settings: Settings, n_threads: int
+def reconstruct_from(
+    views: Sequence[Rows], space: Space, near: np.ndarray, settings: Settings
 ) -> sp.csr_array:
-    """Return the rows of W for objects that are not landmarks."""
-    joint = side_by_side(views, space.weights)
-    near = most_similar(joint, space.joint, settings.n_neighbors, n_threads)[0]
-    w = np.zeros(near.shape)
-    # No more Gram blocks at a time than the landmarks had room for, unless they are small.
-    step = max(space.n_landmarks, _GRAM_ENTRIES // near.shape[1] ** 2)
+    """Return the rows of W for objects that are not landmarks, on one thread."""
+    w, step = np.zeros(near.shape), max(_GRAM_ENTRIES // near.shape[1] ** 2, 1)
     for part in (slice(first, first + step) for first in range(0, len(near), step)):
-        some = [view[part] for view in views]
-        errors = _errors(some, space, near[part], space.weights, n_threads)
-        _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w[part], n_threads)
+        errors = _errors([view[part] for view in views], space, near[part], space.weights, 1)
+        _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w[part], 1)
     return weighted_links(near, w, space.n_landmarks)
 
 
 def _errors(
-    queries: Sequence[Rows], space: Space, near: np.ndarray, mix: np.ndarray, n_threads: int
+    queries: Sequence[Rows] | None, space: Space, near: np.ndarray, mix: np.ndarray, n_threads: int
 ) -> _Errors:
+    """Sum the views' errors with the weights `mix`, for some objects or else for the landmarks."""
     n, k = near.shape
     own, cross, gram = np.zeros(n), np.zeros((n, k)), np.zeros((n, k, k))
-    for rows, view, weight in zip(queries, space.views, mix, strict=True):
+    metrics: list[sp.csr_array | None] = [view.metric for view in space.views]
+    if np.array_equal(mix, space.weights) and all(metric is None for metric in metrics):
+        # One long product is faster than a short one for each view.
+        queries = queries and [side_by_side(queries, mix)]
+        pools, metrics, mix = [space.joint], [None], np.ones(1)
+    else:
+        pools = space.rows(slice(space.n_landmarks))
+    for rows, pool, metric, weight in zip(queries or pools, pools, metrics, mix, strict=True):
         if weight and k:
-            pool = view.rows[: space.n_landmarks]
             own += weight * rows.squared_norms()
             cross += weight * similarities(rows, pool, near, n_threads)
-            add_local_grams(pool, near, view.metric, weight, gram, n_threads)
+            add_local_grams(pool, near, metric, weight, gram, n_threads)
     return _Errors(own, cross, gram)
 
 

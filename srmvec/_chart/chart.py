@@ -29,7 +29,7 @@ def chart_embedding(learned: Learned, search: Search, bases: Bases, n_threads: i
     routes, (levels, scores, *_) = search.routes, search.verdict
     if not set(levels) <= set(scores):
         return routes.smoothed
-    parts = [routes.smoothed * np.float32(_DETAIL)]
+    parts, detail = [], _DETAIL**2
     for level in levels[:3]:
         is_large = level > MOST_SPECTRAL and not learned.settings.departures.consensus
         z = (
@@ -37,8 +37,12 @@ def chart_embedding(learned: Learned, search: Search, bases: Bases, n_threads: i
             if is_large
             else routes.z_for(level)
         )
-        parts.append(z * np.float32(np.exp((scores[level] - scores[levels[0]]) / TEMPERATURE / 2)))
-    return unit_rows(np.hstack(parts))
+        weight = np.exp((scores[level] - scores[levels[0]]) / TEMPERATURE)
+        if z is routes.smoothed:
+            detail += weight
+        else:
+            parts.append(z * np.float32(np.sqrt(weight)))
+    return unit_rows(np.hstack([routes.smoothed * np.float32(np.sqrt(detail)), *parts]))
 
 
 def draw_chart(
@@ -81,8 +85,8 @@ def labels_around(learned: Learned, search: Search, centers: np.ndarray) -> np.n
     """Return the best candidate that has one centre in each cluster, or else grow the clusters."""
     u, landmarks = len(centers), nearest_landmarks(learned, centers)
     for candidate in search.candidates(u) if u <= learned.space.n_landmarks else ():
-        if len(np.unique(own := candidate.labels[landmarks])) == u:
-            return np.argsort(own)[candidate.labels]
+        if len(np.unique(candidate.labels[landmarks])) == u:
+            return candidate.labels
     return kmeans(search.routes.z_for(u), landmarks, refine=True)
 
 

@@ -3,18 +3,21 @@
 import math
 
 import numpy as np
+from scipy import sparse as sp
 
 from .._linalg import (
     contingency,
     inside_weights,
+    leaves_of,
     lloyd,
     mean_directions,
     nearest_two,
     refine,
+    row_shares,
     unit_rows,
 )
 from .count import Search
-from .routes import Routes, graph_hierarchy, leaves_of, reweighted, walk, ward_hierarchy
+from .routes import Routes, graph_hierarchy, reweighted, walk, ward_hierarchy
 
 _NEAR = 1.5  # counts within this ratio are asked too
 _COMPACT = 0.33  # the say of an object's own features
@@ -36,29 +39,33 @@ def memberships(search: Search, labels: np.ndarray) -> np.ndarray:
         return np.ones((len(labels), 1), np.float32)
     same = [each.labels for each in search.candidates(u)]
     near = [each.labels for each in ranked if u / _NEAR <= each.n_clusters <= u * _NEAR]
-    own, rows = _votes(labels, [labels]), np.arange(len(labels))
-    shares = routes.step @ (routes.step @ (own + _votes(labels, near or same))) / 2
+    shares, rows = _votes(labels, near or same).toarray(), np.arange(len(labels))
+    shares[rows, labels] += 1
+    shares = routes.step @ (routes.step @ shares)
     # A mean says nothing of a curve, which the graph alone sets apart.
     volumes = np.bincount(labels, routes.edges.sum(axis=1)) + 1e-9
     leaving = 1 - np.bincount(labels, inside_weights(routes.edges, labels)) / volumes
     say = (_COMPACT * np.clip(leaving / _SEALED, 0, 1))[labels, None].astype(np.float32)
-    shares = (1 - say) * shares + say * _closeness(unit_rows(routes.features), labels)
+    shares *= (1 - say) / 2
+    shares += say * _closeness(unit_rows(routes.features), labels)
     # Smoothing measures doubt. It must not wash away a cluster that is smaller than its range.
     is_lost = np.bincount(labels, shares.argmax(axis=1) == labels) < 0.7 * np.bincount(labels)
-    shares += own * (is_lost[labels] | np.isin(rows, search.apart))[:, None] + 1e-9
+    shares[rows, labels] += is_lost[labels] | np.isin(rows, search.apart)
+    shares += 1e-9
 
     # An object whose cluster is another one in other partitions is less sure than its votes say.
     firm = _jaccard(labels, same) * _jaccard(labels, [each.labels for each in ranked[:6]] or same)
     firm = np.sqrt(routes.step @ firm + (np.diff(routes.step.indptr) == 0))
     firm[np.isin(labels, labels[search.apart])] = 1
     shares = np.sqrt(shares / shares.max(axis=1, keepdims=True))
-    ranks = np.argsort(-shares, axis=1, kind="stable")[:, 1:3].T
+    ranks = _greatest(shares, min(u, 3))[1:]
     for rival, power in zip(ranks, _UNSTABLE, strict=False):
         shares[rows, rival] += 0.99 * (1 - shares[rows, rival]) * (1 - np.minimum(firm, 1) ** power)
-    shares = shares**2 / (shares**2).sum(axis=1, keepdims=True)
+    shares *= shares
+    shares /= shares.sum(axis=1, keepdims=True)
     if search.verdict.levels == (1,):
         shares = (1 - _IMPOSED) * shares + _IMPOSED / u
-    return shares.astype(np.float32)
+    return shares.astype(np.float32, copy=False)
 
 
 def _closeness(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -114,12 +121,23 @@ def stability(search: Search, labels: np.ndarray, count: int, seed: int) -> np.n
     return stable
 
 
-def _votes(labels: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
-    total = np.zeros((len(labels), labels.max() + 1), np.float32)
-    for other in others:
-        table = contingency(other, labels).astype(np.float32)
-        total += (table / np.maximum(table.sum(axis=1, keepdims=True), 1))[other]
-    return total / len(others)
+def _greatest(shares: np.ndarray, count: int) -> list[np.ndarray]:
+    """Return the columns of each row's greatest share, of its next, and so on."""
+    left, found = shares.copy(), []
+    for _ in range(count):
+        found.append(left.argmax(axis=1))
+        left[np.arange(len(left)), found[-1]] = -1
+    return found
+
+
+def _votes(labels: np.ndarray, others: list[np.ndarray]) -> sp.csr_array:
+    """Give each object the make-up of its cluster in each other partition, on average."""
+    n, firsts = len(labels), np.cumsum([0, *(other.max() + 1 for other in others)])
+    clusters = (np.column_stack(others) + firsts[:-1]).ravel()
+    ones = np.ones(len(clusters), np.float32)
+    members = sp.csr_array((ones, clusters, np.arange(n + 1) * len(others)), (n, firsts[-1]))
+    table = sp.csr_array((ones, (clusters, labels.repeat(len(others)))))
+    return members @ row_shares(table) / len(others)
 
 
 def _jaccard(labels: np.ndarray, others: list[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Find the counts that the data support, by how far unlike routes agree on a partition."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from .._affinity import Learned
 from .._distance import Bases
 from .._linalg import agreement, modularity, normalised_cut
-from .._runtime import progress_bar
+from .._runtime import in_threads, progress_bar
 from .gaussian import looks_gaussian
 from .routes import MOST_SPECTRAL, Routes
 from .small_clusters import set_apart, without_crumbs
@@ -31,6 +30,7 @@ _REPRODUCED = 0.75  # agreement
 _LEVEL_MARGIN = 0.35  # below the best score
 _LEVEL_RATIO = 1.3  # closer counts are the same level
 _MOST_LEVELS = 4
+_ALWAYS_TRIED, _FURTHEST = 100, 2  # a count, and times the best: beyond both, scores must rise
 
 
 class Candidate(NamedTuple):
@@ -75,12 +75,9 @@ class Search:
         self._gaps = self.routes.gaps()
         self.tried: dict[int, list[Candidate]] = {}
         self.apart = np.empty(0, np.intp)  # the members of small clusters that no route isolates
-        with ThreadPoolExecutor(n_threads) as pool:
-            for counts in progress_bar(self._rounds(), "Counting", progress):
-                counts = [count for count in counts if count not in self.tried]
-                self.tried |= zip(
-                    counts, (pool.map if n_threads > 1 else map)(self._score, counts), strict=True
-                )
+        for counts in progress_bar(self._rounds(), "Counting", progress):
+            counts = [count for count in counts if count not in self.tried]
+            self.tried |= zip(counts, in_threads(self._score, counts, n_threads), strict=True)
         self.verdict = self._decide(learned)
 
     def candidates(self, count: int) -> list[Candidate]:
@@ -108,7 +105,7 @@ class Search:
             count for count in (*range(2, 11), *range(12, MOST_SPECTRAL + 1, 2)) if count <= most
         ]
         count = MOST_SPECTRAL
-        while count < most and self.tried[count][0].score > self.ranked()[0].score - _LEVEL_MARGIN:
+        while count < most and self._is_promising(count):
             yield (counts := [min(count * 5 // 4, most), min(count * 8 // 5, most)])[
                 : 1 + (counts[0] < most)
             ]
@@ -121,6 +118,13 @@ class Search:
             ]
         best = self.ranked()[0].n_clusters
         yield [count for count in (best - 1, best + 1) if 2 <= count <= most]
+
+    def _is_promising(self, count: int) -> bool:
+        """Say whether counts beyond this one might yet make a level."""
+        best = self.ranked()[0]
+        before, last = (self.tried[k][0].score for k in sorted(self.tried)[-2:])
+        is_far = count > max(_ALWAYS_TRIED, _FURTHEST * best.n_clusters)
+        return last > best.score - _LEVEL_MARGIN and (last > before or not is_far)
 
     def _score(self, count: int) -> list[Candidate]:
         if count == 1:

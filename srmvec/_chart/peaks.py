@@ -57,24 +57,21 @@ def dempster_graph(w: csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
 
 
 def separation(
-    z_ranked: np.ndarray, n_threads: int, rows: np.ndarray | None = None, among: int | None = None
+    z_ranked: np.ndarray, n_threads: int, rows: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row i's least distance to a row j < min(i, among), and the first such j.
+    """Return each row i's least distance to a row j < i, and the first such j.
 
     Rows are in order of falling Pos. Row 0 gets its largest distance to any row, and parent -1.
     With `rows`, the results are for those rows alone, in the order given.
     """
     z = np.ascontiguousarray(z_ranked, dtype=np.float32)
     n, r = z.shape
-    if among is not None and among < 1:
-        raise ValueError(f"among must be at least 1, not {among}")
     ranks, inverse = np.unique(_indices(rows, n), return_inverse=True)
     queries = z if rows is None else z[ranks]
     best = np.full(len(ranks), -np.inf, dtype=np.float32)
     parent = np.full(len(ranks), -1, dtype=np.intp)
-    candidates = z[:among]
-    for first in range(0, len(candidates), _SPAN):
-        span = candidates[first : first + _SPAN]
+    for first in range(0, n, _SPAN):
+        span = z[first : first + _SPAN]
         done = int(np.searchsorted(ranks, first))
         for part in _whole_tiles(len(ranks) - done, nearest.TILE, len(span) * (r + 20)):
             at = slice(done + part.start, done + part.stop)

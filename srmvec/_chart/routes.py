@@ -15,8 +15,10 @@ from .._linalg import (
     Tree,
     agglomerate,
     cluster_sums,
+    finest_resolution,
     inside_weights,
     kmeans,
+    leaves_of,
     lloyd,
     louvain,
     mean_directions,
@@ -28,12 +30,10 @@ from .._linalg import (
     unit_rows,
     weighted_links,
 )
-from .._runtime import require_memory
+from .._runtime import in_threads, require_memory
 
 _WALKS = 128  # random signals that are smoothed on a given graph, to stand for features
 _COARSE_COMPONENTS = 40  # in which the second graph finds its neighbours
-_OBJECTS_PER_RESOLUTION = 100  # Louvain's communities at this resolution are the trees' leaves
-_LEAST_RESOLUTION = 8
 _TIE = 1e-3  # of the density of a random graph: enough for the features to join components
 _MOST_SINGLE_LEAVES = 4000  # objects, for a tree over them all
 MOST_SPECTRAL = 24  # clusters, which is what the smallest basis of eigenvectors serves
@@ -68,12 +68,15 @@ class Routes:
 
         rng = np.random.default_rng(learned.settings.random_state)
         first, second, third = (reweighted(edges, rng) for _ in range(3))
-        self.paris = graph_hierarchy(edges, leaves_of(edges), features, by_density=True)
-        self.ncut = graph_hierarchy(first, leaves_of(second), features, by_density=False)
-        self.ward = ward_hierarchy(self.smoothed, leaves_of(third))
+        trees = (
+            lambda: graph_hierarchy(edges, leaves_of(edges), features, by_density=True),
+            lambda: graph_hierarchy(first, leaves_of(second), features, by_density=False),
+            lambda: ward_hierarchy(self.smoothed, leaves_of(third)),
+        )
+        self.paris, self.ncut, self.ward = in_threads(lambda grow: grow(), trees, n_threads)
         self.coarse = _neighbor_graph(features, learned.settings.n_neighbors, n_threads)
         self._louvain: dict[float, Hierarchy] = {}
-        self._resolutions = np.geomspace(0.15, 2 * _finest(edges), 9).tolist()
+        self._resolutions = np.geomspace(0.15, 2 * finest_resolution(edges), 9).tolist()
 
     @property
     def most(self) -> int:
@@ -93,13 +96,15 @@ class Routes:
             return [ward_hierarchy(z, np.arange(n)).cut(count)]
         edges, z = self.edges, self.z_for(count)
         ncut, ward, modular = self.ncut.cut(count), self.ward.cut(count), self._modular(count)
+        linked = edges if count > MOST_SPECTRAL else None
         if self._is_spectral(count):
             fourth, fifth = lloyd(z, _pivoted(z, count, ward)), lloyd(z, ward)
         else:
-            fourth, fifth = lloyd(z, modular), refine(edges, lloyd(z, ward), 1, keep_count=True)
+            fourth = lloyd(z, modular, linked)
+            fifth = refine(edges, lloyd(z, ward, linked), 1, keep_count=True)
         # At a resolution of 0 an object joins most of its links, so small clusters stay small.
         trees = (refine(edges, cut, 0, keep_count=True) for cut in (self.paris.cut(count), ncut))
-        return [*trees, modular, fourth, fifth, lloyd(z, ncut)]
+        return [*trees, modular, fourth, fifth, lloyd(z, ncut, linked)]
 
     def gaps(self) -> np.ndarray:
         """Return, by count, the log of how much denser Paris's next cut is than its last."""
@@ -129,15 +134,6 @@ class Routes:
         return refine(graph, self.ward.cut(count), resolution, keep_count=True)
 
 
-def leaves_of(edges: sp.csr_array) -> np.ndarray:
-    """Return communities so small that few of them straddle two clusters."""
-    leaves = louvain(edges, _finest(edges))
-    # Objects with no links would each be a leaf, and a cluster.
-    unlinked = np.diff(edges.indptr) == 0
-    leaves[unlinked] = leaves[unlinked.argmin()]
-    return np.unique(leaves, return_inverse=True)[1]
-
-
 def reweighted(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
     """Resample the links, by the Bayesian bootstrap."""
     upper = sp.csr_array(sp.triu(edges, 1))
@@ -150,21 +146,19 @@ def graph_hierarchy(
 ) -> Hierarchy:
     """Merge the leaves by their links, and where they have none, by their features."""
     count = leaves.max() + 1
-    require_memory(24 * count**2, f"A tree of {count} communities", "lower max_landmarks")
-    sums, means = quotient(edges, leaves).toarray(), mean_directions(features, leaves)
-    volumes = sums.sum(axis=1, dtype=float) + 1e-9
-    ties = np.outer(volumes, volumes * (_TIE / 2 / volumes.sum())) * (1 + means @ means.T)
-    return Hierarchy(leaves, agglomerate(sums + ties, volumes, by_density))
+    require_memory(16 * count**2, f"A tree of {count} communities", "lower max_landmarks")
+    links, means = quotient(edges, leaves).tocoo(), mean_directions(features, leaves)
+    volumes = np.bincount(links.row, links.data, count) + 1e-9
+    weighted = np.column_stack([np.ones(count), means]) * volumes[:, None]
+    sums = (weighted * (_TIE / 2 / volumes.sum())) @ weighted.T
+    sums[links.row, links.col] += links.data
+    return Hierarchy(leaves, agglomerate(sums, volumes, by_density))
 
 
 def ward_hierarchy(z: np.ndarray, leaves: np.ndarray) -> Hierarchy:
     """Merge the leaves by Ward's method."""
     sums = cluster_sums(z, leaves).astype(float)
     return Hierarchy(leaves, agglomerate(sums @ sums.T, np.bincount(leaves), by_density=False))
-
-
-def _finest(edges: sp.csr_array) -> float:
-    return max(edges.shape[0] / _OBJECTS_PER_RESOLUTION, _LEAST_RESOLUTION)
 
 
 def _compact(edges: sp.csr_array) -> sp.csr_array:
@@ -212,7 +206,8 @@ def _neighbor_graph(features: np.ndarray, k: int, n_threads: int) -> sp.csr_arra
 
 def _pivoted(z: np.ndarray, count: int, otherwise: np.ndarray) -> np.ndarray:
     """Join each row to the nearest of `count` rows that are as unlike each other as can be."""
-    left, directions, pivots = np.einsum("ij,ij->i", z, z), np.empty((0, z.shape[1]), z.dtype), []
+    # The lengths are 1 or 0. As computed, their rounding would choose the first pivot.
+    left, directions, pivots = z.any(axis=1) * 1.0, np.empty((0, z.shape[1]), z.dtype), []
     for _ in range(count):  # QR with pivoting, stopped early
         pivots.append(left.argmax())
         direction = unit_rows(z[pivots[-1:]] - z[pivots[-1:]] @ directions.T @ directions)

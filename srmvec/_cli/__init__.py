@@ -1,5 +1,30 @@
-"""The command line."""
+"""The command line. This door imports nothing slow, so that Ctrl-C is caught from the start."""
 
-from .main import main
+import os
+import signal
+import sys
+from collections.abc import Sequence
 
-__all__ = ["main"]
+_INTERRUPTED = 130  # what a shell reports after Ctrl-C
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    try:
+        from .running import run
+
+        return run(argv)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def start() -> None:
+    """Be the program: load the commands, run one, and exit."""
+    # A compiled library that is interrupted as it loads reports an ImportError, or hides it.
+    before = signal.getsignal(signal.SIGINT)
+    if before is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    from . import running  # noqa: F401
+
+    signal.signal(signal.SIGINT, before)
+    sys.exit(main())

@@ -86,9 +86,10 @@ def _predict(args: Namespace) -> str:
     result = load(args.result, **given(args, "max_bytes"))
     data = read_files(args.files, _fitted_columns(result), **given(args, *READING))
     views = _as_fitted(data.views, args.views, result.affinity)
-    partition = replace(predict(result, views, n_threads=args.threads), ids=data.ids)
+    partition = predict(result, views, n_threads=args.threads)
+    partition = replace(partition, masses=(masses := partition.sparse_masses), ids=data.ids)
     _write({args.output: partial(write_assignments, partition)})
-    return f"Placed {len(partition.masses)} object(s)\n{_roles(data)}Wrote {args.output}"
+    return f"Placed {masses.shape[0]} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
 COMMANDS = {"demo": _demo, "cluster": _cluster, "predict": _predict}

@@ -1,2 +1,4 @@
 OPENMP: int
 AVX2_DISPATCH: bool
+
+def start_openmp() -> int: ...

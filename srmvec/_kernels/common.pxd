@@ -1,7 +1,7 @@
 # What the kernels share: row-major BLAS, and leaf loops with run-time CPU dispatch.
 
 from cython cimport floating
-from scipy.linalg.cython_blas cimport dgemm, sgemm
+from scipy.linalg.cython_blas cimport dgemm, sdot, sgemm
 
 
 cdef extern from *:
@@ -31,3 +31,8 @@ cdef inline void gemm(
     else:
         dgemm(&op_b, &op_a, &columns, &rows, &inner, &alpha, <double*>b, &b_stride,
               <double*>a, &a_stride, &beta, c, &c_stride)
+
+
+cdef inline float dot(const float* x, const float* y, int size) noexcept nogil:
+    cdef int step = 1
+    return sdot(&size, <float*>x, &step, <float*>y, &step)

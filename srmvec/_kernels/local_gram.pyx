@@ -10,7 +10,25 @@ from srmvec._kernels.common cimport leaf
 import numpy as np
 
 cdef enum:
-    LANES = 16
+    PADDING = 16  # keeps the threads' scratch on separate cache lines
+
+# A compiler may only vectorise a sum of floats if it is told so, which Cython cannot do.
+cdef extern from *:
+    """
+    static SRMVEC_LEAF four_dots(const float* x, const float* p, const float* q, const float* r,
+                                 const float* s, Py_ssize_t size, double* totals) {
+        float xp = 0, xq = 0, xr = 0, xs = 0;
+    #if _OPENMP >= 201307
+    #pragma omp simd reduction(+ : xp, xq, xr, xs)
+    #endif
+        for (Py_ssize_t at = 0; at < size; at++) {
+            xp += x[at] * p[at], xq += x[at] * q[at], xr += x[at] * r[at], xs += x[at] * s[at];
+        }
+        totals[0] = xp, totals[1] = xq, totals[2] = xr, totals[3] = xs;
+    }
+    """
+    leaf four_dots(const float* x, const float* p, const float* q, const float* r,
+                   const float* s, Py_ssize_t size, double* totals) noexcept nogil
 
 
 def add_dense(
@@ -18,16 +36,21 @@ def add_dense(
     const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
     bint symmetric, double weight, double[:, :, ::1] out, int n_threads,
 ):
-    cdef Py_ssize_t i, a, b
-    cdef double product
+    cdef Py_ssize_t i, a, b, c, last = out.shape[2] - 1
+    cdef double[:, ::1] scratch = np.empty((n_threads, PADDING))
+    cdef double* products
     for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        products = &scratch[threadid(), 0]
         for a in range(out.shape[1]):
-            for b in range(a if symmetric else 0, out.shape[2]):
-                product = 0
-                dot(&left[rows[i, a], 0], &right[near[i, b], 0], left.shape[1], &product)
-                out[i, a, b] += weight * product
-                if symmetric and a != b:
-                    out[i, b, a] += weight * product
+            for b in range(a if symmetric else 0, last + 1, 4):
+                four_dots(&left[rows[i, a], 0], &right[near[i, b], 0],
+                          &right[near[i, min(b + 1, last)], 0],
+                          &right[near[i, min(b + 2, last)], 0],
+                          &right[near[i, min(b + 3, last)], 0], left.shape[1], products)
+                for c in range(b, min(b + 4, last + 1)):
+                    out[i, a, c] += weight * products[c - b]
+                    if symmetric and a != c:
+                        out[i, c, a] += weight * products[c - b]
 
 
 def add_sparse(
@@ -64,21 +87,3 @@ def add_sparse(
                 column = left_columns[entry]
                 for link in range(metric_starts[column], metric_starts[column + 1]):
                     spread[metric_columns[link]] = 0
-
-
-cdef leaf dot(const float* x, const float* y, Py_ssize_t size, double* total) noexcept nogil:
-    cdef float[LANES] lanes
-    cdef Py_ssize_t run, lane, whole = size - size % LANES
-    cdef double rest = 0
-    for lane in range(LANES):
-        lanes[lane] = 0
-    for run in range(size // LANES):
-        for lane in range(LANES):
-            lanes[lane] += x[run * LANES + lane] * y[run * LANES + lane]
-    for lane in range(whole, size):
-        rest += x[lane] * y[lane]
-    for lane in range(8):
-        lanes[lane] += lanes[lane + 8]
-    for lane in range(4):
-        lanes[lane] += lanes[lane + 4]
-    total[0] = rest + ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]))

@@ -16,3 +16,12 @@ def top_k(
     best: np.ndarray,
     n_threads: int,
 ) -> None: ...
+def top_k_in_cells(
+    queries: np.ndarray,
+    visitor_starts: np.ndarray,
+    visitors: np.ndarray,
+    pool: np.ndarray,
+    cell_starts: np.ndarray,
+    near: np.ndarray,
+    best: np.ndarray,
+) -> None: ...

@@ -2,7 +2,7 @@
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport NAN
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from srmvec._kernels.common cimport gemm, leaf
 
@@ -10,6 +10,8 @@ import numpy as np
 
 cdef enum:
     RUN = 32  # products that are tested against the k-th best at once
+    SIDE = 128  # of a tile within a cell
+    LAST = SIDE - 1
 
 
 def top_k(
@@ -56,6 +58,36 @@ def top_k(
                 elif in_pool:
                     offer_to_columns(row, i, run, bars, &near[start, 0], &best[start, 0], k)
                 offer_to_row(row, start, run, &near[i, 0], &best[i, 0], k)
+
+
+def top_k_in_cells(
+    const float[:, ::1] queries, const Py_ssize_t[::1] visitor_starts,
+    const Py_ssize_t[::1] visitors, const float[:, ::1] pool, const Py_ssize_t[::1] cell_starts,
+    Py_ssize_t[:, ::1] near, float[:, ::1] best,
+):
+    """Improve `near` and `best` likewise, from the cells of the pool that each query visits.
+
+    A cell is a range of the pool's rows, and its visitors are a range of `visitors`.
+    """
+    cdef Py_ssize_t d = pool.shape[1], k = near.shape[1]
+    cdef Py_ssize_t cell, block, first, count, part, start, run, a, i
+    cdef float[:, ::1] gathered = np.empty((SIDE, d), dtype=np.float32)
+    cdef float[:, ::1] tile = np.empty((SIDE, SIDE), dtype=np.float32)
+    with nogil:
+        for cell in range(cell_starts.shape[0] - 1):
+            for block in range((visitor_starts[cell + 1] - visitor_starts[cell] + LAST) // SIDE):
+                first = visitor_starts[cell] + block * SIDE
+                count = min(<Py_ssize_t>SIDE, visitor_starts[cell + 1] - first)
+                for a in range(count):
+                    memcpy(&gathered[a, 0], &queries[visitors[first + a], 0], d * sizeof(float))
+                for part in range((cell_starts[cell + 1] - cell_starts[cell] + LAST) // SIDE):
+                    start = cell_starts[cell] + part * SIDE
+                    run = min(<Py_ssize_t>SIDE, cell_starts[cell + 1] - start)
+                    gemm[float](False, True, count, run, d, 1, &gathered[0, 0], d,
+                                &pool[start, 0], d, 0, &tile[0, 0], SIDE)
+                    for a in range(count):
+                        i = visitors[first + a]
+                        offer_to_row(&tile[a, 0], start, run, &near[i, 0], &best[i, 0], k)
 
 
 cdef inline void scatter(

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from .._affinity import Learned
 from .._chart import Candidate, Search, memberships
-from .._linalg import contingency
+from .._linalg import contingency, greatest_entries
 from .._runtime import Message, Option, warn
 from .given import Knowledge
 from .spreading import Kernel, Spread, most_telling, spread
@@ -39,9 +39,8 @@ def guide(learned: Learned, search: Search, knowledge: Knowledge, count: int | N
     c, positions = len(knowledge.names), learned.order.positions
     if count is not None and count < c:
         raise ValueError(Message("{}, but {} classes are known", Option("n_clusters", count), c))
-    landmark = _landmarks(learned)
-    on_graph = knowledge.among(landmark >= 0)
-    landmark = landmark[landmark >= 0]
+    by_row = _landmarks(learned)
+    on_graph, landmark = knowledge.among(by_row >= 0), by_row[by_row >= 0]
     if len(on_graph.names) < c:
         lost = next(name for name in knowledge.names if name not in on_graph.names)
         raise ValueError(f"no object with the label {lost!r} has any data")
@@ -64,7 +63,7 @@ def guide(learned: Learned, search: Search, knowledge: Knowledge, count: int | N
         shares = _with_classes(search, base.labels, labelled, on_graph.classes[some], found, count)
     else:
         shares = memberships(search, base.labels)
-    fixed = _obey(knowledge, _landmarks(learned), shares)
+    fixed = _obey(knowledge, by_row, shares)
     labels = shares.argmax(axis=1)
     is_own = (fixed >= 0) & (positions >= 0) & (positions < len(labels))
     labels[positions[is_own]] = fixed[is_own]
@@ -98,8 +97,7 @@ def best_questions(
 def _landmarks(learned: Learned) -> np.ndarray:
     """Return the landmark that each row is, or draws on most; or -1 for a row with no data."""
     m = learned.space.n_landmarks
-    others = learned.graph.links[m:]
-    nearest = others.argmax(axis=1).ravel() if others.shape[0] else np.empty(0, np.intp)
+    nearest = greatest_entries(learned.graph.links[m:], 1)[0][:, 0]
     return np.concatenate([np.arange(m), nearest, [-1]])[learned.order.positions]
 
 

@@ -4,18 +4,38 @@ They work on `Rows`, which are dense, sparse or both.
 """
 
 from .blocks import gram, tall_product
-from .communities import inside_weights, louvain, modularity, normalised_cut, quotient, refine
+from .cells import Cells, cells_of
+from .communities import (
+    finest_resolution,
+    inside_weights,
+    leaves_of,
+    louvain,
+    modularity,
+    normalised_cut,
+    quotient,
+    refine,
+)
 from .components import Components, principal_components, random_start
 from .contingency import adjusted_rand, agreement, contingency
 from .eigenpairs import lowest_eigenpairs
 from .kmeans import cluster_sums, kmeans, lloyd, mean_directions, nearest_two
 from .neighbors import add_local_grams, most_similar, nearest_similarity, similarities
-from .rows import Rows, row_shares, side_by_side, unit_rows, weighted_links
+from .rows import (
+    Rows,
+    greatest_entries,
+    kernel_parts,
+    padded_columns,
+    row_shares,
+    side_by_side,
+    unit_rows,
+    weighted_links,
+)
 from .trees import Tree, agglomerate
 from .valleys import VALLEY, leading_coordinates, own_valley
 
 __all__ = [
     "VALLEY",
+    "Cells",
     "Components",
     "Rows",
     "Tree",
@@ -23,12 +43,17 @@ __all__ = [
     "adjusted_rand",
     "agglomerate",
     "agreement",
+    "cells_of",
     "cluster_sums",
     "contingency",
+    "finest_resolution",
     "gram",
+    "greatest_entries",
     "inside_weights",
+    "kernel_parts",
     "kmeans",
     "leading_coordinates",
+    "leaves_of",
     "lloyd",
     "louvain",
     "lowest_eigenpairs",
@@ -39,6 +64,7 @@ __all__ = [
     "nearest_two",
     "normalised_cut",
     "own_valley",
+    "padded_columns",
     "principal_components",
     "quotient",
     "random_start",

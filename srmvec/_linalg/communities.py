@@ -7,6 +7,8 @@ from .._kernels.communities import move_nodes, weight_inside
 from .rows import kernel_parts
 
 _MOST_SWEEPS = 5
+_OBJECTS_PER_RESOLUTION = 100
+_LEAST_RESOLUTION = 8
 
 
 def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
@@ -17,6 +19,20 @@ def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
         if coarser.max() + 1 == graph.shape[0]:
             return refine(edges, labels, resolution)
         labels, graph = coarser[labels], quotient(graph, coarser)
+
+
+def leaves_of(edges: sp.csr_array, coarseness: float = 1.0) -> np.ndarray:
+    """Return communities so small that few of them straddle two clusters."""
+    leaves = louvain(edges, max(finest_resolution(edges) / coarseness, _LEAST_RESOLUTION))
+    # Objects with no links would each be a leaf, and a cluster.
+    unlinked = np.diff(edges.indptr) == 0
+    leaves[unlinked] = leaves[unlinked.argmin()]
+    return np.unique(leaves, return_inverse=True)[1]
+
+
+def finest_resolution(edges: sp.csr_array) -> float:
+    """Return the resolution at which Louvain's communities are `leaves_of` the graph."""
+    return max(edges.shape[0] / _OBJECTS_PER_RESOLUTION, _LEAST_RESOLUTION)
 
 
 def refine(

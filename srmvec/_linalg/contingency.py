@@ -23,5 +23,8 @@ def adjusted_rand(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> f
 
 def agreement(first: np.ndarray, second: np.ndarray) -> float:
     """Return the adjusted Rand index of two partitions."""
-    table = contingency(first, second)
-    return adjusted_rand(table.ravel(), table.sum(axis=1), table.sum(axis=0))
+    rows, columns = np.bincount(first), np.bincount(second)
+    cells = first.astype(np.intp) * len(columns) + second
+    is_sparse = len(rows) * len(columns) > 8 * len(cells)
+    counts = np.unique(cells, return_counts=True)[1] if is_sparse else np.bincount(cells)
+    return adjusted_rand(counts, rows, columns)

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 
 from .._kernels.chebyshev import recur
-from .._runtime import short_slices
+from .._runtime import ConvergenceWarning, short_slices, warn
 from .blocks import gram, tall_product, whitener
 from .rows import kernel_parts
 
@@ -88,4 +88,8 @@ def _leading(
         edge = min(max(float(top[-1]), -0.9), 1 - 1e-6)
         if np.einsum("ij,ij->j", image, image).max() < max(_TOL * (1 - edge), 1e-5) ** 2:
             break
+    else:
+        warn(
+            "the graph's eigenvectors did not converge: the clusters may be off", ConvergenceWarning
+        )
     return top[:wanted], block[:, :wanted]

@@ -1,9 +1,10 @@
 """Spherical k-means from given centres."""
 
 import numpy as np
+from scipy import sparse as sp
 
-from .._kernels.lloyd import add_rows, best_two
-from .rows import unit_rows
+from .._kernels.lloyd import add_rows, best_two, nearest_linked
+from .rows import kernel_parts, unit_rows
 
 _ROUNDS = 10
 _REFINING_ROUNDS = 5
@@ -45,11 +46,19 @@ def nearest_two(z: np.ndarray, prototypes: np.ndarray) -> tuple[np.ndarray, np.n
     return labels, first, second
 
 
-def lloyd(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Improve a partition of unit rows by a few rounds of k-means, and empty no cluster."""
+def lloyd(z: np.ndarray, labels: np.ndarray, edges: sp.csr_array | None = None) -> np.ndarray:
+    """Improve a partition of unit rows by a few rounds of k-means, and empty no cluster.
+
+    With `edges`, a row may only join a cluster that it links to, so the count costs nothing.
+    """
     count = labels.max() + 1
     for _ in range(_REFINING_ROUNDS):
-        moved = nearest_two(z, mean_directions(z, labels))[0]
+        means = mean_directions(z, labels)
+        if edges is None:
+            moved = nearest_two(z, means)[0]
+        else:
+            moved = np.empty(len(z), np.intp)
+            nearest_linked(*kernel_parts(edges)[:2], z, means, labels, moved)
         while (emptied := np.bincount(moved, minlength=count) == 0).any():
             moved = np.where(emptied[labels], labels, moved)
         labels, changes = moved, np.count_nonzero(moved != labels)

@@ -8,7 +8,7 @@ from scipy import sparse as sp
 from .._kernels import local_gram
 from .._kernels.neighbors import top_k
 from .._runtime import progress_bar, short_slices
-from .rows import Rows, kernel_parts
+from .rows import Rows, kernel_parts, padded_columns
 
 _BLOCKS_PER_CALL = 16
 _DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
@@ -59,10 +59,7 @@ def nearest_similarity(
     queries: Rows, pool: Rows, links: sp.csr_array, n_threads: int
 ) -> np.ndarray:
     """Return each query's greatest inner product with a pool row that it links to, or else 0."""
-    counts = np.diff(links.indptr)
-    stored = np.arange(max(counts.max(), 1)) < counts[:, None]
-    near = np.zeros(stored.shape, dtype=np.intp)
-    near[stored] = links.indices
+    near, stored = padded_columns(links)
     return similarities(queries, pool, near, n_threads).max(axis=1, where=stored, initial=0)
 
 

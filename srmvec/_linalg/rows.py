@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse as sp
 
+from .._kernels.nested import greatest
 from .._runtime import short_slices
 
 
@@ -35,7 +36,10 @@ class Rows:
         return len(self.dense)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
-        dense = self.dense[rows]
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:
+            dense = self.dense.take(rows, axis=0)  # which is faster than indexing
+        else:
+            dense = self.dense[rows]
         # SciPy takes its time over rows that are known to be empty.
         empty = sp.csr_array((len(dense), self.sparse.shape[1]), dtype=np.float32)
         return Rows(dense, self.sparse[rows] if self.sparse.nnz else empty, self.signs)
@@ -77,9 +81,19 @@ class Rows:
             out[part] = self.dense[part] @ axes[:split]
         return out + self.sparse @ axes[split:] if self.sparse.nnz else out
 
+    def along_own(self, axes: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Return the inner product of each row i with column own[i] of `axes`."""
+        split, sparse = self.dense.shape[1], self.sparse
+        rows = np.repeat(np.arange(len(self)), np.diff(sparse.indptr))
+        terms = sparse.data * axes[split + sparse.indices, own[rows]]
+        dense = np.einsum("ij,ij->i", self.dense, np.ascontiguousarray(axes[:split].T)[own])
+        return dense + np.bincount(rows, terms, len(self))
+
 
 def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
     """Join views so that the inner product is the weighted sum of theirs."""
+    if len(views) == 1 and weights[0] == 1:
+        return views[0]
     roots = np.sqrt(weights).astype(np.float32)
     signs = np.concatenate([view.signs for view in views])
     factors = np.repeat(roots, [len(view.signs) for view in views])
@@ -87,6 +101,8 @@ def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
     for part in short_slices(len(dense), 100 * len(signs) + 1):
         np.concatenate([view.dense[part] for view in views], axis=1, out=dense[part])
         dense[part] *= factors
+    if not any(view.sparse.shape[1] for view in views):
+        return Rows(dense, views[0].sparse, signs)
     parts = [view.sparse * root for view, root in zip(views, roots, strict=True)]
     return Rows(dense, sp.csr_array(sp.hstack(parts, format="csr")), signs)
 
@@ -112,10 +128,29 @@ def row_shares(matrix: sp.csr_array) -> sp.csr_array:
     return sp.csr_array((shares, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def kernel_parts(matrix: sp.csr_array | sp.csc_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def greatest_entries(matrix: sp.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns and values of each row's k greatest positive entries, padded with 0."""
+    shape = matrix.shape[0], k
+    columns, values = np.zeros(shape, np.intp), np.zeros(shape)
+    greatest(*kernel_parts(matrix, float), columns, values)
+    return columns, values
+
+
+def padded_columns(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's stored columns, padded with 0 to one length, and which are no padding."""
+    counts = np.diff(matrix.indptr)
+    stored = np.arange(max(counts.max(), 1)) < counts[:, None]
+    columns = np.zeros(stored.shape, dtype=np.intp)
+    columns[stored] = matrix.indices
+    return columns, stored
+
+
+def kernel_parts(
+    matrix: sp.csr_array | sp.csc_array, dtype: type = np.float32
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a compressed matrix's arrays in the types that the kernels take."""
     return (
         np.ascontiguousarray(matrix.indptr, dtype=np.intp),
         np.ascontiguousarray(matrix.indices, dtype=np.intc),
-        np.ascontiguousarray(matrix.data, dtype=np.float32),
+        np.ascontiguousarray(matrix.data, dtype=dtype),
     )

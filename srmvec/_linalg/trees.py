@@ -28,10 +28,10 @@ def agglomerate(sums: np.ndarray, volumes: np.ndarray, by_density: bool) -> Tree
     """Merge the densest pair first, as Paris does; or else the pair that loses least association.
 
     The second is Ward's method if the similarity is an inner product, and merging by normalised
-    cut if it is a graph.
+    cut if it is a graph. `sums` may be overwritten.
     """
     m = len(volumes)
-    state = np.array(sums, dtype=float, order="C"), np.maximum(volumes, 1e-12, dtype=float)
+    state = np.ascontiguousarray(sums, dtype=float), np.maximum(volumes, 1e-12, dtype=float)
     best = np.full(m, -1, dtype=np.intp), np.full(m, -np.inf)
     tree = Tree(np.empty((m - 1, 2), dtype=np.intp), np.empty(m - 1))
     for part in short_slices(m - 1, 500 * m):

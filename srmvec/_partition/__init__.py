@@ -6,28 +6,36 @@
 
 from .centers import ROWS_OF_IDS, check_centers
 from .distances import fit_distances
-from .families import require_room_for_masses
+from .families import is_solved, require_room_for_masses
 from .fit import Plan, embed_objects, fit_partition
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
 from .model import Model
 from .new_objects import predict_masses
 from .outliers import Extent
 from .solvers import Solution
+from .table import Masses, best_masses, margins, mass_columns, per_cluster, probabilities
 
 __all__ = [
     "ROWS_OF_IDS",
     "Extent",
     "FocalKind",
+    "Masses",
     "Model",
     "Plan",
     "Solution",
+    "best_masses",
     "check_centers",
     "embed_objects",
     "fit_distances",
     "fit_partition",
     "focal_sets",
+    "is_solved",
+    "margins",
+    "mass_columns",
     "meeting_mass",
     "meets_of",
+    "per_cluster",
     "predict_masses",
+    "probabilities",
     "require_room_for_masses",
 ]

@@ -8,10 +8,10 @@ from scipy.cluster.hierarchy import average
 from .._runtime import require_memory
 from .._settings import Settings
 from .centers import check_centers
-from .families import choose_focal
+from .families import choose_focal, require_room_for_masses
 from .fit import solve
-from .focal import FocalKind
-from .initial_masses import nested_masses, possibilities
+from .focal import FocalKind, focal_sets
+from .initial_masses import NestedSets, Ranked, possibilities
 from .model import anchor_weight
 from .solvers import Solution
 from .stress import pairwise_stress
@@ -41,10 +41,12 @@ def fit_distances(
     excess = to_centers - to_centers.min(axis=1, keepdims=True)
     unit = excess.sum() / (n * max(len(rows) - 1, 1)) or 1.0
     nearer = np.sort(excess, axis=1)[:, :2].sum(axis=1).mean() or 1.0
-    possibility = possibilities(excess / nearer)
+    ranked = Ranked.of(possibilities(excess / nearer))
     between = to_centers[rows][np.triu_indices(len(rows), 1)]
     linkage = average(between) if len(rows) > 1 else np.empty((0, 4))
-    focal = choose_focal(kind, possibility, n, settings, linkage)
+    kind = choose_focal(kind, ranked, settings, linkage)
+    require_room_for_masses(n, n, len(rows), kind, settings, solved=True)
+    focal = focal_sets(len(rows), kind)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
     span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
     np.minimum(distances, 2 * span, out=distances)
@@ -52,7 +54,7 @@ def fit_distances(
     stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
     solution = solve(
         stress,
-        nested_masses(possibility, focal),
+        NestedSets(focal).masses(ranked).toarray(),
         rows,
         anchor_weight(len(rows), False),
         settings,

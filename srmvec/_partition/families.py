@@ -5,29 +5,38 @@ import numpy as np
 from .._runtime import Message, Option, require_memory
 from .._settings import Settings
 from .focal import USE_PAIRS, FocalKind, count_focal_sets, focal_sets
-from .initial_masses import overlapping_pairs
+from .initial_masses import Ranked, overlapping_pairs
 
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
 _WORKING_COPIES = 7  # of the masses, while a solver runs
+# With more clusters, the stress moves the consensus's masses so little that it is not minimised.
+_MOST_SOLVED = 24
+_USUAL_NESTED = 10  # focal sets with mass, for an object whose initial masses are kept
+
+
+def is_solved(u: int, settings: Settings) -> bool:
+    """Say whether the stress is minimised, or the consensus's initial masses are kept."""
+    return u <= _MOST_SOLVED or settings.solver != "projected" or not settings.departures.consensus
 
 
 def choose_focal(
-    kind: FocalKind | None, possibility: np.ndarray, n: int, settings: Settings, linkage: np.ndarray
-) -> np.ndarray:
-    """Return the focal sets for n objects, of which those fitted have these possibilities."""
-    n_fitted, u = possibility.shape
+    kind: FocalKind | None, ranked: Ranked, settings: Settings, linkage: np.ndarray
+) -> FocalKind:
+    """Return the focal sets that suit objects with these possibilities, by name or as a table."""
+    u = len(linkage) + 1
     kind = _preset_focal(u, settings) if kind is None else kind
     if _is_auto(kind):
-        pairs = overlapping_pairs(possibility)
-        kind = np.vstack([focal_sets(u, pairs), _branches(linkage, u)])
-    elif not isinstance(kind, str):
-        kind = focal_sets(u, kind)
-    require_room_for_masses(n, n_fitted, u, kind, settings)
-    return focal_sets(u, kind)
+        return np.vstack([focal_sets(u, overlapping_pairs(ranked, u)), _branches(linkage, u)])
+    return kind if isinstance(kind, str) else focal_sets(u, kind)
+
+
+def bytes_per_object(f: int, *, is_solved: bool) -> int:
+    """Estimate the room for one object's sparse masses, and for a copy as they are gathered."""
+    return 2 * 12 * (f if is_solved else min(f, _USUAL_NESTED))
 
 
 def require_room_for_masses(
-    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings
+    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings, *, solved: bool
 ) -> None:
     """Refuse focal sets whose masses cannot fit."""
     kind = _preset_focal(u, settings) if kind is None else kind
@@ -40,7 +49,9 @@ def require_room_for_masses(
     if isinstance(kind, str) and kind == "full":
         remedy = USE_PAIRS
     what = f"A credal partition of {n} objects into {u} clusters"
-    require_memory(8 * f * (2 * n + _WORKING_COPIES * n_fitted), what, remedy)
+    # Without a solver, the room goes to the table of sets and to the landmarks' memberships.
+    working = 8 * f * n_fitted * _WORKING_COPIES if solved else u * (9 * f + 32 * n_fitted)
+    require_memory(working + n * bytes_per_object(f, is_solved=solved), what, remedy)
 
 
 def _branches(linkage: np.ndarray, u: int) -> np.ndarray:

@@ -3,20 +3,31 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
-from .._affinity import BATCH, Learned
+from .._affinity import Learned, batches
 from .._distance import Embedding
 from .._linalg import side_by_side
-from .._runtime import ConvergenceWarning, progress_bar, warn
+from .._runtime import ConvergenceWarning, in_threads, progress_bar, warn
 from .._settings import Settings
 from .._views import telling_shares
-from .families import choose_focal, require_room_for_masses
-from .focal import FocalKind
-from .initial_masses import nested_masses
-from .model import Model, anchor_weight, cluster_axes, cluster_possibilities
-from .outliers import far_views, measure_extents, novelty, outlier_scores
+from .families import choose_focal, is_solved, require_room_for_masses
+from .focal import FocalKind, focal_sets
+from .initial_masses import NestedSets, Ranked
+from .model import (
+    Model,
+    anchor_weight,
+    cluster_axes,
+    cluster_possibilities,
+    rank_roots,
+    strong_roots,
+)
+from .outliers import far_views, measure_extents, outlier_scores
+from .placing import Placer
 from .solvers import Solution, adaptive_steps, projected_gradient
-from .stress import Stress, cheapest_stress
+from .stress import Stress, cheapest_stress, plain_stress
+
+_STRESS_SAMPLE = 500  # objects, on whose pairs the stress is measured if it is not minimised
 
 
 class Plan(NamedTuple):
@@ -43,50 +54,81 @@ def fit_partition(
 ) -> tuple[Solution, Model]:
     """Fit the landmarks and the centres together, and extend the fit to every other object.
 
-    The solution has masses for each of the user's rows.
+    The solution has sparse masses for each of the user's rows.
     """
-    space, links, positions = learned.space, learned.graph.links, learned.order.positions
-    if isinstance(kind, str):
-        require_room_for_masses(
-            len(positions), space.n_landmarks, len(plan.centers), kind, settings
-        )
-    (n_distinct, m), embedding, centers = links.shape, plan.embedding, positions[plan.centers]
-    fitted = np.union1d(np.arange(m), centers)
+    space, positions, embedding = learned.space, learned.order.positions, plan.embedding
+    n, m, u = len(positions), space.n_landmarks, len(plan.centers)
+    solved = plan.prototypes is not None or is_solved(u, settings)
+    fitted = np.union1d(np.arange(m), centers := positions[plan.centers])
     pinned, z = np.searchsorted(fitted, centers), embed_objects(learned, embedding, fitted)
-    possibility = cluster_possibilities(z, cluster_axes(embedding.z, plan.prototypes))
-    focal = choose_focal(kind, possibility, len(positions), settings, plan.linkage)
-    stress, anchor = (
-        cheapest_stress(z, focal, n_threads),
-        anchor_weight(len(pinned), plan.prototypes is None),
-    )
-    solution = solve(stress, nested_masses(possibility, focal), pinned, anchor, settings, progress)
+    if solved:
+        ranked = Ranked.of(cluster_possibilities(z, cluster_axes(embedding.z, plan.prototypes)))
+    else:
+        ranked = rank_roots(strong_roots(z))
+    kind = choose_focal(kind, ranked, settings, plan.linkage)
+    require_room_for_masses(n, len(fitted), u, kind, settings, solved=solved)
+    focal = focal_sets(u, kind)
+    start = NestedSets(focal).masses(ranked)
+    if solved:
+        stress, anchor = (
+            cheapest_stress(z, focal, n_threads),
+            anchor_weight(u, plan.prototypes is None),
+        )
+        solution = solve(stress, start.toarray(), pinned, anchor, settings, progress)
+    else:
+        value, rho = plain_stress(start[:_STRESS_SAMPLE], focal, z[:_STRESS_SAMPLE])
+        solution = Solution(start, value, rho, np.array([value]), True)
 
-    labels = possibility.argmax(axis=1)
-    labels[pinned] = np.arange(len(pinned))
-    extents = measure_extents(space, fitted, labels) if settings.departures.outliers else ()
-    telling = telling_shares(space, labels[:m], settings.max_sample, n_threads)
+    labels = ranked.order[:, 0].copy()
+    labels[pinned] = np.arange(u)
     model = Model(
-        embedding, plan.prototypes, focal, solution.masses[:m], solution.rho, extents, telling
+        embedding,
+        plan.prototypes,
+        focal,
+        solution.masses[:m] if solved else None,
+        solution.rho,
+        measure_extents(space, fitted, labels, n_threads) if settings.departures.outliers else (),
+        telling_shares(space, labels[:m], settings.max_sample, n_threads),
     )
-    masses = np.zeros((n_distinct + 1, len(focal)))
-    masses[:m] = model.masses
-    starts = [*range(0, m, BATCH), *range(m, n_distinct, BATCH), n_distinct]
-    for batch in progress_bar(list(map(slice, starts, starts[1:])), "Masses", progress):
+    own = sp.csr_array(solution.masses)
+    distinct = _distinct_masses(learned, model, own, labels, n_threads, progress)
+    return solution._replace(masses=_by_row(distinct, positions, plan)), model
+
+
+def _distinct_masses(
+    learned: Learned,
+    model: Model,
+    fitted: sp.csr_array,
+    labels: np.ndarray,
+    n_threads: int,
+    progress: bool | None,
+) -> list[sp.csr_array]:
+    """Discount the landmarks' masses and place the other objects, batch by batch."""
+    space, links = learned.space, learned.graph.links
+    n_distinct, m = links.shape
+    placer = Placer(learned, model) if n_distinct > m else None
+
+    def masses_of(batch: slice) -> sp.csr_array:
         views, present = space.rows(batch), space.present(batch)
-        outlying = outlier_scores(space, far_views(space, extents, views)[0], present)
-        if batch.start >= m:
-            masses[batch] = model.extend(space, links[batch], views, n_threads)
-            if extents:
-                outlying = np.maximum(outlying, novelty(learned, views, links[batch], n_threads))
-        model.discount(masses[batch], space, outlying, present)
-    masses[centers] = solution.masses[pinned]
-    masses[-1, -1] = 1  # position -1 is for objects with no data
-    by_row = np.empty((len(positions), len(focal)))
-    for first in range(0, len(by_row), BATCH):  # in pieces, to let Ctrl-C in
-        by_row[first : first + BATCH] = masses[positions[first : first + BATCH]]
-    known = np.flatnonzero(plan.fixed >= 0)
-    by_row[known] = np.arange(len(focal)) == 1 + plan.fixed[known, None]
-    return solution._replace(masses=by_row), model
+        if placer and batch.start >= m:
+            return placer(views, present, links[batch]).masses
+        far = far_views(space, model.extents, views, labels[batch])
+        return model.discount(fitted[batch], space, outlier_scores(space, far, present), present)
+
+    parts = batches(0, m) + batches(m, n_distinct)
+    return list(
+        progress_bar(in_threads(masses_of, parts, n_threads), "Masses", progress, len(parts))
+    )
+
+
+def _by_row(distinct: list[sp.csr_array], positions: np.ndarray, plan: Plan) -> sp.csr_array:
+    """Give each row its object's masses; but certainty to centres and to what is known."""
+    f, n_distinct = distinct[0].shape[1], sum(part.shape[0] for part in distinct)
+    singles = n_distinct + 1 + np.arange(len(plan.centers))
+    source = np.append(np.arange(n_distinct), n_distinct + f - 1)  # position -1 has no data
+    source[positions[plan.centers]] = singles
+    source = np.where(plan.fixed >= 0, singles[plan.fixed], source[positions])
+    return sp.csr_array(sp.vstack([*distinct, sp.eye_array(f, format="csr")]))[source]
 
 
 def embed_objects(learned: Learned, embedding: Embedding, objects: np.ndarray) -> np.ndarray:

@@ -44,7 +44,9 @@ def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
     u = check_whole("n_clusters", n_clusters, 1)
     if not isinstance(kind, str):
         sets = np.vstack([focal_sets(u, "singletons"), _explicit_sets(u, kind)])
-        lexicographic = np.unique(sets, axis=0)[::-1]
+        packed = np.packbits(sets, axis=1)
+        distinct = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
+        lexicographic = sets[distinct[::-1]]
         return lexicographic[np.argsort(lexicographic.sum(axis=1), kind="stable")]
 
     count = count_focal_sets(u, kind)
@@ -110,6 +112,8 @@ def _sizes(u: int, kind: str) -> list[int]:
 
 
 def _explicit_sets(u: int, given: Iterable[Iterable[int]]) -> np.ndarray:
+    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape[1:] == (u,):
+        return np.ascontiguousarray(given)
     try:
         listed = [list(members) for members in given]
     except TypeError:

@@ -1,10 +1,30 @@
 """The masses that the centres suggest, from which the stress is minimised."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy import sparse as sp
+
+from .._kernels.nested import nested_sets
+from .._linalg import greatest_entries
 
 _DEEPEST = 32  # clusters in a nested set
 _MOST_WITH_ALL_PAIRS = 10
 _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on the pair
+
+
+class Ranked(NamedTuple):
+    """Each object's most possible clusters, best first, and their possibilities."""
+
+    order: np.ndarray
+    levels: np.ndarray
+
+    @classmethod
+    def of(cls, possibility: np.ndarray | sp.csr_array) -> "Ranked":
+        """Rank as many clusters as a nested set may need."""
+        stored = sp.csr_array(possibility)
+        depth = min(max(np.diff(stored.indptr).max(), 2), _DEEPEST)
+        return cls(*greatest_entries(stored, min(depth + 1, stored.shape[1])))
 
 
 def possibilities(distances: np.ndarray) -> np.ndarray:
@@ -19,51 +39,57 @@ def contrast(distances: np.ndarray) -> float:
     return float(np.quantile(excess.sum(axis=1), 0.75)) / max(distances.shape[1] - 1, 1)
 
 
-def nested_masses(possibility: np.ndarray, focal: np.ndarray) -> np.ndarray:
-    """Give each object's j most possible clusters the drop in possibility to the next.
+class NestedSets:
+    """A family of focal sets, arranged to find the set of any object's best clusters."""
 
-    If that set is not focal, a pair's mass is split between its clusters and a larger set's goes
-    to the smallest focal set that holds it.
-    """
-    (n, u), sizes = possibility.shape, focal.sum(axis=1)
-    depth = min(max(min(sizes[:-1].max(), _DEEPEST), 2), u - 1)
-    order = np.argsort(-possibility, axis=1, kind="stable")[:, : depth + 1]
-    levels = np.take_along_axis(possibility, order, axis=1)
-    # A set is looked up by the sum of its clusters' random codes.
-    codes = np.random.default_rng(0).integers(2**64, size=(u,), dtype=np.uint64)
-    known = np.zeros(len(focal), dtype=np.uint64)
-    for cluster, code in enumerate(codes):
-        known[focal[:, cluster]] += code
-    by_code = np.argsort(known)
+    def __init__(self, focal: np.ndarray) -> None:
+        (self._f, u), sizes = focal.shape, focal.sum(axis=1)
+        self._depth = max(sizes[:-1].max(), 2)
+        # A set is looked up by the sum of its clusters' random codes.
+        codes = np.random.default_rng(0).integers(2**64, size=(u,), dtype=np.uint64)
+        known, (sets, clusters) = np.zeros(self._f, np.uint64), focal.nonzero()
+        np.add.at(known, sets, codes[clusters])
+        by_code = np.argsort(known)
+        large = np.flatnonzero(sizes > 2) if self._f < 1 << u else np.array([self._f - 1])
+        holds = np.zeros((u, -(-len(large) // 64) * 64), dtype=bool)
+        holds[:, : len(large)] = focal[large].T
+        words = np.packbits(holds, axis=1, bitorder="little").view("<u8").astype(np.uint64)
+        self._tables = codes, known[by_code], by_code, words, large
 
-    masses, rows = np.zeros((n, len(focal))), np.arange(n)
-    masses[:, -1] = levels[:, -1]
-    large = (
-        np.flatnonzero(sizes > 2) if u > 2 and len(focal) < 1 << u else np.array([len(focal) - 1])
-    )
-    holds, holding = np.ascontiguousarray(focal[large].T), np.ones((n, len(large)), dtype=bool)
-    for j, sought in enumerate(np.cumsum(codes[order[:, :-1]], axis=1).T):
-        holding &= holds[order[:, j]]
-        drop = levels[:, j] - levels[:, j + 1]
-        found = by_code[np.searchsorted(known[by_code], sought) % len(focal)]
-        unlisted = drop * (known[found] != sought)
-        masses[rows, found] += drop - unlisted
-        if j == 1:
-            masses[rows[:, None], 1 + order[:, :2]] += unlisted[:, None] / 2
-        elif unlisted.any():
-            masses[rows, large[holding.argmax(axis=1)]] += unlisted
-    return masses
+    def masses(self, ranked: Ranked) -> sp.csr_array:
+        """Give each object's j most possible clusters the drop in possibility to the next.
+
+        If that set is not focal, a pair's mass is split between its clusters and a larger set's
+        goes to the smallest focal set that holds it. With no possible cluster, nothing is known.
+        """
+        order, levels = ranked
+        n, depth = len(order), min(self._depth, order.shape[1] - 1)
+        sets = np.full((n, depth + 1), self._f - 1, dtype=np.intp)
+        found = sets[:, :depth].copy()
+        nested_sets(order, levels, *self._tables, found)
+        sets[:, :depth] = found
+        drops = -np.diff(levels[:, : depth + 1], axis=1, append=0)
+        drops[levels[:, 0] == 0, -1] = 1
+        if (split := np.flatnonzero(sets[:, min(depth, 1)] < 0)).size:
+            drops[split, 1] /= 2
+            drops[split, 0] += drops[split, 1]
+            sets[split, 1] = 1 + order[split, 1]
+        stored = drops > 0
+        starts = np.append(0, stored.sum(axis=1).cumsum())
+        masses = sp.csr_array((drops[stored], sets[stored], starts), (n, self._f))
+        masses.sum_duplicates()
+        return masses
 
 
-def overlapping_pairs(possibility: np.ndarray) -> str | np.ndarray:
-    """Return every pair of a few clusters; of many, those that objects really hesitate between."""
-    u = possibility.shape[1]
+def overlapping_pairs(ranked: Ranked, u: int) -> str | np.ndarray:
+    """Return all the pairs of a few clusters, or those that objects really hesitate between."""
     if u <= _MOST_WITH_ALL_PAIRS:
         return "pairs"
-    order = np.argsort(-possibility, axis=1, kind="stable")[:, :3]
-    levels = np.take_along_axis(possibility, order, axis=1)
-    pairs, which = np.unique(np.sort(order[:, :2], axis=1), axis=0, return_inverse=True)
-    on_pair, which = levels[:, 1] - levels[:, 2], which.ravel()
+    order, levels = ranked
+    on_pair = levels[:, 1] - levels[:, 2]
+    torn = on_pair > 0
+    codes, which = np.unique(np.sort(order[torn, :2], axis=1) @ (u, 1), return_inverse=True)
+    pairs, on_pair = np.column_stack(np.divmod(codes, u)), on_pair[torn]
     sizes = np.maximum(np.bincount(order[:, 0], minlength=u), 1)
     overlap = np.bincount(which, on_pair) / sizes[pairs].min(axis=1)
     overlap[which[on_pair > 0.5]] += _OVERLAP  # one object that is torn between them will do

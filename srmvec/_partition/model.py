@@ -10,10 +10,10 @@ from scipy import sparse as sp
 
 from .._distance import Embedding
 from .._kernels.simplex import projected_step
-from .._linalg import Rows, side_by_side
+from .._linalg import Rows, side_by_side, weighted_links
 from .._views import Space
 from .focal import meeting_mass, meets_of
-from .initial_masses import contrast, nested_masses, possibilities
+from .initial_masses import NestedSets, Ranked, contrast, possibilities
 from .outliers import Extent
 from .stress import SLOPES, Rho
 
@@ -48,33 +48,55 @@ def cluster_possibilities(z: np.ndarray, axes: np.ndarray | None) -> np.ndarray:
     return np.maximum(roots / roots.max(axis=1, keepdims=True) - _NEGLIGIBLE, 0) / (1 - _NEGLIGIBLE)
 
 
+def strong_roots(z: np.ndarray) -> sp.csr_array:
+    """Keep those roots of memberships that leave a cluster any possibility."""
+    rows, columns = np.nonzero(z > _NEGLIGIBLE * z.max(axis=1, keepdims=True))
+    return sp.csr_array((z[rows, columns].astype(float), (rows, columns)), z.shape)
+
+
+def rank_roots(roots: sp.csr_array) -> Ranked:
+    """Rank the `cluster_possibilities` of sparse roots of memberships."""
+    order, levels = Ranked.of(roots)
+    levels /= np.maximum(levels[:, :1], 1e-300)
+    return Ranked(order, np.maximum(levels - _NEGLIGIBLE, 0) / (1 - _NEGLIGIBLE))
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The embedding, the clusters in it, and the landmarks' masses before any discount.
 
+    There are no `masses` if the initial ones were kept, as those of other objects then are.
     `telling` says how well each view alone tells the clusters apart.
     """
 
     embedding: Embedding
     prototypes: np.ndarray | None
     focal: np.ndarray
-    masses: np.ndarray
+    masses: np.ndarray | None
     rho: Rho
     extents: tuple[Extent, ...]
     telling: np.ndarray
 
     def __getstate__(self) -> dict[str, object]:
-        """Leave out the cached closure, which pickle cannot store."""
-        return {name: value for name, value in vars(self).items() if name != "_quadratic"}
+        """Leave out what is cached, since pickle cannot store a closure."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def extend(
-        self, space: Space, links: sp.csr_array, views: Sequence[Rows], n_threads: int
-    ) -> np.ndarray:
-        """Minimise each object's own share of the anchored stress, apart from all the others."""
+        self, space: Space, links: sp.csr_array, views: Sequence[Rows]
+    ) -> tuple[sp.csr_array, np.ndarray]:
+        """Return the masses of objects with these rows of W, and the likeliest cluster of each."""
+        if self.masses is None:
+            ranked = rank_roots(links @ self._roots)
+            return self._nested.masses(ranked), ranked.order[:, 0]
         z = self.embedding.extend(links, side_by_side(views, space.weights))
-        start = nested_masses(cluster_possibilities(z, self._towards), self.focal)
-        if self.focal.shape[1] == 1:
-            return start
+        ranked = Ranked.of(cluster_possibilities(z, self._towards))
+        masses = self._nested.masses(ranked)
+        if self.focal.shape[1] > 1:
+            masses = sp.csr_array(self._minimise(z, masses.toarray()))
+        return masses, ranked.order[:, 0]
+
+    def _minimise(self, z: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """Minimise each object's own share of the anchored stress, apart from all the others."""
         curvature, on_z, constant, steepest = self._quadratic
         offset, pull = (
             z @ on_z + constant,
@@ -83,32 +105,40 @@ class Model:
         root = math.sqrt(steepest / pull + 1)
         rates = (root - 1) / (root + 1), 1 / (steepest + pull), pull
         masses, old = start.copy(), start.copy()
-        gradient = curvature(masses) - offset
         free, scratch = np.zeros(len(z), dtype=np.uint8), np.empty((2, len(z)))
-        old_gradient = gradient
-        for _ in range(math.ceil(7 * root)):  # enough to shrink the error a thousandfold
-            state = masses, gradient, old, old_gradient, start, free
-            projected_step(*state, *rates, old, scratch[0], scratch[1], n_threads)
-            masses, old, old_gradient = old, masses, gradient
+        old_gradient = None
+        # Each step shrinks the error by 1 - 1/root, and all of them a thousandfold.
+        for _ in range(math.ceil(7 / -math.log(max(1 - 1 / root, 1e-3)))):
             gradient = curvature(masses)
             gradient -= offset
+            state = masses, gradient, old, gradient if old_gradient is None else old_gradient
+            projected_step(*state, start, free, *rates, old, scratch[0], scratch[1], 1)
+            masses, old, old_gradient = old, masses, gradient
         return masses
 
     def discount(
-        self, masses: np.ndarray, space: Space, outlying: np.ndarray, present: np.ndarray
-    ) -> None:
+        self, masses: sp.csr_array, space: Space, outlying: np.ndarray, present: np.ndarray
+    ) -> sp.csr_array:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        masses *= 1 - _MOST_OUTLYING * outlying[:, None]
-        masses[:, 0] += _MOST_OUTLYING * outlying
         lacking = np.minimum(~present @ space.weights, 1) ** 2
         if self.telling.any():
             # Views fail independently, so those of an object all fail with the product's chance.
             failing = np.log1p(-self.telling)
-            lacking = np.maximum(
-                lacking, 1 - np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
-            )
-        masses *= 1 - lacking[:, None]
-        masses[:, -1] += lacking
+            told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
+            lacking = np.maximum(lacking, (1 - told) * ~present.all(axis=1))
+        n, f = masses.shape
+        empty = _MOST_OUTLYING * outlying * (1 - lacking)
+        moved = weighted_links(np.tile((0, f - 1), (n, 1)), np.column_stack([empty, lacking]), f)
+        kept = np.repeat(1 - lacking - empty, np.diff(masses.indptr))
+        return moved + sp.csr_array((masses.data * kept, masses.indices, masses.indptr), (n, f))
+
+    @cached_property
+    def _nested(self) -> NestedSets:
+        return NestedSets(self.focal)
+
+    @cached_property
+    def _roots(self) -> sp.csr_array:
+        return strong_roots(self.embedding.z)
 
     @cached_property
     def _towards(self) -> np.ndarray | None:
@@ -119,6 +149,7 @@ class Model:
         self,
     ) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray, np.ndarray, float]:
         """The gradient is curvature(m) - z @ on_z - constant; last comes its Lipschitz bound."""
+        assert self.masses is not None
         (m, f), (slope, intercept) = self.masses.shape, self.rho
         meeting = meeting_mass(self.masses, meets_of(self.focal), 1)
         scale = 4 * slope / m

@@ -3,57 +3,63 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse as sp
 
-from .._affinity import BATCH, Learned, reconstruct_others
+from .._affinity import Learned, batches, reconstruct_others
 from .._linalg import Rows
-from .._runtime import progress_bar, require_memory, warn
+from .._runtime import in_threads, progress_bar, require_memory, warn
 from .._views import Space, Views, match_views, scale_new
+from .families import bytes_per_object
 from .model import Model
-from .outliers import far_views, novelty, outlier_scores
+from .outliers import usual_distances
+from .placing import Placed, Placer
 
 _FEWEST_IN_COHORT = 10
 
 
 def predict_masses(
-    learned: Learned, model: Model, given: Views, n_threads: int, progress: bool | None
-) -> np.ndarray:
+    learned: Learned,
+    model: Model,
+    given: Views,
+    n_threads: int,
+    progress: bool | None,
+    *,
+    check_cohort: bool = True,
+) -> sp.csr_array:
     """Return the masses of new objects, with a warning if they do not fit as a whole."""
-    space, n, f = learned.space, len(given.present), len(model.focal)
-    matched, need = match_views(space, given), 8 * f * (n + 7 * min(n, BATCH))
+    space, n, matched = learned.space, len(given.present), match_views(learned.space, given)
+    need = n * bytes_per_object(len(model.focal), is_solved=model.masses is not None)
     require_memory(need, f"Predicting {n} objects", "predict fewer at a time")
-    masses = np.empty((n, f))
-    for first in progress_bar(range(0, n, BATCH), "Predicting", progress):
-        batch = slice(first, min(first + BATCH, n))
-        views, present = scale_new(space, matched, batch, n_threads)
-        links = reconstruct_others(views, space, learned.settings, n_threads)
-        masses[batch] = model.extend(space, links, views, n_threads)
-        far, radii = far_views(space, model.extents, views)
-        outlying = outlier_scores(space, far, present)
-        if model.extents:
-            outlying = np.maximum(
-                outlying, novelty(learned, views, links, n_threads) * present.any(axis=1)
-            )
-        model.discount(masses[batch], space, outlying, present)
-        if model.extents and not first:
-            _check_cohort(space, views, present, far, radii, outlying)
-    return masses
+    placer, cohort = Placer(learned, model), []
+
+    def place(batch: slice) -> sp.csr_array:
+        views, present = scale_new(space, matched, batch, 1)
+        placed = placer(views, present, reconstruct_others(learned, views))
+        if check_cohort and model.extents and not batch.start:
+            cohort.append((views, present, placed))
+        return placed.masses
+
+    parts = batches(0, n)
+    masses = list(
+        progress_bar(in_threads(place, parts, n_threads), "Predicting", progress, len(parts))
+    )
+    if cohort:
+        _check_cohort(space, model, *cohort[0])
+    return sp.csr_array(sp.vstack(masses))
 
 
 def _check_cohort(
-    space: Space,
-    views: Sequence[Rows],
-    present: np.ndarray,
-    far: np.ndarray,
-    radii: np.ndarray,
-    outlying: np.ndarray,
+    space: Space, model: Model, views: Sequence[Rows], present: np.ndarray, placed: Placed
 ) -> None:
+    _, far, outlying = placed
     odd = []
     for s, (view, rows) in enumerate(zip(space.views, views, strict=True)):
         if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():
             fitted = view.rows[np.flatnonzero(view.present)[:2000]]
             # In smaller units, distinct objects all fall on one point.
             has_shrunk = 0 < _variance(rows[has]) < 1e-3 * _variance(fitted) and rows.width > 10
-            if far[has, s].mean() > 0.5 or np.median(radii[has, s]) > 2 or has_shrunk:
+            radii = usual_distances(view.scaler, model.extents[s], rows[has])
+            if far[has, s].mean() > 0.5 or np.median(radii) > 2 or has_shrunk:
                 odd.append(view.name)
     if odd:
         warn(

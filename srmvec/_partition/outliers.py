@@ -12,10 +12,12 @@ from scipy import sparse as sp
 
 from .._affinity import Learned
 from .._linalg import Rows, nearest_similarity, side_by_side
-from .._views import Scaler, Space, unprojected
+from .._runtime import in_threads
+from .._views import Scaler, Space, View, unprojected
 
 _RAMP = (3.0, 7.0)  # spreads beyond the median over which an object turns into an outlier
 _LEAST_SPREAD = 0.1  # as a share of the median
+_BLOCK_ENTRIES = 1 << 17  # distances to means, which then stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,41 +30,59 @@ class Extent:
     spread: np.ndarray
 
 
-def measure_extents(space: Space, objects: np.ndarray, labels: np.ndarray) -> tuple[Extent, ...]:
-    """Describe the clusters of these objects, view by view."""
-    u, extents = labels.max() + 1, []
-    for view in space.views:
-        rows, present = view.rows[objects], view.present[objects]
-        flat, shrink = unprojected(view.scaler, rows)
-        members = np.zeros((len(objects), u), np.float32)
-        members[np.arange(len(objects)), labels] = present
-        # The projection has shrunk far objects, so they barely move these means.
-        members /= np.maximum(shrink.astype(np.float32) @ members, 1e-9)
-        means = flat.combine(members)
-        gram = (members.T @ flat.along(means)).astype(float)
-        nearest, gaps = _gaps(view.scaler, rows, means, gram)
-        bulk = np.zeros((u, 2))
-        if present.any():
-            bulk[:] = np.quantile(gaps[present], [0.5, 0.9])
-        for cluster in np.unique(nearest[present]):
-            own = np.quantile(gaps[present & (nearest == cluster)], [0.5, 0.9])
-            bulk[cluster] = np.maximum(bulk[cluster], own)
-        spread = np.maximum(bulk[:, 1] - bulk[:, 0], _LEAST_SPREAD * bulk[:, 0] + 0.01)
-        extents.append(Extent(means, gram, bulk[:, 0].copy(), spread))
-    return tuple(extents)
+def measure_extents(
+    space: Space, objects: np.ndarray, labels: np.ndarray, n_threads: int
+) -> tuple[Extent, ...]:
+    """Describe the clusters of these objects, which are in rising order, view by view."""
+    return tuple(in_threads(lambda view: _extent(view, objects, labels), space.views, n_threads))
+
+
+def _extent(view: View, objects: np.ndarray, labels: np.ndarray) -> Extent:
+    own_rows = slice(len(objects)) if objects[-1] < len(objects) else objects  # to save a copy
+    rows, present, u = view.rows[own_rows], view.present[own_rows], labels.max() + 1
+    flat, shrink = unprojected(view.scaler, rows)
+    # The projection has shrunk far objects, so they barely move these means.
+    shares = present / np.maximum(np.bincount(labels, shrink * present), 1e-9)[labels]
+    members = sp.csr_array((shares.astype(np.float32), (labels, np.arange(len(labels)))))
+    centres = Rows(members @ flat.dense, members @ flat.sparse, flat.signs)
+    means = np.vstack([(centres.dense * flat.signs).T, centres.sparse.T.toarray()])
+    gram = centres.along(means).astype(float)
+    nearest, gaps = (each[present] for each in _gaps(view.scaler, rows, means, gram))
+    bulk = np.zeros((u, 2))
+    if present.any():
+        bulk[:] = np.quantile(gaps, [0.5, 0.9])
+        sizes = np.bincount(nearest, minlength=u)
+        places = (sizes.cumsum() - sizes)[:, None] + np.outer(sizes - 1, [0.5, 0.9])
+        own = np.interp(places, np.arange(len(gaps)), gaps[np.lexsort((gaps, nearest))])
+        bulk = np.maximum(bulk, own * (sizes > 0)[:, None])
+    spread = np.maximum(bulk[:, 1] - bulk[:, 0], _LEAST_SPREAD * bulk[:, 0] + 0.01)
+    return Extent(means, gram, bulk[:, 0].copy(), spread)
 
 
 def far_views(
-    space: Space, extents: Sequence[Extent], views: Sequence[Rows]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Say for each object and view how far out it is: from 0 to 1, and in the usual distances."""
-    far, radii = np.zeros((2, len(views[0]) if views else 1, len(views)))
+    space: Space, extents: Sequence[Extent], views: Sequence[Rows], likeliest: np.ndarray
+) -> np.ndarray:
+    """Say for each object and view how far out it is, from 0 to 1.
+
+    One that is near enough to the mean of its `likeliest` cluster is compared with no other.
+    """
+    far = np.zeros((len(likeliest), len(views)))
     for s, (view, extent, rows) in enumerate(zip(space.views, extents, views, strict=False)):
-        nearest, gaps = _gaps(view.scaler, rows, extent.means.astype(float), extent.gram)
-        excess = (gaps - extent.median[nearest]) / extent.spread[nearest]
-        far[:, s] = np.interp(excess, _RAMP, (0, 1))
-        radii[:, s] = gaps / (extent.median[nearest] + 0.01)
-    return far, radii
+        flat, shrink = unprojected(view.scaler, rows)
+        squares = flat.squared_norms() / shrink**2 + extent.gram.diagonal()[likeliest]
+        squares -= 2 * flat.along_own(extent.means, likeliest) / shrink
+        beyond = squares > (extent.median + _RAMP[0] * extent.spread).min() ** 2
+        if beyond.any():
+            nearest, gaps = _gaps(view.scaler, rows[beyond], extent.means, extent.gram)
+            excess = (gaps - extent.median[nearest]) / extent.spread[nearest]
+            far[beyond, s] = np.interp(excess, _RAMP, (0, 1))
+    return far
+
+
+def usual_distances(scaler: Scaler, extent: Extent, rows: Rows) -> np.ndarray:
+    """Return how far out each object is in one view, as a multiple of its cluster's median."""
+    nearest, gaps = _gaps(scaler, rows, extent.means, extent.gram)
+    return gaps / (extent.median[nearest] + 0.01)
 
 
 def outlier_scores(space: Space, far: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -76,32 +96,41 @@ def _gaps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each object's nearest mean, and its distance to the segments from that mean."""
     flat, shrink = unprojected(scaler, rows)
-    lengths = gram.diagonal()
-    to_means = lengths - 2 * flat.along(means) / shrink[:, None]
-    nearest = to_means.argmin(axis=1)
-    least = to_means.min(axis=1)
-    apart = np.maximum(lengths[:, None] + lengths - 2 * gram, 1e-12)[nearest]
-    along = np.clip((least[:, None] - to_means + apart) / (2 * apart), 0, 1)
-    squares = flat.squared_norms() / shrink**2 + least - (along**2 * apart).max(axis=1)
+    lengths, n = gram.diagonal(), len(rows)
+    nearest, squares = np.empty(n, np.intp), flat.squared_norms() / shrink**2
+    axes = means.astype(float, order="C")
+    step = max(_BLOCK_ENTRIES // max(len(gram), rows.dense.shape[1] // 8), 16)
+    for part in (slice(first, first + step) for first in range(0, n, step)):
+        to_means = flat[part].along(axes)
+        to_means *= -2 / shrink[part, None]
+        to_means += lengths
+        nearest[part] = own = to_means.argmin(axis=1)
+        least = np.take_along_axis(to_means, own[:, None], axis=1)
+        apart = np.maximum(lengths[own, None] + lengths - 2 * gram[own], 1e-12)
+        # This is twice a segment's squared length, times the share of it that the object is along.
+        along = np.maximum(least - to_means + apart, 0)
+        squares[part] += least[:, 0] - (along * along / apart).max(axis=1) / 4
     return nearest, np.sqrt(np.maximum(squares, 0))
 
 
-def novelty(
-    learned: Learned, views: Sequence[Rows], links: sp.csr_array, n_threads: int
-) -> np.ndarray:
+def least_likeness(learned: Learned) -> float:
+    """Return the likeness to the nearest landmark that hardly any landmark falls short of."""
+    space = learned.space
+    sample = slice(min(space.n_landmarks, learned.settings.max_sample or space.n_landmarks))
+    usual = _likeness(space.joint[sample], space, learned.graph.links[sample])
+    return float(min(np.quantile(usual, 0.01), 0.7 * np.median(usual)))
+
+
+def novelty(space: Space, views: Sequence[Rows], links: sp.csr_array, least: float) -> np.ndarray:
     """Rate from 0 to 1 how much less like any landmark an object is than they are like each other.
 
     In many dimensions every object is about as far from the clusters' means, so that only this
     can tell a new kind.
     """
-    space = learned.space
+    own = _likeness(side_by_side(views, space.weights), space, links)
+    return np.interp(own, (0.8 * least, 1.2 * least), (1, 0))
 
-    def likeness(rows: Rows, own: sp.csr_array) -> np.ndarray:
-        lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
-        return nearest_similarity(rows, space.joint, own, n_threads) / lengths
 
-    sample = slice(min(space.n_landmarks, learned.settings.max_sample or space.n_landmarks))
-    usual = likeness(space.joint[sample], learned.graph.links[sample])
-    limit = min(np.quantile(usual, 0.01), 0.7 * np.median(usual))
-    own = likeness(side_by_side(views, space.weights), links)
-    return np.interp(own, (0.8 * limit, 1.2 * limit), (1, 0)) if limit > 0 else np.zeros(len(own))
+def _likeness(rows: Rows, space: Space, links: sp.csr_array) -> np.ndarray:
+    lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
+    return nearest_similarity(rows, space.joint, links, 1) / lengths

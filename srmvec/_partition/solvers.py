@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
 from .._kernels.simplex import projected_step
 from .._kernels.softmax import softmax_step
@@ -17,7 +18,7 @@ _DESCRIPTION = "Credal partition"
 class Solution(NamedTuple):
     """Where a solver stopped. `trace` has its objective at the start and after each iteration."""
 
-    masses: np.ndarray
+    masses: np.ndarray | sp.csr_array
     stress: float
     rho: Rho
     trace: np.ndarray

@@ -6,7 +6,7 @@ from .extras import require
 from .memory import require_memory
 from .messages import Message, Option, Row, spelled
 from .progress import progress_bar
-from .threads import resolve_threads, short_slices, single_blas
+from .threads import in_threads, resolve_threads, short_slices, single_blas
 from .warnings import ConvergenceWarning, warn
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "check_real",
     "check_type",
     "check_whole",
+    "in_threads",
     "progress_bar",
     "require",
     "require_memory",

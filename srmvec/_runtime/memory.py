@@ -8,12 +8,12 @@ from .cgroup import memory_quota
 from .messages import Message
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_TRIFLE = 1 << 20  # bytes, which are not worth reading the limits for
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Raise MemoryError, reading "<what> needs <size> ...: <remedy>", if `n_bytes` cannot fit."""
-    limit = memory_limit()
-    if n_bytes > limit:
+    if n_bytes > _TRIFLE and n_bytes > (limit := memory_limit()):
         need = f"about {_readable(n_bytes)}" if n_bytes < 2**70 else "over 1,000 EiB"
         template = "{} needs {} of memory, and this process may use {}: {}"
         raise MemoryError(Message(template, what, need, _readable(limit), remedy))

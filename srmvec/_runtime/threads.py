@@ -4,24 +4,29 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that threadpoolctl can find it)
 from threadpoolctl import ThreadpoolController
 
 from .._kernels.build_info import OPENMP
+from .._process import IMPORTING_PROCESS
 from .cgroup import cpu_quota
 
 _MOST_THREADS = 64  # as many as the OpenBLAS in SciPy's wheels is built to serve
 _FLOPS_PER_CALL = 4e9  # a fraction of a second on one core
-_IMPORTING_PROCESS = os.getpid()
 
 _lock = threading.Lock()
 _holders: list[int] = []  # one thread identifier per open `single_blas`
-_limit = ExitStack()
+_before: list[int] = []  # the threads of each BLAS before the first holder came
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def resolve_threads(n_threads: int | None) -> int:
@@ -33,7 +38,7 @@ def resolve_threads(n_threads: int | None) -> int:
     if n_threads < 1 and n_threads != -1:
         raise ValueError(f"n_threads must be at least 1, or None for every core, not {n_threads}")
     # GNU OpenMP hangs in a forked child if the parent had started its threads.
-    if not OPENMP or os.getpid() != _IMPORTING_PROCESS:
+    if not OPENMP or os.getpid() != IMPORTING_PROCESS:
         return 1
     return min(_available_threads() if n_threads == -1 else int(n_threads), _MOST_THREADS)
 
@@ -55,13 +60,25 @@ def short_slices(count: int, flops_each: float) -> list[slice]:
     return [slice(count * k // calls, count * (k + 1) // calls) for k in range(calls)]
 
 
+def in_threads(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], n_threads: int
+) -> Iterator[_Result]:
+    """Yield the result for each item, in order. After Ctrl-C, no further item is begun."""
+    if n_threads == 1:
+        yield from map(work, items)
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:
+            yield from pool.map(work, items)
+
+
 @contextmanager
 def single_blas() -> Iterator[None]:
     """Hold BLAS at one thread. The limit is process-wide, so the last to leave lifts it."""
     holder = threading.get_ident()
     with _lock:
         if not _holders:
-            _limit.enter_context(_blas().limit(limits=1))
+            _before[:] = [library.num_threads for library in _blas().lib_controllers]
+            _set_blas([1] * len(_before))
         _holders.append(holder)
     try:
         yield
@@ -69,7 +86,17 @@ def single_blas() -> Iterator[None]:
         with _lock:
             _holders.remove(holder)
             if not _holders:
-                _limit.close()
+                _set_blas(_before)
+
+
+def _set_blas(counts: list[int]) -> None:
+    for library, count in zip(_blas().lib_controllers, counts, strict=True):
+        # From threadpoolctl 3.8, OpenBLAS heeds only the thread that set it first, until that lets
+        # go. But the last holder to leave is often not the first that came.
+        let_go = getattr(library, "clear_controlling_thread", lambda force: None)
+        let_go(force=True)
+        library.set_num_threads(count)
+        let_go(force=True)
 
 
 @cache
@@ -81,9 +108,10 @@ def _forget_other_threads() -> None:
     """Only the forking thread lives on in a child, so no other will release what it held."""
     global _lock
     _lock = threading.Lock()
+    was_held = bool(_holders)
     _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
-    if not _holders:
-        _limit.close()
+    if was_held and not _holders:
+        _set_blas(_before)
 
 
 if sys.platform != "win32":

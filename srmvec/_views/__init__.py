@@ -5,14 +5,26 @@
 `match_views` and `scale_new` bring new objects into a fitted space.
 """
 
-from .input import Matrix, Views, canonical_csr, check_views, is_several, scatter_rows
+from .input import (
+    Matrix,
+    Views,
+    by_name,
+    canonical_csr,
+    check_values,
+    check_views,
+    is_several,
+    report_absent,
+    report_gaps,
+    scatter_rows,
+)
 from .join import ids_to_index, join_tables
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
 from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
+from .scaling import bytes_for_scaling
 from .space import Space, View, build_space
 from .support import telling_shares, view_support
-from .tables import LabelledSparse, Table, is_columnar, is_counted, is_mudata
+from .tables import LabelledSparse, Table, is_columnar, is_counted, is_instance, is_mudata
 
 __all__ = [
     "COUNTED",
@@ -27,16 +39,22 @@ __all__ = [
     "View",
     "Views",
     "build_space",
+    "by_name",
+    "bytes_for_scaling",
     "canonical_csr",
+    "check_values",
     "check_views",
     "ids_to_index",
     "is_columnar",
     "is_counted",
+    "is_instance",
     "is_mudata",
     "is_several",
     "join_tables",
     "match_views",
     "object_order",
+    "report_absent",
+    "report_gaps",
     "scale_new",
     "scatter_rows",
     "telling_shares",

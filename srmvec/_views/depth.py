@@ -4,9 +4,11 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._linalg import unit_rows
+from .._runtime import short_slices
 from .scaler import Scaler
 
 _ROWS_TRIED = 50
+_FLOPS_PER_ENTRY = 10_000  # overstated, which keeps the working arrays small
 FEWEST_WITH_DEPTH = 30  # columns; in fewer, the clusters could well differ along any one direction
 _EXPLAINED = 0.85  # of the variance along a direction, by depth, for it to be left out
 _BASES = (1.0, np.log(2), np.log(10))  # natural logs of the bases in use
@@ -41,19 +43,22 @@ def depth_direction(scaler: Scaler, counts: sp.csr_array, weighted: sp.csr_array
     the result is empty.
     """
     lengths, d = np.diff(counts.indptr), counts.shape[1]
-    filled, totals = lengths > 0, np.repeat(counts.sum(axis=1), lengths)
-    value, one_read = (
-        counts.data / (scaler.unit * totals),
-        _least_in_row(counts) / (scaler.unit * totals),
-    )
-    drift = value / one_read * np.log1p(-one_read / (1 + value)) + value / (1 + value)
-    depth = -np.log(one_read[counts.indptr[:-1][filled]])
-    is_deep, seen = np.repeat(depth > np.median(depth), lengths[filled]), scaler.factor > 0
-    drifts = np.bincount(counts.indices + d * is_deep, drift, 2 * d).reshape(2, d) * scaler.factor
+    filled, seen, units = lengths > 0, scaler.factor > 0, scaler.unit * counts.sum(axis=1)
+    depth = -np.log(np.minimum.reduceat(counts.data, counts.indptr[:-1][filled]) / units[filled])
+    is_deep, drifts = np.zeros(len(units), dtype=bool), np.zeros((2, d))
+    is_deep[filled] = depth > np.median(depth)
+    for part in short_slices(len(units), _FLOPS_PER_ENTRY * counts.nnz / len(units)):
+        some, own = counts[part], np.repeat(units[part], lengths[part])
+        value, one_read = some.data / own, _least_in_row(some) / own
+        drift = value / one_read * np.log1p(-one_read / (1 + value)) + value / (1 + value)
+        places = some.indices + d * np.repeat(is_deep[part], lengths[part])
+        drifts += np.bincount(places, drift, 2 * d).reshape(2, d) * scaler.factor
     axes, spreads, _ = np.linalg.svd(unit_rows(np.vstack([scaler.mean, drifts]))[:, seen].T, False)
     axes = axes[:, spreads > 1e-3]
+    spread_out = np.zeros((d, axes.shape[1]))
+    spread_out[seen] = axes
 
-    along = (weighted[:, seen] @ axes)[filled]
+    along = (weighted @ spread_out)[filled]
     along, depth = along - along.mean(axis=0), depth - depth.mean()
     direction = unit_rows((depth @ along)[None]).T
     moved = along @ direction[:, 0]

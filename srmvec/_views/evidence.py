@@ -12,7 +12,7 @@ from .blocks import row_blocks
 from .depth import FEWEST_WITH_DEPTH, log_base_of_counts
 from .input import Matrix
 
-_SAMPLE = 400  # objects
+SAMPLE = 400  # objects
 _PROBES = 2048  # columns that every other is correlated with
 FEWEST_COUNTED = 10  # in fewer columns, a row's direction says too little
 _WIDE = 100  # columns, from which counts are weighed as words are
@@ -37,7 +37,7 @@ class Sample:
     @classmethod
     def of(cls, matrix: Matrix, present: np.ndarray) -> "Sample":
         """Draw the sample."""
-        rows = even_sample(matrix, present, _SAMPLE)
+        rows = even_sample(matrix, present, SAMPLE)
         values = np.vstack([block for _, block in row_blocks(matrix[rows])])
         if (gaps := np.isnan(values)).any():
             values = np.where(
@@ -45,11 +45,17 @@ class Sample:
             )
         return cls(values)
 
+    def among(self, columns: np.ndarray) -> "Sample":
+        """Keep the marked columns. A wide sample is large, so it is only copied if some go."""
+        return self if columns.all() else Sample(self.values[:, columns])
+
     @cached_property
     def centred(self) -> np.ndarray:
         """The values less their means, in units of the largest."""
         values = self.values / max(np.abs(self.values).max(), 1e-300)
-        return values - values.mean(axis=0)
+        values -= values[0].copy()  # or rounding would make a constant column vary
+        values -= values.mean(axis=0)
+        return values
 
     @cached_property
     def variances(self) -> np.ndarray:
@@ -65,13 +71,13 @@ class Sample:
     @cached_property
     def scores(self) -> np.ndarray:
         """The columns as centred unit rows, with their tails clipped so that no object leads."""
-        ranked, tail = np.sort(self.centred.T, axis=1), self.n // 20
-        low, high = ranked[:, [tail]], ranked[:, [-1 - tail]]
-        clipped = np.where(low < high, self.centred.T.clip(low, high), self.centred.T)
-        clipped -= clipped.mean(axis=1, keepdims=True)
-        return unit_rows(clipped / np.maximum(np.ptp(clipped, axis=1), 1e-300)[:, None]).astype(
-            np.float32
-        )
+        scores, tail = np.empty(self.values.shape[::-1], np.float32), self.n // 20
+        for part, columns in row_blocks(self.centred.T):
+            low, high = np.sort(columns, axis=1)[:, [tail, -1 - tail]].T[..., None]
+            clipped = np.where(low < high, columns.clip(low, high), columns)
+            clipped -= clipped.mean(axis=1, keepdims=True)
+            scores[part] = unit_rows(clipped / np.maximum(np.ptp(clipped, axis=1), 1e-300)[:, None])
+        return scores
 
     @cached_property
     def correlations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -144,11 +150,10 @@ def even_sample(matrix: Matrix, present: np.ndarray, size: int) -> np.ndarray:
 
 def choose_for_dense(sample: Sample, is_orthogonal: Callable[[], bool]) -> Choice:
     """Choose the scaling of any other view. `is_orthogonal` tests the columns on all objects."""
-    values = sample.values[:, sample.variances > 0]
-    d = values.shape[1]
+    sample = sample.among(sample.variances > 0)
+    values, d = sample.values, sample.values.shape[1]
     if d < 2 or sample.n < 10:
         return Choice("standard", "too few columns or objects to tell more")
-    sample = Sample(values)
     if d > 2 and values.min() >= 0 and (choice := _choose_for_amounts(sample)):
         return choice
     lengths, variances = np.linalg.norm(values / np.abs(values).max(), axis=1), sample.variances

@@ -66,12 +66,13 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
     """
     if isinstance(views, Views):
         return views
-    given, named = _by_name(views)
+    given, named = by_name(views)
     tables, has_row = {}, {}
     for name, view in given.items():
         if view is not None:
             table = unpack_table(view, name, fitting)
-            tables[name], has_row[name] = _check_values(table, name)
+            tables[name], has_row[name], n_gaps = check_values(table, name)
+            report_gaps(name, n_gaps)
     if not tables:
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
 
@@ -97,7 +98,13 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
         variable_names.append(tuple(table.indicators))
 
     ids = index_to_ids(ids)
-    absent = np.flatnonzero(~present.any(axis=1))
+    report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
+    described = tuple(columns), tuple(variables), tuple(variable_names)
+    return Views(tuple(given), named, tuple(matrices), present, ids, *described)
+
+
+def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:
+    """Warn of the rows that lack every view, or refuse the data if all `n` do."""
     if absent.size == n:
         raise ValueError("no object has any data: every view is all NaN")
     if absent.size:
@@ -106,8 +113,15 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
             f"{absent.size} object(s) are absent from every view (all NaN), so nothing is known "
             f"of their cluster: {listed}{', ...' if absent.size > 5 else ''}"
         )
-    described = tuple(columns), tuple(variables), tuple(variable_names)
-    return Views(tuple(given), named, tuple(matrices), present, ids, *described)
+
+
+def report_gaps(name: str, n_gaps: int) -> None:
+    """Warn if a view has NaN in rows that are not all NaN."""
+    if n_gaps:
+        warn(
+            f"view {name!r} has {n_gaps} scattered NaN: "
+            "each object is compared on the columns that it has"
+        )
 
 
 def _number_variables(table: Table) -> np.ndarray | None:
@@ -119,7 +133,8 @@ def _number_variables(table: Table) -> np.ndarray | None:
     return variables
 
 
-def _by_name(views: Any) -> tuple[dict[str, Any], bool]:
+def by_name(views: Any) -> tuple[dict[str, Any], bool]:
+    """Return each view under its name, and whether the user gave the names."""
     views = unpack_container(views)
     if isinstance(views, Mapping) and not sparse.issparse(views):  # a DOK matrix is a dict
         given = {str(key): view for key, view in views.items()}
@@ -141,8 +156,11 @@ def is_several(views: Any) -> bool:
     return not is_row
 
 
-def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
-    """Return the table with its values as a matrix, and which of its rows are not all NaN."""
+def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np.ndarray, int]:
+    """Return the table as a matrix, which rows are not all NaN, and how many NaN those have.
+
+    `first_row` says where the table begins, if it is only a part of the view.
+    """
     matrix: Any = table.values
     if not sparse.issparse(matrix):
         matrix = _as_array(matrix, name)
@@ -164,8 +182,9 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
 
     n_nan, infinity = _find_nonfinite(matrix)
     if infinity is not None:
+        row = _locate("row", first_row + infinity[0], table.index)
         raise ValueError(
-            f"view {name!r} has an infinite value in {_locate('row', infinity[0], table.index)}, "
+            f"view {name!r} has an infinite value in {row}, "
             f"{_locate('column', infinity[1], table.columns)}: replace it, with NaN if unknown"
         )
     has_row = n_nan < matrix.shape[1]
@@ -174,15 +193,10 @@ def _check_values(table: Table, name: str) -> tuple[Table, np.ndarray]:
     scattered = n_nan[has_row].sum()
     for own in table.indicators.values():  # a missing category is one NaN, however many levels
         scattered -= np.isnan(matrix[has_row, own.start + 1 : own.stop]).sum()
-    if scattered:
-        warn(
-            f"view {name!r} has {scattered} scattered NaN: "
-            "each object is compared on the columns that it has"
-        )
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
         matrix.eliminate_zeros()
-    return table._replace(values=matrix), has_row
+    return table._replace(values=matrix), has_row, int(scattered)
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._linalg import Rows
-from .._runtime import short_slices
+from .._runtime import in_threads, short_slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +23,33 @@ class Order:
     rows: np.ndarray
     positions: np.ndarray
 
+    def permuted(self, objects: np.ndarray) -> "Order":
+        """Return the order that lists the present positions `objects`."""
+        new = np.full(len(objects) + 1, -1, dtype=np.intp)
+        new[objects] = np.arange(len(objects))
+        return Order(self.rows[objects], new[self.positions])
 
-def view_order(views: Sequence[Rows]) -> np.ndarray:
+    def first(self, count: int) -> "Order":
+        """Return the order of the first objects alone, with only their own rows numbered."""
+        kept = self.rows_of_first(count)
+        return Order(np.searchsorted(kept, self.rows[:count]), self.positions[kept])
+
+    def rows_of_first(self, count: int) -> np.ndarray:
+        """Return the rows, rising, of the first objects and their copies."""
+        return np.flatnonzero((self.positions >= 0) & (self.positions < count))
+
+
+def view_order(views: Sequence[Rows], n_threads: int) -> np.ndarray:
     """Rank the views by their width and their content."""
-    contents = [np.sort(fingerprints(view, 0).real ** 2).sum() for view in views]
-    return np.lexsort((contents, [view.width for view in views]))
+    contents = in_threads(lambda x: np.sort(fingerprints(x, 0).real ** 2).sum(), views, n_threads)
+    return np.lexsort((list(contents), [view.width for view in views]))
 
 
-def object_keys(views: Sequence[Rows]) -> np.ndarray:
+def object_keys(views: Sequence[Rows], n_threads: int = 1) -> np.ndarray:
     """Return a number per object that is the same only for objects with the same rows."""
     used = [view for view in views if view.width] or views
-    return np.sum([fingerprints(view, seed) for seed, view in enumerate(used)], axis=0)
+    prints = in_threads(lambda seed: fingerprints(used[seed], seed), range(len(used)), n_threads)
+    return np.sum(list(prints), axis=0)
 
 
 def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:

@@ -1,6 +1,6 @@
 """Choose each view's scaling from its own evidence, and fit it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._linalg import Rows
-from .._runtime import Message, Option
+from .._runtime import Message, Option, require_memory
 from .blocks import as_csr, count_nonzero, row_blocks
 from .depth import depth_direction, log_base_of_counts
-from .evidence import FEWEST_COUNTED, Choice, Sample, choose_for_dense, even_sample
+from .evidence import FEWEST_COUNTED, SAMPLE, Choice, Sample, choose_for_dense, even_sample
 from .input import Matrix
 from .scaler import COUNTED, PROJECTED, UNSCALED_RANGE, Scaler, unprojected
 
@@ -19,6 +19,19 @@ _SPARSE_BELOW = 0.2  # share of entries that are not zero
 _DEPTH_SAMPLE = 1000
 _FEW_VALUES = 4  # in a column of numbers, such as a year, which then parts objects as levels do
 _UNTIED = 0.02  # the weight of a categorical variable that goes with no other column
+# Bytes for each entry: of a dense view, of its sample, and of a sparse view, kept and at the peak.
+_DENSE, _SAMPLED, _SPARSE, _SPARSE_PEAK = 8, 44, 36, 96
+
+
+def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
+    """Estimate the most memory that it takes to scale the views and to put their rows in order."""
+    kept = passing = 0
+    for matrix in matrices:
+        (n, d), is_sparse = matrix.shape, sp.issparse(matrix)
+        kept += 64 * d + (_SPARSE if is_sparse else _DENSE) * matrix.size  # empty columns count
+        own = (_SPARSE_PEAK - _SPARSE) * matrix.size if is_sparse else _SAMPLED * min(n, SAMPLE) * d
+        passing = max(passing, own)
+    return kept + passing
 
 
 def scale_view(
@@ -32,15 +45,16 @@ def scale_view(
     unused = Scaler("unused", blank := np.zeros(d), blank, np.zeros(d, dtype=bool))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
-    is_sparse = count_nonzero(matrix) < _SPARSE_BELOW * present.sum() * d
+    n_nonzero = count_nonzero(matrix)
+    is_sparse = n_nonzero < _SPARSE_BELOW * present.sum() * d
     if is_sparse:
-        matrix = as_csr(matrix)
+        matrix = _as_sparse(matrix, n_nonzero)
     sample = cache(lambda: Sample.of(matrix, present))
     reason = "as given"
     if kind == "auto":
         kind, reason = _choose(matrix, present, is_sparse, sample, variables)
     if kind in COUNTED:
-        matrix = matrix if sp.issparse(matrix) else as_csr(matrix)
+        matrix = matrix if sp.issparse(matrix) else _as_sparse(matrix, n_nonzero)
         scaler = _fit_counts(matrix, kind)
     else:
         fit = partial(_fit_columns, matrix, kind, is_sparse, sample, variables)
@@ -53,6 +67,12 @@ def scale_view(
         scaler = replace(robust, factor=np.where(robust.factor > 0, robust.factor, scaler.factor))
         rows, has_view = scaler.apply(matrix, present)
     return replace(scaler, reason=reason), rows, has_view
+
+
+def _as_sparse(matrix: Matrix, n_nonzero: int) -> sp.csr_array:
+    what = f"Scaling {n_nonzero} entries that are not zero"
+    require_memory(_SPARSE_PEAK * n_nonzero, what, "use fewer objects or columns")
+    return as_csr(matrix)
 
 
 def _choose(
@@ -69,7 +89,7 @@ def _choose(
     means = sample().values.mean(axis=0)  # a column that is seldom 1 is as likely a small count
     if 0 < (_is_binary(sample()) & (means > 0.05)).mean() < 1 and matrix.shape[1] < 100:
         return Choice("mixed", "boolean columns beside numbers")
-    varied = Sample(sample().values[:, ~sample().is_flat()])
+    varied = sample().among(~sample().is_flat())
     return choose_for_dense(varied, partial(_is_orthogonal, matrix))
 
 

@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._linalg import Rows, side_by_side
-from .._runtime import Message, check_choice, check_real, warn
+from .._runtime import Message, check_choice, check_real, in_threads, warn
 from .._settings import Settings
 from .agreement import weigh_views
 from .imputation import impute
@@ -70,11 +70,10 @@ class Space:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
         return np.column_stack([view.present[objects] for view in self.views])
 
-    def among(self, objects: np.ndarray, max_landmarks: int | None) -> "Space":
+    def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Space":
         """Return the space of some objects alone."""
-        views = (replace(v, rows=v.rows[objects], present=v.present[objects]) for v in self.views)
         m = min(len(objects), max_landmarks) if self.views and max_landmarks else len(objects)
-        return replace(self, views=tuple(views), n_landmarks=m)
+        return replace(self, views=tuple(_among(self.views, objects, n_threads)), n_landmarks=m)
 
     def in_given_order(self, per_view: Any) -> np.ndarray:
         """Rearrange the last axis from the canonical order of the views to the user's."""
@@ -88,14 +87,15 @@ def build_space(
     kinds = _per_view("scaling", scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
     weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
-    scaled = [
-        _scale(given, s, kind)
-        if weights is None or weights[s]
-        else _leave_out(given, s, "no weight was given")
-        for s, kind in enumerate(kinds)
-    ]
+
+    def scale(s: int) -> View:
+        if weights is None or weights[s]:
+            return _scale(given, s, kinds[s])
+        return _leave_out(given, s, "no weight was given")
+
+    scaled = list(in_threads(scale, range(len(kinds)), n_threads))
     while True:
-        views, order = _arrange(scaled, settings)
+        views, order = _arrange(scaled, settings, n_threads)
         if settings.weighting == "agreement":
             views = _mark_placeholders(views, n_threads)
         shares, noise = _weigh(views, weights, settings, n_threads)
@@ -132,20 +132,25 @@ def _present(views: Sequence[View]) -> Any:
     return np.column_stack([view.present for view in views])
 
 
-def _arrange(scaled: list[View], settings: Settings) -> tuple[list[View], Order]:
+def _arrange(scaled: list[View], settings: Settings, n_threads: int) -> tuple[list[View], Order]:
     """Put the views, and the distinct objects that have data, in their canonical order."""
-    views = [scaled[s] for s in view_order([view.rows for view in scaled])]
+    views = [scaled[s] for s in view_order([view.rows for view in scaled], n_threads)]
     used = [view for view in views if view.present.any()]
     if used:
         _check_linked(_present(used), [view.name for view in used])
     keys, kept = (
-        object_keys([view.rows for view in views]),
+        object_keys([view.rows for view in views], n_threads),
         _present(views).any(axis=1) | (not used),
     )
     order = object_order(keys, kept, settings.random_state)
-    return [
-        replace(v, rows=v.rows[order.rows], present=v.present[order.rows]) for v in views
-    ], order
+    return _among(views, order.rows, n_threads), order
+
+
+def _among(views: Sequence[View], objects: np.ndarray, n_threads: int) -> list[View]:
+    def select(view: View) -> View:
+        return replace(view, rows=view.rows[objects], present=view.present[objects])
+
+    return list(in_threads(select, views, n_threads))
 
 
 def _mark_placeholders(views: list[View], n_threads: int) -> list[View]:

@@ -80,7 +80,7 @@ def embedding(
         colors = colormaps["tab10"](cluster_colors(points, labels, result.n_clusters, 10)[labels])
     else:
         colors = _explained_colors(ax, values.iloc[rows])
-    sizes = partition.focal_sets.sum(axis=1)[partition.masses.argmax(axis=1)[rows]]
+    sizes = partition.focal_sets.sum(axis=1)[partition.sparse_masses[rows].argmax(axis=1)]
     area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("sure", sizes == 1, {"s": area, "lw": 0}),

@@ -78,22 +78,21 @@ def test_graph_pos_is_dempsters_rule(index_type):
     assert_array_equal(dempster_graph(csr_array((60, 60)), z, 2), np.zeros(60))
 
 
-def plain_separation(d, among=None):
-    parent = np.array([-1] + [d[i, :i][:among].argmin() for i in range(1, len(d))])
+def plain_separation(d):
+    parent = np.array([-1] + [d[i, :i].argmin() for i in range(1, len(d))])
     sep = d[np.arange(len(d)), parent]
     sep[0] = d[0, 1:].max(initial=0)
     return sep, parent
 
 
-@pytest.mark.parametrize("among", [None, 1, 310])
 @pytest.mark.parametrize("n", [1, 2, 700])
-def test_separation_with_exact_ties(n, among):
+def test_separation_with_exact_ties(n):
     # Products of quarters are exact, and some exceed 1, so ties are many and certain.
     z = np.random.default_rng(n).integers(-2, 3, size=(n, 6)).astype(np.float32) / 4
-    sep, parent = plain_separation(np.maximum(1 - similarities(z), 0), among)
-    assert_array_equal(separation(z, 2, among=among), (sep, parent))
+    sep, parent = plain_separation(np.maximum(1 - similarities(z), 0))
+    assert_array_equal(separation(z, 2), (sep, parent))
     for rows in np.random.default_rng(0).integers(n, size=200), np.array([0]), np.arange(0):
-        assert_array_equal(separation(z, 2, rows, among), (sep[rows], parent[rows]))
+        assert_array_equal(separation(z, 2, rows), (sep[rows], parent[rows]))
 
 
 def test_same_bits_on_any_number_of_threads():
@@ -115,7 +114,5 @@ def test_requests_that_the_kernels_cannot_serve_are_refused():
         dempster_all(z, 0.9, 1)
     with pytest.raises(ValueError, match="5 objects"):
         dempster_graph(csr_array((6, 6)), z, 1)
-    with pytest.raises(ValueError, match="among"):
-        separation(z, 1, among=0)
     with pytest.raises(IndexError):
         separation(z, 1, rows=np.array([5]))

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import srmvec
+from srmvec._cli import main
 from srmvec._cli.assignments import as_cell
 from srmvec._cli.flags import as_typed
-from srmvec._cli.main import main
 from srmvec._runtime.messages import Message, Option, spelled
 from srmvec.io import load
 

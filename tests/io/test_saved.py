@@ -156,7 +156,7 @@ def test_version_2_keeps_what_was_known():
     assert result.at(4).cluster_names[0] == "first"
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_still_opens(version):
     fixture = FIXTURE.with_stem(f"version{version}")
     expected, result = json.loads(fixture.with_suffix(".json").read_text()), load(fixture)
@@ -245,8 +245,8 @@ def test_saving_respects_the_umask_and_keeps_permissions_and_links(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    with pytest.raises(ValueError, match=r"version 3 .* upgrade srmvec"):
-        load(write_members({"srmvec.json": {"version": 3}}, path))
+    with pytest.raises(ValueError, match=r"version 4 .* upgrade srmvec"):
+        load(write_members({"srmvec.json": {"version": 4}}, path))
 
 
 def test_the_decompressed_size_is_limited(path):

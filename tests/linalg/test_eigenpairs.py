@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 
+import srmvec
 from srmvec._linalg.eigenpairs import lowest_eigenpairs
 from srmvec._runtime.threads import single_blas
 
@@ -36,3 +37,10 @@ def test_lowest_eigenpairs(sizes):
     assert np.linalg.norm(vectors.T @ exact_vectors[:, :10], axis=0).min() > 0.99
     component = np.arange(len(sizes)).repeat(sizes)
     np.testing.assert_array_equal(vectors[:, : len(sizes)] != 0, np.eye(len(sizes))[component])
+
+
+def test_a_warning_if_the_solver_stops_short(monkeypatch):
+    ring = sparse.csr_array(np.roll(np.eye(600), 1, axis=1) + np.roll(np.eye(600), -1, axis=1))
+    monkeypatch.setattr("srmvec._linalg.eigenpairs._MOST_ROUNDS", 1)
+    with pytest.warns(srmvec.ConvergenceWarning, match="eigenvectors did not converge"):
+        lowest_eigenpairs(ring, 8, 1)

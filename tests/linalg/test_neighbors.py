@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.optimize import nnls
 
 from srmvec._kernels.elastic_net import descend
+from srmvec._linalg import cells
 from srmvec._linalg.neighbors import add_local_grams, most_similar, similarities
 from srmvec._linalg.rows import Rows, side_by_side
 from srmvec._runtime import threads as _threads
@@ -111,3 +112,17 @@ def test_elastic_net_passes_over_a_zero_row_without_ridge():
     w, change = np.zeros((1, 2)), np.empty(1)
     descend(np.diag([0.0, 2])[None], np.array([[0.0, 1]]), np.zeros(1), 1, 1e-9, w, change, 1)
     assert (w.tolist(), change.tolist()) == ([[0, 0.5]], [0.5])
+
+
+@given(seeds, st.integers(1, 40), st.integers(1, 12))
+def test_cells_give_the_nearest_rows_of_the_nearest_cells(seed, width, k):
+    rng = np.random.default_rng(seed)
+    pool, queries = (Rows.of(rng.normal(size=(n, width + 2))) for n in (120, 25))
+    cell_of = np.unique(rng.integers(20, size=120), return_inverse=True)[1]
+    means = np.array([pool.dense[cell_of == c].mean(axis=0) for c in range(cell_of.max() + 1)])
+    means /= np.linalg.norm(means, axis=1, keepdims=True)
+    near = cells.Cells(pool, cell_of).most_similar(queries, k)
+    for query, every, found in zip(queries.dense, products(queries, pool), near, strict=True):
+        visited = np.isin(cell_of, np.argsort(-means @ query)[: cells._VISITS])
+        among = every[visited] if visited.sum() >= k else every
+        np.testing.assert_allclose(every[found], -np.sort(-among)[:k], atol=1e-4)

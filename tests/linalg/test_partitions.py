@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.metrics import adjusted_rand_score
 
 from srmvec._kernels.communities import move_nodes
+from srmvec._kernels.lloyd import nearest_linked
 from srmvec._linalg.communities import inside_weights, louvain, modularity, quotient
 from srmvec._linalg.contingency import agreement
 from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_two
@@ -86,7 +87,7 @@ def test_each_merge_is_the_cheapest(seed, by_density):
         first, second, both = (sums[np.ix_(x, x)].sum() / volumes[x].sum() for x in (a, b, a + b))
         return first + second - both
 
-    tree = agglomerate(sums, volumes, by_density)
+    tree = agglomerate(sums.copy(), volumes, by_density)
     for step in range(8):
         labels = tree.cut(9 - step)
         clusters = [np.flatnonzero(labels == k).tolist() for k in range(9 - step)]
@@ -126,3 +127,14 @@ def test_only_clusters_have_a_valley(draw):
     assert (
         own_valley(x)[0] < VALLEY < own_valley(x + 6 * x.std() * (np.arange(600) % 2)[:, None])[0]
     )
+
+
+@given(seeds, st.integers(1, 40))
+def test_a_node_takes_the_nearest_mean_that_it_links_to(seed, width):
+    rng = np.random.default_rng(seed)
+    z, means = (rng.integers(-2, 3, (n, width)).astype(np.float32) for n in (30, 8))
+    labels, links = rng.integers(8, size=30), rng.random((30, 30)) < 0.1
+    moved = np.empty(30, np.intp)
+    nearest_linked(*kernel_parts(sparse.csr_array(links))[:2], z, means, labels, moved)
+    for i, found in enumerate(moved):
+        assert found == max([labels[i], *labels[links[i]]], key=lambda k: z[i] @ means[k])

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import srmvec
-from srmvec._linalg.rows import side_by_side
-from srmvec._partition.initial_masses import nested_masses
+from srmvec._linalg.rows import greatest_entries, side_by_side
+from srmvec._partition.initial_masses import NestedSets, Ranked, overlapping_pairs
 from srmvec._partition.model import anchor_weight, cluster_possibilities
+from srmvec._partition.table import per_cluster
 from srmvec._runtime.threads import single_blas
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -19,6 +21,10 @@ seeds = st.integers(0, 10_000)
 def as_in_a_fit():
     with single_blas():
         yield
+
+
+def nested_masses(possibility, focal):
+    return NestedSets(focal).masses(Ranked.of(possibility)).toarray()
 
 
 @pytest.mark.parametrize("kind", ["full", "pairs", "singletons", "explicit"])
@@ -50,7 +56,7 @@ def test_placed_masses_are_optimal_for_each_object(u, kind):
     learned, model = result.affinity._learned, result._model
     space, links = learned.space, learned.graph.links[100:]
     views = space.rows(slice(100, None))
-    masses = model.extend(space, links, views, 2)
+    masses = model.extend(space, links, views)[0].toarray()
 
     z = model.embedding.extend(links, side_by_side(views, space.weights))
     start = nested_masses(cluster_possibilities(z, None), model.focal)
@@ -65,3 +71,29 @@ def test_placed_masses_are_optimal_for_each_object(u, kind):
     np.testing.assert_allclose(masses.sum(axis=1), 1)
     assert ((masses * gradient).sum(axis=1) - gradient.min(axis=1)).max() < 1e-3
     assert np.abs(masses - start).max() > 0.001
+
+
+@given(seeds, st.integers(1, 9))
+def test_greatest_entries_with_ties_to_the_first(seed, k):
+    values = np.random.default_rng(seed).integers(-1, 4, (12, 9)).astype(float)
+    columns, found = greatest_entries(sparse.csr_array(values), k)
+    order = np.argsort(-values, axis=1, kind="stable")[:, :k]
+    expected = np.take_along_axis(values, order, axis=1).clip(0)
+    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(columns, order * (expected > 0))
+
+
+@given(seeds, st.integers(1, 6))
+def test_masses_are_shared_among_the_members_of_each_set(seed, u):
+    rng, focal = np.random.default_rng(seed), srmvec.focal_sets(u, "full")
+    masses = rng.random((7, len(focal))) * (rng.random((7, len(focal))) < 0.4)
+    shares = rng.random(len(focal))
+    for stored in masses, sparse.csr_array(masses):
+        found = per_cluster(stored, focal, shares, lambda block: block)
+        np.testing.assert_allclose(found, masses * shares @ focal)
+
+
+def test_only_pairs_that_objects_hesitate_between_are_focal():
+    possibility = np.eye(12).repeat(5, axis=0)
+    possibility[0, 7] = possibility[20, 2] = 0.9
+    assert overlapping_pairs(Ranked.of(possibility), 12).tolist() == [[0, 7], [2, 4]]

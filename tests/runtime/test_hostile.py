@@ -1,6 +1,7 @@
 """Threads, forks, interrupts and too little memory."""
 
 import gc
+import os
 import signal
 import subprocess
 import sys
@@ -11,8 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import srmvec
+from srmvec._affinity.graph import bytes_for_graph
+from srmvec._kernels.build_info import OPENMP
+from srmvec._runtime import single_blas
+from srmvec._settings import from_preset
+from srmvec._views import check_views
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 
@@ -183,6 +190,27 @@ def test_no_square_array_is_held(preset):
 
 
 @pytest.mark.resource
+@pytest.mark.parametrize(
+    ("n", "widths", "kind"),
+    [
+        (1200, [6000], float),
+        (1200, [3000] * 3, np.float32),
+        (200, [40_000], float),
+        (1200, [20_000], "counts"),
+    ],
+)
+def test_wide_views_take_no_more_than_the_estimate(n, widths, kind):
+    rng = np.random.default_rng(0)
+    views = [rng.normal(size=(3, d))[np.arange(n) % 3] + rng.normal(size=(n, d)) for d in widths]
+    if kind == "counts":
+        views = [sparse.csr_array(rng.poisson(np.exp(view) / 50)) for view in views]
+    else:
+        views = [view.astype(kind) for view in views]
+    estimate = bytes_for_graph(check_views(views), from_preset("default"))
+    assert estimate / 3 < peak_bytes(views) < estimate
+
+
+@pytest.mark.resource
 def test_empty_columns_cost_little():
     words = sparse.csr_array(planted(150)[1])
     words.resize(150, 2**20)
@@ -205,3 +233,54 @@ def test_memory_does_not_grow_over_many_fits():
     before, after = footprint(50), footprint(300)
     assert after[0] - before[0] < 300  # under one Python object a fit
     assert after[1] - before[1] < 2**20
+
+
+@on_linux
+@pytest.mark.parametrize(("asked", "spins"), [(None, False), ("ACTIVE", True)])
+def test_idle_threads_sleep_unless_the_user_has_them_spin(asked, spins):
+    if not OPENMP:
+        pytest.skip("built without OpenMP")
+    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    environment |= {"OMP_DISPLAY_ENV": "VERBOSE"} | ({"OMP_WAIT_POLICY": asked} if asked else {})
+    script = "import os, srmvec._kernels; print(os.environ.get('OMP_WAIT_POLICY'))"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script], env=environment, capture_output=True, text=True
+    )
+    assert done.stdout.split() == [str(asked)]
+    if "GOMP_SPINCOUNT" not in done.stderr:
+        pytest.skip("only GNU OpenMP says how long it spins")
+    assert ("GOMP_SPINCOUNT = '0'" not in done.stderr) == spins
+
+
+@on_linux
+@pytest.mark.parametrize("module", ["numpy", "scipy.linalg", "srmvec._api"])
+def test_ctrl_c_while_the_command_line_loads(module, tmp_path):
+    script = f"""
+        import os, runpy, signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        def interrupt(event, arguments):
+            if event == "import" and arguments[0] == "{module}":
+                os.kill(os.getpid(), signal.SIGINT)
+
+        sys.addaudithook(interrupt)
+        sys.argv = ["srmvec", "demo"]
+        runpy.run_module("srmvec", run_name="__main__")
+    """
+    call = [sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_blas_is_restored_when_fits_end_in_another_order_than_they_began():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as two:
+        before, first, second = counts(), single_blas(), single_blas()
+        one.submit(first.__enter__).result()
+        two.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        assert counts() <= {1}
+        two.submit(second.__exit__, None, None, None).result()
+        assert counts() == before

@@ -16,11 +16,11 @@ from .._atomic import write_files
 from .._limits import Budget, RefusedError, reporting_damage
 from .._npz import load_array
 from .fields import Fields, entry, expect
-from .migrations import from_version_1
+from .migrations import MIGRATIONS, Fetch
 from .pack import pack
 from .unpack import unpack
 
-_VERSION = 2
+_VERSION = 3
 _MANIFEST = "srmvec.json"
 
 
@@ -81,10 +81,10 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Cluster
         def fetch(name: str) -> np.ndarray | None:
             return load_array(archive, archive.getinfo(f"{name}.npy"))
 
-        if manifest["version"] == 1:
-            manifest, migrated = from_version_1(manifest, fetch)
-            return unpack(manifest, Fields(migrated))
-        return unpack(manifest, Fields(fetch))
+        migrated: Fetch = fetch
+        for migrate in MIGRATIONS[manifest["version"] - 1 :]:
+            manifest, migrated = migrate(manifest, migrated)
+        return unpack(manifest, Fields(migrated))
 
 
 def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse as sp
 
-from .fields import entry, expect
+from .fields import Fields, entry, expect
 
 Fetch = Callable[[str], np.ndarray | None]
 
@@ -38,3 +39,17 @@ def from_version_1(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
             f"views/{s}/placeholders": np.empty((0, 2)),
         }
     return manifest, lambda name: added[name] if name in added else fetch(name)
+
+
+def from_version_2(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
+    """Store the masses sparsely, as version 3 does."""
+    masses = sp.csr_array(Fields(fetch).shares("partition/masses", (None, None)))
+    added = {
+        f"partition/masses/{part}": getattr(masses, part) for part in ("data", "indices", "indptr")
+    }
+    return manifest | {
+        "has_model_masses": True
+    }, lambda name: added[name] if name in added else fetch(name)
+
+
+MIGRATIONS = (from_version_1, from_version_2)

@@ -48,6 +48,7 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "imposed": bool(chart.imposed),
         "has_prototypes": model.prototypes is not None,
         "has_tree": True,
+        "has_model_masses": model.masses is not None,
         "class_names": [encode_id(name) for name in knowledge.names],
         "id_levels": [encode_id(name) for name in _level_names(ids)],
     }
@@ -74,12 +75,11 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "known/must_link": knowledge.must,
         "known/cannot_link": knowledge.cannot,
         "known/contradicted": contradicted,
-        "partition/masses": partition.masses,
+        **_sparse("partition/masses", partition.sparse_masses),
         "partition/focal_sets": partition.focal_sets,
         "partition/stress": np.array(partition.stress, dtype=float),
         "partition/rho": np.array(partition.rho, dtype=float),
         "partition/trace": partition.trace,
-        "model/masses": model.masses,
         "model/telling": model.telling,
         "model/z": model.embedding.z,
         "model/diffused": model.embedding.diffused,
@@ -87,6 +87,8 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "model/offset": model.embedding.offset,
         "model/slopes": model.embedding.slopes,
     }
+    if model.masses is not None:
+        arrays["model/masses"] = model.masses
     if model.prototypes is not None:
         arrays["model/prototypes"] = model.prototypes
     if ids is not None and ids.dtype == object:

@@ -36,9 +36,7 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     u = len(centers := fields.rows("centers", positions))
     knowledge = _knowledge(manifest, fields, n)
     expect(len(knowledge.names) <= u, "there are more classes than clusters")
-    partition = replace(
-        _partition(manifest, fields, (n, u), ids), cluster_names=knowledge.cluster_names(u)
-    )
+    partition = _partition(manifest, fields, (n, u), ids, knowledge.cluster_names(u))
     model = _model(manifest, fields, learned.space, partition)
     state = FittedState(learned, model, knowledge, fields.indices("known/contradicted", (None,), n))
     linkage = stability = None
@@ -197,7 +195,11 @@ def _chart(
 
 
 def _partition(
-    manifest: dict[str, Any], fields: Fields, shape: tuple[int, int], ids: np.ndarray | None
+    manifest: dict[str, Any],
+    fields: Fields,
+    shape: tuple[int, int],
+    ids: np.ndarray | None,
+    cluster_names: np.ndarray | None,
 ) -> CredalPartition:
     n, u = shape
     focal = fields.array("partition/focal_sets", "b", (None, u))
@@ -205,14 +207,18 @@ def _partition(
     expect(in_order, "partition/focal_sets is incomplete or out of order")
     # The slope sets how many steps a prediction takes.
     slope, intercept = fields.reals("partition/rho", (2,), -10, 10).tolist()
+    masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2).astype(float, copy=False)
+    expect(masses.has_canonical_format, "partition/masses is out of order")
+    expect(np.allclose(masses.sum(axis=1), 1, atol=1e-4), "partition/masses does not sum to 1")
     return CredalPartition(
-        masses=fields.shares("partition/masses", (n, len(focal))),
+        masses=masses,
         focal_sets=focal,
         stress=float(fields.reals("partition/stress", ())),
         rho=(slope, intercept),
         trace=fields.reals("partition/trace", (None,)),
         converged=entry(manifest, "partition_converged", bool),
         ids=ids,
+        cluster_names=cluster_names,
     )
 
 
@@ -245,11 +251,12 @@ def _model(
     expect(
         prototypes is not None or (z.shape[1] == u and z.min() >= 0), "model/z is not memberships"
     )
+    is_solved = entry(manifest, "has_model_masses", bool) or prototypes is not None
     return Model(
         embedding=embedding,
         prototypes=prototypes,
         focal=partition.focal_sets,
-        masses=fields.shares("model/masses", (m, f)),
+        masses=fields.shares("model/masses", (m, f)) if is_solved else None,
         rho=partition.rho,
         extents=extents,
         telling=fields.reals("model/telling", (len(widths),), 0, 0.999),

@@ -1,4 +1,4 @@
-"""The command line's entry point, which reports each error and warning in one line."""
+"""Run a command, and report each error and warning in one line."""
 
 import io
 import os
@@ -10,10 +10,8 @@ from .._runtime import spelled
 from .commands import COMMANDS
 from .flags import as_typed, make_parser
 
-_INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
-
-def main(argv: Sequence[str] | None = None) -> int:
+def run(argv: Sequence[str] | None) -> int:
     """Run a command, and return the exit status."""
     args = make_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -22,8 +20,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("warning", message)
             print(COMMANDS[args.command](args), flush=True)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except BrokenPipeError:  # as after `| head`; the files are written by now
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

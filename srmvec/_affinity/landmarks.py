@@ -1,0 +1,113 @@
+"""Choose landmarks that cover the data: rare kinds get more than their share, common ones less."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._linalg import (
+    Cells,
+    Rows,
+    cluster_sums,
+    leaves_of,
+    mean_directions,
+    most_similar,
+    principal_components,
+    random_start,
+    side_by_side,
+    unit_rows,
+    weighted_links,
+)
+from .._runtime import in_threads
+from .._views import Order, Space
+from .batching import batches
+
+POOL = 10  # objects that each landmark is chosen from, at the most
+LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would show
+_FAIR = 10  # one landmark in so many is left as it was drawn, to lead the order as a fair sample
+_COMPONENTS = 92
+_NEIGHBORS = 10
+_ROUNDS = 2
+_ALIKE = 0.5  # squared radii, within which two cells' means are of one kind
+
+
+class Cover(NamedTuple):
+    """The objects with the landmarks first, and whom each landmark may draw on, if that is set."""
+
+    space: Space
+    order: Order
+    near: np.ndarray | None
+
+
+def cover(space: Space, order: Order, n_neighbors: int, n_threads: int) -> Cover:
+    """Choose the landmarks from a pool of the first objects, which must be in random order."""
+    m, n = space.n_landmarks, len(order.rows)
+    if n < LEAST_POOL * m or not space.joint.squared_norms().any():
+        return Cover(space, order, None)
+    pool = _features(space, min(n, POOL * m), n_threads)
+    cells = _cells(pool, m, n_threads)
+    is_other = np.ones(n, dtype=bool)
+    is_other[np.argsort(_turns(pool, cells, m // _FAIR), kind="stable")[:m]] = False
+    objects = np.argsort(is_other, kind="stable")
+    means = Rows.of(_local_means(pool, cells, objects[:m], n_threads))
+    near = most_similar(means, means, n_neighbors, n_threads, in_pool=True)[0]
+    return Cover(space.among(objects, m, n_threads), order.permuted(objects), near)
+
+
+def _features(space: Space, count: int, n_threads: int) -> np.ndarray:
+    """Return the first objects as unit rows in the leading principal components."""
+    found = principal_components(space.joint, random_start(space.n_landmarks, _COMPONENTS))
+    spread = np.sqrt(found.variances)
+    axes, offset = found.axes * spread, (found.offset * spread).astype(np.float32)
+
+    def project(batch: slice) -> np.ndarray:
+        return unit_rows(side_by_side(space.rows(batch), space.weights).along(axes) - offset)
+
+    return np.vstack(list(in_threads(project, batches(0, count), n_threads)))
+
+
+def _cells(pool: np.ndarray, m: int, n_threads: int) -> np.ndarray:
+    """Divide the pool by k-means, from the small communities of its first m objects."""
+    sample = Rows.of(pool[:m])
+    near = most_similar(sample, sample, _NEIGHBORS, n_threads, in_pool=True)[0]
+    links = weighted_links(near, np.ones(near.shape, np.float32), m)
+    cells = leaves_of(links + links.T)
+    for _ in range(_ROUNDS):
+        means = Rows.of(mean_directions(pool[: len(cells)], cells))
+        nearest = most_similar(Rows.of(pool), means, 1, n_threads)[0][:, 0]
+        cells = np.unique(nearest, return_inverse=True)[1]
+    return cells
+
+
+def _turns(pool: np.ndarray, cells: np.ndarray, n_fair: int) -> np.ndarray:
+    """Say when each object would be drawn, if each kind gave landmarks as the root of its size.
+
+    A kind is a cell with those like it, since noise splits a common kind into many cells.
+    Equal numbers from each kind would fill in the valleys between kinds.
+    """
+    sizes = np.bincount(cells)
+    means = cluster_sums(pool, cells) / sizes[:, None].astype(np.float32)
+    lengths = np.einsum("ij,ij->i", means, means)
+    is_alike = lengths[:, None] + lengths - 2 * means @ means.T <= _ALIKE * (1 - lengths)[:, None]
+    np.fill_diagonal(is_alike, True)
+    crowding = np.sqrt(np.einsum("ij,j->i", is_alike, sizes))
+    turns = np.empty(len(cells))
+    turns[np.argsort(cells, kind="stable")] = np.arange(len(cells))
+    turns = (turns - (sizes.cumsum() - sizes)[cells] + 0.5) * (crowding / sizes)[cells]
+    turns[:n_fair] = 0
+    return turns
+
+
+def _local_means(
+    pool: np.ndarray, cells: np.ndarray, landmarks: np.ndarray, n_threads: int
+) -> np.ndarray:
+    """Return the mean of as many nearest objects as each landmark stands for.
+
+    With few landmarks of a kind, noise would decide whose neighbours they are. Means have less.
+    """
+    search, k = Cells(Rows.of(pool), cells), len(pool) // len(landmarks)
+
+    def mean(batch: slice) -> np.ndarray:
+        near = search.most_similar(Rows.of(pool[landmarks[batch]]), k)
+        return unit_rows(weighted_links(near, np.ones(near.shape, np.float32), len(pool)) @ pool)
+
+    return np.vstack(list(in_threads(mean, batches(0, len(landmarks)), n_threads)))
