@@ -112,7 +112,7 @@ def test_relative_links_resolve():
 
 
 def test_reference_mentions_every_public_name():
-    modules = srmvec, srmvec.io, srmvec.metrics, srmvec.plot
+    modules = srmvec, srmvec.distributed, srmvec.io, srmvec.metrics, srmvec.plot
     public = [(name, getattr(module, name)) for module in modules for name in module.__all__]
     wanted = set()
     for name, value in [*public, ("SRMVEC", srmvec.SRMVEC)]:

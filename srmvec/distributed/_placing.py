@@ -1,0 +1,97 @@
+"""Build the Dask graph that places each block of objects among the landmarks."""
+
+import uuid
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._affinity import Learned
+from .._partition import Model, predict_masses
+from .._result import Clustering, CredalPartition, fitted_state
+from .._runtime import single_blas
+from .._views import match_views
+from ._blocks import as_views, check_block, row_blocks
+from ._sources import Layout, LazyViews
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """All that a worker needs. The objects in `rows` were fitted, and keep their masses."""
+
+    layout: Layout
+    learned: Learned
+    model: Model
+    partition: CredalPartition
+    rows: np.ndarray
+
+
+def place(result: Clustering, lazy: LazyViews, rows: np.ndarray) -> tuple[Any, Any, Any, Any]:
+    """Return lazy labels, margins, masses and sparse masses. `rows` are the result's own."""
+    import dask.array as da
+
+    (learned, model, *_), layout = fitted_state(result), lazy.layout
+    no_rows = [np.empty((0, width)) for width in layout.widths]
+    match_views(learned.space, as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
+    own = replace(result.partition, masses=result.partition.sparse_masses[: len(rows)], ids=None)
+    fit = _shipped(_Fit(layout, learned.of_landmarks(), model, own, rows))
+
+    f = len(model.focal)
+    arrays = row_blocks(lazy, f)
+    heights = arrays[0].chunks[0]
+    starts = da.from_array(np.cumsum([0, *heights[:-1]])[:, None], chunks=1)
+    meta = sp.csr_array((0, 0))
+    sparse = da.map_blocks(_masses, fit, starts, *arrays, chunks=(heights, (f,)), meta=meta)
+
+    def per_object(read: Callable[..., np.ndarray], dtype: type) -> Any:
+        return da.map_blocks(read, fit, sparse, drop_axis=1, meta=np.empty(0, dtype))
+
+    dense = sparse.map_blocks(_dense, meta=np.empty((0, 0)))
+    return per_object(_labels, np.intp), per_object(_margin, float), dense, sparse
+
+
+def _shipped(fit: _Fit) -> Any:
+    """Send the fit to a Client's scheduler once, as a task: data would die with their worker."""
+    import dask
+
+    key = f"srmvec-fit-{uuid.uuid4().hex}"
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "submit"):
+        return dask.delayed(fit, name=key, traverse=False)
+    assert client is not None
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return dask.delayed(client.submit(_same, fit, key=key))
+
+
+def _same(fit: _Fit) -> _Fit:
+    return fit
+
+
+def _masses(fit: _Fit, start: np.ndarray, *blocks: Any) -> sp.csr_array:
+    first = start.item()
+    views = check_block(fit.layout, first, blocks)[0]
+    is_first_of_new = first == 0 and not fit.rows.size
+    with single_blas():
+        masses = predict_masses(
+            fit.learned, fit.model, views, 1, False, check_cohort=is_first_of_new
+        )
+    n, source = masses.shape[0], np.arange(masses.shape[0])
+    low, high = np.searchsorted(fit.rows, (first, first + n))
+    source[fit.rows[low:high] - first] = n + np.arange(high - low)
+    return sp.csr_array(sp.vstack([masses, fit.partition.sparse_masses[low:high]]))[source]
+
+
+def _labels(fit: _Fit, masses: sp.csr_array) -> np.ndarray:
+    return replace(fit.partition, masses=masses).labels
+
+
+def _margin(fit: _Fit, masses: sp.csr_array) -> np.ndarray:
+    return replace(fit.partition, masses=masses).margin
+
+
+def _dense(masses: sp.csr_array) -> np.ndarray:
+    return masses.toarray()
