@@ -7,7 +7,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from suite import races
+from suite import eigensolvers, races
 from suite.fits import BETA, TEXT, Fit, Source, ours, theirs
 from suite.measure import in_fresh_process, machine, print_table
 
@@ -87,6 +87,14 @@ def _threads(_: Path) -> Rows:
         yield _race_row(f"{work}, 2 threads", "1 thread", race)
 
 
+def _eigen(folder: Path) -> Rows:
+    for path in (folder / HANDWRITTEN, folder / HDIGIT, folder / REUTERS):
+        for solver in ("eigsh", "lobpcg"):
+            race, missed = in_fresh_process(eigensolvers.beside_scipy, path, solver)
+            beside = f"{solver}, whose eigenvalues are up to {max(missed, 0):.4f} higher"
+            yield _race_row(f"48 eigenpairs, {path.stem}", beside, race)
+
+
 def _neighbours(_: Path) -> Rows:
     fits = ours(100_000), theirs(100_000, "neighbours")
     yield _fit_row(f"{_name(100_000)}, untold", "scikit-learn kneighbors_graph, k = 15", *fits)
@@ -134,6 +142,7 @@ RATIOS = {
     "gemm": _gemm,
     "numpy": _numpy,
     "threads": _threads,
+    "eigen": _eigen,
     "neighbours": _neighbours,
     "million": _million,
     "text": _text,
@@ -152,7 +161,7 @@ def main() -> None:
         help="the parts to run; by default, all but approximations",
     )
     args = parser.parse_args()
-    if {"spectral", "coreg", "untold", "approximations"} & set(args.only):
+    if {"spectral", "coreg", "untold", "eigen", "approximations"} & set(args.only):
         for name in (HANDWRITTEN, HDIGIT, REUTERS):
             if not (args.folder / name).is_file():
                 parser.error(f"{args.folder} has no {name}")

@@ -18,7 +18,8 @@ _ON_TOPIC = 0.3  # share of a document's words; the rest are common to all topic
 
 def load(path: str | Path, seed: int) -> Labelled:
     """Read a file and shuffle its rows, since most files are sorted by label."""
-    finer = [name for name, *_ in whosmat(path) if name == "y_fine"]
+    names = np.load(path).files if Path(path).suffix == ".npz" else [x[0] for x in whosmat(path)]
+    finer = [name for name in names if name == "y_fine"]
     data = read_views(path, ignore=finer)
     if data.labels is None:
         raise ValueError(f"{path} has no labels to score against")
@@ -33,11 +34,17 @@ def take(data: Labelled, rows: np.ndarray) -> Labelled:
     return [(view.tocsr() if sp.issparse(view) else view)[rows] for view in views], labels[rows]
 
 
-def synthetic(n: int, n_clusters: int = 10, seed: int = 0) -> Labelled:
-    """Draw 3 float32 views of 32 columns, with centres 0.7 N(0, 1) and noise N(0, 1)."""
+def synthetic(n: int, n_clusters: int = 10, seed: int = 0, *, zipf: bool = False) -> Labelled:
+    """Draw 3 float32 views of 32 columns, with centres 0.7 N(0, 1) and noise N(0, 1).
+
+    The clusters are equal, or with `zipf` their sizes fall as 1/rank.
+    """
     rng = np.random.default_rng(seed)
     centres = 0.7 * rng.standard_normal((3, n_clusters, 32), np.float32)
     labels = rng.permutation(n) % n_clusters
+    if zipf:
+        shares = 1 / np.arange(1, n_clusters + 1)
+        labels = rng.choice(n_clusters, n, p=shares / shares.sum())
     views = [rng.standard_normal((n, 32), np.float32) for _ in centres]
     for view, own in zip(views, centres, strict=True):
         for first in range(0, n, _BLOCK):

@@ -1,8 +1,9 @@
-"""Other clustering methods. Each takes the output of `scaled_views` and returns labels."""
+"""Other clustering methods. Each takes `scaled_views`, or those joined, and returns labels."""
 
 from typing import Any
 
 import numpy as np
+from scipy import sparse as sp
 
 from srmvec._linalg.rows import Rows
 from srmvec._views.input import check_views
@@ -41,6 +42,29 @@ def coreg(scaled: list[np.ndarray], n_clusters: int, seed: int = 0) -> np.ndarra
 
     model = MultiviewCoRegSpectralClustering(int(n_clusters), random_state=seed)
     return model.fit_predict(scaled if len(scaled) > 1 else scaled * 2)
+
+
+def faiss_leiden(joined: np.ndarray) -> np.ndarray:
+    """Run igraph's Leiden at a resolution of 1, on the 15 neighbours that faiss's HNSW finds."""
+    import faiss
+    import igraph
+
+    index = faiss.IndexHNSWFlat(joined.shape[1], 16)
+    index.hnsw.efSearch = 32
+    index.add(joined)
+    near = index.search(joined, 16)[1]
+    n, own = len(near), np.broadcast_to(np.arange(len(near))[:, None], near.shape)
+    kept = (near >= 0) & (near != own)
+    links = sp.csr_array((np.ones(kept.sum(), bool), (own[kept], near[kept])), (n, n))
+    graph = igraph.Graph(n, np.column_stack(sp.triu(links + links.T).nonzero()))
+    return np.array(graph.community_leiden("modularity", resolution=1).membership)
+
+
+def evoc(joined: np.ndarray) -> np.ndarray:
+    """Run EVoC with its defaults. Its noise, labelled -1, counts as one cluster."""
+    from evoc import EVoC
+
+    return EVoC().fit_predict(joined)
 
 
 def _explicit(scaler: Scaler, rows: Rows) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Threads, forks, interrupts and too little memory."""
 
-import gc
 import os
 import signal
 import subprocess
@@ -219,20 +218,23 @@ def test_empty_columns_cost_little():
 
 @on_linux
 @pytest.mark.resource
-def test_memory_does_not_grow_over_many_fits():
-    import resource
+def test_memory_does_not_grow_over_many_fits(tmp_path):
+    script = """
+        import gc, resource, sys
 
-    def footprint(fits):
-        for _ in range(fits):
-            srmvec.cluster(x, n_clusters=2, support="graph", tol=1, n_threads=1)
-        gc.collect()
-        with open("/proc/self/statm") as sizes:
-            return sys.getallocatedblocks(), int(sizes.read().split()[1]) * resource.getpagesize()
+        def footprint(fits):
+            for _ in range(fits):
+                srmvec.cluster(x[:12], n_clusters=2, support="graph", tol=1, n_threads=1)
+            gc.collect()
+            pages = int(open("/proc/self/statm").read().split()[1])
+            return np.array([sys.getallocatedblocks(), pages * resource.getpagesize()])
 
-    x = np.random.default_rng(0).normal(size=(12, 2))
-    before, after = footprint(50), footprint(300)
-    assert after[0] - before[0] < 300  # under one Python object a fit
-    assert after[1] - before[1] < 2**20
+        before = footprint(50)
+        print(*footprint(300) - before, sep="\\n")
+    """
+    blocks, resident = map(int, run(script, tmp_path))
+    assert blocks < 300  # under one Python object a fit
+    assert resident < 2**20
 
 
 @on_linux

@@ -1,0 +1,63 @@
+"""One method's run in the race on large data, with no count given."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+import srmvec
+from srmvec.metrics import ari
+
+from . import datasets, peers
+from .measure import best_after, peak_gib, timed
+
+PEERS = {"faiss + Leiden": peers.faiss_leiden, "EVoC": peers.evoc}
+_WARM_UP = 5_000  # objects, on which EVoC is compiled
+
+
+class Outcome(NamedTuple):
+    """Seconds, the ARI, the classes found, the clusters returned, and peak GiB with the data."""
+
+    seconds: float
+    ari: float
+    n_found: int
+    n_clusters: int
+    peak: float
+
+    def __str__(self) -> str:
+        counts = f"{self.n_found} of {self.n_clusters}"
+        return f"{self.seconds:.1f} s, {self.ari:.3f}, {counts}, {self.peak:.1f} GiB"
+
+
+def enter(source: Path | dict[str, Any], method: str) -> Outcome | str:
+    """Run "srmvec" or one of `PEERS`, on a file or on synthetic data. A peer may refuse them."""
+    is_file = isinstance(source, Path)
+    views, truth = datasets.load(source, 0) if is_file else datasets.synthetic(**source)
+    if method in PEERS:
+        scaled = peers.scaled_views(views) if is_file and len(views) > 1 else views
+        views = [np.hstack(scaled, dtype=np.float32)]
+        del scaled
+
+    def fit(rows: slice = slice(None)) -> np.ndarray:
+        if method in PEERS:
+            return PEERS[method](views[0][rows])
+        return srmvec.cluster([view[rows] for view in views], progress=False).labels
+
+    try:
+        fit(slice(_WARM_UP))
+        first, labels = timed(fit)
+    except ValueError as error:
+        if method not in PEERS:
+            raise
+        return f"raises {type(error).__name__}"
+    peak, labels = peak_gib(), np.unique(labels, return_inverse=True)[1]
+    counts = classes_found(truth, labels), int(labels.max()) + 1
+    return Outcome(best_after(first, fit), ari(truth, labels), *counts, peak)
+
+
+def classes_found(truth: np.ndarray, labels: np.ndarray) -> int:
+    """Count the classes that have a Jaccard index above a half with some cluster."""
+    table = sp.csr_array((np.ones(len(truth)), (truth, labels))).tocoo()
+    unions = np.bincount(truth)[table.row] + np.bincount(labels)[table.col] - table.data
+    return int(np.count_nonzero(table.data > unions / 2))
