@@ -1,7 +1,7 @@
 """Coordinate descent on one small non-negative elastic net per object."""
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from srmvec._kernels.common cimport leaf
 
@@ -9,6 +9,7 @@ import numpy as np
 
 cdef enum:
     PADDING = 16  # keeps the threads' scratch on separate cache lines
+    PATIENCE = 3  # sweeps between steps of Newton's method
 
 
 def descend(
@@ -18,27 +19,32 @@ def descend(
     """Lower w (gram + ridge I) w - 2 pull . w over w >= 0 for each object, from the given w.
 
     An object stops once a sweep moves no weight by `tol`; its last such move goes to `change`.
+    Sweeps crawl where the neighbours are nearly alike, so Newton's steps are taken between them.
     """
     cdef Py_ssize_t i, k = w.shape[1]
-    cdef double[:, ::1] scratch = np.empty((n_threads, k + PADDING))
+    cdef double[:, ::1] scratch = np.empty((n_threads, k * (k + 2) + PADDING))
+    cdef Py_ssize_t[:, ::1] supports = np.empty((n_threads, k + PADDING), dtype=np.intp)
     for i in prange(w.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic",
                     chunksize=32):
         solve(&gram[i, 0, 0], &pull[i, 0], ridge[i], sweeps, tol, &w[i, 0], &change[i],
-              &scratch[threadid(), 0], k)
+              &scratch[threadid(), 0], &supports[threadid(), 0], k)
 
 
 cdef leaf solve(
     const double* gram, const double* pull, double ridge, int sweeps, double tol, double* w,
-    double* change, double* slope, Py_ssize_t k,
+    double* change, double* slope, Py_ssize_t* support, Py_ssize_t k,
 ) noexcept nogil:
-    cdef Py_ssize_t a, b
+    cdef Py_ssize_t a, b, sweep
     cdef double own, move, largest = 0
     for a in range(k):
         slope[a] = pull[a]
     for a in range(k):
         for b in range(k):
             slope[b] -= gram[a * k + b] * w[a]
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
+        if sweep % PATIENCE == PATIENCE - 1:
+            while newton(gram, ridge, w, slope, slope + k, slope + 2 * k, support, k):
+                pass
         largest = 0
         for a in range(k):
             own = gram[a * k + a] + ridge
@@ -51,3 +57,45 @@ cdef leaf solve(
         if largest < tol:
             break
     change[0] = largest
+
+
+cdef inline bint newton(
+    const double* gram, double ridge, double* w, double* slope, double* step, double* root,
+    Py_ssize_t* support, Py_ssize_t k,
+) noexcept nogil:
+    """Move the positive weights towards their optimum, and say if one reached 0 on the way.
+
+    `root` gets the Cholesky factor, with the reciprocals of its diagonal.
+    """
+    cdef Py_ssize_t a, b, c, size = 0, blocking = -1
+    cdef double total, move, share = 1
+    for a in range(k):
+        support[size] = a
+        size += w[a] > 0
+    for a in range(size):
+        for b in range(a + 1):
+            total = gram[support[a] * k + support[b]]
+            for c in range(b):
+                total -= root[a * k + c] * root[b * k + c]
+            if b < a:
+                root[a * k + b] = total * root[b * k + b]
+        if total + ridge <= 1e-6 * fabs(gram[support[a] * (k + 1)]):  # singular, to float32
+            return False
+        root[a * k + a] = 1 / sqrt(total + ridge)
+        total = slope[support[a]] - ridge * w[support[a]]
+        for c in range(a):
+            total -= root[a * k + c] * step[c]
+        step[a] = total * root[a * k + a]
+    for a in range(size - 1, -1, -1):
+        step[a] *= root[a * k + a]
+        for c in range(a):
+            step[c] -= root[a * k + c] * step[a]
+        if w[support[a]] + share * step[a] < 0:
+            blocking, share = a, -w[support[a]] / step[a]
+    for a in range(size):
+        c = support[a]
+        move = -w[c] if a == blocking else max(share * step[a], -w[c])
+        w[c] += move
+        for b in range(k):
+            slope[b] -= gram[c * k + b] * move
+    return blocking >= 0

@@ -11,7 +11,7 @@ def projected_step(
     step: float,
     pull: float,
     out: np.ndarray | None,
-    change: np.ndarray,
-    drift: np.ndarray,
+    change: np.ndarray | None,
+    drift: np.ndarray | None,
     n_threads: int,
 ) -> None: ...

@@ -21,12 +21,12 @@ def projected_step(
 ):
     """Project w + momentum (w - old w), where w = m - step (gradient + pull (m - start)).
 
-    Each row's largest move goes to `change`, and its squared distance from `start` to `drift`.
-    `out` may be `old_masses`, or None to measure the step without taking it.
+    Each row's largest move goes to `change`, and its squared distance from `start` to `drift`,
+    unless those are None. `out` may be `old_masses`, or None to measure the step and not take it.
     """
     cdef Py_ssize_t i, f = masses.shape[1]
     cdef double[:, ::1] scratch = np.empty((n_threads, 2 * f + PADDING))
-    cdef bint keep = out is not None
+    cdef bint keep = out is not None, is_measured = change is not None
     cdef double* row
     for i in prange(masses.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         row = &scratch[threadid(), 0]
@@ -35,8 +35,9 @@ def projected_step(
         else:
             descend(&masses[i, 0], &gradient[i, 0], &old_masses[i, 0], &old_gradient[i, 0],
                     &start[i, 0], momentum, step, pull, row, f)
-            project(row, row + f, f)
-        measure(row, &masses[i, 0], &start[i, 0], &change[i], &drift[i], f)
+            project(row, &masses[i, 0], row + f, f)
+        if is_measured:
+            measure(row, &masses[i, 0], &start[i, 0], &change[i], &drift[i], f)
         if keep:
             memcpy(&out[i, 0], row, f * sizeof(double))
 
@@ -53,12 +54,21 @@ cdef leaf descend(
         out[a] = ahead - step * slope
 
 
-cdef leaf project(double* x, double* kept, Py_ssize_t f) noexcept nogil:
-    """Michelot's method: raise a threshold until no more entries fall under it."""
-    cdef Py_ssize_t a, count, before = 0
-    cdef double total, top = x[0], threshold = -1
+cdef leaf project(double* x, const double* masses, double* kept, Py_ssize_t f) noexcept nogil:
+    """Michelot's method: raise a threshold until no more entries fall under it.
+
+    Any entries give a threshold that is not too high, and those with mass give a close one.
+    """
+    cdef Py_ssize_t a, count = 0, before = 0
+    cdef double total = 0, top = x[0], threshold = -1
     for a in range(f):
         top = max(top, x[a])
+        kept[count] = x[a]
+        count += masses[a] > 0
+    for a in range(count):
+        total += kept[a] - top
+    if count:
+        threshold = max(threshold, (total - 1) / count)
     for a in range(f):
         x[a] -= top  # so that the result sums to 1 however large the step was
     count = keep_above(x, f, threshold, kept)

@@ -55,7 +55,7 @@ def _leading(
     """Find the greatest eigenpairs of `walk` that are orthogonal to the columns of `null`.
 
     Large graphs get subspace iteration with a Chebyshev filter. Unlike Lanczos, it works on whole
-    blocks, which is several times faster here, and it cannot miss a repeated eigenvalue.
+    blocks, which is faster here, and it cannot miss a repeated eigenvalue.
     """
     n, width = len(null), 8 * math.ceil(1.15 * wanted / 8)
     if n < 4 * (width + null.shape[1]):

@@ -105,14 +105,13 @@ class Model:
         root = math.sqrt(steepest / pull + 1)
         rates = (root - 1) / (root + 1), 1 / (steepest + pull), pull
         masses, old = start.copy(), start.copy()
-        free, scratch = np.zeros(len(z), dtype=np.uint8), np.empty((2, len(z)))
-        old_gradient = None
+        free, old_gradient = np.zeros(len(z), dtype=np.uint8), None
         # Each step shrinks the error by 1 - 1/root, and all of them a thousandfold.
         for _ in range(math.ceil(7 / -math.log(max(1 - 1 / root, 1e-3)))):
             gradient = curvature(masses)
             gradient -= offset
             state = masses, gradient, old, gradient if old_gradient is None else old_gradient
-            projected_step(*state, start, free, *rates, old, scratch[0], scratch[1], 1)
+            projected_step(*state, start, free, *rates, old, None, None, 1)
             masses, old, old_gradient = old, masses, gradient
         return masses
 

@@ -108,6 +108,17 @@ def test_elastic_net_is_optimal_from_any_start(seed, k, n_threads):
     np.testing.assert_allclose(w[0], nnls(root.T, np.linalg.solve(root, pull[0]))[0], atol=1e-8)
 
 
+@given(seeds)
+def test_elastic_net_needs_few_sweeps_among_nearly_equal_neighbours(seed):
+    rng = np.random.default_rng(seed)
+    atoms = 1 + 0.05 * rng.normal(size=(20, 16, 3))
+    gram, pull = atoms[:, 1:] @ atoms[:, 1:].transpose(0, 2, 1), atoms[:, 1:] @ atoms[:, 0, :, None]
+    w, change = np.zeros((20, 15)), np.empty(20)
+    descend(gram, pull[..., 0], np.full(20, 0.03), 30, 1e-9, w, change, 1)
+    slope = np.einsum("iab,ib->ia", gram, w) + 0.03 * w - pull[..., 0]
+    np.testing.assert_allclose(np.minimum(slope, w), 0, atol=1e-8)
+
+
 def test_elastic_net_passes_over_a_zero_row_without_ridge():
     w, change = np.zeros((1, 2)), np.empty(1)
     descend(np.diag([0.0, 2])[None], np.array([[0.0, 1]]), np.zeros(1), 1, 1e-9, w, change, 1)
