@@ -1,5 +1,6 @@
 """Choose landmarks that cover the data: rare kinds get more than their share, common ones less."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,6 @@ LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would
 _FAIR = 10  # one landmark in so many is left as it was drawn, to lead the order as a fair sample
 _COMPONENTS = 92
 _NEIGHBORS = 10
-_ROUNDS = 2
 _ALIKE = 0.5  # squared radii, within which two cells' means are of one kind
 
 
@@ -71,9 +71,9 @@ def _cells(pool: np.ndarray, m: int, n_threads: int) -> np.ndarray:
     near = most_similar(sample, sample, _NEIGHBORS, n_threads, in_pool=True)[0]
     links = weighted_links(near, np.ones(near.shape, np.float32), m)
     cells = leaves_of(links + links.T)
-    for _ in range(_ROUNDS):
+    for size in math.isqrt(m * len(pool)), len(pool):  # a part will do to steady the means
         means = Rows.of(mean_directions(pool[: len(cells)], cells))
-        nearest = most_similar(Rows.of(pool), means, 1, n_threads)[0][:, 0]
+        nearest = most_similar(Rows.of(pool[:size]), means, 1, n_threads)[0][:, 0]
         cells = np.unique(nearest, return_inverse=True)[1]
     return cells
 
