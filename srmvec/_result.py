@@ -22,6 +22,7 @@ from ._knowledge import Knowledge, best_questions
 from ._linalg import unit_rows
 from ._partition import (
     ROWS_OF_IDS,
+    DenseOnRequest,
     Masses,
     Model,
     Solution,
@@ -38,7 +39,6 @@ from ._runtime import (
     check_type,
     check_whole,
     require,
-    require_memory,
     resolve_threads,
     single_blas,
 )
@@ -233,22 +233,6 @@ class DecisionChart:
         return self.ranking[chosen]
 
 
-class _DenseOnRequest:
-    """A field that is given dense or sparse masses, and makes them dense when it is read."""
-
-    def __get__(self, partition: Any, owner: type | None = None) -> Any:
-        if partition is None:
-            return self
-        if sp.issparse(masses := partition._masses):
-            n, f = masses.shape
-            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
-            vars(partition)["masses"] = masses = masses.toarray()
-        return masses
-
-    def __set__(self, partition: Any, masses: Masses) -> None:
-        vars(partition)["masses"] = sp.csr_array(masses) if sp.issparse(masses) else masses
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class CredalPartition:
     """One mass function per object, over sets of clusters.
@@ -428,7 +412,7 @@ class CredalPartition:
 
 
 # In the class's body, it would be taken for the field's default.
-setattr(CredalPartition, "masses", _DenseOnRequest())  # noqa: B010
+setattr(CredalPartition, "masses", DenseOnRequest())  # noqa: B010
 
 
 @dataclass(frozen=True, eq=False, repr=False)

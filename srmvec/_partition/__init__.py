@@ -13,10 +13,19 @@ from .model import Model
 from .new_objects import predict_masses
 from .outliers import Extent
 from .solvers import Solution
-from .table import Masses, best_masses, margins, mass_columns, per_cluster, probabilities
+from .table import (
+    DenseOnRequest,
+    Masses,
+    best_masses,
+    margins,
+    mass_columns,
+    per_cluster,
+    probabilities,
+)
 
 __all__ = [
     "ROWS_OF_IDS",
+    "DenseOnRequest",
     "Extent",
     "FocalKind",
     "Masses",

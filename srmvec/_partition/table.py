@@ -1,18 +1,35 @@
 """Read a table of masses, dense or sparse, a few rows at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.sharing import add_shares
 from .._linalg import greatest_entries, kernel_parts
+from .._runtime import require_memory
 
 Masses: TypeAlias = np.ndarray | sp.csr_array
 
 _ROWS = 1 << 14
 _BLOCK_ENTRIES = 1 << 17  # which stay in the cache
+
+
+class DenseOnRequest:
+    """A field that is given dense or sparse masses, and makes them dense when it is read."""
+
+    def __get__(self, partition: Any, owner: type | None = None) -> Any:
+        if partition is None:
+            return self
+        if sp.issparse(masses := vars(partition)["masses"]):
+            n, f = masses.shape
+            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
+            vars(partition)["masses"] = masses = masses.toarray()
+        return masses
+
+    def __set__(self, partition: Any, masses: Masses) -> None:
+        vars(partition)["masses"] = sp.csr_array(masses) if sp.issparse(masses) else masses
 
 
 def best_masses(masses: Masses) -> tuple[np.ndarray, np.ndarray]:
