@@ -26,7 +26,7 @@ def arguments(function):
 
 def surface():
     found = {}
-    for module in (srmvec, srmvec.io, srmvec.metrics, srmvec.plot):
+    for module in (srmvec, srmvec.distributed, srmvec.io, srmvec.metrics, srmvec.plot, srmvec.tl):
         names = found[module.__name__] = [*module.__all__, *["SRMVEC"] * (module is srmvec)]
         for name in names:
             value, where = getattr(module, name), f"{module.__name__}.{name}"
