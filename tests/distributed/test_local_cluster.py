@@ -2,7 +2,10 @@
 
 import os
 import signal
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -82,3 +85,11 @@ def test_killed_workers_lose_nothing(client, planted, tmp_path):
     views["dense"] = views["dense"].map_blocks(die_once, meta=views["dense"]._meta)
     np.testing.assert_array_equal(distributed.cluster(views, **OPTIONS).masses.compute(), expected)
     assert (tmp_path / "died").exists()
+
+
+def test_the_manuals_script_runs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/distributed.md").read_text("utf-8")
+    (tmp_path / "script.py").write_text(page.split("```python")[1].split("```")[0])
+    call = [sys.executable, "script.py"]
+    done = subprocess.run(call, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0 and "500 objects in 2 cluster(s)" in done.stdout, done.stderr
