@@ -46,7 +46,12 @@ def product_pos() -> AbstractContextManager:
 
 def random_masses() -> AbstractContextManager:
     """Start from random masses. Each centre is still held in its own cluster."""
-    return patch.object(fit, "nested_masses", lambda near, focal: _draw(len(near), len(focal)))
+    fit_from = fit.solve
+
+    def solve(stress: Stress, start: np.ndarray, *others: Any) -> Solution:
+        return fit_from(stress, _draw(*start.shape), *others)
+
+    return patch.object(fit, "solve", solve)
 
 
 def unguided_masses() -> AbstractContextManager:
