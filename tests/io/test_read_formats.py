@@ -152,6 +152,8 @@ def test_a_workbook_has_a_view_for_each_sheet(tmp_path):
 
 @pytest.mark.parametrize("dtype", [pl.List(pl.Float32), pl.Array(pl.Float64, 4)])
 def test_a_column_of_vectors_is_a_view(tmp_path, dtype):
+    if dtype == pl.Array:
+        pytest.importorskip("pyarrow", "26")  # older ones cannot read a null list of fixed size
     columns = {"id": IDS, "text": [None, *X[1:].tolist()], "age": X[:, 0], "site": KINDS}
     pl.DataFrame(columns, schema_overrides={"text": dtype}).write_parquet(tmp_path / "x.parquet")
     data = read_views(tmp_path / "x.parquet")

@@ -229,7 +229,7 @@ def test_memory_does_not_grow_over_many_fits(tmp_path):
             pages = int(open("/proc/self/statm").read().split()[1])
             return np.array([sys.getallocatedblocks(), pages * resource.getpagesize()])
 
-        before = footprint(50)
+        before = footprint(350)  # until the libraries' caches are full
         print(*footprint(300) - before, sep="\\n")
     """
     blocks, resident = map(int, run(script, tmp_path))

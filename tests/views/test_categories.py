@@ -27,7 +27,7 @@ ARROW = pa.table({**COLUMNS, "site": pa.array(SITES).dictionary_encode()})
         pl.DataFrame(COLUMNS, schema_overrides={"site": pl.Categorical}),
         pl.DataFrame(COLUMNS, schema_overrides={"site": pl.Enum(["s", "n"])}),
         pa.table(COLUMNS),
-        pa.record_batch(COLUMNS),
+        pa.RecordBatch.from_pydict(COLUMNS),
         ARROW,
         ARROW.to_pandas(types_mapper=pd.ArrowDtype),
         pa.table(COLUMNS).to_pandas(types_mapper=pd.ArrowDtype),
