@@ -47,6 +47,7 @@ rm -r source/srmvec
 
 install() { uv pip install --quiet --python "$scratch/env" --only-binary :all: "$@"; }
 as_user() { PATH="$scratch/env/bin" "$@"; }
+! command -v lscpu >/dev/null || ln -s "$(command -v lscpu)" env/bin # or joblib warns
 
 echo "Checking the core alone"
 install --resolution "$resolution" --requirements source/pyproject.toml "$wheel"
