@@ -57,6 +57,7 @@ def saved(run):
     return load("old.srmvec")
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:matplotlib")  # 3.8, on a newer pyparsing
 def test_the_demo_scores_itself_and_saves_its_chart(run):
     status, out, err = run("demo")
     assert (status, err) == (0, "")
