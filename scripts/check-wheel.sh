@@ -59,4 +59,5 @@ as_user srmvec demo
 (cd source && as_user pytest "$@")
 
 mkdir -p "$root/dist"
-cp --update built/*.tar.gz "$wheel" "$root/dist"
+cp built/*.tar.gz "$root/dist"
+[[ $wheel -ef $root/dist/${wheel##*/} ]] || cp "$wheel" "$root/dist"
