@@ -27,6 +27,7 @@ from ._partition import (
     Model,
     Solution,
     best_masses,
+    decision_sizes,
     margins,
     mass_columns,
     per_cluster,
@@ -666,7 +667,7 @@ class Clustering:
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
-        sizes = partition.focal_sets.sum(axis=1)[best_masses(partition._masses)[0]]
+        sizes = decision_sizes(partition._masses, partition.focal_sets)
         lines.append(
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
             f"outliers: {(sizes == 0).sum()}"

@@ -40,6 +40,11 @@ def best_masses(masses: Masses) -> tuple[np.ndarray, np.ndarray]:
     return sets[:, 0], values[:, 0]
 
 
+def decision_sizes(masses: Masses, focal: np.ndarray) -> np.ndarray:
+    """Count the clusters in each object's best set: 0 for an outlier, 1 if sure, more if not."""
+    return focal.sum(axis=1)[best_masses(masses)[0]]
+
+
 def mass_columns(masses: Masses, sets: slice) -> np.ndarray:
     """Return a dense copy of the masses on some focal sets."""
     return masses[:, sets].copy() if isinstance(masses, np.ndarray) else masses[:, sets].toarray()

@@ -20,7 +20,7 @@ from .._describe import (
     sample_rows,
     tsne,
 )
-from .._partition import best_masses
+from .._partition import decision_sizes
 from .._result import Clustering, fitted_state
 from .._runtime import check_whole
 from ._names import Names
@@ -81,7 +81,7 @@ def embedding(
         colors = colormaps["tab10"](cluster_colors(points, labels, result.n_clusters, 10)[labels])
     else:
         colors = _explained_colors(ax, values.iloc[rows])
-    sizes = partition.focal_sets.sum(axis=1)[best_masses(partition.sparse_masses[rows])[0]]
+    sizes = decision_sizes(partition.sparse_masses[rows], partition.focal_sets)
     area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("sure", sizes == 1, {"s": area, "lw": 0}),
