@@ -47,7 +47,9 @@ rm -r source/srmvec
 
 install() { uv pip install --quiet --python "$scratch/env" --only-binary :all: "$@"; }
 as_user() { PATH="$scratch/env/bin" "$@"; }
-! command -v lscpu >/dev/null || ln -s "$(command -v lscpu)" env/bin # or joblib warns
+if lscpu=$(command -v lscpu); then
+  ln -s "$lscpu" env/bin # joblib warns if it cannot count the cores
+fi
 
 echo "Checking the core alone"
 install --resolution "$resolution" --requirements source/pyproject.toml "$wheel"
