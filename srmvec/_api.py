@@ -18,6 +18,8 @@ from ._affinity import (
     require_room_for_graph,
 )
 from ._chart import check_count
+from ._features import build_features
+from ._input import Views, check_views
 from ._knowledge import NO_KNOWLEDGE, Knowledge, check_knowledge, reweigh
 from ._partition import (
     FocalKind,
@@ -28,11 +30,10 @@ from ._partition import (
     predict_masses,
     require_room_for_masses,
 )
+from ._pipeline import plan_around, plan_for, plan_with, suggest_centers
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, fitted_state
 from ._runtime import check_whole, resolve_threads, single_blas, warn
 from ._settings import Settings, affinity_settings, from_preset, override
-from ._steps import plan_around, plan_for, plan_with, suggest_centers
-from ._views import Views, build_space, check_views
 from ._wording import object_words
 
 
@@ -343,7 +344,7 @@ def predict(
         Over the result's clusters and focal sets. Its stress, rho and trace are those of the fit.
     """
     (learned, model, *_), threads = fitted_state(result), resolve_threads(n_threads)
-    if not learned.space.views:
+    if not learned.features.views:
         raise ValueError("a result from a precomputed matrix has no views to compare objects in")
     given = check_views(new_views, fitting=False)
     with single_blas():
@@ -367,10 +368,10 @@ def cluster_landmarks(
     threads, progress = resolve_threads(options.get("n_threads")), options.get("progress")
     settings = affinity_settings(**_AFFINITY_OPTIONS | learning)
     with single_blas():
-        space, order, near = _landmarks_first(pool, NO_KNOWLEDGE, threads, learning)
-        m = space.n_landmarks
-        space = space.among(np.arange(m), m, threads)
-        learned = learn_graph(space, order.first(m), settings, threads, progress, near)
+        features, order, near = _landmarks_first(pool, NO_KNOWLEDGE, threads, learning)
+        m = features.n_landmarks
+        features = features.among(np.arange(m), m, threads)
+        learned = learn_graph(features, order.first(m), settings, threads, progress, near)
     rows = order.rows_of_first(m)
     return cluster(Affinity._of(learned, names[rows]), **options), rows
 
@@ -403,8 +404,8 @@ def _learn(
         return Affinity._of(given_graph(matrix, kind, settings), ids)
     views = check_views(views)
     with single_blas():
-        space, order, near = _landmarks_first(views, knowledge, n_threads, given)
-        learned = learn_graph(space, order, settings, n_threads, progress, near)
+        features, order, near = _landmarks_first(views, knowledge, n_threads, given)
+        learned = learn_graph(features, order, settings, n_threads, progress, near)
     return Affinity._of(learned, views.ids)
 
 
@@ -414,12 +415,12 @@ def _landmarks_first(
     options = _AFFINITY_OPTIONS | given
     settings = affinity_settings(**options)
     require_room_for_graph(views, settings)
-    space, order = build_space(
+    features, order = build_features(
         views, options["scaling"], options["view_weights"], settings, n_threads
     )
     if knowledge and settings.weighting == "agreement":
-        space = reweigh(space, order, knowledge, n_threads)
-    return cover(space, order, settings.n_neighbors, n_threads)
+        features = reweigh(features, order, knowledge, n_threads)
+    return cover(features, order, settings.n_neighbors, n_threads)
 
 
 def _listed(kind: FocalKind | None) -> FocalKind | None:
@@ -427,7 +428,7 @@ def _listed(kind: FocalKind | None) -> FocalKind | None:
 
 
 def _count(affinity: Affinity, n_clusters: Any) -> int | None:
-    m = affinity._learned.space.n_landmarks
+    m = affinity._learned.features.n_landmarks
     return None if n_clusters is None else check_count(n_clusters, m)
 
 
@@ -472,7 +473,11 @@ def _check_request(
             names = ", ".join(options)
             raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
         learned = views._learned
-        settings, n, m = learned.settings, len(learned.order.positions), learned.space.n_landmarks
+        settings, n, m = (
+            learned.settings,
+            len(learned.order.positions),
+            learned.features.n_landmarks,
+        )
     elif options.get("precomputed") is None:
         views = check_views(views)
         settings = override(

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
+from ._input import is_columnar, is_several
 from ._partition import FocalKind
 from ._result import CredalPartition
 from ._runtime import require
-from ._views import is_columnar, is_several
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")

@@ -18,6 +18,8 @@ from ._chart import (
     nesting,
     stability,
 )
+from ._features import View, view_support
+from ._input import ids_to_index
 from ._knowledge import Knowledge, best_questions
 from ._linalg import unit_rows
 from ._partition import (
@@ -33,6 +35,7 @@ from ._partition import (
     per_cluster,
     probabilities,
 )
+from ._pipeline import Workspace, learn_among
 from ._runtime import (
     Message,
     Option,
@@ -43,8 +46,6 @@ from ._runtime import (
     resolve_threads,
     single_blas,
 )
-from ._steps import Workspace, learn_among
-from ._views import View, ids_to_index, view_support
 from ._wording import cluster_table, object_words, set_words
 
 
@@ -110,7 +111,7 @@ class Affinity:
 
     @property
     def _given_views(self) -> list[View]:
-        return sorted(self._learned.space.views, key=lambda view: view.position)
+        return sorted(self._learned.features.views, key=lambda view: view.position)
 
     @cached_property
     def _work(self) -> Workspace:
@@ -594,7 +595,7 @@ class Clustering:
 
     def _landmark_labels(self) -> np.ndarray:
         learned = self.affinity._learned
-        labels = self.labels[learned.order.rows[: learned.space.n_landmarks]]
+        labels = self.labels[learned.order.rows[: learned.features.n_landmarks]]
         labels[nearest_landmarks(learned, learned.order.positions[self.centers])] = range(
             self.n_clusters
         )
@@ -623,13 +624,13 @@ class Clustering:
             NaN where the object lacks the view.
         """
         learned, threads = self.affinity._learned, resolve_threads(n_threads)
-        if not learned.space.views:
+        if not learned.features.views:
             raise ValueError("a result from a precomputed matrix has no views")
         order, k = learned.order, learned.settings.n_neighbors
         chosen = order.positions if rows is None else order.positions[self._check_rows(rows)]
         with single_blas():
             objects, labels = np.atleast_1d(chosen), self.labels[order.rows]
-            support = view_support(learned.space, objects, labels, k, threads)
+            support = view_support(learned.features, objects, labels, k, threads)
         return support if np.ndim(chosen) else support[0]
 
     def _check_rows(self, rows: Any) -> np.ndarray:

@@ -10,9 +10,9 @@ from scipy import sparse as sp
 
 from . import __version__, _api
 from ._describe import cluster_titles, has_data
+from ._input import Views, check_views, is_counted, is_mudata
 from ._result import Clustering, fitted_state
 from ._runtime import Message, Option, check_type, require
-from ._views import Views, check_views, is_counted, is_mudata
 
 __all__ = ["cluster"]
 

@@ -103,7 +103,7 @@ def test_choosing_again_neither_relearns_nor_depends_on_earlier_choices(
     result, preset, monkeypatch
 ):
     fresh = srmvec.cluster(planted(120)[0], preset=preset, centers=[5, 3, 4])
-    monkeypatch.setattr(_api, "build_space", None)
+    monkeypatch.setattr(_api, "build_features", None)
     monkeypatch.setattr(reconstruction, "descend", None)
     srmvec.cluster(result.affinity, n_clusters=30, focal_sets="singletons", tol=0.1)
     again = srmvec.cluster(result.affinity, centers=[5, 3, 4])

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import srmvec
-from srmvec._views.input import Views, check_views
+from srmvec._input.views import Views, check_views
 from srmvec.metrics import ari, nmi
 
 from . import baselines

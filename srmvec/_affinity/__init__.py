@@ -1,7 +1,7 @@
 """Scaled views -> the sparse graph W.
 
-`learn_graph` takes a `Space`, and `given_graph` a user's own matrix.
-Both return `Learned`: the `Graph`, with the space, order and settings that it goes with.
+`learn_graph` takes a `Features`, and `given_graph` a user's own matrix.
+Both return `Learned`: the `Graph`, with the features, order and settings that it goes with.
 """
 
 from .batching import BATCH, batches

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import Features
 from .._linalg import Rows, most_similar, unit_rows, weighted_links
+from .._scaling import COUNTED, PROJECTED, Scaler
 from .._settings import Settings
-from .._views import COUNTED, PROJECTED, Scaler, Space
 
 _LINKS = 10  # per dimension, which keeps the graph sparse however wide the view
 
@@ -46,15 +47,15 @@ def dimension_metric(
     return sp.csr_array(metric, dtype=np.float32)
 
 
-def with_dimension_term(space: Space, settings: Settings, n_threads: int) -> Space:
+def with_dimension_term(features: Features, settings: Settings, n_threads: int) -> Features:
     """Give each view the metric that the settings' beta calls for."""
-    if not settings.beta and all(view.metric is None for view in space.views):
-        return space
+    if not settings.beta and all(view.metric is None for view in features.views):
+        return features
     term = settings.beta, settings.dimension_fraction, settings.random_state, n_threads
     views = []
-    for view, rows in zip(space.views, space.rows(slice(space.n_landmarks)), strict=True):
+    for view, rows in zip(features.views, features.rows(slice(features.n_landmarks)), strict=True):
         metric = (
             dimension_metric(rows, view.scaler, *term) if settings.beta and rows.width else None
         )
         views.append(replace(view, metric=metric))
-    return replace(space, views=tuple(views))
+    return replace(features, views=tuple(views))

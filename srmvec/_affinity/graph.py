@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import Features, Order
+from .._input import Matrix, Views
 from .._linalg import Cells, Rows, cells_of, most_similar, row_shares, side_by_side
 from .._runtime import (
     ConvergenceWarning,
@@ -16,8 +18,8 @@ from .._runtime import (
     single_blas,
     warn,
 )
+from .._scaling import bytes_for_scaling
 from .._settings import Settings, override
-from .._views import Matrix, Order, Space, Views, bytes_for_scaling
 from .batching import batches
 from .dimensions import with_dimension_term
 from .long_links import discount_long_links
@@ -45,11 +47,11 @@ class Graph:
     edges: sp.csr_array
 
     @classmethod
-    def of(cls, links: sp.csr_array, space: Space, settings: Settings) -> "Graph":
+    def of(cls, links: sp.csr_array, features: Features, settings: Settings) -> "Graph":
         """Derive the other two forms from the links."""
-        among = links[: space.n_landmarks]
-        if settings.departures.long_link_discount and space.views and among.nnz:
-            among = discount_long_links(among, space.joint)
+        among = links[: features.n_landmarks]
+        if settings.departures.long_link_discount and features.views and among.nnz:
+            among = discount_long_links(among, features.joint)
         transitions = row_shares(among)
         return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
 
@@ -60,7 +62,7 @@ class Learned:
 
     settings: Settings
     order: Order
-    space: Space
+    features: Features
     graph: Graph
     view_weights: np.ndarray
     trace: np.ndarray
@@ -69,28 +71,28 @@ class Learned:
     @cached_property
     def cells(self) -> Cells | None:
         """The landmarks by their small communities, if there are enough to search only a few."""
-        space, settings = self.space, self.settings
-        is_unscaled = any(view.scaler.kind == "none" for view in space.views)
+        features, settings = self.features, self.settings
+        is_unscaled = any(view.scaler.kind == "none" for view in features.views)
         if (
-            space.n_landmarks != settings.max_landmarks
-            or space.joint.sparse.shape[1]
+            features.n_landmarks != settings.max_landmarks
+            or features.joint.sparse.shape[1]
             or is_unscaled
         ):
             return None
         cells = cells_of(self.graph.edges)
         is_worthwhile = cells.max() >= _FEWEST_CELLS
-        return Cells(space.joint, cells) if is_worthwhile else None
+        return Cells(features.joint, cells) if is_worthwhile else None
 
     def of_landmarks(self) -> "Learned":
         """Return all that new objects need: the landmarks alone, and nothing that is cached."""
-        m = self.space.n_landmarks
-        space = self.space.among(np.arange(m), m, 1)
+        m = self.features.n_landmarks
+        features = self.features.among(np.arange(m), m, 1)
         graph = replace(self.graph, links=self.graph.links[:m])
-        return replace(self, order=self.order.first(m), space=space, graph=graph)
+        return replace(self, order=self.order.first(m), features=features, graph=graph)
 
 
 def learn_graph(
-    space: Space,
+    features: Features,
     order: Order,
     settings: Settings,
     n_threads: int,
@@ -98,23 +100,23 @@ def learn_graph(
     near: np.ndarray | None = None,
 ) -> Learned:
     """Reconstruct the landmarks from those `near` them, and then the other objects likewise."""
-    near = candidates(space, settings, n_threads, progress) if near is None else near
-    space = with_dimension_term(space, settings, n_threads)
-    solved = reconstruct_landmarks(space, near, settings, n_threads, progress)
+    near = candidates(features, settings, n_threads, progress) if near is None else near
+    features = with_dimension_term(features, settings, n_threads)
+    solved = reconstruct_landmarks(features, near, settings, n_threads, progress)
     if not solved.converged:
         message = "the affinity did not converge: raise ridge, or do not learn the view weights"
         warn(message, ConvergenceWarning)
     if settings.weighting == "learned":
-        space = replace(space, weights=solved.shares)
+        features = replace(features, weights=solved.shares)
     graph, weights = (
-        Graph.of(solved.graph, space, settings),
-        space.in_given_order(solved.view_weights),
+        Graph.of(solved.graph, features, settings),
+        features.in_given_order(solved.view_weights),
     )
-    learned = Learned(settings, order, space, graph, weights, solved.trace, solved.converged)
-    if not (others := batches(space.n_landmarks, len(order.rows))):
+    learned = Learned(settings, order, features, graph, weights, solved.trace, solved.converged)
+    if not (others := batches(features.n_landmarks, len(order.rows))):
         return learned
     found = in_threads(
-        lambda batch: reconstruct_others(learned, space.rows(batch)), others, n_threads
+        lambda batch: reconstruct_others(learned, features.rows(batch)), others, n_threads
     )
     links = sp.vstack([graph.links, *progress_bar(found, "Other objects", progress, len(others))])
     return replace(learned, graph=replace(graph, links=sp.csr_array(links)))
@@ -122,34 +124,36 @@ def learn_graph(
 
 def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
-    space, cells, k = learned.space, learned.cells, learned.settings.n_neighbors
-    joint = side_by_side(views, space.weights)
-    near = cells.most_similar(joint, k) if cells else most_similar(joint, space.joint, k, 1)[0]
-    return reconstruct_from(views, space, near, learned.settings)
+    features, cells, k = learned.features, learned.cells, learned.settings.n_neighbors
+    joint = side_by_side(views, features.weights)
+    near = cells.most_similar(joint, k) if cells else most_similar(joint, features.joint, k, 1)[0]
+    return reconstruct_from(views, features, near, learned.settings)
 
 
 def given_graph(matrix: Matrix, kind: str, settings: Settings) -> Learned:
     """Take a user's own "affinity" or "distances" for the graph."""
     links, order = ordered_graph(matrix, kind, settings)
-    space = Space((), np.empty(0), len(order.rows), False)
-    graph = Graph.of(links, space, settings)
-    return Learned(settings, order, space, graph, np.empty(0), np.empty(0), True)
+    features = Features((), np.empty(0), len(order.rows), False)
+    graph = Graph.of(links, features, settings)
+    return Learned(settings, order, features, graph, np.empty(0), np.empty(0), True)
 
 
 def learn_grid(
     learned: Learned, penalties: Iterable[tuple[float, float]], n_threads: int
 ) -> Iterator[Learned]:
     """Learn the graph again for each (alpha, beta), on one search for neighbours."""
-    if not (space := learned.space).views:
+    if not (features := learned.features).views:
         raise ValueError("alpha and beta have no effect on a precomputed matrix")
     each = [override(learned.settings, alpha=alpha, beta=beta) for alpha, beta in penalties]
     if learned.settings.weighting == "learned":  # start from equal weights, as at first
-        space = replace(space, weights=(space.weights > 0) / np.count_nonzero(space.weights))
+        features = replace(
+            features, weights=(features.weights > 0) / np.count_nonzero(features.weights)
+        )
     with single_blas():
-        near = candidates(space, learned.settings, n_threads, False)
+        near = candidates(features, learned.settings, n_threads, False)
     for settings in each:
         with single_blas():
-            again = learn_graph(space, learned.order, settings, n_threads, False, near)
+            again = learn_graph(features, learned.order, settings, n_threads, False, near)
         yield again
 
 

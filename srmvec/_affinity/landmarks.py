@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._features import Features, Order
 from .._linalg import (
     Cells,
     Rows,
@@ -19,7 +20,6 @@ from .._linalg import (
     weighted_links,
 )
 from .._runtime import in_threads
-from .._views import Order, Space
 from .batching import batches
 
 POOL = 10  # objects that each landmark is chosen from, at the most
@@ -33,34 +33,34 @@ _ALIKE = 0.5  # squared radii, within which two cells' means are of one kind
 class Cover(NamedTuple):
     """The objects with the landmarks first, and whom each landmark may draw on, if that is set."""
 
-    space: Space
+    features: Features
     order: Order
     near: np.ndarray | None
 
 
-def cover(space: Space, order: Order, n_neighbors: int, n_threads: int) -> Cover:
+def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) -> Cover:
     """Choose the landmarks from a pool of the first objects, which must be in random order."""
-    m, n = space.n_landmarks, len(order.rows)
-    if n < LEAST_POOL * m or not space.joint.squared_norms().any():
-        return Cover(space, order, None)
-    pool = _features(space, min(n, POOL * m), n_threads)
+    m, n = features.n_landmarks, len(order.rows)
+    if n < LEAST_POOL * m or not features.joint.squared_norms().any():
+        return Cover(features, order, None)
+    pool = _coordinates(features, min(n, POOL * m), n_threads)
     cells = _cells(pool, m, n_threads)
     is_other = np.ones(n, dtype=bool)
     is_other[np.argsort(_turns(pool, cells, m // _FAIR), kind="stable")[:m]] = False
     objects = np.argsort(is_other, kind="stable")
     means = Rows.of(_local_means(pool, cells, objects[:m], n_threads))
     near = most_similar(means, means, n_neighbors, n_threads, in_pool=True)[0]
-    return Cover(space.among(objects, m, n_threads), order.permuted(objects), near)
+    return Cover(features.among(objects, m, n_threads), order.permuted(objects), near)
 
 
-def _features(space: Space, count: int, n_threads: int) -> np.ndarray:
+def _coordinates(features: Features, count: int, n_threads: int) -> np.ndarray:
     """Return the first objects as unit rows in the leading principal components."""
-    found = principal_components(space.joint, random_start(space.n_landmarks, _COMPONENTS))
+    found = principal_components(features.joint, random_start(features.n_landmarks, _COMPONENTS))
     spread = np.sqrt(found.variances)
     axes, offset = found.axes * spread, (found.offset * spread).astype(np.float32)
 
     def project(batch: slice) -> np.ndarray:
-        return unit_rows(side_by_side(space.rows(batch), space.weights).along(axes) - offset)
+        return unit_rows(side_by_side(features.rows(batch), features.weights).along(axes) - offset)
 
     return np.vstack(list(in_threads(project, batches(0, count), n_threads)))
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import Order, object_order
+from .._input import Matrix, check_views
 from .._linalg import weighted_links
 from .._runtime import short_slices
 from .._settings import Settings
-from .._views import Matrix, Order, check_views, object_order
 
 _FLOPS_PER_ENTRY = 2000  # what BLAS would do in the time that sorting takes; keeps blocks small
 # As shares of the largest distance. A root of a difference in float32 keeps only three digits.

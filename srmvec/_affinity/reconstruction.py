@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import Features
 from .._kernels.elastic_net import descend
 from .._linalg import (
     Rows,
@@ -17,7 +18,6 @@ from .._linalg import (
 )
 from .._runtime import progress_bar, require_memory, short_slices
 from .._settings import Settings
-from .._views import Space
 
 _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200
@@ -57,25 +57,25 @@ def require_room_for_grams(n: int, n_views: int, settings: Settings) -> None:
 
 
 def candidates(
-    space: Space, settings: Settings, n_threads: int, progress: bool | None
+    features: Features, settings: Settings, n_threads: int, progress: bool | None
 ) -> np.ndarray:
     """Return the landmarks that each landmark may draw on."""
-    m, joint = space.n_landmarks, space.joint
+    m, joint = features.n_landmarks, features.joint
     k = min(settings.n_neighbors, m - 1)
     return most_similar(joint, joint, k, n_threads, in_pool=True, progress=progress)[0]
 
 
 def reconstruct_landmarks(
-    space: Space, near: np.ndarray, settings: Settings, n_threads: int, progress: bool | None
+    features: Features, near: np.ndarray, settings: Settings, n_threads: int, progress: bool | None
 ) -> Reconstruction:
     """Solve for W, in turn with the view weights if those are learned.
 
     Candidates and penalties are set once, so that each step lowers one objective.
     """
-    (m, k), p, learned = near.shape, len(space.views), settings.weighting == "learned"
-    shares, used = space.weights, space.weights > 0
+    (m, k), p, learned = near.shape, len(features.views), settings.weighting == "learned"
+    shares, used = features.weights, features.weights > 0
     mixes = np.eye(p)[used] if learned else shares[None]
-    parts = [_errors(None, space, near, mix, n_threads) for mix in mixes]
+    parts = [_errors(None, features, near, mix, n_threads) for mix in mixes]
     errors = _mixed(parts, shares[used]) if learned else parts[0]
     lasso, ridge = _penalties(errors, settings)
 
@@ -99,29 +99,33 @@ def reconstruct_landmarks(
 
 
 def reconstruct_from(
-    views: Sequence[Rows], space: Space, near: np.ndarray, settings: Settings
+    views: Sequence[Rows], features: Features, near: np.ndarray, settings: Settings
 ) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
     w, step = np.zeros(near.shape), max(_GRAM_ENTRIES // near.shape[1] ** 2, 1)
     for part in (slice(first, first + step) for first in range(0, len(near), step)):
-        errors = _errors([view[part] for view in views], space, near[part], space.weights, 1)
+        errors = _errors([view[part] for view in views], features, near[part], features.weights, 1)
         _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w[part], 1)
-    return weighted_links(near, w, space.n_landmarks)
+    return weighted_links(near, w, features.n_landmarks)
 
 
 def _errors(
-    queries: Sequence[Rows] | None, space: Space, near: np.ndarray, mix: np.ndarray, n_threads: int
+    queries: Sequence[Rows] | None,
+    features: Features,
+    near: np.ndarray,
+    mix: np.ndarray,
+    n_threads: int,
 ) -> _Errors:
     """Sum the views' errors with the weights `mix`, for some objects or else for the landmarks."""
     n, k = near.shape
     own, cross, gram = np.zeros(n), np.zeros((n, k)), np.zeros((n, k, k))
-    metrics: list[sp.csr_array | None] = [view.metric for view in space.views]
-    if np.array_equal(mix, space.weights) and all(metric is None for metric in metrics):
+    metrics: list[sp.csr_array | None] = [view.metric for view in features.views]
+    if np.array_equal(mix, features.weights) and all(metric is None for metric in metrics):
         # One long product is faster than a short one for each view.
         queries = queries and [side_by_side(queries, mix)]
-        pools, metrics, mix = [space.joint], [None], np.ones(1)
+        pools, metrics, mix = [features.joint], [None], np.ones(1)
     else:
-        pools = space.rows(slice(space.n_landmarks))
+        pools = features.rows(slice(features.n_landmarks))
     for rows, pool, metric, weight in zip(queries or pools, pools, metrics, mix, strict=True):
         if weight and k:
             own += weight * rows.squared_norms()

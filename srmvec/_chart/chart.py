@@ -13,7 +13,7 @@ from .count import TEMPERATURE, Search
 from .peaks import dempster_all, dempster_graph, separation
 from .routes import MOST_SPECTRAL
 
-_DETAIL = 0.4  # the weight of the features, which show clusters too small for the eigenvectors
+_DETAIL = 0.4  # the weight of the coordinates, which show clusters too small for the eigenvectors
 
 
 class Chart(NamedTuple):
@@ -84,7 +84,7 @@ def typical_centers(
 def labels_around(learned: Learned, search: Search, centers: np.ndarray) -> np.ndarray:
     """Return the best candidate that has one centre in each cluster, or else grow the clusters."""
     u, landmarks = len(centers), nearest_landmarks(learned, centers)
-    for candidate in search.candidates(u) if u <= learned.space.n_landmarks else ():
+    for candidate in search.candidates(u) if u <= learned.features.n_landmarks else ():
         if len(np.unique(candidate.labels[landmarks])) == u:
             return candidate.labels
     return kmeans(search.routes.z_for(u), landmarks, refine=True)
@@ -92,7 +92,7 @@ def labels_around(learned: Learned, search: Search, centers: np.ndarray) -> np.n
 
 def nearest_landmarks(learned: Learned, objects: np.ndarray) -> np.ndarray:
     """Let each object that is no landmark stand for the one that it draws on most."""
-    found, m = objects.copy(), learned.space.n_landmarks
+    found, m = objects.copy(), learned.features.n_landmarks
     taken = np.isin(np.arange(m), objects)
     for i in np.flatnonzero(objects >= m):
         found[i] = np.where(taken, -1, learned.graph.links[objects[[i]]].toarray()[0]).argmax()
@@ -118,7 +118,7 @@ def _log_complement(
     learned: Learned, z: np.ndarray, n_clusters: int, support: str, n_threads: int
 ) -> np.ndarray:
     """Return log(1 - Pos), on the evidence of each object's supporters in W or of all objects."""
-    settings, space = learned.settings, learned.space
+    settings, features = learned.settings, learned.features
     if support == "graph":
         log_rest = dempster_graph(learned.graph.transitions, z, n_threads)
     else:
@@ -127,5 +127,5 @@ def _log_complement(
         log_rest = dempster_all(z, strength, n_threads, supporters)
     if settings.departures.incomplete_discount:
         # An imputed view is a mean, and so looks more central than it has earned.
-        log_rest *= np.maximum(1 - ~space.present(slice(len(z))) @ space.weights, 0)
+        log_rest *= np.maximum(1 - ~features.present(slice(len(z))) @ features.weights, 0)
     return log_rest

@@ -20,7 +20,7 @@ from .count import Search
 from .routes import Routes, graph_hierarchy, reweighted, walk, ward_hierarchy
 
 _NEAR = 1.5  # counts within this ratio are asked too
-_COMPACT = 0.33  # the say of an object's own features
+_COMPACT = 0.33  # the say of an object's own coordinates
 _SEALED = 0.02  # share of a cluster's links that leave it, below which its shape does not matter
 _UNSTABLE = (1.0, 0.6)  # powers of firmness: how far its lack raises the second and third clusters
 _IMPOSED = 0.7  # the share of every membership that is spread evenly, if there are no clusters
@@ -32,7 +32,7 @@ def memberships(search: Search, labels: np.ndarray) -> np.ndarray:
     """Return each landmark's share in each cluster.
 
     The candidates of about this count vote, each with the make-up of the cluster in which it has
-    the object. The votes are smoothed over the graph, and joined by the object's own features.
+    the object. The votes are smoothed over the graph, and joined by the object's own coordinates.
     """
     u, routes, ranked = int(labels.max()) + 1, search.routes, search.ranked()
     if u == 1:
@@ -47,7 +47,7 @@ def memberships(search: Search, labels: np.ndarray) -> np.ndarray:
     leaving = 1 - np.bincount(labels, inside_weights(routes.edges, labels)) / volumes
     say = (_COMPACT * np.clip(leaving / _SEALED, 0, 1))[labels, None].astype(np.float32)
     shares *= (1 - say) / 2
-    shares += say * _closeness(unit_rows(routes.features), labels)
+    shares += say * _closeness(unit_rows(routes.coordinates), labels)
     # Smoothing measures doubt. It must not wash away a cluster that is smaller than its range.
     is_lost = np.bincount(labels, shares.argmax(axis=1) == labels) < 0.7 * np.bincount(labels)
     shares[rows, labels] += is_lost[labels] | np.isin(rows, search.apart)
@@ -82,7 +82,7 @@ def nesting(routes: Routes, labels: np.ndarray) -> np.ndarray:
 
     The height of a merge is log(1 + 1/r), where r is that density over a random graph's.
     """
-    tree = graph_hierarchy(routes.edges, labels, routes.features, by_density=True).tree
+    tree = graph_hierarchy(routes.edges, labels, routes.coordinates, by_density=True).tree
     u, total = len(tree.costs) + 1, max(float(routes.edges.sum()), 1e-9)
     linkage, node, size = np.empty((u - 1, 4)), np.arange(u), np.ones(u)
     linkage[:, 2] = np.maximum.accumulate(np.log1p(1 / np.maximum(-tree.costs * total, 5e-4)))
@@ -101,11 +101,11 @@ def stability(search: Search, labels: np.ndarray, count: int, seed: int) -> np.n
     routes, rng, found = search.routes, np.random.default_rng(seed), []
     for _ in range(_DRAWS):
         kept = np.sort(rng.permutation(len(labels))[: math.ceil(_DRAWN * len(labels))])
-        edges, features = reweighted(routes.edges[kept][:, kept], rng), routes.features[kept]
+        edges, coordinates = reweighted(routes.edges[kept][:, kept], rng), routes.coordinates[kept]
         step, leaves = walk(edges), leaves_of(edges)
-        z = unit_rows(features + step @ (features + step @ features))
+        z = unit_rows(coordinates + step @ (coordinates + step @ coordinates))
         trees = (
-            graph_hierarchy(edges, leaves, features, by_density=rule) for rule in (True, False)
+            graph_hierarchy(edges, leaves, coordinates, by_density=rule) for rule in (True, False)
         )
         again = [refine(edges, tree.cut(count), 0, keep_count=True) for tree in trees]
         again.append(lloyd(z, ward_hierarchy(z, leaves).cut(count)))

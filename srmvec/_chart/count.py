@@ -98,7 +98,7 @@ class Search:
 
     def _rounds(self) -> Iterator[list[int]]:
         """Yield counts to try: the low ones, higher ones while they score well, and the gaps."""
-        most = min(self.routes.most, len(self.routes.features) // 2)
+        most = min(self.routes.most, len(self.routes.coordinates) // 2)
         if most < 2:
             return
         yield [
@@ -128,7 +128,7 @@ class Search:
 
     def _score(self, count: int) -> list[Candidate]:
         if count == 1:
-            return [Candidate(np.zeros(len(self.routes.features), np.intp), 0.0, 1.0)]
+            return [Candidate(np.zeros(len(self.routes.coordinates), np.intp), 0.0, 1.0)]
         partitions, values = self.routes.partitions(count), self.routes.basis.values
         agreements = np.zeros((len(partitions),) * 2)
         for i, j in zip(*np.triu_indices(len(partitions), 1), strict=True):
@@ -166,7 +166,7 @@ class Search:
         return sorted(found, key=lambda each: -each.score)
 
     def _decide(self, learned: Learned) -> Verdict:
-        m, ranked = learned.space.n_landmarks, self.ranked()
+        m, ranked = learned.features.n_landmarks, self.ranked()
         copies = np.bincount(learned.order.positions + 1)[1 : m + 1]
         if np.median(copies) > 2 and (
             m <= learned.settings.n_neighbors or not ranked or ranked[0].agreement < _NO_STRUCTURE
@@ -181,8 +181,8 @@ class Search:
         clear = confidence >= _CLEAR and best.score >= CLEAR_SCORE
         levels = self._levels(scores)
         if confidence < _BEYOND_GAUSSIAN:
-            is_gaussian = bool(learned.space.views) and looks_gaussian(
-                learned.space, learned.settings.max_sample
+            is_gaussian = bool(learned.features.views) and looks_gaussian(
+                learned.features, learned.settings.max_sample
             )
             if is_gaussian or best.agreement < _NO_STRUCTURE:
                 (best,), levels, confidence, clear = self._score(1), [1], 1.0, is_gaussian

@@ -3,25 +3,26 @@
 import numpy as np
 from scipy.special import ndtr
 
+from .._features import Features
 from .._linalg import Rows, principal_components, random_start
-from .._views import PROJECTED, Space, unprojected
+from .._scaling import PROJECTED, unprojected
 
 _DIMENSIONS = (1, 2, 4, 8)  # leading principal components that are tested together
 _LEVEL = 0.002  # for each of those tests
 _BLOCK = 256
 
 
-def looks_gaussian(space: Space, max_sample: int | None) -> bool:
+def looks_gaussian(features: Features, max_sample: int | None) -> bool:
     """Say whether z-scored views pass for Gaussian. Views scaled otherwise never do."""
-    heavy = space.weights > 0.01 * space.weights.max()
-    views = [view for view, is_heavy in zip(space.views, heavy, strict=True) if is_heavy]
+    heavy = features.weights > 0.01 * features.weights.max()
+    views = [view for view, is_heavy in zip(features.views, heavy, strict=True) if is_heavy]
     if any(view.scaler.kind not in PROJECTED or view.rows.sparse.nnz for view in views):
         return False
-    sample = np.flatnonzero(space.present(slice(None))[:, heavy].all(axis=1))[:max_sample]
+    sample = np.flatnonzero(features.present(slice(None))[:, heavy].all(axis=1))[:max_sample]
     if len(sample) < 8:
         return False
     parts = []
-    for view, weight in zip(views, space.weights[heavy], strict=True):
+    for view, weight in zip(views, features.weights[heavy], strict=True):
         rows, shrink = unprojected(view.scaler, view.rows[sample])
         parts.append(rows.dense[:, :-1] * (np.sqrt(weight) / shrink[:, None]).astype(np.float32))
     scores = _leading_scores(np.hstack(parts))

@@ -32,9 +32,9 @@ from .._linalg import (
 )
 from .._runtime import in_threads, require_memory
 
-_WALKS = 128  # random signals that are smoothed on a given graph, to stand for features
+_WALKS = 128  # random signals that are smoothed on a given graph, to stand for coordinates
 _COARSE_COMPONENTS = 40  # in which the second graph finds its neighbours
-_TIE = 1e-3  # of the density of a random graph: enough for the features to join components
+_TIE = 1e-3  # of the density of a random graph: enough for the coordinates to join components
 _MOST_SINGLE_LEAVES = 4000  # objects, for a tree over them all
 MOST_SPECTRAL = 24  # clusters, which is what the smallest basis of eigenvectors serves
 
@@ -61,20 +61,20 @@ class Routes:
     def __init__(self, learned: Learned, bases: Bases, n_threads: int) -> None:
         self.edges = edges = _compact(learned.graph.edges)
         self.basis = bases.serving(1, n_threads)
-        self.features = features = _features(learned, self.basis)
+        self.coordinates = coordinates = _coordinates(learned, self.basis)
         self.step = step = walk(edges)
-        once = step @ features
-        self.smoothed = unit_rows(features + once + step @ once)
+        once = step @ coordinates
+        self.smoothed = unit_rows(coordinates + once + step @ once)
 
         rng = np.random.default_rng(learned.settings.random_state)
         first, second, third = (reweighted(edges, rng) for _ in range(3))
         trees = (
-            lambda: graph_hierarchy(edges, leaves_of(edges), features, by_density=True),
-            lambda: graph_hierarchy(first, leaves_of(second), features, by_density=False),
+            lambda: graph_hierarchy(edges, leaves_of(edges), coordinates, by_density=True),
+            lambda: graph_hierarchy(first, leaves_of(second), coordinates, by_density=False),
             lambda: ward_hierarchy(self.smoothed, leaves_of(third)),
         )
         self.paris, self.ncut, self.ward = in_threads(lambda grow: grow(), trees, n_threads)
-        self.coarse = _neighbor_graph(features, learned.settings.n_neighbors, n_threads)
+        self.coarse = _neighbor_graph(coordinates, learned.settings.n_neighbors, n_threads)
         self._louvain: dict[float, Hierarchy] = {}
         self._resolutions = np.geomspace(0.15, 2 * finest_resolution(edges), 9).tolist()
 
@@ -125,7 +125,7 @@ class Routes:
             if resolution not in self._louvain:
                 found = louvain(graph, resolution)
                 self._louvain[resolution] = graph_hierarchy(
-                    graph, found, self.features, by_density=True
+                    graph, found, self.coordinates, by_density=True
                 )
             if self._louvain[resolution].size >= count:
                 return refine(
@@ -142,12 +142,12 @@ def reweighted(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
 
 
 def graph_hierarchy(
-    edges: sp.csr_array, leaves: np.ndarray, features: np.ndarray, *, by_density: bool
+    edges: sp.csr_array, leaves: np.ndarray, coordinates: np.ndarray, *, by_density: bool
 ) -> Hierarchy:
-    """Merge the leaves by their links, and where they have none, by their features."""
+    """Merge the leaves by their links, and where they have none, by their coordinates."""
     count = leaves.max() + 1
     require_memory(16 * count**2, f"A tree of {count} communities", "lower max_landmarks")
-    links, means = quotient(edges, leaves).tocoo(), mean_directions(features, leaves)
+    links, means = quotient(edges, leaves).tocoo(), mean_directions(coordinates, leaves)
     volumes = np.bincount(links.row, links.data, count) + 1e-9
     weighted = np.column_stack([np.ones(count), means]) * volumes[:, None]
     sums = (weighted * (_TIE / 2 / volumes.sum())) @ weighted.T
@@ -178,27 +178,27 @@ def walk(edges: sp.csr_array) -> sp.csr_array:
     )
 
 
-def _features(learned: Learned, basis: Basis) -> np.ndarray:
+def _coordinates(learned: Learned, basis: Basis) -> np.ndarray:
     """Return the leading principal components of the views, or else of short walks on the graph."""
-    found, space = basis.components, learned.space
-    if not space.views:
-        step, start = walk(learned.graph.edges), random_start(space.n_landmarks, _WALKS)
+    found, features = basis.components, learned.features
+    if not features.views:
+        step, start = walk(learned.graph.edges), random_start(features.n_landmarks, _WALKS)
         found = leading_components(
             Rows.of(unit_rows(step @ (step @ (step @ start)))), basis.vectors
         )
     elif not learned.settings.departures.regression:
-        found = leading_components(space.joint, basis.vectors)
-    features = found.scores * np.sqrt(found.variances)
+        found = leading_components(features.joint, basis.vectors)
+    coordinates = found.scores * np.sqrt(found.variances)
     return (
-        np.ascontiguousarray(features)
-        if features.size
-        else np.ones((space.n_landmarks, 1), np.float32)
+        np.ascontiguousarray(coordinates)
+        if coordinates.size
+        else np.ones((features.n_landmarks, 1), np.float32)
     )
 
 
-def _neighbor_graph(features: np.ndarray, k: int, n_threads: int) -> sp.csr_array:
+def _neighbor_graph(coordinates: np.ndarray, k: int, n_threads: int) -> sp.csr_array:
     """Link neighbours in the leading components, which pool evidence that is spread thinly."""
-    n, rows = len(features), Rows.of(unit_rows(features[:, :_COARSE_COMPONENTS]))
+    n, rows = len(coordinates), Rows.of(unit_rows(coordinates[:, :_COARSE_COMPONENTS]))
     near = most_similar(rows, rows, min(k, max(n // 5, 1)), n_threads, in_pool=True)[0]
     links = weighted_links(near, np.ones(near.shape), n)
     return _compact(links + links.T)

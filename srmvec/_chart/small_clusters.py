@@ -46,9 +46,9 @@ def set_apart(
 def _repeated_strays(learned: Learned, copies: np.ndarray) -> np.ndarray:
     """Identical rows are held as one object, which would otherwise pass for a lone outlier."""
     repeated = copies >= max(_MANY_COPIES * np.quantile(copies, 0.95), copies.sum() / 200)
-    if not (repeated.any() and learned.space.views):
+    if not (repeated.any() and learned.features.views):
         return np.empty(0, np.intp)
-    step, joint = learned.graph.transitions, learned.space.joint
+    step, joint = learned.graph.transitions, learned.features.joint
     gaps = np.maximum(1 - nearest_similarity(joint, joint, step, 1), 1e-7)
     ratios = np.where(np.diff(step.indptr) > 0, gaps / np.maximum(step @ gaps, 1e-7), np.inf)
     return np.flatnonzero(
@@ -58,9 +58,9 @@ def _repeated_strays(learned: Learned, copies: np.ndarray) -> np.ndarray:
 
 def _closed_groups(step: sp.csr_array, routes: Routes, labels: np.ndarray) -> list[Any]:
     """Return the groups of leaves that are unlike their cluster, and that it does not draw on."""
-    leaves, features = routes.paris.leaves, routes.features
-    means, hosts = mean_directions(features, leaves), contingency(leaves, labels).argmax(axis=1)
-    fits = np.einsum("ij,ij->i", means, mean_directions(features, labels)[hosts])
+    leaves, coordinates = routes.paris.leaves, routes.coordinates
+    means, hosts = mean_directions(coordinates, leaves), contingency(leaves, labels).argmax(axis=1)
+    fits = np.einsum("ij,ij->i", means, mean_directions(coordinates, labels)[hosts])
     strays = np.flatnonzero(fits < _ALIKE * np.median(fits[leaves]))
     if not strays.size:
         return []
@@ -73,7 +73,7 @@ def _closed_groups(step: sp.csr_array, routes: Routes, labels: np.ndarray) -> li
         if (
             is_closed
             and (host & ~own).any()
-            and _valley_width(features[host & ~own], features[own]) > _WIDE
+            and _valley_width(coordinates[host & ~own], coordinates[own]) > _WIDE
         ):
             found.append(np.flatnonzero(own))
     return found
@@ -99,7 +99,7 @@ def _loose_parts(routes: Routes, members: np.ndarray) -> list[np.ndarray]:
     leaves = np.unique(routes.paris.leaves[members], return_inverse=True)[1]
     if not leaves.any():
         return []
-    edges, x = routes.edges[members][:, members], routes.features[members]
+    edges, x = routes.edges[members][:, members], routes.coordinates[members]
     halves = graph_hierarchy(edges, leaves, x, by_density=False).cut(2)
     halves = refine(edges, halves, 0, keep_count=True)
     sizes = np.bincount(halves)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._api import cluster, decision_chart, learn_affinity
+from .._input import Views
 from .._result import Affinity, Clustering, DecisionChart, fitted_state
-from .._views import Views
 from ..io._saved.archive import load
 from .assignments import as_cell
 from .flags import LEARNING, READING, flag, given

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from .._runtime import Option, Row
-from .._views import SCALINGS
+from .._scaling import SCALINGS
 
 READING: tuple[str, ...] = (
     "ids",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse as sp
 
-from .._views import Matrix
+from .._input import Matrix
 
 _BLOCK_ENTRIES = 1 << 20
 

@@ -9,7 +9,7 @@ from .._runtime import require
 def sample_rows(result: Clustering, most: int, rng: np.random.Generator) -> np.ndarray:
     """Choose distinct landmarks: the centres that are among them, and then others at random."""
     learned = fitted_state(result).learned
-    order, m = learned.order, learned.space.n_landmarks
+    order, m = learned.order, learned.features.n_landmarks
     centers = order.positions[result.centers]
     others = rng.permutation(np.setdiff1d(np.arange(m), centers))
     return order.rows[np.concatenate([centers[centers < m], others])[:most]]

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._input import Matrix, check_views
 from .._result import Clustering
 from .._runtime import Message, Option, check_type, check_whole, require
-from .._views import COUNTED, Matrix, check_views
+from .._scaling import COUNTED
 from .auroc import group_statistics
 from .matching import has_data, rows_in
 

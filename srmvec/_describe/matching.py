@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._input import is_columnar
 from .._result import Clustering, fitted_state
 from .._runtime import require, warn
-from .._views import is_columnar
 from .._wording import cluster_words
 
 

@@ -99,8 +99,8 @@ class Bases:
 
     def serving(self, n_clusters: int, n_threads: int) -> Basis:
         """Return a basis that serves up to `n_clusters`."""
-        space, edges = self._source.space, self._source.graph.edges
-        size, m = _FEWEST_EIGENVECTORS, space.n_landmarks
+        features, edges = self._source.features, self._source.graph.edges
+        size, m = _FEWEST_EIGENVECTORS, features.n_landmarks
         while size < 2 * n_clusters + 10:
             size += size // 2
         if (size := min(size, m)) not in self._by_size:
@@ -108,7 +108,7 @@ class Bases:
             require_memory(64 * m * size, what, "ask for fewer clusters, or lower max_landmarks")
             values, vectors = lowest_eigenpairs(edges, size, n_threads)
             regress = self._source.settings.departures.regression
-            rows = space.joint if regress else Rows.of(np.empty((m, 0)))
+            rows = features.joint if regress else Rows.of(np.empty((m, 0)))
             self._by_size[size] = Basis(values, vectors, leading_components(rows, vectors))
         return self._by_size[size]
 

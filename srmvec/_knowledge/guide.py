@@ -49,9 +49,9 @@ def guide(learned: Learned, search: Search, knowledge: Knowledge, count: int | N
     if count is not None:
         base = choose(search.candidates(count))
     elif not scored or (search.verdict.levels == (1,) and not on_graph.cannot.size):
-        base = search.candidates(min(1 + bool(on_graph.cannot.size), len(search.routes.features)))[
-            0
-        ]
+        base = search.candidates(
+            min(1 + bool(on_graph.cannot.size), len(search.routes.coordinates))
+        )[0]
     else:
         base = choose(search.ranked())
     contradicted = np.empty(0, np.intp)
@@ -78,7 +78,7 @@ def best_questions(
     learned: Learned, search: Search, knowledge: Knowledge, margin: np.ndarray, count: int
 ) -> np.ndarray:
     """Return the rows whose labels would help most, given each row's margin."""
-    landmark, rows = _landmarks(learned), learned.order.rows[: learned.space.n_landmarks]
+    landmark, rows = _landmarks(learned), learned.order.rows[: learned.features.n_landmarks]
     on_graph, landmark = knowledge.among(landmark >= 0), landmark[landmark >= 0]
     kernel = Kernel(search, _rescored(search.ranked(), on_graph, landmark) or search.candidates(1))
     labelled = landmark[on_graph.rows]
@@ -96,7 +96,7 @@ def best_questions(
 
 def _landmarks(learned: Learned) -> np.ndarray:
     """Return the landmark that each row is, or draws on most; or -1 for a row with no data."""
-    m = learned.space.n_landmarks
+    m = learned.features.n_landmarks
     nearest = greatest_entries(learned.graph.links[m:], 1)[0][:, 0]
     return np.concatenate([np.arange(m), nearest, [-1]])[learned.order.positions]
 

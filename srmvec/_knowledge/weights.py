@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._features import Features, Order
 from .._linalg import similarities
-from .._views import Order, Space
 from .given import Knowledge
 
 _MOST_TRUST = 4.0
 _PAIRS = 2048  # compared at a time
 
 
-def reweigh(space: Space, order: Order, knowledge: Knowledge, n_threads: int) -> Space:
+def reweigh(features: Features, order: Order, knowledge: Knowledge, n_threads: int) -> Features:
     """Scale each view's weight by how well it ranks the pairs, the more so the more there are."""
     pairs, together = knowledge.pairs()
-    pairs, scores = order.positions[pairs], np.full(len(space.views), np.nan)
-    for s, view in enumerate(space.views):
+    pairs, scores = order.positions[pairs], np.full(len(features.views), np.nan)
+    for s, view in enumerate(features.views):
         own = ((pairs >= 0) & view.present[pairs]).all(axis=1)
         yes, no = together[own].sum(), (~together[own]).sum()
         if yes and no:
@@ -31,7 +31,7 @@ def reweigh(space: Space, order: Order, knowledge: Knowledge, n_threads: int) ->
                 2 * (alike.argsort().argsort()[together[own]].mean() - (yes - 1) / 2) / no - 1
             )
     if np.isnan(scores).all():
-        return space
+        return features
     trust = min(_MOST_TRUST, np.sqrt(min(together.sum(), (~together).sum())))
-    weights = space.weights * np.exp(trust * np.nan_to_num(scores - np.nanmean(scores)))
-    return replace(space, weights=weights / weights.sum())
+    weights = features.weights * np.exp(trust * np.nan_to_num(scores - np.nanmean(scores)))
+    return replace(features, weights=weights / weights.sum())

@@ -7,10 +7,10 @@ from scipy import sparse as sp
 
 from .._affinity import Learned, batches
 from .._distance import Embedding
+from .._features import telling_shares
 from .._linalg import side_by_side
 from .._runtime import ConvergenceWarning, in_threads, progress_bar, warn
 from .._settings import Settings
-from .._views import telling_shares
 from .families import choose_focal, is_solved, require_room_for_masses
 from .focal import FocalKind, focal_sets
 from .initial_masses import NestedSets, Ranked
@@ -56,8 +56,8 @@ def fit_partition(
 
     The solution has sparse masses for each of the user's rows.
     """
-    space, positions, embedding = learned.space, learned.order.positions, plan.embedding
-    n, m, u = len(positions), space.n_landmarks, len(plan.centers)
+    features, positions, embedding = learned.features, learned.order.positions, plan.embedding
+    n, m, u = len(positions), features.n_landmarks, len(plan.centers)
     solved = plan.prototypes is not None or is_solved(u, settings)
     fitted = np.union1d(np.arange(m), centers := positions[plan.centers])
     pinned, z = np.searchsorted(fitted, centers), embed_objects(learned, embedding, fitted)
@@ -87,8 +87,10 @@ def fit_partition(
         focal,
         solution.masses[:m] if solved else None,
         solution.rho,
-        measure_extents(space, fitted, labels, n_threads) if settings.departures.outliers else (),
-        telling_shares(space, labels[:m], settings.max_sample, n_threads),
+        measure_extents(features, fitted, labels, n_threads)
+        if settings.departures.outliers
+        else (),
+        telling_shares(features, labels[:m], settings.max_sample, n_threads),
     )
     own = sp.csr_array(solution.masses)
     distinct = _distinct_masses(learned, model, own, labels, n_threads, progress)
@@ -104,16 +106,18 @@ def _distinct_masses(
     progress: bool | None,
 ) -> list[sp.csr_array]:
     """Discount the landmarks' masses and place the other objects, batch by batch."""
-    space, links = learned.space, learned.graph.links
+    features, links = learned.features, learned.graph.links
     n_distinct, m = links.shape
     placer = Placer(learned, model) if n_distinct > m else None
 
     def masses_of(batch: slice) -> sp.csr_array:
-        views, present = space.rows(batch), space.present(batch)
+        views, present = features.rows(batch), features.present(batch)
         if placer and batch.start >= m:
             return placer(views, present, links[batch]).masses
-        far = far_views(space, model.extents, views, labels[batch])
-        return model.discount(fitted[batch], space, outlier_scores(space, far, present), present)
+        far = far_views(features, model.extents, views, labels[batch])
+        return model.discount(
+            fitted[batch], features, outlier_scores(features, far, present), present
+        )
 
     parts = batches(0, m) + batches(m, n_distinct)
     return list(
@@ -133,10 +137,10 @@ def _by_row(distinct: list[sp.csr_array], positions: np.ndarray, plan: Plan) -> 
 
 def embed_objects(learned: Learned, embedding: Embedding, objects: np.ndarray) -> np.ndarray:
     """Return the z of the landmarks, and then of those of `objects` that are no landmarks."""
-    space, others = learned.space, objects[objects >= learned.space.n_landmarks]
+    features, others = learned.features, objects[objects >= learned.features.n_landmarks]
     if not others.size:
         return embedding.z
-    joint = side_by_side(space.rows(others), space.weights)
+    joint = side_by_side(features.rows(others), features.weights)
     extended = embedding.extend(learned.graph.links[others], joint)
     return np.vstack([embedding.z, extended], dtype=np.float32)
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._distance import Embedding
+from .._features import Features
 from .._kernels.simplex import projected_step
 from .._linalg import Rows, side_by_side, weighted_links
-from .._views import Space
 from .focal import meeting_mass, meets_of
 from .initial_masses import NestedSets, Ranked, contrast, possibilities
 from .outliers import Extent
@@ -82,13 +82,13 @@ class Model:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def extend(
-        self, space: Space, links: sp.csr_array, views: Sequence[Rows]
+        self, features: Features, links: sp.csr_array, views: Sequence[Rows]
     ) -> tuple[sp.csr_array, np.ndarray]:
         """Return the masses of objects with these rows of W, and the likeliest cluster of each."""
         if self.masses is None:
             ranked = rank_roots(links @ self._roots)
             return self._nested.masses(ranked), ranked.order[:, 0]
-        z = self.embedding.extend(links, side_by_side(views, space.weights))
+        z = self.embedding.extend(links, side_by_side(views, features.weights))
         ranked = Ranked.of(cluster_possibilities(z, self._towards))
         masses = self._nested.masses(ranked)
         if self.focal.shape[1] > 1:
@@ -116,10 +116,10 @@ class Model:
         return masses
 
     def discount(
-        self, masses: sp.csr_array, space: Space, outlying: np.ndarray, present: np.ndarray
+        self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray
     ) -> sp.csr_array:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        lacking = np.minimum(~present @ space.weights, 1) ** 2
+        lacking = np.minimum(~present @ features.weights, 1) ** 2
         if self.telling.any():
             # Views fail independently, so those of an object all fail with the product's chance.
             failing = np.log1p(-self.telling)

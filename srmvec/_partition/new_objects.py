@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned, batches, reconstruct_others
+from .._features import Features, match_views, scale_new
+from .._input import Views
 from .._linalg import Rows
 from .._runtime import in_threads, progress_bar, require_memory, warn
-from .._views import Space, Views, match_views, scale_new
 from .families import bytes_per_object
 from .model import Model
 from .outliers import usual_distances
@@ -27,13 +28,17 @@ def predict_masses(
     check_cohort: bool = True,
 ) -> sp.csr_array:
     """Return the masses of new objects, with a warning if they do not fit as a whole."""
-    space, n, matched = learned.space, len(given.present), match_views(learned.space, given)
+    features, n, matched = (
+        learned.features,
+        len(given.present),
+        match_views(learned.features, given),
+    )
     need = n * bytes_per_object(len(model.focal), is_solved=model.masses is not None)
     require_memory(need, f"Predicting {n} objects", "predict fewer at a time")
     placer, cohort = Placer(learned, model), []
 
     def place(batch: slice) -> sp.csr_array:
-        views, present = scale_new(space, matched, batch, 1)
+        views, present = scale_new(features, matched, batch, 1)
         placed = placer(views, present, reconstruct_others(learned, views))
         if check_cohort and model.extents and not batch.start:
             cohort.append((views, present, placed))
@@ -44,16 +49,16 @@ def predict_masses(
         progress_bar(in_threads(place, parts, n_threads), "Predicting", progress, len(parts))
     )
     if cohort:
-        _check_cohort(space, model, *cohort[0])
+        _check_cohort(features, model, *cohort[0])
     return sp.csr_array(sp.vstack(masses))
 
 
 def _check_cohort(
-    space: Space, model: Model, views: Sequence[Rows], present: np.ndarray, placed: Placed
+    features: Features, model: Model, views: Sequence[Rows], present: np.ndarray, placed: Placed
 ) -> None:
     _, far, outlying = placed
     odd = []
-    for s, (view, rows) in enumerate(zip(space.views, views, strict=True)):
+    for s, (view, rows) in enumerate(zip(features.views, views, strict=True)):
         if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():
             fitted = view.rows[np.flatnonzero(view.present)[:2000]]
             # In smaller units, distinct objects all fall on one point.

@@ -11,9 +11,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned
+from .._features import Features, View
 from .._linalg import Rows, nearest_similarity, side_by_side
 from .._runtime import in_threads
-from .._views import Scaler, Space, View, unprojected
+from .._scaling import Scaler, unprojected
 
 _RAMP = (3.0, 7.0)  # spreads beyond the median over which an object turns into an outlier
 _LEAST_SPREAD = 0.1  # as a share of the median
@@ -31,10 +32,10 @@ class Extent:
 
 
 def measure_extents(
-    space: Space, objects: np.ndarray, labels: np.ndarray, n_threads: int
+    features: Features, objects: np.ndarray, labels: np.ndarray, n_threads: int
 ) -> tuple[Extent, ...]:
     """Describe the clusters of these objects, which are in rising order, view by view."""
-    return tuple(in_threads(lambda view: _extent(view, objects, labels), space.views, n_threads))
+    return tuple(in_threads(lambda view: _extent(view, objects, labels), features.views, n_threads))
 
 
 def _extent(view: View, objects: np.ndarray, labels: np.ndarray) -> Extent:
@@ -60,14 +61,14 @@ def _extent(view: View, objects: np.ndarray, labels: np.ndarray) -> Extent:
 
 
 def far_views(
-    space: Space, extents: Sequence[Extent], views: Sequence[Rows], likeliest: np.ndarray
+    features: Features, extents: Sequence[Extent], views: Sequence[Rows], likeliest: np.ndarray
 ) -> np.ndarray:
     """Say for each object and view how far out it is, from 0 to 1.
 
     One that is near enough to the mean of its `likeliest` cluster is compared with no other.
     """
     far = np.zeros((len(likeliest), len(views)))
-    for s, (view, extent, rows) in enumerate(zip(space.views, extents, views, strict=False)):
+    for s, (view, extent, rows) in enumerate(zip(features.views, extents, views, strict=False)):
         flat, shrink = unprojected(view.scaler, rows)
         squares = flat.squared_norms() / shrink**2 + extent.gram.diagonal()[likeliest]
         squares -= 2 * flat.along_own(extent.means, likeliest) / shrink
@@ -85,9 +86,9 @@ def usual_distances(scaler: Scaler, extent: Extent, rows: Rows) -> np.ndarray:
     return gaps / (extent.median[nearest] + 0.01)
 
 
-def outlier_scores(space: Space, far: np.ndarray, present: np.ndarray) -> np.ndarray:
+def outlier_scores(features: Features, far: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Return the weighted share of each object's views in which it is far from every cluster."""
-    weights = present * space.weights
+    weights = present * features.weights
     return (far * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
 
 
@@ -115,22 +116,24 @@ def _gaps(
 
 def least_likeness(learned: Learned) -> float:
     """Return the likeness to the nearest landmark that hardly any landmark falls short of."""
-    space = learned.space
-    sample = slice(min(space.n_landmarks, learned.settings.max_sample or space.n_landmarks))
-    usual = _likeness(space.joint[sample], space, learned.graph.links[sample])
+    features = learned.features
+    sample = slice(min(features.n_landmarks, learned.settings.max_sample or features.n_landmarks))
+    usual = _likeness(features.joint[sample], features, learned.graph.links[sample])
     return float(min(np.quantile(usual, 0.01), 0.7 * np.median(usual)))
 
 
-def novelty(space: Space, views: Sequence[Rows], links: sp.csr_array, least: float) -> np.ndarray:
+def novelty(
+    features: Features, views: Sequence[Rows], links: sp.csr_array, least: float
+) -> np.ndarray:
     """Rate from 0 to 1 how much less like any landmark an object is than they are like each other.
 
     In many dimensions every object is about as far from the clusters' means, so that only this
     can tell a new kind.
     """
-    own = _likeness(side_by_side(views, space.weights), space, links)
+    own = _likeness(side_by_side(views, features.weights), features, links)
     return np.interp(own, (0.8 * least, 1.2 * least), (1, 0))
 
 
-def _likeness(rows: Rows, space: Space, links: sp.csr_array) -> np.ndarray:
+def _likeness(rows: Rows, features: Features, links: sp.csr_array) -> np.ndarray:
     lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
-    return nearest_similarity(rows, space.joint, links, 1) / lengths
+    return nearest_similarity(rows, features.joint, links, 1) / lengths

@@ -24,16 +24,16 @@ class Placer:
     """Places a batch of objects on one thread. Several threads may call it at once."""
 
     def __init__(self, learned: Learned, model: Model) -> None:
-        self._space, self._fitted = learned.space, model
+        self._space, self._fitted = learned.features, model
         self._least = least_likeness(learned) if model.extents else 0.0
 
     def __call__(self, views: Sequence[Rows], present: np.ndarray, links: sp.csr_array) -> Placed:
         """Place the objects that have these scaled views and these rows of W."""
-        space, model = self._space, self._fitted
-        masses, likeliest = model.extend(space, links, views)
-        far = far_views(space, model.extents, views, likeliest)
-        outlying = outlier_scores(space, far, present)
+        features, model = self._space, self._fitted
+        masses, likeliest = model.extend(features, links, views)
+        far = far_views(features, model.extents, views, likeliest)
+        outlying = outlier_scores(features, far, present)
         if self._least > 0:
-            novel = novelty(space, views, links, self._least) * present.any(axis=1)
+            novel = novelty(features, views, links, self._least) * present.any(axis=1)
             outlying = np.maximum(outlying, novel)
-        return Placed(model.discount(masses, space, outlying, present), far, outlying)
+        return Placed(model.discount(masses, features, outlying, present), far, outlying)

@@ -27,7 +27,7 @@ def object_names(level: Clustering, rows: np.ndarray) -> list[str]:
 
 def views(result: Clustering) -> list[tuple[str, float, str, str]]:
     """List each view's name, weight and scaling, and the reason for that scaling."""
-    given = sorted(fitted_state(result).learned.space.views, key=lambda view: view.position)
+    given = sorted(fitted_state(result).learned.features.views, key=lambda view: view.position)
     return [
         (brief(view.name), weight, view.scaler.kind, view.scaler.reason)
         for view, weight in zip(given, result.view_weights, strict=True)

@@ -68,7 +68,7 @@ def cautions(level: Clustering, objects: Any, compared: Any) -> list[str]:
         found.append(f"Clusters of fewer than {_TINY} objects: {_listed(titles[tiny])}.")
     if (share := (objects["size"] != 1).mean()) > 0.25:
         found.append(f"{share:.0%} of the objects belong to no single cluster.")
-    if unused := [v.name for v in state.learned.space.views if v.scaler.kind == "unused"]:
+    if unused := [v.name for v in state.learned.features.views if v.scaler.kind == "unused"]:
         found.append(f"Views that were left out: {_listed(map(brief, unused))}.")
     if empty := (~has_data(level)).sum():
         found.append(f"Objects with no data, whose labels mean nothing: {empty:,}.")
@@ -76,7 +76,7 @@ def cautions(level: Clustering, objects: Any, compared: Any) -> list[str]:
         named = _listed(map(brief, object_words(state.contradicted, level.ids)))
         found.append(f"Objects whose known label the data contradict: {named}.")
     if "landmarks" in level.approximations:
-        m = state.learned.space.n_landmarks
+        m = state.learned.features.n_landmarks
         found.append(f"A sample of {m:,} objects was clustered, so rare groups may be missed.")
     if not (level.affinity.converged and level.partition.converged):
         found.append("A solver stopped before it converged.")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import BATCH
-from .._views import Table, Views, check_values
+from .._input import Table, Views, check_values
 from ._sources import Layout, LazyViews
 
 _BLOCK_ENTRIES = 1 << 23

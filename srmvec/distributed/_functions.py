@@ -66,6 +66,6 @@ def predict(result: Clustering, new_views: Any) -> LazyPartition:
     """
     if isinstance(result, LazyPartition):
         result = result.result
-    if not fitted_state(result).learned.space.views:
+    if not fitted_state(result).learned.features.views:
         raise ValueError("a result from a precomputed matrix has no views to compare objects in")
     return LazyPartition(*place(result, open_views(new_views), np.empty(0, np.intp)), result)

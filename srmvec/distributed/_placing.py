@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned
+from .._features import match_views
 from .._partition import Model, predict_masses
 from .._result import Clustering, CredalPartition, fitted_state
 from .._runtime import single_blas
-from .._views import match_views
 from ._blocks import as_views, check_block, row_blocks
 from ._sources import Layout, LazyViews
 
@@ -35,7 +35,9 @@ def place(result: Clustering, lazy: LazyViews, rows: np.ndarray) -> tuple[Any, A
 
     (learned, model, *_), layout = fitted_state(result), lazy.layout
     no_rows = [np.empty((0, width)) for width in layout.widths]
-    match_views(learned.space, as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
+    match_views(
+        learned.features, as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool))
+    )
     own = replace(result.partition, masses=result.partition.sparse_masses[: len(rows)], ids=None)
     fit = _shipped(_Fit(layout, learned.of_landmarks(), model, own, rows))
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import LEAST_POOL, POOL
-from .._views import Views, report_absent, report_gaps
+from .._input import Views, report_absent, report_gaps
 from ._blocks import as_views, check_block, row_blocks
 from ._sources import Layout, LazyViews
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._input import by_name, is_counted, is_instance
 from .._runtime import require
-from .._views import by_name, is_counted, is_instance
 
 
 class Layout(NamedTuple):

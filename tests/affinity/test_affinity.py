@@ -80,7 +80,7 @@ def test_the_objective_is_the_stated_one_and_is_minimised(views, options, k):
 
 def test_a_fraction_of_the_dimensions_is_compared():
     x = np.random.default_rng(0).normal(size=(N, 1)) + np.random.default_rng(1).random((N, 20))
-    (view,) = srmvec.learn_affinity(x, beta=1, dimension_fraction=0.3)._learned.space.views
+    (view,) = srmvec.learn_affinity(x, beta=1, dimension_fraction=0.3)._learned.features.views
     assert (view.metric.diagonal() > 1).sum() == 6
 
 

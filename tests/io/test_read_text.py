@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from srmvec._views.input import check_views
+from srmvec._input.views import check_views
 from srmvec.io import read_views
 
 NAN = np.nan

@@ -54,11 +54,11 @@ def test_placed_masses_are_optimal_for_each_object(u, kind):
     x = 2.5 * np.eye(u)[np.arange(160) % u] + rng.normal(size=(160, u))
     result = srmvec.cluster(x, n_clusters=u, focal_sets=kind, max_landmarks=100)
     learned, model = result.affinity._learned, result._model
-    space, links = learned.space, learned.graph.links[100:]
-    views = space.rows(slice(100, None))
-    masses = model.extend(space, links, views)[0].toarray()
+    features, links = learned.features, learned.graph.links[100:]
+    views = features.rows(slice(100, None))
+    masses = model.extend(features, links, views)[0].toarray()
 
-    z = model.embedding.extend(links, side_by_side(views, space.weights))
+    z = model.embedding.extend(links, side_by_side(views, features.weights))
     start = nested_masses(cluster_possibilities(z, None), model.focal)
     conflicts = model.masses @ ~(model.focal @ model.focal.T)
     slope, intercept = model.rho

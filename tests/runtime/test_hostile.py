@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import srmvec
 from srmvec._affinity.graph import bytes_for_graph
+from srmvec._input import check_views
 from srmvec._kernels.build_info import OPENMP
 from srmvec._runtime import single_blas
 from srmvec._settings import from_preset
-from srmvec._views import check_views
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 

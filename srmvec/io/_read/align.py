@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._input import LabelledSparse, Table, join_tables, scatter_rows
 from ..._runtime import Message, Option, require, warn
-from ..._views import LabelledSparse, Table, join_tables, scatter_rows
 from .roles import Contents
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..._input import is_counted
 from ..._runtime import Message, Option, require
-from ..._views import is_counted
 from .._limits import Budget, RefusedError, reporting_damage
 from .hdf5 import measured_node
 from .roles import LABELS, Contents, Request, is_named, labelled_sparse

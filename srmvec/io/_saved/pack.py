@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
+from ..._features import View
 from ..._result import Clustering, fitted_state
-from ..._views import View
 from .ids import encode_id
 
 # Listed, not read off the class, so that a new setting cannot change the format unnoticed.
@@ -35,12 +35,12 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
     """Return what goes into JSON, and what goes into .npy members."""
     learned, model, knowledge, contradicted = fitted_state(result)
     affinity, chart, partition = result.affinity, result.chart, result.partition
-    space, ids = learned.space, affinity.ids
+    features, ids = learned.features, affinity.ids
     manifest: dict[str, Any] = {
         "settings": {name: getattr(learned.settings, name) for name in SETTINGS},
         "ids": None,
         "views": [],
-        "views_named": space.named,
+        "views_named": features.named,
         "has_extents": bool(model.extents),
         "affinity_converged": bool(affinity.converged),
         "partition_converged": bool(partition.converged),
@@ -95,9 +95,9 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         manifest["ids"] = [encode_id(value) for value in ids]
     elif ids is not None:
         manifest["ids"], arrays["ids"] = "array", ids
-    if space.views:
-        arrays["affinity/view_shares"] = space.weights
-        for s, view in enumerate(space.views):
+    if features.views:
+        arrays["affinity/view_shares"] = features.weights
+        for s, view in enumerate(features.views):
             manifest["views"].append(_describe(view))
             arrays |= _view_arrays(f"views/{s}", view)
     for s, extent in enumerate(model.extents):

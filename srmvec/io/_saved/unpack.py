@@ -12,13 +12,14 @@ from scipy import sparse as sp
 
 from ..._affinity import Graph, Learned
 from ..._distance import Embedding
+from ..._features import Features, Order, View
 from ..._knowledge import Knowledge
 from ..._linalg import Rows
 from ..._partition import Extent, Model, focal_sets
 from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
 from ..._runtime import check_choice
+from ..._scaling import SCALINGS, Scaler
 from ..._settings import Settings, from_preset, override
-from ..._views import SCALINGS, Order, Scaler, Space, View
 from .fields import Fields, entry, expect
 from .ids import decode_id
 from .pack import SETTINGS
@@ -37,7 +38,7 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     knowledge = _knowledge(manifest, fields, n)
     expect(len(knowledge.names) <= u, "there are more classes than clusters")
     partition = _partition(manifest, fields, (n, u), ids, knowledge.cluster_names(u))
-    model = _model(manifest, fields, learned.space, partition)
+    model = _model(manifest, fields, learned.features, partition)
     state = FittedState(learned, model, knowledge, fields.indices("known/contradicted", (None,), n))
     linkage = stability = None
     if entry(manifest, "has_tree", bool):
@@ -78,7 +79,7 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
     )
     links = fields.sparse("affinity/links", (n_distinct, m), _TINY, 1e100)
 
-    space, weights = Space((), np.empty(0), m, False), np.empty(0)
+    features, weights = Features((), np.empty(0), m, False), np.empty(0)
     if records := entry(manifest, "views", list):
         p = len(records)
         views = tuple(
@@ -87,7 +88,7 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
         expect(sorted(view.position for view in views) == list(range(p)), "views share a position")
         expect(len({view.name for view in views}) == p, "views share a name")
         shares = fields.shares("affinity/view_shares", (p,))
-        space = Space(views, shares, m, entry(manifest, "views_named", bool))
+        features = Features(views, shares, m, entry(manifest, "views_named", bool))
         weights = fields.shares("affinity/view_weights", (p,))
     else:
         expect(m == n_distinct, "there are landmarks but no views")
@@ -95,8 +96,8 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
     return Learned(
         settings=settings,
         order=Order(firsts, positions),
-        space=space,
-        graph=Graph.of(links.astype(float, copy=False), space, settings),
+        features=features,
+        graph=Graph.of(links.astype(float, copy=False), features, settings),
         view_weights=weights,
         trace=fields.reals("affinity/trace", (None,)),
         converged=entry(manifest, "affinity_converged", bool),
@@ -223,10 +224,10 @@ def _partition(
 
 
 def _model(
-    manifest: dict[str, Any], fields: Fields, space: Space, partition: CredalPartition
+    manifest: dict[str, Any], fields: Fields, features: Features, partition: CredalPartition
 ) -> Model:
-    m, (f, u) = space.n_landmarks, partition.focal_sets.shape
-    widths = [view.rows.width for view in space.views]
+    m, (f, u) = features.n_landmarks, partition.focal_sets.shape
+    widths = [view.rows.width for view in features.views]
     z = fields.reals("model/z", (m, None), *_UNIT)
     slopes = fields.reals("model/slopes", (None, z.shape[1]), *_SCALED)
     embedding = Embedding(

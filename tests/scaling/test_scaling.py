@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from srmvec._views.input import check_views
-from srmvec._views.scaling import scale_view
+from srmvec._input.views import check_views
+from srmvec._scaling.scaling import scale_view
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*scattered NaN")
 seeds = st.integers(0, 10_000)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse as sp
 
+from .._input import Matrix
 from .._linalg import Rows
 from .._runtime import Message, Option
 from .blocks import as_csr, row_blocks
-from .input import Matrix
 
 # Each but "none" ends in unit rows. docs/input.md says what each is for.
 COUNTED = ("counts", "depth")

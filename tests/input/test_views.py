@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from srmvec._views.input import check_views
+from srmvec._input.views import check_views
 
 A = np.arange(12.0).reshape(4, 3)
 B = np.arange(8).reshape(4, 2)
@@ -280,7 +280,7 @@ def test_bad_types(views, message):
 
 def test_arrays_need_no_pandas(tmp_path):
     code = (
-        "import sys; from srmvec._views import check_views; check_views([[1, 2]]);"
+        "import sys; from srmvec._input import check_views; check_views([[1, 2]]);"
         "assert not {'pandas', 'anndata', 'mudata'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import srmvec
-from srmvec._views.columns import fitted_columns
-from srmvec._views.input import check_views
+from srmvec._input.columns import fitted_columns
+from srmvec._input.views import check_views
 
 NAN = np.nan
 SITES = ["s", "n", None, "s", "n", "s"]

@@ -16,8 +16,8 @@ from scipy import sparse
 
 import srmvec
 from srmvec._affinity.precomputed import check_square
-from srmvec._views.input import check_views
-from srmvec._views.join import ids_to_index
+from srmvec._input.join import ids_to_index
+from srmvec._input.views import check_views
 
 TRUTH = np.arange(60) % 3
 X = 6 * np.eye(3)[TRUTH] + np.random.default_rng(0).normal(size=(60, 3))

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._runtime import warn
 from .frames import level_name
-from .input import Matrix, Views
+from .views import Matrix, Views
 
 
 def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix:

@@ -17,10 +17,10 @@ from ._chart import (
     typical_centers,
 )
 from ._distance import Bases, Embedding, best_embedding
+from ._features import Order
 from ._knowledge import Knowledge, guide
 from ._linalg import kmeans, unit_rows
 from ._partition import Plan, embed_objects
-from ._views import Order
 
 
 class Workspace:
@@ -85,7 +85,7 @@ def plan_around(work: Workspace, rows: np.ndarray, n_threads: int, progress: boo
         learned.order.positions[rows],
         np.full(len(learned.order.positions), -1),
     )
-    if len(centers) > (m := learned.space.n_landmarks):
+    if len(centers) > (m := learned.features.n_landmarks):
         raise ValueError(f"there are {len(centers)} centres but {m} landmarks: raise max_landmarks")
     if not _follows_peaks(work, len(rows), n_threads):
         found = labels_around(learned, search, centers)
@@ -134,9 +134,9 @@ def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
     objects, first = objects[objects >= 0], first[objects >= 0]
     order = Order(first, np.where(positions >= 0, np.searchsorted(objects, positions), -1))
     settings = learned.settings
-    space = learned.space.among(objects, settings.max_landmarks, n_threads)
-    if not space.views:
-        graph = Graph.of(learned.graph.links[objects][:, objects], space, settings)
-        return replace(learned, order=order, space=space, graph=graph)
-    again = learn_graph(space, order, replace(settings, weighting="given"), n_threads, False)
+    features = learned.features.among(objects, settings.max_landmarks, n_threads)
+    if not features.views:
+        graph = Graph.of(learned.graph.links[objects][:, objects], features, settings)
+        return replace(learned, order=order, features=features, graph=graph)
+    again = learn_graph(features, order, replace(settings, weighting="given"), n_threads, False)
     return replace(again, settings=settings)

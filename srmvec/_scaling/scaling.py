@@ -7,12 +7,12 @@ from functools import cache, partial
 import numpy as np
 from scipy import sparse as sp
 
+from .._input import Matrix
 from .._linalg import Rows
 from .._runtime import Message, Option, require_memory
 from .blocks import as_csr, count_nonzero, row_blocks
+from .choice import FEWEST_COUNTED, SAMPLE, Choice, Sample, choose_for_dense, even_sample
 from .depth import depth_direction, log_base_of_counts
-from .evidence import FEWEST_COUNTED, SAMPLE, Choice, Sample, choose_for_dense, even_sample
-from .input import Matrix
 from .scaler import COUNTED, PROJECTED, UNSCALED_RANGE, Scaler, unprojected
 
 _SPARSE_BELOW = 0.2  # share of entries that are not zero

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._input import Matrix
 from .._linalg import VALLEY, own_valley, unit_rows
 from .blocks import row_blocks
 from .depth import FEWEST_WITH_DEPTH, log_base_of_counts
-from .input import Matrix
 
 SAMPLE = 400  # objects
 _PROBES = 2048  # columns that every other is correlated with

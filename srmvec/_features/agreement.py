@@ -19,7 +19,7 @@ from .._linalg import (
     unit_rows,
     weighted_links,
 )
-from .scaler import Scaler, flattened
+from .._scaling import Scaler, flattened
 
 _NEIGHBORS = 15
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view

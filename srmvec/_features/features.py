@@ -9,16 +9,15 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from .._input import Views
 from .._linalg import Rows, side_by_side
 from .._runtime import Message, check_choice, check_real, in_threads, warn
+from .._scaling import SCALINGS, Scaler, scale_view
 from .._settings import Settings
 from .agreement import weigh_views
 from .imputation import impute
-from .input import Views
 from .order import Order, object_keys, object_order, view_order
 from .placeholders import find_placeholders, without_placeholders
-from .scaler import SCALINGS, Scaler
-from .scaling import scale_view
 
 _LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
 
@@ -42,7 +41,7 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class Features:
     """The views in canonical order, and the weight of each in the similarity of two objects.
 
     Only the first `n_landmarks` objects reconstruct others. A precomputed matrix has no views.
@@ -70,8 +69,8 @@ class Space:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
         return np.column_stack([view.present[objects] for view in self.views])
 
-    def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Space":
-        """Return the space of some objects alone."""
+    def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Features":
+        """Return the features of some objects alone."""
         m = min(len(objects), max_landmarks) if self.views and max_landmarks else len(objects)
         return replace(self, views=tuple(_among(self.views, objects, n_threads)), n_landmarks=m)
 
@@ -80,9 +79,9 @@ class Space:
         return np.asarray(per_view)[..., np.argsort([view.position for view in self.views])]
 
 
-def build_space(
+def build_features(
     given: Views, scaling: Any, view_weights: Any, settings: Settings, n_threads: int
-) -> tuple[Space, Order]:
+) -> tuple[Features, Order]:
     """Scale, order, weigh and complete the views."""
     kinds = _per_view("scaling", scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
@@ -112,7 +111,7 @@ def build_space(
     m = min(len(present), settings.max_landmarks or len(present))
     rows = impute(rows, present, shares, ([own[:m] for own in rows], present[:m]), n_threads)
     complete = tuple(replace(view, rows=own) for view, own in zip(views, rows, strict=True))
-    return Space(complete, shares, m, given.named), order
+    return Features(complete, shares, m, given.named), order
 
 
 def _scale(given: Views, s: int, kind: str) -> View:

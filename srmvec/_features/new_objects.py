@@ -2,20 +2,19 @@
 
 import numpy as np
 
+from .._input import Matrix, Views, fitted_columns
 from .._linalg import Rows
-from .columns import fitted_columns
+from .features import Features, View
 from .imputation import impute
-from .input import Matrix, Views
 from .placeholders import without_placeholders
-from .space import Space, View
 
 Matched = list[tuple[Matrix | None, np.ndarray]]
 
 
-def match_views(space: Space, given: Views) -> Matched:
+def match_views(features: Features, given: Views) -> Matched:
     """Return each fitted view's new matrix, if there is one, and who has it."""
-    names = space.in_given_order([view.name for view in space.views]).tolist()
-    if given.named and space.named:
+    names = features.in_given_order([view.name for view in features.views]).tolist()
+    if given.named and features.named:
         if unknown := set(given.names) - set(names):
             raise ValueError(f"the result has no view {sorted(unknown)}: its views are {names}")
     elif len(given.names) != len(names):
@@ -23,10 +22,10 @@ def match_views(space: Space, given: Views) -> Matched:
             f"the result has {len(names)} views, {names}, but {len(given.names)} were given: "
             "put None for a view that is missing"
         )
-    by_name = given.named and (space.named or set(given.names) == set(names))
+    by_name = given.named and (features.named or set(given.names) == set(names))
     positions = {name: s for s, name in enumerate(given.names if by_name else names)}
     matched: Matched = []
-    for view in space.views:
+    for view in features.views:
         s = positions.get(view.name)
         if s is None or view.scaler.kind == "unused" or not given.matrices[s].shape[1]:
             matched.append((None, np.zeros(len(given.present), dtype=bool)))
@@ -37,13 +36,15 @@ def match_views(space: Space, given: Views) -> Matched:
 
 
 def scale_new(
-    space: Space, matched: Matched, batch: slice, n_threads: int
+    features: Features, matched: Matched, batch: slice, n_threads: int
 ) -> tuple[list[Rows], np.ndarray]:
     """Return some new objects' scaled and completed views, and who really has each."""
-    scaled = [_scale(view, *own, batch) for view, own in zip(space.views, matched, strict=True)]
-    present, landmarks = np.column_stack([has for _, has in scaled]), slice(space.n_landmarks)
-    donors = space.rows(landmarks), space.present(landmarks)
-    return impute([rows for rows, _ in scaled], present, space.weights, donors, n_threads), present
+    scaled = [_scale(view, *own, batch) for view, own in zip(features.views, matched, strict=True)]
+    present, landmarks = np.column_stack([has for _, has in scaled]), slice(features.n_landmarks)
+    donors = features.rows(landmarks), features.present(landmarks)
+    return impute(
+        [rows for rows, _ in scaled], present, features.weights, donors, n_threads
+    ), present
 
 
 def _match_columns(view: View, given: Views, s: int) -> Matrix:
