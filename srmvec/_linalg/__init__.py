@@ -31,14 +31,17 @@ from .rows import (
     weighted_links,
 )
 from .trees import Tree, agglomerate
+from .valley import VALLEY_LEVEL, Valley, find_valley, parted_groups, valley_p_values
 from .valleys import VALLEY, leading_coordinates, own_valley
 
 __all__ = [
     "VALLEY",
+    "VALLEY_LEVEL",
     "Cells",
     "Components",
     "Rows",
     "Tree",
+    "Valley",
     "add_local_grams",
     "adjusted_rand",
     "agglomerate",
@@ -46,6 +49,7 @@ __all__ = [
     "cells_of",
     "cluster_sums",
     "contingency",
+    "find_valley",
     "finest_resolution",
     "gram",
     "greatest_entries",
@@ -65,6 +69,7 @@ __all__ = [
     "normalised_cut",
     "own_valley",
     "padded_columns",
+    "parted_groups",
     "principal_components",
     "quotient",
     "random_start",
@@ -74,5 +79,6 @@ __all__ = [
     "similarities",
     "tall_product",
     "unit_rows",
+    "valley_p_values",
     "weighted_links",
 ]

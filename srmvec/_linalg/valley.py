@@ -1,0 +1,168 @@
+"""Test whether the density dips between two clusters, as it does nowhere in a cloud of one mode."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import cophenet, fcluster, single, ward
+from scipy.linalg import orth, solve
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial.distance import cdist, squareform
+from scipy.special import bdtr
+
+from .kmeans import cluster_sums
+
+VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as shown
+_NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
+_FOLDS = 3
+_FRINGE = 0.1  # the share of a cluster, at each end, that lies outside its core
+_STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
+_WARD_SAMPLE = 400  # objects
+_WARD_COUNTS = (2, 4, 8)
+
+
+class Valley(NamedTuple):
+    """The adjusted p-value of the clearest valley, and the groups that valleys part."""
+
+    p_value: float
+    groups: np.ndarray
+
+
+def valley_p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return, for each two clusters, an adjusted p-value against "no valley parts them".
+
+    Neighbouring clusters are tested. Two clusters are parted only if every chain of neighbours
+    between them crosses a valley. The rows of `x` must be in random order.
+    """
+    sizes = np.bincount(labels)
+    if len(sizes) == 1 or not x.shape[1]:
+        return np.ones((len(sizes), len(sizes)))
+    x = (x - x.mean(axis=0)).astype(np.float32)
+    means = cluster_sums(x, labels) / sizes[:, None].astype(np.float32)
+    cylinders = _Cylinders.of(x, means)
+    pairs = _neighboring_pairs(means)
+    found = np.empty(len(pairs))
+    for k, (a, b) in enumerate(pairs):
+        inside = cylinders.around(a, b, labels)
+        found[k] = valley_p_value(x[inside], labels[inside] == a, labels[inside] == b)
+    return _along_chains(pairs, _holm(found), len(sizes))
+
+
+def parted_groups(p_values: np.ndarray, level: float = VALLEY_LEVEL) -> np.ndarray:
+    """Give two clusters the same number unless a valley parts them."""
+    return connected_components(p_values >= level, directed=False)[1]
+
+
+def find_valley(x: np.ndarray) -> Valley:
+    """Seek a valley among the first rows of `x`, in a few cuts of Ward's tree."""
+    some = x[:_WARD_SAMPLE]
+    best = Valley(1.0, np.zeros(len(some), np.intp))
+    counts = [count for count in _WARD_COUNTS if count < len(some)]
+    if not counts or not x.shape[1]:
+        return best
+    tree = ward(some)
+    for count in counts:
+        labels = fcluster(tree, count, "maxclust") - 1
+        p_values = np.minimum(valley_p_values(some, labels) * len(counts), 1)
+        if p_values.min() < best.p_value:
+            best = Valley(float(p_values.min()), parted_groups(p_values)[labels])
+    return best
+
+
+def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """Test the clusters that two masks mark. Other rows of `x` count towards the density too."""
+    if min(first.sum(), second.sum()) < _FOLDS:
+        return 1.0
+    places = _places_on_line(x, first, second)
+    cores = np.array([np.quantile(places[own], (_FRINGE, 1 - _FRINGE)) for own in (first, second)])
+    if cores[0, 1] >= cores[1, 0]:
+        return 1.0
+    marks = np.linspace(cores[0, 1], cores[1, 0], _STRETCHES + 1)
+    windows = np.array(list(combinations(marks, 2)))
+    places.sort()
+    in_cores = places.searchsorted(cores[:, 1], "right") - places.searchsorted(cores[:, 0])
+    in_windows = places.searchsorted(windows[:, 1]) - places.searchsorted(windows[:, 0], "right")
+    # With one mode, a window is at least as dense as one of the cores. Were it exactly as dense,
+    # the objects of both would fall into the window with its share of their length.
+    lengths = np.diff(windows)
+    shares = lengths / (lengths + np.diff(cores).T)
+    p_values = bdtr(in_windows[:, None], in_windows[:, None] + in_cores, shares).max(axis=1)
+    return min(float(p_values.min()) * len(windows), 1.0)
+
+
+def _places_on_line(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Project each fold on the line that best parts the clusters in the other folds.
+
+    In many columns, a line that an object helped to choose would show a gap in any cloud.
+    """
+    folds = np.zeros(len(x), np.intp)
+    for own in (first, second):
+        folds[own] = np.arange(own.sum()) % _FOLDS
+    x = x - (x[first].mean(axis=0) + x[second].mean(axis=0)) / 2
+    places = np.empty(len(x))
+    for fold in range(_FOLDS):
+        held_out = folds == fold
+        places[held_out] = x[held_out] @ _discriminant(x[first & ~held_out], x[second & ~held_out])
+    return places
+
+
+def _discriminant(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return Fisher's direction. The fewer objects to a column, the more it is shrunk."""
+    start, end = first.mean(axis=0), second.mean(axis=0)
+    residuals = np.vstack([first - start, second - end])
+    n, d = residuals.shape
+    scatter = (residuals.T @ residuals).astype(float)
+    scatter += (scatter.trace() * (1 / n + 1e-5) + 1e-20) * np.eye(d)
+    line = solve(scatter, end - start, assume_a="pos", check_finite=False)
+    return (line / max(np.linalg.norm(line), 1e-300)).astype(np.float32)
+
+
+class _Cylinders(NamedTuple):
+    """The objects' products with the means, and their squared lengths in the span of the means."""
+
+    products: np.ndarray
+    squares: np.ndarray
+    gram: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray, means: np.ndarray) -> "_Cylinders":
+        return cls(means @ x.T, np.square(x @ orth(means.T)).sum(axis=1), means @ means.T)
+
+    def around(self, a: int, b: int, labels: np.ndarray) -> np.ndarray:
+        """Return the objects that lie as near the line through two means as those clusters do.
+
+        Two slices of one cloud have a waist where they meet, which the other slices fill.
+        """
+        gram = self.gram
+        squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
+        along = self.products[b] - self.products[a] + gram[a, a] - gram[a, b]
+        across = self.squares - 2 * self.products[a] + gram[a, a] - along**2 / squared_length
+        radius = max(np.quantile(across[labels == own], 1 - _FRINGE / 2) for own in (a, b))
+        return np.flatnonzero(across <= radius + 1e-5 * self.squares.mean())
+
+
+def _neighboring_pairs(means: np.ndarray) -> np.ndarray:
+    """List each cluster with its nearest few, and enough other pairs to link them all."""
+    distances = cdist(means, means) + 1
+    linked = minimum_spanning_tree(distances).toarray() > 0
+    np.fill_diagonal(distances, np.inf)
+    np.put_along_axis(linked, distances.argsort(axis=1, kind="stable")[:, :_NEIGHBORS], True, 1)
+    return np.argwhere(np.triu(linked | linked.T, 1))
+
+
+def _holm(p_values: np.ndarray) -> np.ndarray:
+    """Adjust p-values for their number, by Holm's method."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def _along_chains(pairs: np.ndarray, p_values: np.ndarray, count: int) -> np.ndarray:
+    """Give each two clusters the clearest valley on the chain between them where it is least so."""
+    # Single linkage finds those chains. It is run on ranks, which keep the tiniest p-values apart.
+    values, ranks = np.unique(p_values, return_inverse=True)
+    heights = np.full((count, count), len(values) + 1.0)
+    heights[pairs[:, 0], pairs[:, 1]] = len(values) - ranks
+    joined = cophenet(single(heights[np.triu_indices(count, 1)])).astype(np.intp)
+    return squareform(values[len(values) - joined]) + np.eye(count)
