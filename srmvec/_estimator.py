@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
-from ._input import is_columnar, is_several
+from ._input import Views, as_annotation, check_views, in_memory, is_columnar, is_several, locate
 from ._partition import FocalKind
 from ._result import CredalPartition
 from ._runtime import require
@@ -138,7 +138,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             The objects, in rows.
         y : ignored
         known, must_link, cannot_link : optional
-            What is known of the objects, as for `srmvec.cluster`.
+            What is known of the objects, as for `srmvec.cluster`. As in scikit-learn, a Series
+            with a label for each row of `X` goes by position, unless both have the same IDs.
 
         Returns
         -------
@@ -146,8 +147,10 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         """
         options = self.get_params()
         del options["column_groups"]
+        views = check_views(self._views(X, fitting=True))
+        known = _by_position(known, views)
         options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
-        self.result_ = result = cluster(self._views(X, fitting=True), **options)
+        self.result_ = result = cluster(views, **options)
         self.labels_ = result.labels
         self.n_clusters_ = result.n_clusters
         self.center_indices_ = result.centers
@@ -191,6 +194,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
         groups = self.column_groups
+        if isinstance(X, list | tuple) and X and all(_is_row(each) for each in X):
+            X = np.ma.array(X) if any(map(np.ma.is_masked, X)) else np.array(X)
         is_dict = isinstance(X, Mapping) and not sp.issparse(X)
         if is_dict or is_several(X) or hasattr(X, "obs_names"):
             if fitting and groups is not None:
@@ -200,6 +205,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
                     delattr(self, stale)
             return X
 
+        X = in_memory(X)
         if np.ma.is_masked(X) and X.dtype.kind in "biuf":  # scikit-learn would drop the mask
             X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
         elif hasattr(X, "indexes") and X.ndim == 2:  # and xarray's coordinates
@@ -224,6 +230,26 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             else:
                 views[key] = (X.iloc if is_frame else X)[:, own]
         return views if isinstance(groups, Mapping) else list(views.values())
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.ndim == 1
+
+
+def _by_position(known: Any, views: Views) -> Any:
+    """Drop the index of a full column of labels, unless it holds the views' own IDs.
+
+    A pipeline passes `known` on as it is, while its steps drop or reset the index of X.
+    """
+    if known is None or isinstance(known, Mapping):
+        return known
+    ((_, column),), keys, length = as_annotation(known, "known")
+    n = len(views.present)
+    if length != n:
+        return known
+    if views.ids is not None and keys is not None and (locate(keys, views.ids, n) >= 0).all():
+        return known
+    return list(column)
 
 
 def _positions(group: Any, what: str, names: Any, width: int) -> np.ndarray:

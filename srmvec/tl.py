@@ -2,15 +2,27 @@
 
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse as sp
 
 from . import __version__, _api
-from ._describe import cluster_titles, has_data
-from ._input import Views, check_views, is_counted, is_mudata
+from ._describe import cluster_titles
+from ._input import (
+    Table,
+    Views,
+    check_views,
+    choose_entries,
+    entry_table,
+    find_entry,
+    in_memory,
+    is_counted,
+    is_joint,
+    is_mudata,
+)
 from ._result import Clustering, fitted_state
 from ._runtime import Message, Option, check_type, require
 
@@ -43,10 +55,12 @@ def cluster(
     Parameters
     ----------
     data : AnnData or MuData
-        Each modality of a MuData is a view, and a cell may lack some.
+        Each modality of a MuData is a view, and a cell may lack some. Sample tags, and
+        modalities without X, are left out unless `use_rep` names them.
     use_rep : str, list or dict, optional
-        The `obsm` entry to use in place of X. For an AnnData, a list makes a view of each entry,
-        and may hold "X". For a MuData, give one name for every modality that has it, or a dict.
+        The `obsm` entry, or "raw", to use in place of X. For an AnnData, a list makes a view of
+        each entry, and may hold "X". For a MuData, give one name for every modality that has it,
+        or a dict; a name that no modality has is looked up in the MuData's own `obsm`.
     layer : str or dict, optional
         The layer to use in place of X, named likewise.
     key_added : str
@@ -54,7 +68,8 @@ def cluster(
     copy : bool
         Whether to annotate and return a copy.
     **options
-        Any option of `srmvec.cluster`. `known` may also name a column of `obs`.
+        Any option of `srmvec.cluster`. `known` may also name a column of `obs`, or one of a
+        modality as in "rna:kind".
 
     Returns
     -------
@@ -74,41 +89,78 @@ def cluster(
         raise ValueError(Message("{} is only for srmvec.cluster", Option("precomputed")))
     given = {"use_rep": use_rep, "layer": layer}
     given |= {k: v for k, v in options.items() if k not in _KNOWLEDGE or isinstance(v, str)}
-    if isinstance(column := options.get("known"), str):
-        options["known"] = _entry(data.obs, column, "known", "obs").tolist()
+    if copy:
+        data = _copy_in_memory(data)
+    elif data.isbacked and data.is_view:
+        template = "a part of a file on disk cannot be annotated: pass {} for a copy in memory"
+        raise ValueError(Message(template, Option("copy", True)))
 
     views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
     names = data.obs_names
     ids = names.to_numpy(object) if names.is_unique and not is_counted(names) else None
-    known: Any = options.get("known")
-    if ids is None and hasattr(known, "reindex") and known.index.equals(names):
-        options["known"] = known.tolist()  # its index would be taken for row numbers
+    options["known"] = _known_labels(data, options.get("known"))
     result = _api.cluster(replace(views, ids=ids), **options)
-    if copy:
-        data = data.to_memory(copy=True) if data.isbacked and not is_mudata(data) else data.copy()
     _annotate(data, result, key_added, given)
     return data if copy else None
 
 
-def _entry(holder: Any, key: Any, option: str, where: str) -> Any:
-    if not isinstance(key, str) or key not in holder:
-        template = "{} is not in {}, which has {}"
-        raise ValueError(Message(template, Option(option, key), where, list(holder.keys())))
-    return holder[key]
+def _copy_in_memory(data: Any) -> Any:
+    if not data.isbacked:
+        return data.copy()
+    if not is_mudata(data):
+        return data.to_memory(copy=True)
+    # A MuData on disk can only copy itself to another file.
+    modalities = {name: adata.to_memory(copy=True) for name, adata in data.mod.items()}
+    slots = "obsm", "varm", "obsp", "varp", "obsmap", "varmap", "uns"
+    parts = {slot: deepcopy(dict(getattr(data, slot))) for slot in slots}
+    return type(data)(modalities, obs=data.obs.copy(), var=data.var.copy(), axis=data.axis, **parts)
 
 
-def _matrix(adata: Any, rep: str | None, layer: str | None, where: str) -> Any:
-    if rep not in (None, "X"):
-        return _entry(adata.obsm, rep, "use_rep", f"the obsm of {where}")
-    if layer is not None:
-        return _entry(adata.layers, layer, "layer", f"the layers of {where}")
-    if adata.X is None:
-        template = "{} has no X: pass {} or {}"
-        raise ValueError(Message(template, where, Option("use_rep"), Option("layer")))
-    return adata.X
+def _known_labels(data: Any, known: Any) -> Any:
+    """Look up a column that is given by name. Cells whose names repeat go by position."""
+    if isinstance(known, str):
+        known = _obs_column(data, known, "known")
+    index = getattr(known, "index", None)
+    if data.obs_names.is_unique or not hasattr(index, "equals"):
+        return known
+    if index.equals(data.obs_names):
+        return known.tolist()
+    if index.isin(data.obs_names).any():
+        raise ValueError("the cells' names repeat, so known must list all of them in their order")
+    return known
 
 
-def _refuse_both(where: str) -> None:
+def _obs_column(data: Any, name: str, option: str) -> Any:
+    """Return a column of obs. In a MuData, "rna:kind" may be the column "kind" of one modality."""
+    if name in data.obs.columns:
+        return in_memory(data.obs[[name]])[name]
+    modality, _, column = name.partition(":")
+    if is_mudata(data) and modality in data.mod and column in data.mod[modality].obs.columns:
+        return data.mod[modality].obs[column]
+    template = "{} is not in obs, which has {}"
+    raise ValueError(Message(template, Option(option, name), list(data.obs.columns)))
+
+
+def _entry(adata: Any, rep: str | None, layer: str | None, where: str) -> str:
+    """Return the entry that the two options choose, such as "obsm/X_pca"."""
+    if rep in (None, "X") and layer is None:
+        return find_entry(adata, "X", where)
+    if layer is None:
+        option, name, slot = "use_rep", rep, "obsm"
+    elif rep in (None, "X"):
+        option, name, slot = "layer", layer, "layers"
+    else:
+        _refuse_both(where)
+    if name == "raw" and adata.raw is not None and name not in getattr(adata, slot):
+        return "raw/X"
+    if not isinstance(name, str) or name not in getattr(adata, slot):
+        template = "{} is not in the {} of {}, which has {}"
+        held = list(getattr(adata, slot))
+        raise ValueError(Message(template, Option(option, name), slot, where, held))
+    return f"{slot}/{name}"
+
+
+def _refuse_both(where: str) -> NoReturn:
     template = "{} and {} both replace the X of {}: give only one"
     raise ValueError(Message(template, Option("use_rep"), Option("layer"), where))
 
@@ -119,46 +171,49 @@ def _representations(adata: Any, use_rep: Any, layer: Any) -> Views:
     reps = list(use_rep) if isinstance(use_rep, list | tuple) else [use_rep or "X"]
     if layer is not None and "X" not in reps:
         _refuse_both("the data")
-    matrices = {rep: _matrix(adata, rep, layer, "the data") for rep in reps}
-    return check_views({rep: _unindexed(matrix) for rep, matrix in matrices.items()})
+    chosen = {rep: _entry(adata, rep, layer if rep == "X" else None, "the data") for rep in reps}
+    return check_views({rep: _by_position(adata, entry) for rep, entry in chosen.items()})
 
 
-def _unindexed(matrix: Any) -> Any:
-    """Rows are matched by position, since AnnData lets their names repeat."""
-    return matrix.reset_index(drop=True) if hasattr(matrix, "reset_index") else matrix
+def _by_position(data: Any, entry: str) -> Any:
+    """Return an entry without the cells' names, which AnnData lets repeat."""
+    table = entry_table(data, entry)
+    return table._replace(index=None) if isinstance(table, Table) else table.reset_index(drop=True)
 
 
 def _modalities(mdata: Any, use_rep: Any, layer: Any) -> Views:
+    if is_joint(mdata, use_rep):
+        if layer is not None:
+            _refuse_both("the data")
+        return check_views({use_rep: _by_position(mdata, f"obsm/{use_rep}")})
     reps = _by_modality(mdata, "use_rep", use_rep, "obsm")
     layers = _by_modality(mdata, "layer", layer, "layers")
-    views = {}
-    for name, adata in mdata.mod.items():
-        if reps.get(name, "X") != "X" and name in layers:
-            _refuse_both(repr(name))
-        if adata.n_obs:
-            matrix = _matrix(adata, reps.get(name), layers.get(name), repr(name))
-            views[name] = _indexed(matrix, adata.obs_names)
-    joined, index = check_views(views), require("pandas", "anndata").Index
-    ids = index(np.arange(len(joined.present)).astype(str) if joined.ids is None else joined.ids)
-    rows = ids.get_indexer(mdata.obs_names)
-    if len(rows) != len(ids) or (rows < 0).any():
+    wanted = {
+        name: _entry(mdata.mod[name], reps.get(name), layers.get(name), repr(name))
+        for name in reps | layers
+    }
+    tables = {
+        name: entry_table(mdata.mod[name], entry)
+        for name, entry in choose_entries(mdata, wanted).items()
+        if mdata.mod[name].n_obs
+    }
+    views = check_views(tables, cells=mdata.obs_names)
+    names = np.arange(len(views.present)).astype(str) if views.ids is None else views.ids
+    if not np.array_equal(names, mdata.obs_names):
         raise ValueError("the MuData's cells are not those of its modalities: call its update()")
-    matrices = tuple(matrix[rows] for matrix in joined.matrices)
-    return replace(joined, matrices=matrices, present=joined.present[rows])
-
-
-def _indexed(matrix: Any, names: Any) -> Any:
-    if hasattr(matrix, "reset_index"):  # a DataFrame in obsm has them already
-        return matrix
-    obs = require("pandas", "anndata").DataFrame(index=names)
-    in_memory = matrix.to_memory() if hasattr(type(matrix), "to_memory") else matrix
-    return require("anndata", "anndata").AnnData(in_memory, obs=obs)
+    return views
 
 
 def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, str]:
+    if given == "X" and option == "use_rep":
+        return {}
     if isinstance(given, str):
-        having = [m for m, adata in mdata.mod.items() if given in getattr(adata, slot)]
-        if not having and given != "X":
+        having = [
+            name
+            for name, adata in mdata.mod.items()
+            if given in getattr(adata, slot) or (given == "raw" and adata.raw is not None)
+        ]
+        if not having:
             raise ValueError(Message("{} is in no modality's {}", Option(option, given), slot))
         return dict.fromkeys(having, given)
     if not isinstance(given, Mapping | None):
@@ -173,7 +228,9 @@ def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, st
 def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) -> None:
     categorical, frame = require("pandas", "anndata").Categorical, result.to_frame()
     titles, affinity = cluster_titles(result), result.affinity
-    data.obs[key] = categorical.from_codes(np.where(has_data(result), result.labels, -1), titles)
+    # Even a cell without data has its label: scanpy's paga crashes on a missing one, and
+    # rank_genes_groups refuses a group of one cell.
+    data.obs[key] = categorical.from_codes(result.labels, titles)
     data.obs[f"{key}_answer"] = categorical(frame["answer"])
     for name in ("mass", "ignorance", "margin"):
         data.obs[f"{key}_{name}"] = frame[name].to_numpy()

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import Matrix, check_views
-from .._result import Clustering
+from .._input import Matrix, Views, check_views
+from .._result import Clustering, fitted_state
 from .._runtime import Message, Option, check_type, check_whole, require
 from .._scaling import COUNTED
 from .auroc import group_statistics
@@ -93,9 +93,8 @@ def score_views(
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
         given = check_views(views)
     result, affinity = results[0], results[0].affinity
-    rows = rows_in(result, given.ids, len(given.present), "views")
-    is_fitted = not given.named and len(given.names) == len(affinity.view_names)
-    names = affinity.view_names if is_fitted else given.names
+    rows = rows_in(result, given.keys, len(given.present), "views")
+    names = _view_names(result, given)
     scalings = dict(zip(affinity.view_names, affinity.scalings, strict=True))
     starts = np.cumsum([each.n_clusters for each in results])[:-1]
 
@@ -145,6 +144,21 @@ def marker_table(result: Clustering, scores: list[Scores], n_markers: int | None
     if result.partition.cluster_names is not None:
         table["name"] = result.cluster_names[table["cluster"]]
     return table
+
+
+def _view_names(result: Clustering, given: Views) -> list[str]:
+    """Call an unnamed view after the fitted one that has its columns, or else its position."""
+    if given.named:
+        return list(given.names)
+    fitted = result.affinity.view_names
+    names = list(fitted if len(fitted) == len(given.names) else given.names)
+    views = fitted_state(result).learned.features.views
+    fitted_columns = {view.name: set(view.columns) for view in views if view.columns is not None}
+    for s, columns in enumerate(given.columns):
+        if columns is not None:
+            owners = [name for name, own in fitted_columns.items() if own.issuperset(columns)]
+            names[s] = owners[0] if len(owners) == 1 else names[s]
+    return names if len(set(names)) == len(names) else list(given.names)
 
 
 def _cluster_number(result: Clustering, option: str, given: Any) -> int:

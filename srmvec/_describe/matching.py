@@ -1,11 +1,10 @@
 """Find a result's objects in a user's table, and name its clusters."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._input import is_columnar
+from .._input import Keys, as_annotations, rows_of_objects
 from .._result import Clustering, fitted_state
 from .._runtime import require, warn
 from .._wording import cluster_words
@@ -25,61 +24,29 @@ def cluster_titles(result: Clustering) -> list[str]:
     return [f"cluster {k}" if names[k] is None else f"{word} ({k})" for k, word in enumerate(words)]
 
 
-def rows_in(result: Clustering, ids: Any, n: int, what: str) -> np.ndarray:
-    """Return each object's row, or -1, in a table of `n` rows: by ID if both sides have IDs."""
-    own, n_objects = result.ids, len(result.labels)
-    if own is None or ids is None:
-        if n == n_objects:
-            return np.arange(n)
-        if own is not None and own.dtype.kind in "iu" and 0 <= own.min() <= own.max() < n:
-            return own  # a split names its objects by their rows in the whole
-        raise ValueError(
-            f"{what} has {n} rows and the result has {n_objects} objects: give one row for each, "
-            "in order, or index both the views and this by ID"
-        )
-    index = require("pandas", "io").Index
-    given = index(ids)
-    if not given.is_unique:
-        raise ValueError(f"{what} has the ID {given[given.duplicated()].tolist()[0]!r} twice")
-    rows = given.get_indexer(index(own))
-    if (rows < 0).all():
-        raise ValueError(
-            f"{what} has none of the result's IDs: it has such as {given[:1].tolist()}, and the "
-            f"result has such as {own[:1].tolist()}"
-        )
-    return rows
+def rows_in(result: Clustering, keys: Keys, length: int, what: str) -> np.ndarray:
+    """Return each object's row, or -1, in a table whose `length` rows have these keys."""
+    return rows_of_objects(keys, length, result.ids, len(result.labels), what)
 
 
 def matched_frame(result: Clustering, table: Any, what: str) -> Any:
     """Return a table as a DataFrame with one row for each object, blank if it lacks that object."""
     pandas = require("pandas", "io")
-    if is_columnar(table):
-        table = require("narwhals", "io").from_native(table).to_dict(as_series=False)
-    if not isinstance(table, pandas.DataFrame | pandas.Series | Mapping):
-        remedy = ": pass its .obs" * hasattr(table, "obs")
-        raise TypeError(
-            f"{what} must be a DataFrame, a Series or a dict of columns, not "
-            f"{type(table).__name__}{remedy}"
-        )
-    try:
-        frame = pandas.DataFrame(table)
-    except ValueError as error:
-        raise ValueError(f"{what} must hold columns of one length: {error}") from None
-    if not frame.shape[1]:
-        raise ValueError(f"{what} has no columns")
-    # Pandas' own row numbers are IDs only for objects that are named by number.
-    are_numbered = result.ids is not None and result.ids.dtype.kind in "iu"
-    is_plain = isinstance(table, Mapping) or not are_numbered
-    has_ids = not (is_plain and frame.index.equals(pandas.RangeIndex(len(frame))))
-    rows = rows_in(result, frame.index if has_ids else None, len(frame), what)
-    if 2 * (found := (rows >= 0).sum()) < len(rows):
-        warn(f"{what} has only {found} of the {len(rows)} objects: are the IDs spelled alike?")
-    return frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+    matched = []
+    for columns, keys, length in as_annotations(table, len(result.labels), what):
+        if not columns or not length:
+            raise ValueError(f"{what} has no {'rows' if columns else 'columns'}")
+        rows = rows_in(result, keys, length, what)
+        if 2 * (found := (rows >= 0).sum()) < len(rows):
+            warn(f"{what} has only {found} of the {len(rows)} objects: are the IDs spelled alike?")
+        for name, column in columns:
+            by_row = pandas.Series(column, name=name).reset_index(drop=True)
+            matched.append(by_row.reindex(rows).reset_index(drop=True))
+    return pandas.concat(matched, axis=1)
 
 
 def matched_column(result: Clustering, values: Any, what: str) -> Any:
     """Return one value for each object, as a Series."""
     if np.ndim(values) != 1:
         raise TypeError(f"{what} must hold one value for each object, as a Series or a list does")
-    is_series = isinstance(values, require("pandas", "io").Series)
-    return matched_frame(result, values if is_series else {what: values}, what).iloc[:, 0]
+    return matched_frame(result, values, what).iloc[:, 0]

@@ -48,7 +48,14 @@ def compare(result: Clustering, metadata: Any) -> Any:
 
 def as_numbers(column: Any) -> np.ndarray | None:
     """Return a column of numbers or dates as floats, with NaN for blanks; or None for any other."""
-    column, known = column.infer_objects(), column.notna().to_numpy()
+    pandas = require("pandas", "io")
+    known = column.notna().to_numpy()
+    column = column.infer_objects()
+    held = pandas.api.types.infer_dtype(column)
+    if held == "decimal":
+        column = column.astype(float)
+    elif held in ("date", "datetime"):
+        column = pandas.to_datetime(column, utc=True)
     if column.dtype.kind in "mM":
         column = (column - column.min()).dt.total_seconds()
     if column.dtype.kind not in "iuf":

@@ -1,11 +1,19 @@
 """What a user passes -> plain matrices and IDs.
 
 `check_views` validates anything that may be passed as views, and joins it into `Views`.
+`match_rows` matches any other table to their objects, and `match_columns` returns its values so.
 """
 
+from .annotations import as_annotation, as_annotations, match_columns, plain_values
+from .cells import SAMPLE_TAGS, choose_entries, entries, entry_table, find_entry, is_joint
 from .columns import fitted_columns
-from .join import ids_to_index, join_tables
-from .tables import LabelledSparse, Table, is_columnar, is_counted, is_instance, is_mudata
+from .frames import warn_of_numeric_ids
+from .ids import ids_to_index, near_match
+from .join import join_tables
+from .libraries import in_memory, is_columnar, is_counted, is_instance, is_mudata
+from .matching import Keys, key_at, locate, match_rows, rows_of_objects
+from .table import LabelledSparse, Table
+from .vectors import stack_vectors, vector_columns
 from .views import (
     Matrix,
     Views,
@@ -20,23 +28,43 @@ from .views import (
 )
 
 __all__ = [
+    "SAMPLE_TAGS",
+    "Keys",
     "LabelledSparse",
     "Matrix",
     "Table",
     "Views",
+    "as_annotation",
+    "as_annotations",
     "by_name",
     "canonical_csr",
     "check_values",
     "check_views",
+    "choose_entries",
+    "entries",
+    "entry_table",
+    "find_entry",
     "fitted_columns",
     "ids_to_index",
+    "in_memory",
     "is_columnar",
     "is_counted",
     "is_instance",
+    "is_joint",
     "is_mudata",
     "is_several",
     "join_tables",
+    "key_at",
+    "locate",
+    "match_columns",
+    "match_rows",
+    "near_match",
+    "plain_values",
     "report_absent",
     "report_gaps",
+    "rows_of_objects",
     "scatter_rows",
+    "stack_vectors",
+    "vector_columns",
+    "warn_of_numeric_ids",
 ]

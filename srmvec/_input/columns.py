@@ -17,7 +17,12 @@ def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix
     assert names is not None
     positions = {name: j for j, name in enumerate(names.tolist())}
     if len(positions) < len(names) or len(set(fitted)) < len(fitted):
-        raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
+        # Gene symbols repeat. Only their order can tell which of two is which.
+        among_fitted = np.flatnonzero(np.isin(names, fitted))
+        if names[among_fitted].tolist() == fitted:
+            return matrix[:, among_fitted]
+        if len(set(fitted)) < len(fitted) or len(set(names[among_fitted])) < len(among_fitted):
+            raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
 
     # Categories may come back as plain numbers, which is also how a column of NaN comes.
     plain = set(positions) - set(fitted)

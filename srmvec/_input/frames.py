@@ -1,15 +1,17 @@
 """Turn the columns of a pandas, Polars or Arrow table into one matrix of numbers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._runtime import require_memory, warn
+from .._runtime import Message, require_memory, warn
 
 _MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
+_FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ by chance
+_MOST_ID_COLUMNS = 4  # a table with more columns of varied whole numbers holds counts
 _NUMBERS_HELD_AS_OBJECTS = {
     "boolean",
     "decimal",
@@ -44,6 +46,9 @@ def encode_pandas(frame: Any, view: str, fitting: bool) -> Encoded:
     import pandas as pd
 
     dtypes = set(frame.dtypes)
+    if fitting:
+        is_integer = [isinstance(each, np.dtype) and each.kind in "iu" for each in frame.dtypes]
+        _warn_of_integer_ids(frame if all(is_integer) else frame.loc[:, is_integer], view)
     if dtypes and all(isinstance(each, pd.SparseDtype) and each.kind in "biuf" for each in dtypes):
         fills = {None if pd.isna(dtype.fill_value) else dtype.fill_value for dtype in dtypes}
         stored = _stored_entries(frame)
@@ -60,7 +65,17 @@ def encode_columnar(table: Any, view: str, fitting: bool) -> Encoded:
     import narwhals as nw
 
     frame = nw.from_native(table, eager_only=True)
+    if fitting:
+        integers = [name for name, dtype in frame.schema.items() if dtype.is_integer()]
+        _warn_of_integer_ids(frame.select(integers), view)
     return _encode(_narwhals_columns(frame), len(frame), view, fitting)
+
+
+def _warn_of_integer_ids(integers: Any, view: str) -> None:
+    if integers.shape[1]:
+        where = f"view {view!r}"
+        remedy = "drop it, or make it the index"
+        warn_of_numeric_ids(integers.to_numpy(), list(integers.columns), where, lambda _: remedy)
 
 
 def _stored_entries(frame: Any) -> sparse.csc_array:
@@ -181,3 +196,20 @@ def _is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def warn_of_numeric_ids(
+    values: np.ndarray, names: Any, where: str, remedy: Callable[[str], str]
+) -> None:
+    """Name a column of whole numbers that all differ, unless many columns are much like it."""
+    if len(values) < _FEWEST_TO_TELL_IDS:
+        return
+    top = np.sort(values[:200], axis=0)
+    is_whole = (top == np.round(top)).all(axis=0)
+    n_values = 1 + (top[1:] != top[:-1]).sum(axis=0)
+    if (is_whole & (2 * n_values > len(top))).sum() > _MOST_ID_COLUMNS:
+        return
+    for j in np.flatnonzero(is_whole & (n_values == len(top))):
+        if len(np.unique(values[:, j])) == len(values):
+            template = "column {!r} of {} looks like IDs, but is read as a feature: if so, {}"
+            warn(Message(template, names[j], where, remedy(names[j])))

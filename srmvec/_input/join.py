@@ -1,13 +1,16 @@
 """Join tables on their IDs."""
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from .._runtime import require, warn
-from .tables import Table, is_row_numbers
+from .ids import near_match
+from .libraries import is_row_numbers
+from .table import Table
 
 _LEAST_OVERLAP = 0.2  # below this share, IDs are more likely spelled differently than missing
 
@@ -25,26 +28,6 @@ def comparable_indexes(tables: dict[str, Table]) -> dict[str, Table]:
             index = index.reorder_levels(orders.setdefault(frozenset(levels), levels))
         indexed[name] = table._replace(index=index)
     return tables | indexed
-
-
-def index_to_ids(index: Any) -> np.ndarray | None:
-    """Return the IDs in an index, if any. The dtype of tuples remembers their levels' names."""
-    if index is None or is_row_numbers(index):
-        return None
-    ids = index.to_numpy(copy=True)
-    if index.nlevels > 1 and any(name is not None for name in index.names):
-        return ids.astype(np.dtype(object, metadata={"levels": tuple(index.names)}))
-    return ids
-
-
-def ids_to_index(ids: np.ndarray | None, n: int) -> Any:
-    """Return the index for a table of `n` objects: the levels that came in, or else "id"."""
-    pandas = require("pandas", "io")
-    if ids is None:
-        return pandas.RangeIndex(n, name="id")
-    if ids.dtype.metadata and (levels := ids.dtype.metadata.get("levels")):
-        return pandas.MultiIndex.from_tuples(ids.tolist(), names=levels)
-    return pandas.Index(ids, name="id")
 
 
 def join_tables(tables: Mapping[str, Table]) -> Any:
@@ -66,6 +49,7 @@ def join_tables(tables: Mapping[str, Table]) -> Any:
     holds = np.array([index.get_indexer(ids) >= 0 for index in indexes])
     _check_overlap(tables, holds)
     _warn_of_little_overlap(list(tables), ids, holds)
+    _warn_of_near_matches(list(tables), ids, holds)
     if numbered and len(ids) > max(len(tables[name].index) for name in numbered):
         warn(
             f"view {numbered[0]!r} carries only row numbers, which were matched with the other "
@@ -97,6 +81,8 @@ def _check_overlap(tables: Mapping[str, Table], holds: np.ndarray) -> None:
     hint = _transpose_hint(pair[1], tables) or _transpose_hint(pair[0], tables)
     if not hint and set(map(str, first)) & set(map(str, second)):
         hint = "; they differ in type only: convert them with index.astype(str)"
+    elif not hint and (near := near_match(first, second)):
+        hint = f"; {near[0]!r} and {near[1]!r} nearly match: spell them alike"
     raise ValueError(
         f"views {pair[0]!r} and {pair[1]!r} have no IDs in common (their first are "
         f"{first[:1].tolist()[0]!r} and {second[:1].tolist()[0]!r})"
@@ -112,6 +98,16 @@ def _warn_of_little_overlap(names: list[str], ids: Any, holds: np.ndarray) -> No
             warn(
                 f"view {name!r} shares only {shared} of its {own.sum()} IDs with the other views, "
                 f"which lack {example!r}, for one: check that the IDs are spelled alike"
+            )
+            return
+
+
+def _warn_of_near_matches(names: list[str], ids: Any, holds: np.ndarray) -> None:
+    for a, b in combinations(range(len(names)), 2):
+        if pair := near_match(ids[holds[a] & ~holds[b]], ids[holds[b] & ~holds[a]]):
+            warn(
+                f"IDs {pair[0]!r} and {pair[1]!r} are read as two objects, one in {names[a]!r} "
+                f"and one in {names[b]!r}: if they are one, spell them alike"
             )
             return
 

@@ -10,8 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime import warn
-from .join import comparable_indexes, index_to_ids, join_tables
-from .tables import Table, is_mudata, is_row_numbers, unpack_container, unpack_table
+from .ids import index_to_ids
+from .join import comparable_indexes, join_tables
+from .libraries import is_mudata, is_row_numbers
+from .matching import Keys, locate
+from .table import Table
+from .unpacking import unpack_container, unpack_table
+from .vectors import split_vectors
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -43,6 +48,8 @@ class Views:
         None for a view without such variables.
     variable_names : tuple of (tuple of str)
         The names of each view's categorical variables, by number.
+    indexed : bool
+        Whether the rows have an index, which without `ids` is a library's default row numbers.
     """
 
     names: tuple[str, ...]
@@ -53,20 +60,27 @@ class Views:
     columns: tuple[np.ndarray | None, ...]
     variables: tuple[np.ndarray | None, ...]
     variable_names: tuple[tuple[str, ...], ...]
+    indexed: bool = False
+
+    @property
+    def keys(self) -> Keys:
+        """What the rows are matched by, when these views describe objects that are known."""
+        return range(len(self.present)) if self.indexed and self.ids is None else self.ids
 
     def __repr__(self) -> str:
         return f"Views({len(self.present)} objects, {', '.join(self.names)})"
 
 
-def check_views(views: Any, *, fitting: bool = True) -> Views:
+def check_views(views: Any, *, fitting: bool = True, cells: Any = None) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs.
 
     New objects may be too few for their categories to repeat, so unless `fitting`, any text is
-    taken for categories.
+    taken for categories. `cells` is the index of the MuData that the views came from: if it has
+    all of their objects, it gives the objects and their order.
     """
     if isinstance(views, Views):
         return views
-    given, named = by_name(views)
+    given, named = _with_vectors_apart(*by_name(views))
     tables, has_row = {}, {}
     for name, view in given.items():
         if view is not None:
@@ -77,18 +91,20 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
 
     tables = comparable_indexes(tables)
-    ids = _common_index(tables)
-    if is_mudata(views) and ids.symmetric_difference(views.obs_names).empty:
-        ids = views.obs_names.unique()  # so that results line up with the MuData's own obs
-    n = len(ids) if ids is not None else next(iter(tables.values())).values.shape[0]
+    index = _common_index(tables)
+    cells = views.obs_names if is_mudata(views) else cells
+    if cells is not None and index.isin(cells).all():
+        index = cells.unique()
+    ids = index_to_ids(index)
+    n = len(index) if index is not None else next(iter(tables.values())).values.shape[0]
 
     matrices, columns, variables, variable_names = [], [], [], []
     present = np.zeros((n, len(given)), dtype=bool)
     for s, name in enumerate(given):
         table = tables.get(name, Table(np.empty((n, 0))))
         matrix, rows = table.values, np.s_[:]
-        if table.index is not None and not table.index.equals(ids):
-            rows = ids.get_indexer(table.index)
+        if table.index is not None and not table.index.equals(index):
+            rows = locate(table.index.to_numpy(), ids, n)
             matrix = scatter_rows(matrix, rows, n)
         present[rows, s] = has_row.get(name, False)
         matrices.append(matrix)
@@ -97,10 +113,24 @@ def check_views(views: Any, *, fitting: bool = True) -> Views:
         variables.append(_number_variables(table))
         variable_names.append(tuple(table.indicators))
 
-    ids = index_to_ids(ids)
     report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
     described = tuple(columns), tuple(variables), tuple(variable_names)
-    return Views(tuple(given), named, tuple(matrices), present, ids, *described)
+    return Views(tuple(given), named, tuple(matrices), present, ids, *described, index is not None)
+
+
+def _with_vectors_apart(given: dict[str, Any], named: bool) -> tuple[dict[str, Any], bool]:
+    """Make a view of each column of vectors. Where a table falls apart, its parts have names."""
+    parts: list[tuple[str, Any]] = []
+    for name, view in given.items():
+        rest, vectors = split_vectors(view)
+        prefix = f"{name}." if named or len(given) > 1 else ""
+        own = [(prefix + column, table) for column, table in vectors.items()]
+        if rest is not None or not own:
+            own.insert(0, (name, rest))
+        parts += own if len(own) > 1 else [(name, own[0][1])]
+    if len(dict(parts)) < len(parts):
+        raise ValueError("a column of vectors would have the name of another view: rename it")
+    return dict(parts), named or len(parts) > len(given)
 
 
 def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:

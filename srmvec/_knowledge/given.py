@@ -1,14 +1,15 @@
 """Check the labels and the constraints that a user gives."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
+from .._input import as_annotation, key_at, locate, match_rows, near_match, plain_values
 from .._runtime import Message, Option
 
 
@@ -73,63 +74,63 @@ def check_knowledge(
         return known
     if known is None and must_link is None and cannot_link is None:
         return NO_KNOWLEDGE
-    rows = {key: row for row, key in enumerate(range(n) if ids is None else ids)}
-
-    def find(key: Any, option: str) -> int:
-        if not isinstance(key, Hashable) or isinstance(key, bool) or key not in rows:
-            how = (
-                f"they are rows from 0 to {n - 1}"
-                if ids is None
-                else f"they have IDs such as {ids[:1].tolist()[0]!r}"
-            )
-            raise ValueError(
-                Message("{} names {!r}, which is none of the objects: {}", Option(option), key, how)
-            )
-        return rows[key]
-
-    labels: dict[int, Any] = {}
-    for key, name in _items(known, n, ids):
-        if not _is_blank(name):
-            name = name.item() if isinstance(name, np.generic) else name
-            if labels.setdefault(find(key, "known"), name) != name:
-                raise ValueError(f"{key!r} is labelled both {labels[rows[key]]!r} and {name!r}")
+    labels = {} if known is None else _labels_by_row(known, n, ids)
     names = sorted(
         set(labels.values()),
         key=lambda name: (isinstance(name, str), name if isinstance(name, Real) else str(name)),
     )
     labelled = np.array(sorted(labels), dtype=np.intp)
     classes = np.array([names.index(labels[row]) for row in labelled.tolist()], dtype=np.intp)
-    must, cannot = (
-        np.array(
-            [[find(key, option) for key in pair] for pair in _pairs(given, option)], np.intp
-        ).reshape(-1, 2)
-        for option, given in (("must_link", must_link), ("cannot_link", cannot_link))
-    )
+    must = _linked_rows(must_link, "must_link", n, ids)
+    cannot = _linked_rows(cannot_link, "cannot_link", n, ids)
     knowledge = Knowledge(labelled, classes, tuple(names), must, cannot)
-    _refuse_contradictions(knowledge, list(rows))
+    _refuse_contradictions(knowledge, list(range(n) if ids is None else ids))
     return knowledge
 
 
-def _items(known: Any, n: int, ids: np.ndarray | None) -> Iterable[tuple[Any, Any]]:
-    if known is None:
-        return ()
-    if hasattr(known, "items") and not hasattr(known, "columns"):
-        return known.items()
-    if isinstance(known, str) or np.ndim(known) != 1 or len(known) != n:
+def _labels_by_row(known: Any, n: int, ids: np.ndarray | None) -> dict[int, Any]:
+    ((_, column),), keys, length = as_annotation(known, "known")
+    if keys is None and length != n:
         raise TypeError(
             "known must be a dict or a Series of labels by object, or a list with a label or "
             f"None for each of the {n} objects"
         )
-    return zip(range(n) if ids is None else ids, known, strict=True)
+    if keys is None:
+        keys = range(n)
+        rows = np.arange(n)
+    elif isinstance(known, Mapping):  # it has no positions to fall back on
+        rows = locate(keys, ids, n)
+    else:
+        rows = match_rows(keys, length, ids, n, "known", strict=True)
+    labels: dict[int, Any] = {}
+    for i, (row, name) in enumerate(zip(rows.tolist(), plain_values(column), strict=True)):
+        if name is None:
+            continue
+        if not isinstance(name, Hashable):
+            raise TypeError(f"a known label must be text or a number, not {name!r}")
+        if row < 0:
+            _refuse_stranger(key_at(keys, i), "known", n, ids)
+        if labels.setdefault(row, name) != name:
+            raise ValueError(f"{key_at(keys, i)!r} is labelled both {labels[row]!r} and {name!r}")
+    return labels
 
 
-def _is_blank(name: Any) -> bool:
-    if not isinstance(name, Hashable):
-        raise TypeError(f"a known label must be text or a number, not {name!r}")
-    if isinstance(name, str):
-        return not name.strip()
-    unequal = name != name  # true of NaN and NaT; for pandas' NA it is NA, which is no boolean
-    return name is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
+def _linked_rows(given: Any, option: str, n: int, ids: np.ndarray | None) -> np.ndarray:
+    keys = [key for pair in _pairs(given, option) for key in pair]
+    rows = locate(keys, ids, n)
+    if (rows < 0).any():
+        _refuse_stranger(keys[rows.argmin()], option, n, ids)
+    return rows.reshape(-1, 2)
+
+
+def _refuse_stranger(key: Any, option: str, n: int, ids: np.ndarray | None) -> NoReturn:
+    if ids is None:
+        how = f"they are rows from 0 to {n - 1}"
+    else:
+        near = near_match([key], ids.tolist())
+        how = f"they have IDs such as {near[1] if near else key_at(ids, 0)!r}"
+    template = "{} names {!r}, which is none of the objects: {}"
+    raise ValueError(Message(template, Option(option), key, how))
 
 
 def _pairs(given: Any, option: str) -> list[Any]:

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import by_name, is_counted, is_instance
+from .._input import by_name, choose_entries, is_counted, is_instance
 from .._runtime import require
 
 
@@ -38,7 +39,7 @@ def open_views(views: Any) -> LazyViews:
     require("dask.array", "dask")
     views = _opened(views)
     if is_instance(views, "zarr", "Group"):
-        views = dict(sorted(views.arrays()))
+        views = _members(views)
     given, named = by_name(views)
     given = {name: _opened(view) for name, view in given.items()}
     arrays = {name: _as_dask(view, name) for name, view in given.items() if view is not None}
@@ -70,7 +71,29 @@ def _opened(source: Any) -> Any:
     return source
 
 
+def _members(group: Any) -> Any:
+    """Return the views in a Zarr group, which mudata or xarray may have written."""
+    if group.attrs.get("encoding-type") == "MuData":
+        modalities = group["mod"]
+        order = modalities.attrs.get("mod-order") or sorted(modalities)
+        lazy = {name: _read_lazy(modalities[name]) for name in order}
+        chosen = choose_entries(SimpleNamespace(mod=lazy, axis=group.attrs.get("axis", 0)), {})
+        return {name: lazy[name] for name in chosen}
+    arrays = dict(sorted(group.arrays()))
+    if any(name in _dimensions(array) for name, array in arrays.items()):  # it is a coordinate
+        xarray = require("xarray", "dask")
+        return xarray.open_zarr(group.store, group=group.path or None, consolidated=False)
+    return arrays
+
+
+def _dimensions(array: Any) -> Any:
+    """Return the names that xarray gave to an array's dimensions, in Zarr format 3 or 2."""
+    names = getattr(array.metadata, "dimension_names", None)
+    return names or array.attrs.get("_ARRAY_DIMENSIONS", ())
+
+
 def _read_lazy(source: Any) -> Any:
+    require("xarray", "dask")
     return require("anndata.experimental", "anndata").read_lazy(source)
 
 
@@ -108,10 +131,22 @@ def _values_of(adata: Any, name: str) -> Any:
                 f"view {name!r} is a part of a backed AnnData: open the file with "
                 "anndata.experimental.read_lazy, and select from that"
             )
+        if adata.file["X"].file.mode != "r" and _has_workers():
+            raise ValueError(
+                f"view {name!r} is open for writing, which locks the workers out of its file: "
+                "open it with backed='r'"
+            )
         return require("anndata.experimental", "anndata").read_elem_lazy(adata.file["X"])
     if adata.X is None:
         raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
     return adata.X
+
+
+def _has_workers() -> bool:
+    """Whether a Client will run the tasks, rather than this process's own threads."""
+    import dask
+
+    return hasattr(getattr(dask.base.get_scheduler(), "__self__", None), "submit")
 
 
 def _labels(view: Any, axis: int) -> Any:

@@ -16,7 +16,7 @@ from scipy import sparse
 
 import srmvec
 from srmvec._affinity.precomputed import check_square
-from srmvec._input.join import ids_to_index
+from srmvec._input import ids_to_index
 from srmvec._input.views import check_views
 
 TRUTH = np.arange(60) % 3

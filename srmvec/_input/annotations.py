@@ -1,0 +1,122 @@
+"""Take apart what describes the objects, such as known labels or metadata, and match it to them."""
+
+from collections.abc import Hashable, Mapping, Sized
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .ids import index_to_ids
+from .libraries import in_memory, is_columnar, is_counted, is_instance
+from .matching import Keys, rows_of_objects
+
+
+class Annotation(NamedTuple):
+    """Named columns that share their rows' keys. A column is a list or a pandas Series."""
+
+    columns: list[tuple[Any, Any]]
+    keys: Keys
+    length: int
+
+
+def match_columns(given: Any, ids: np.ndarray | None, n: int, what: str) -> dict[Any, np.ndarray]:
+    """Return one or several columns by name, each with a value for every object.
+
+    Parameters
+    ----------
+    given : Series, DataFrame, dict, list or array
+        A dict holds either a value for each ID, or named columns. An array may have two dimensions.
+    ids, n
+        The objects' IDs, and their number.
+    what : str
+        What messages call `given`, and the name of a column that has none.
+
+    Returns
+    -------
+    dict of (n,) object arrays
+        With None where the value is blank, or the object is not listed.
+    """
+    matched = {}
+    for columns, keys, length in as_annotations(given, n, what):
+        rows = rows_of_objects(keys, length, ids, n, what)
+        for name, column in columns:
+            if name in matched:
+                raise ValueError(f"{what} has two columns called {name!r}")
+            values = [*plain_values(column), None]  # the last is for row -1
+            matched[name] = np.fromiter(values, object, len(values))[rows]
+    return matched
+
+
+def as_annotations(given: Any, n: int, what: str) -> list[Annotation]:
+    """Take apart one or several columns. Those of a dict may each have their own keys."""
+    given = in_memory(given)
+    if is_instance(given, "pandas", "DataFrame"):
+        return [Annotation(list(given.items()), _keys_of(given.index), len(given))]
+    if is_columnar(given):
+        import narwhals as nw
+
+        columns = nw.from_native(given, eager_only=True).to_dict(as_series=False)
+        return [Annotation(list(columns.items()), None, len(given))]
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return [Annotation(list(enumerate(given.T.tolist())), None, len(given))]
+    if isinstance(given, Mapping) and any(_is_column(each, n) for each in given.values()):
+        return [
+            as_annotation(column if _is_column(column, n) else [column] * n, what, name)
+            for name, column in given.items()
+        ]
+    return [as_annotation(given, what)]
+
+
+def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
+    """Take apart one column: a Series of any library, a dict by ID, a list or an array."""
+    given = in_memory(given)
+    if is_instance(given, "xarray", "DataArray") and given.ndim == 1:
+        given = given.to_series() if given.indexes else given.to_numpy()
+    keys: Keys = None
+    if is_instance(given, "pandas", "Series"):
+        values = given
+        keys = _keys_of(given.index)
+    elif isinstance(given, Mapping):
+        values = list(given.values())
+        keys = np.fromiter(given, object, len(given))
+    elif hasattr(type(given), "to_pylist") and not is_columnar(given):
+        values = given.to_pylist()  # iterating over Arrow gives scalars that wrap even a null
+    elif is_instance(given, "polars", "Series"):
+        values = given.to_list()
+    elif isinstance(given, list | tuple) or np.ndim(given) == 1:
+        values = given
+    else:
+        remedy = ": pass its .obs" if hasattr(given, "obs") else ""
+        raise TypeError(
+            f"{what} must hold a value for each object, as a Series, a dict or a list does, not "
+            f"be a {type(given).__name__}{remedy}"
+        )
+    if name is None:
+        name = getattr(given, "name", None)
+    return Annotation([(what if name is None else name, values)], keys, len(values))
+
+
+def plain_values(column: Any) -> list[Any]:
+    """Return a column's values as Python objects, with None for each kind of blank."""
+    values = (each.item() if isinstance(each, np.generic) else each for each in column)
+    return [None if _is_blank(value) else value for value in values]
+
+
+def _keys_of(index: Any) -> Keys:
+    ids = index_to_ids(index)
+    return range(len(index)) if ids is None or is_counted(ids) else ids
+
+
+def _is_column(value: Any, n: int) -> bool:
+    """Tell a column from one object's value, which may be a tuple."""
+    if isinstance(value, tuple):
+        return len(value) == n
+    return isinstance(value, Sized) and not isinstance(value, str | bytes)
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    if value is np.ma.masked or not isinstance(value, Hashable):
+        return value is np.ma.masked
+    unequal = value != value  # true of NaN and NaT; for pandas' NA it is NA, which is no boolean
+    return value is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
