@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 _INTERRUPTED = 130  # what a shell reports after Ctrl-C
+_TERMINATED = 143  # and after SIGTERM
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,4 +28,7 @@ def start() -> None:
     from . import running  # noqa: F401
 
     signal.signal(signal.SIGINT, before)
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        # Unlike the default action, an exception lets the drafts of files be removed.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     sys.exit(main())

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime import require
+from .._input import near_match
+from .._runtime import require, warn
 from ..io._read.annotations import read_annotations
-from ..io._read.cells import MISSING, parse_number
+from ..io._read.cells import GAPS, parse_number
+from ..io._read.missing import missing_codes
 from ..io._read.roles import LABELS, Contents, is_named
-from .assignments import as_cell
+from .assignments import as_cell, rows_named
 
-_BLANKS = set(MISSING) - {"none"}  # which is a label like any other
 _SUFFIXES_OF_ARRAYS = (".mat", ".npz", ".npy", ".mtx", ".h5")
 
 
@@ -46,12 +47,13 @@ def _read_columns(
     """Return the columns in the objects' order, and the IDs in each that name no object."""
     require("pandas", "all")
     is_table = not (path.is_dir() or path.suffix.lower() in _SUFFIXES_OF_ARRAYS)
+    blanks = GAPS | missing_codes(options.get("missing", ()))[0]
     columns: dict[str, list[str | None]] = {}
     strays: dict[str, list[str]] = {}
     for table in read_annotations(path, **options) if is_table else ():
         keys, rows = _find_objects(table, ids, n)
         for name, cells in table.labels.items():
-            filled = np.array([cell.lower() not in _BLANKS for cell in cells])
+            filled = np.array([cell.lower() not in blanks for cell in cells])
             if name not in columns and (name or filled.any()):
                 column = np.full(n, None)
                 column[rows[filled & (rows >= 0)]] = cells[filled & (rows >= 0)]
@@ -63,26 +65,28 @@ def _read_columns(
 
 def _find_objects(table: Contents, ids: np.ndarray | None, n: int) -> tuple[np.ndarray, np.ndarray]:
     """Take out the column that names the most objects, and return it and their rows, or -1."""
-    names = [str(name) for name in (range(n) if ids is None else ids)]
-    row_of = {spell(name): row for spell in (as_cell, str) for row, name in enumerate(names)}
+    names = np.array([str(name) for name in (range(n) if ids is None else ids)], dtype=object)
     if ids is None and "row" not in table.labels:
         if (length := len(next(iter(table.labels.values())))) != n:
             raise ValueError(
                 f"{table.where}: it has {length} rows for {n} objects, which have no IDs: give a "
                 "row for each, or a column 'row' that counts from 0"
             )
-        return np.array(names), np.arange(n)
+        return names, np.arange(n)
     if table.ids is not None:
         keys = table.ids
     else:
-        found = {name: len(row_of.keys() & set(cells)) for name, cells in table.labels.items()}
+        spellings = {*names, *map(as_cell, names)}
+        found = {name: len(spellings.intersection(cells)) for name, cells in table.labels.items()}
         name = "row" if ids is None else max(found, key=lambda name: found[name])
-        if name in row_of and name not in table.labels[name]:
+        if rows_named([name], names)[0] >= 0 and name not in table.labels[name]:
             raise ValueError(f"{table.where}: its first row must name the columns")
         keys = table.labels.pop(name)
-    rows = np.array([row_of.get(key, -1) for key in keys])
+    rows = rows_named(keys, names)
     if (rows < 0).all():
         raise ValueError(f"{table.where}: no column holds the objects' IDs, such as {names[0]!r}")
     if (counts := np.bincount(rows[rows >= 0])).max() > 1:
         raise ValueError(f"{table.where}: {names[counts.argmax()]!r} has more than one row")
+    if pair := near_match(keys[rows < 0], np.delete(names, rows[rows >= 0])):
+        warn(f"{table.where}: its ID {pair[0]!r} is not matched with the object {pair[1]!r}")
     return keys, rows

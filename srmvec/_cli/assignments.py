@@ -2,12 +2,22 @@
 
 import csv
 import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
+
+import numpy as np
+
+from .._input import locate
 
 # Quotes do not stop a spreadsheet from running these. Leading apostrophes count as part of the
 # pattern, so that two IDs never come out alike.
 _FORMULA = re.compile(r"['\s]*[-+=@＝＋－＠]|'*[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_SEPARATORS = dict.fromkeys(["", ".csv", ".txt", ".dat", ".out"], ",") | {
+    ".tsv": "\t",
+    ".tab": "\t",
+}
 
 
 def as_cell(name: Any) -> str:
@@ -16,7 +26,21 @@ def as_cell(name: Any) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
-def write_assignments(source: Any, file: BinaryIO) -> None:
+def rows_named(cells: Sequence[str] | np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Return the object that each cell names, as its ID is or as `as_cell` wrote it; or -1."""
+    rows = locate(cells, np.array([str(name) for name in ids], dtype=object), len(ids))
+    escaped = locate(cells, np.array([as_cell(name) for name in ids], dtype=object), len(ids))
+    return np.where(rows < 0, escaped, rows)
+
+
+def separator_for(path: Path) -> str:
+    """Return the separator that a file's name promises, or refuse the name of another format."""
+    if (suffix := path.suffix.lower()) not in _SEPARATORS:
+        raise ValueError(f"assignments are text, so {path} must end in .csv, .tsv or .txt")
+    return _SEPARATORS[suffix]
+
+
+def write_assignments(source: Any, file: BinaryIO, separator: str = ",") -> None:
     """Write the table of a Clustering or a CredalPartition."""
     frame = source.to_frame().round(6).reset_index(drop=True)
     # Without braces, "1, 2" is a number or a date in some locales, and "(1,)" is an amount owed.
@@ -26,7 +50,7 @@ def write_assignments(source: Any, file: BinaryIO) -> None:
         frame.insert(0, "row", frame.index)
     else:
         frame.insert(0, "id", [as_cell(name) for name in source.ids])
-    _write_csv(frame, file)
+    _write_csv(frame, file, separator)
 
 
 def write_markers(table: Any, file: BinaryIO) -> None:
@@ -41,6 +65,8 @@ def _keep_as_text(frame: Any, *columns: str) -> None:
         frame[name] = frame[name].astype(object).map(as_cell, na_action="ignore")
 
 
-def _write_csv(frame: Any, file: BinaryIO) -> None:
+def _write_csv(frame: Any, file: BinaryIO, separator: str = ",") -> None:
     # Excel needs the byte-order mark to read UTF-8.
-    frame.to_csv(file, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig")
+    frame.to_csv(
+        file, sep=separator, index=False, quoting=csv.QUOTE_NONNUMERIC, encoding="utf-8-sig"
+    )

@@ -1,6 +1,7 @@
 """What each command does. It writes its files, and returns the text to print."""
 
 import os
+import re
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -18,12 +19,13 @@ from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
 from ..io._saved.archive import load, result_writer
 from .annotations import read_known, read_metadata
-from .assignments import write_assignments, write_markers
+from .assignments import separator_for, write_assignments, write_markers
 from .demo import against_truth, digit_views
 from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
 
 Writers = dict[Path, Callable[[BinaryIO], object]]
+_OWN_FILE = re.compile(rb'...?"cluster","view","feature"|.*<title>[^<]*srmvec', re.DOTALL | re.I)
 
 
 def _demo(args: Namespace) -> str:
@@ -64,7 +66,7 @@ def _cluster(args: Namespace) -> str:
         # Arrays do not carry their file's IDs.
         source = views = replace(check_views(data.views), ids=data.ids)
         n = len(views.present)
-    reading = given(args, "decimal", "encoding", "max_bytes")
+    reading = given(args, "decimal", "encoding", "max_bytes", "missing")
     known = args.known and read_known(args.known, source.ids, n, **reading)
     metadata = read_metadata(args.metadata, source.ids, n, **reading) if args.metadata else {}
     if data and data.labels is not None:
@@ -83,12 +85,13 @@ def _cluster(args: Namespace) -> str:
 
 def _predict(args: Namespace) -> str:
     _prepare([args.output], [args.result, *args.files], "pandas")
+    separator = separator_for(args.output)
     result = load(args.result, **given(args, "max_bytes"))
     data = read_files(args.files, _fitted_columns(result), **given(args, *READING))
     views = _as_fitted(data.views, args.views, result.affinity)
     partition = predict(result, views, n_threads=args.threads)
     partition = replace(partition, masses=(masses := partition.sparse_masses), ids=data.ids)
-    _write({args.output: partial(write_assignments, partition)})
+    _write({args.output: partial(write_assignments, partition, separator=separator)})
     return f"Placed {masses.shape[0]} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
@@ -161,14 +164,24 @@ def _without_libraries(page: Path) -> dict[Path, str]:
 
 
 def _deliver(writers: Writers, skipped: dict[Path, str], inputs: Iterable[Path] = ()) -> str:
-    """Write the files that are not skipped, and say what became of each."""
+    """Write the files that are not skipped, remove older ones that are, and say so."""
     written = {path: write for path, write in writers.items() if path not in skipped}
     _write(written)
     lines = []
     for path, why in skipped.items():
-        is_stale = path.exists() and not _is_among(path, inputs)
-        lines.append(f"Skipped {path}{', which is from an earlier run' * is_stale}: {why}")
+        is_stale = _is_ours(path) and not _is_among(path, inputs)
+        if is_stale:
+            path.unlink()
+        lines.append(f"Skipped {path}{', and removed that of an earlier run' * is_stale}: {why}")
     return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a file is the markers or the report of some run, and not the user's own."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _OWN_FILE.match(file.read(1000)) is not None
 
 
 def _write(writers: Writers) -> None:

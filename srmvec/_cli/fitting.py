@@ -11,7 +11,7 @@ from .._api import cluster, decision_chart, learn_affinity
 from .._input import Views
 from .._result import Affinity, Clustering, DecisionChart, fitted_state
 from ..io._saved.archive import load
-from .assignments import as_cell
+from .assignments import rows_named
 from .flags import LEARNING, READING, flag, given
 
 
@@ -30,7 +30,7 @@ def load_saved(args: Namespace) -> Clustering:
     """Load the saved result, unless a flag would have no effect on it."""
     if len(args.files) > 1:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-    in_use = ["max_bytes", *["decimal", "encoding"] * bool(args.known or args.metadata)]
+    in_use = ["max_bytes", *["decimal", "encoding", "missing"] * bool(args.known or args.metadata)]
     if idle := [name for name in given(args, *LEARNING, *READING) if name not in in_use]:
         raise ValueError(f"{flag(idle[0])} cannot change a saved result: give the views' files")
     return load(args.files[0], **given(args, "max_bytes"))
@@ -105,15 +105,10 @@ def _center_rows(names: list[str] | None, ids: np.ndarray | None) -> list[int] |
                 f"these objects have no IDs, so --centers takes rows: not {wrong[0]!r}"
             )
         return [int(name) for name in names]
-    texts, rows = np.array([str(name) for name in ids], dtype=object), []
-    for name in names:
-        found = np.flatnonzero(texts == name)
-        if not found.size:
-            found = np.flatnonzero([as_cell(text) == name for text in texts])
-        if found.size != 1:
-            raise ValueError(
-                f"--centers takes IDs, such as {texts[0]!r}, and {found.size or 'no'} objects "
-                f"have the ID {name!r}"
-            )
-        rows.append(int(found[0]))
-    return rows
+    rows = rows_named(names, ids)
+    if (rows < 0).any():
+        raise ValueError(
+            f"--centers takes IDs, such as {str(ids[0])!r}, and no objects have the ID "
+            f"{names[rows.argmin()]!r}"
+        )
+    return rows.tolist()

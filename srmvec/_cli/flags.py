@@ -19,7 +19,7 @@ READING: tuple[str, ...] = (
     "encoding",
     "max_bytes",
 )
-READING += ("column_groups", "use_rep")
+READING += ("column_groups", "use_rep", "missing")
 LEARNING = ("preset", "scaling", "view_weights", "random_state")
 
 
@@ -48,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     cluster = command("cluster", "cluster the objects in files, or a saved result again")
     _add_files(
         cluster,
-        "views in text, .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad, .h5mu or 10x files;"
+        "views in text, .gct, .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad, .h5mu or 10x files;"
         " or one .srmvec file",
     )
     _add_output(cluster, "DIR", "the folder for the assignments, markers, report, chart and result")
@@ -158,6 +158,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         )
     add = group.add_argument
     add("--ignore", action="append", metavar="NAME", help="leave out a column, sheet, view or file")
+    add("--missing", action="append", metavar="CODE", help="a further code for a missing value")
     add("--objects-in", choices=("rows", "columns"), help="how the views lie")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")

@@ -7,7 +7,7 @@
 from .annotations import as_annotation, as_annotations, match_columns, plain_values
 from .cells import SAMPLE_TAGS, choose_entries, entries, entry_table, find_entry, is_joint
 from .columns import fitted_columns
-from .frames import warn_of_numeric_ids
+from .frames import id_like_columns
 from .ids import ids_to_index, near_match
 from .join import join_tables
 from .libraries import in_memory, is_columnar, is_counted, is_instance, is_mudata
@@ -45,6 +45,7 @@ __all__ = [
     "entry_table",
     "find_entry",
     "fitted_columns",
+    "id_like_columns",
     "ids_to_index",
     "in_memory",
     "is_columnar",
@@ -66,5 +67,4 @@ __all__ = [
     "scatter_rows",
     "stack_vectors",
     "vector_columns",
-    "warn_of_numeric_ids",
 ]

@@ -1,7 +1,7 @@
 """Choose the matrices of an AnnData or a MuData that are views."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from .._runtime import Message, Option, warn
@@ -47,7 +47,9 @@ def entry_table(adata: Any, entry: str) -> Any:
     return table._replace(values=values[:, ~tags], columns=None if names is None else names[~tags])
 
 
-def choose_entries(mdata: Any, wanted: Mapping[str, str]) -> dict[str, str]:
+def choose_entries(
+    mdata: Any, wanted: Mapping[str, str], ignored: Container[str] = ()
+) -> dict[str, str]:
     """Return the entry of each modality that is a view: the one that is `wanted`, or else X.
 
     Sample tags, and modalities without X, are left out unless they are wanted.
@@ -59,6 +61,8 @@ def choose_entries(mdata: Any, wanted: Mapping[str, str]) -> dict[str, str]:
         )
     chosen = {}
     for name, adata in mdata.mod.items():
+        if name in ignored:
+            continue
         if name in wanted:
             chosen[name] = find_entry(adata, wanted[name], repr(name))
         elif not _has_x(adata) or not adata.n_vars:

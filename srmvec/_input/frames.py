@@ -1,13 +1,13 @@
 """Turn the columns of a pandas, Polars or Arrow table into one matrix of numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._runtime import Message, require_memory, warn
+from .._runtime import require_memory, warn
 
 _MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ by chance
@@ -72,10 +72,13 @@ def encode_columnar(table: Any, view: str, fitting: bool) -> Encoded:
 
 
 def _warn_of_integer_ids(integers: Any, view: str) -> None:
-    if integers.shape[1]:
-        where = f"view {view!r}"
-        remedy = "drop it, or make it the index"
-        warn_of_numeric_ids(integers.to_numpy(), list(integers.columns), where, lambda _: remedy)
+    if not integers.shape[1]:
+        return
+    for name in id_like_columns(integers.to_numpy(), list(integers.columns)):
+        warn(
+            f"column {name!r} of view {view!r} looks like IDs, but is used as a feature: drop it "
+            "or make it the index, or convert it to floats if it is a measurement"
+        )
 
 
 def _stored_entries(frame: Any) -> sparse.csc_array:
@@ -198,18 +201,14 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def warn_of_numeric_ids(
-    values: np.ndarray, names: Any, where: str, remedy: Callable[[str], str]
-) -> None:
-    """Name a column of whole numbers that all differ, unless many columns are much like it."""
+def id_like_columns(values: np.ndarray, names: Sequence[Any]) -> list[Any]:
+    """Name the columns of whole numbers that all differ, unless many others are much like them."""
     if len(values) < _FEWEST_TO_TELL_IDS:
-        return
+        return []
     top = np.sort(values[:200], axis=0)
     is_whole = (top == np.round(top)).all(axis=0)
     n_values = 1 + (top[1:] != top[:-1]).sum(axis=0)
     if (is_whole & (2 * n_values > len(top))).sum() > _MOST_ID_COLUMNS:
-        return
-    for j in np.flatnonzero(is_whole & (n_values == len(top))):
-        if len(np.unique(values[:, j])) == len(values):
-            template = "column {!r} of {} looks like IDs, but is read as a feature: if so, {}"
-            warn(Message(template, names[j], where, remedy(names[j])))
+        return []
+    candidates = np.flatnonzero(is_whole & (n_values == len(top)))
+    return [names[j] for j in candidates if len(np.unique(values[:, j])) == len(values)]

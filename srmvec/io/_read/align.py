@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._input import LabelledSparse, Table, join_tables, scatter_rows
-from ..._runtime import Message, Option, require, warn
+from ..._input import LabelledSparse, Table, join_tables, locate, scatter_rows
+from ..._runtime import Message, Option, require
 from .roles import Contents
 
 
@@ -82,9 +82,9 @@ def align(files: list[Contents]) -> np.ndarray | None:
         own = ids if file.ids is None else _index(file)
         if file.ids is not None and not file.views:
             _join([*with_ids, file])
-        rows = own.get_indexer(ids)
         file.views = {name: _reindex(view, own, ids) for name, view in file.views.items()}
         if not own.equals(ids):
+            rows = locate(ids.to_numpy(), own.to_numpy(), len(own))
             file.labels = {
                 name: np.where(rows < 0, "", labels.astype(object)[rows])
                 for name, labels in file.labels.items()
@@ -96,7 +96,9 @@ def _reindex(view: Any, own: Any, ids: Any) -> Any:
     if isinstance(view, LabelledSparse):
         if not own.equals(ids):
             columns = view.columns
-            view = LabelledSparse(scatter_rows(view, ids.get_indexer(own), len(ids)))
+            view = LabelledSparse(
+                scatter_rows(view, locate(own.to_numpy(), ids.to_numpy(), len(ids)), len(ids))
+            )
             view.columns, view.absent = columns, ~ids.isin(own)
         view.index = ids
     elif is_labelled(view):
@@ -141,14 +143,6 @@ def _join(files: list[Contents]) -> Any:
                 "{} ({} and {} say where the IDs are)", error, Option("ids"), Option("objects_in")
             )
         ) from None
-    if all(len(index) < len(ids) for index in indexes.values()):
-        # Spreadsheets turn 007 into 7, which would make two objects of one.
-        spellings: dict[str, str] = {}
-        for key in ids:
-            other = spellings.setdefault(re.sub(r"^0+|\.0$", "", key.casefold()), key)
-            if other != key and not any(key in own and other in own for own in indexes.values()):
-                warn(f"IDs {other!r} and {key!r} are read as two objects")
-                break
     return ids
 
 

@@ -1,90 +1,83 @@
-"""Read .h5ad and .h5mu files: one matrix and the objects' table from each, and nothing else."""
+"""Have anndata and mudata read .h5ad and .h5mu files, and take one matrix from each modality."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from ..._input import is_counted
-from ..._runtime import Message, Option, require
-from .._limits import Budget, RefusedError, reporting_damage
-from .hdf5 import measured_node
-from .roles import LABELS, Contents, Request, is_named, labelled_sparse
+from ..._input import choose_entries, entries, entry_table, find_entry, is_counted, is_joint
+from ..._runtime import require
+from .._limits import Budget, reporting_damage
+from .cells import as_text
+from .hdf5 import measure
+from .roles import LABELS, Contents, Request, is_named, labelled_sparse, naming
 
 
 def read_annotated(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
     """Yield a table for each modality, and for a MuData one more for its own `obs`."""
-    h5py, read_elem = require("h5py", "anndata"), require("anndata.io", "anndata").read_elem
+    h5py, kind = require("h5py", "anndata"), f"an {path.suffix} file"
+    with path.open("rb") as file, reporting_damage(path, kind), warnings.catch_warnings():
+        with h5py.File(file, "r") as root:
+            measure(root, path, budget)
+            has_modalities = "mod" in root
+        warnings.simplefilter("ignore")  # they speak of old formats, and of repeated gene names
+        if has_modalities:
+            data = require("mudata", "anndata").read_h5mu(path)
+        else:
+            data = require("anndata.io", "anndata").read_h5ad(path)
 
-    def read(group: Any, key: str) -> Any:
-        for part in key.split("/")[:-1]:
-            group = group[part]
-        return read_elem(measured_node(group, key.rpartition("/")[2], path, budget))
-
-    with (
-        path.open("rb") as file,
-        reporting_damage(path, f"an {path.suffix} file"),
-        h5py.File(file, "r") as root,
-    ):
-        groups = {path.stem: root}
-        if "mod" in root:
-            order = [name for name in root["mod"].attrs.get("mod-order", ()) if name in root["mod"]]
-            groups = {name: root["mod"][name] for name in [*order, *root["mod"]]}
-            yield _from_obs(read(root, "obs"), Contents(path, path.stem), request)
-        for name, group in groups.items():
-            table = Contents(path, name, part=None if group is root else name)
-            if name in request.ignore and request.given_to(name):
-                yield Contents(path, name, roles={name: "ignore"})
-                continue
-            obs, key = read(group, "obs"), _choose_matrix(group, table, request)
-            names = None
-            if not key.startswith("obsm/"):
-                names = read(group, "raw/var" if key == "raw/X" else "var").index
-            table.views[name] = _as_view(read(group, key), names, len(obs), table)
-            yield _from_obs(obs, table, request)
+    whole = Contents(path, path.stem)
+    with naming(whole):
+        if not has_modalities:
+            _add_view(
+                whole, data, find_entry(data, _wanted(request, whole.name) or "X", "it"), request
+            )
+        elif is_joint(data, request.use_rep):
+            _add_view(whole, data, f"obsm/{_wanted(request, whole.name)}", request)
+        else:
+            yield from _modalities(data, whole, request)
+    yield _from_obs(data.obs, whole, request)
 
 
-def _choose_matrix(group: Any, table: Contents, request: Request) -> str:
-    keys = {"X": "X", "raw": "raw/X"}
-    keys |= {name: f"{kind}/{name}" for kind in ("obsm", "layers") for name in group.get(kind, ())}
-    keys |= {key: key for key in keys.values()}  # for a name that is both a layer and in obsm
-    keys = {name: key for name, key in keys.items() if key in group}
-    wanted = request.use_rep
-    if isinstance(wanted, Mapping):
-        request.found_reps.add(table.name)
-        wanted = wanted.get(table.name)
-    elif wanted in keys:
-        request.found_reps.add(wanted)
-    elif table.part is not None:  # another modality may have it
-        wanted = None
-    if (wanted or "X") not in keys:
-        choices = [name for name in keys if "/" not in name]
-        template = "{}: it has no {}: pass {} for one of {}"
-        raise RefusedError(
-            Message(template, table.where, wanted or "X", Option("use_rep"), choices)
-        )
+def _modalities(mdata: Any, whole: Contents, request: Request) -> Iterator[Contents]:
+    ignored = [name for name in mdata.mod if name in request.ignore and request.given_to(name)]
+    whole.roles |= dict.fromkeys(ignored, "ignore")
+    wanted = {
+        name: rep
+        for name, adata in mdata.mod.items()
+        if isinstance(request.use_rep, Mapping) or request.use_rep in entries(adata)
+        if (rep := _wanted(request, name))
+    }
+    for name, entry in choose_entries(mdata, wanted, ignored).items():
+        table = Contents(whole.path, name, part=name)
+        _add_view(table, mdata.mod[name], entry, request)
+        yield _from_obs(mdata.mod[name].obs, table, request)
+
+
+def _wanted(request: Request, modality: str) -> str | None:
+    if isinstance(request.use_rep, Mapping):
+        request.found_reps.add(modality)
+        return request.use_rep.get(modality)
+    request.found_reps.add(str(request.use_rep))
+    return request.use_rep
+
+
+def _add_view(table: Contents, data: Any, entry: str, request: Request) -> None:
+    found = entry_table(data, entry)
+    if hasattr(found, "iloc"):
+        view = found.reset_index(drop=True)
+    elif sparse.issparse(found.values):
+        view = labelled_sparse(found.values, found.columns, table.where)
+    else:
+        view = require("pandas", "io").DataFrame(found.values, columns=found.columns, copy=False)
+    table.views[table.name] = view
     if request.use_rep is not None:
-        table.roles[keys[wanted or "X"]] = "view"
-    return keys[wanted or "X"]
-
-
-def _as_view(matrix: Any, names: Any, n: int, table: Contents) -> Any:
-    if matrix.shape[0] != n:
-        raise ValueError(f"it has {n} objects, but a matrix of {matrix.shape[0]} rows")
-    names = None if names is None or is_counted(names) else names.astype(object)
-    if sparse.issparse(matrix):
-        return labelled_sparse(matrix, names, table.where)
-    if hasattr(matrix, "iloc"):
-        return matrix.reset_index(drop=True)
-    return require("pandas", "io").DataFrame(matrix, columns=names, copy=False)
+        table.roles[entry] = "view"
 
 
 def _from_obs(obs: Any, table: Contents, request: Request) -> Contents:
-    def as_text(column: Any) -> np.ndarray:
-        return np.where(column.isna(), "", column.astype(str).to_numpy(object))
-
     given = {name: request.given_to(name) for name in obs.columns}
     named = [name for name in given if not given[name] and is_named(name, LABELS)]
     if request.labels is None and len(named) == 1 and table.part is None:

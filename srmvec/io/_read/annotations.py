@@ -22,5 +22,5 @@ def read_annotations(path: Path, **options: Any) -> list[Contents]:
     """
     options = (read_views.__kwdefaults__ or {}) | options
     text = options["decimal"], options["encoding"]
-    request = _AllLabels(None, None, (), None, True, *text, {}, None, frozenset())
+    request = _AllLabels(None, None, (), "rows", True, *text, {}, None, frozenset())
     return [table for table in _read(path, request, Budget(options["max_bytes"])) if table.labels]

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,12 @@ from ..._runtime import Message, Option
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 _SPELLED = dict.fromkeys(MISSING, math.nan) | {"true": 1.0, "false": 0.0}
+GAPS = frozenset(MISSING) - {"none"}  # which is a category like "some" and "all"
+_DIGITS = r"[-+\N{MINUS SIGN}(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\)?"
+# With any separators, and also what a spreadsheet shows where it failed to compute one.
+_NUMBER = re.compile(rf"{_DIGITS}|[-+]?inf(inity)?|#[a-z/0]+[!?]", re.IGNORECASE)
+_AMOUNT = re.compile(rf"[-<>~$€£]*{_DIGITS}(\D*)")
+_MOST_DOSES = 10  # "5 mg" and "10 mg" are categories, but more amounts than this are measured
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
@@ -33,30 +41,46 @@ def is_text(cell: str, decimal: str) -> bool:
     )
 
 
+def as_text(column: Any) -> np.ndarray:
+    """Write a pandas column as a text file would have it: a day has no time, and NaN is blank."""
+    shown = column.astype(str) if column.dtype.kind == "M" else column.astype(object)
+    return np.array([str(cell).strip() for cell in np.where(column.isna(), "", shown)], object)
+
+
 def to_numbers(
-    cells: Iterable[str], decimal: str, place: Callable[[int], str], column: Callable[[int], str]
+    cells: Iterable[str], decimal: str, name: str, place: Callable[[int], tuple[str, str | None]]
 ) -> list[float]:
-    """Read a column that its library left as text; `place` and `column` locate a flawed cell."""
+    """Read the column `name`, which its library left as text.
+
+    `place` gives a cell's line, and the name of that line's feature if features are in rows.
+    """
     numbers = []
     for i, cell in enumerate(cells):
         if (number := parse_number(cell, decimal)) is None:
-            name = column(i)
-            options = [Option(option, name) for option in ("ids", "labels", "ignore")]
-            remedy = Message("correct it (empty if unknown), or pass {}, {} or {}", *options)
+            line, feature = place(i)
+            shown = cell.strip()[:40]
+            options = [Option("missing", shown), Option("labels", feature or name)]
+            options += [Option("ignore", feature) if feature else Option("ids", name)]
+            remedy = Message(
+                "correct it, or pass {}, {}, {} or {}", *options, Option("ignore", name)
+            )
             if decimal == "." and re.fullmatch(r"[-+\d\s.]*,[-+\d.,eE]+", cell):
                 template = "pass {} if that is a decimal comma, and remove thousands separators"
                 remedy = Message(template, Option("decimal", ","))
             template = "{}: {!r} under {!r} is not a number: {}"
-            raise ValueError(Message(template, place(i), cell.strip()[:40], name, remedy))
+            raise ValueError(Message(template, line, shown, name, remedy))
         numbers.append(number)
     return numbers
 
 
+@dataclass
 class Sample:
-    """The name and the first cells of a column."""
+    """The name and the first cells of a column, and its `kind` if the file states that."""
 
-    def __init__(self, name: str, cells: tuple[str, ...], decimal: str) -> None:
-        self.name, self.cells, self.decimal = name, cells, decimal
+    name: str
+    cells: tuple[str, ...]
+    decimal: str
+    kind: str | None = None  # "text" or "categories"
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -65,10 +89,26 @@ class Sample:
 
     @cached_property
     def is_words(self) -> bool:
-        """Whether it holds only words: "12 kg", or a word among numbers, is a flawed feature."""
-        filled = (cell for cell in self.cells if cell.lower() not in MISSING)
-        words = (c[0].isalpha() and (is_text(c, ".") or c.lower() in _SPELLED) for c in filled)
-        return next(words, False) and all(words)
+        """Whether it holds words, such as "293T" or "18-25", and is not a flawed feature.
+
+        A flawed feature has a word among numbers, or many amounts such as "12 kg".
+        """
+        if self.kind == "categories" or (self.kind == "text" and not self.is_fractional):
+            return any(self.cells)
+        values = {cell for cell in self.cells if cell.lower() not in MISSING}
+        numbers = sum(1 for value in values if _NUMBER.fullmatch(value))
+        if 2 * numbers >= len(values):
+            return False
+        amounts = [found[1] for value in values if (found := _AMOUNT.fullmatch(value))]
+        are_few = len(values) <= min(_MOST_DOSES, len(self.cells) / 2)
+        return are_few or 2 * len(amounts) < len(values) or len(set(amounts)) > 1
+
+    @property
+    def has_only_text(self) -> bool:
+        """Whether it has some text, and no number however badly written."""
+        filled = (cell for cell in self.cells if cell.lower() not in _SPELLED)
+        are_text = (not _NUMBER.fullmatch(cell) for cell in filled)
+        return next(are_text, False) and all(are_text)
 
     @property
     def is_boolean(self) -> bool:

@@ -167,8 +167,10 @@ def _holds_labels(column: Sample, file_name: str | None, request: Request) -> bo
 def _holds_categories(column: Sample, is_kept: bool) -> bool:
     if not column.is_words or column.is_boolean:
         return False
-    known = [cell for cell in column.cells if cell.lower() not in MISSING]
+    known = [c for c in column.cells if (c if column.kind else c.lower() not in MISSING)]
     # Remarks repeat too, but most rows have none.
-    return is_kept or (
-        len(known) > max(3, len(column.cells) / 2) and len(set(known)) <= len(known) / 2
+    return (
+        is_kept
+        or column.kind == CATEGORIES
+        or (len(known) > max(3, len(column.cells) / 2) and len(set(known)) <= len(known) / 2)
     )

@@ -19,7 +19,8 @@ from .annotated import read_annotated
 from .excel import read_workbook
 from .layout import orient, sort_variables
 from .matlab import load_matlab
-from .parquet import read_parquet
+from .missing import mark_missing, missing_codes
+from .parquet import parquet_parts, read_parquet
 from .roles import Contents, Request, naming
 from .streams import measured, plain_name
 from .tenx import read_matrix_market, read_tenx_hdf5
@@ -34,7 +35,7 @@ _READERS = {
     ".h5": read_tenx_hdf5,
     ".mtx": read_matrix_market,
 }
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".gct")
 _ROLE_WORDS = {"ids": "IDs", "ignore": "ignored"}
 
 
@@ -79,6 +80,7 @@ def read_views(
     max_bytes: int = 4 * 2**30,
     column_groups: Mapping[str, str | Iterable[str]] | None = None,
     use_rep: str | Mapping[str, str] | None = None,
+    missing: str | float | Iterable[str | float] = (),
 ) -> Dataset:
     """Read views, with their IDs and labels, from tables, arrays or single-cell files.
 
@@ -88,7 +90,7 @@ def read_views(
     Parameters
     ----------
     paths : path or list of paths
-        Text (.csv, .tsv, .txt, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad,
+        Text (.csv, .tsv, .txt, .gct, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad,
         .h5mu, or the .h5 files and folders of 10x Genomics. Files are joined on their IDs, or
         else by position.
     ids : str or False, optional
@@ -98,7 +100,8 @@ def read_views(
         The column, variable, sheet or file (without its suffix) that holds the labels. False says
         that none does, so that whatever looks like labels is read as features.
     ignore : str or list of str, optional
-        Columns, variables, sheets, modalities or files to leave out.
+        Columns, variables, sheets, modalities or files to leave out. With objects in columns,
+        it may name rows and columns alike.
     objects_in : {"rows", "columns"}, optional
         How the views lie. By default, rows in tables, and whichever fits all shapes in arrays.
     header : bool, optional
@@ -115,6 +118,9 @@ def read_views(
     use_rep : str, or dict of str to str, optional
         The layer or `obsm` entry, or "raw", to read from .h5ad and .h5mu files in place of X:
         one name for every modality that has it, or a name for each modality.
+    missing : str, number or list of them, optional
+        Further codes for a missing value, such as "n.d." or -999. A word is missing anywhere but
+        in IDs, and a number only among features.
 
     Returns
     -------
@@ -123,7 +129,12 @@ def read_views(
     """
     listed = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     layout = {"objects_in": objects_in, "header": header, "decimal": decimal, "encoding": encoding}
-    choices = {"ignore": ignore, "column_groups": column_groups, "use_rep": use_rep}
+    choices = {
+        "ignore": ignore,
+        "column_groups": column_groups,
+        "use_rep": use_rep,
+        "missing": missing,
+    }
     return read_files(listed, ids=ids, labels=labels, max_bytes=max_bytes, **layout, **choices)
 
 
@@ -135,6 +146,8 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     budget = Budget(options.pop("max_bytes"))
     request = _as_request(features, **options)
     files = [table for path in paths for table in _read(path, request, budget)]
+    for file in files if request.missing_words or request.missing_numbers else ():
+        mark_missing(file, request)
     request.check_found()
     drop_blank_rows(files)
     roles: dict[str, dict[str, str]] = {}
@@ -158,6 +171,8 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
     is_text = kind in _TEXT_SUFFIXES or (not kind and plain.name != path.name)
     if plain.stem in request.ignore and suffix not in (".mat", ".npz"):
         request.found.add(plain.stem)  # in those two, it names a variable
+    elif path.is_dir() and not any(path.glob("*.mtx*")) and parquet_parts(path):
+        yield from read_parquet(path, request, budget)
     elif path.is_dir() or kind == ".mtx":
         yield from read_matrix_market(path, request, budget)
     elif is_text:
@@ -176,7 +191,7 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
 
 
 def _as_request(
-    features: Iterable[str], ignore: Any, column_groups: Any, **options: Any
+    features: Iterable[str], ignore: Any, column_groups: Any, missing: Any, **options: Any
 ) -> Request:
     _check_options(**options)
     if not isinstance(column_groups, Mapping | None):
@@ -185,6 +200,7 @@ def _as_request(
     if empty := [view for view, group in groups.items() if not group]:
         raise ValueError(Message("{!r} in {} has no columns", empty[0], Option("column_groups")))
     known = frozenset(features).union(*groups.values())
+    options["missing_words"], options["missing_numbers"] = missing_codes(missing)
     return Request(ignore=_as_names(ignore), column_groups=groups, features=known, **options)
 
 

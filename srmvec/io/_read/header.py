@@ -1,7 +1,7 @@
 """Decide which of a table's first rows are notes, and whether the next names the columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,13 @@ from .cells import Sample, is_text, parse_number
 from .roles import ID, LABELS, MAYBE_ID, Request, is_counting, is_named, is_whole
 
 _MOST_JUDGED = 500  # columns
+MARKS = ("#", "!")  # of notes
+
+
+def is_remark(row: list[str], width: int, decimal: str) -> bool:
+    """Whether a row is marked as a note, which "#1,2.5" and "#N/A,2.5" are not."""
+    could_be_data = len(row) == width and not all(is_text(cell, decimal) for cell in row if cell)
+    return bool(re.match(r"!|#( |#|$)", row[0])) or (row[0][:1] == "#" and not could_be_data)
 
 
 def count_notes(rows: list[list[str]], width: int, sep: str, request: Request) -> tuple[int, bool]:
@@ -17,17 +24,24 @@ def count_notes(rows: list[list[str]], width: int, sep: str, request: Request) -
     rows, decimal = [[*row] for row in rows], request.decimal
     filled = [[cell for cell in row if cell] for row in rows]
 
-    def is_comment(row: list[str]) -> bool:  # which "#1,2.5" and "#N/A,2.5" are not
-        could_be_data = len(row) == width and not all(is_text(c, decimal) for c in row if c)
-        return bool(re.match(r"#( |#|$)", row[0])) or (row[0][:1] == "#" and not could_be_data)
-
     def is_title(row: list[str], cells: list[str]) -> bool:
         most = max(map(len, filled))
         is_sparse = 2 * len(cells) <= most and not (len(row) == 2 and not row[0])
         return (is_sparse or len(row) not in (width - 1, width)) and is_text(cells[0], decimal)
 
-    notes = (is_comment(row) or is_title(row, filled[i]) for i, row in enumerate(rows))
-    k = next((i for i, is_note in enumerate(notes) if not is_note), 0)
+    def count(is_note: Callable[[list[str]], bool]) -> int:
+        rest = (i for i, row in enumerate(rows) if not (is_note(row) or is_title(row, filled[i])))
+        return next(rest, 0)
+
+    def is_comment(row: list[str]) -> bool:
+        return is_remark(row, width, decimal)
+
+    # Above a row of names, every marked line is a note, whatever it holds.
+    if (k := count(lambda row: row[0].startswith(MARKS))) and _are_names(
+        rows[k], rows[k + 1 :], decimal
+    ):
+        return k, False
+    k = count(is_comment)
     if not k or _are_names(rows[k], rows[k + 1 :], decimal):
         return k, False
     # With no names below, the last comment may hold them, and only a plain title can go.
@@ -50,7 +64,7 @@ def _are_names(top: list[str], body: list[list[str]], decimal: str) -> bool:
     return not is_like_data and all(is_text(cell, decimal) for cell in top[:_MOST_JUDGED] if cell)
 
 
-def has_header(rows: list[Sequence[str]], request: Request, is_marked: bool) -> bool:
+def has_header(rows: Sequence[Sequence[str]], request: Request, is_marked: bool) -> bool:
     """Whether the first row names the columns; stop if it could as well be an object."""
     if request.header is not None or is_marked:
         return request.header is not False

@@ -9,10 +9,11 @@ from typing import NamedTuple, TextIO
 
 from ..._runtime import Message, Option
 from .cells import is_text
-from .header import count_notes
+from .header import MARKS, count_notes, is_remark
 from .roles import Request
 
 _QUOTED = re.compile(r'"[^"]*"')
+_GCT = re.compile(r"#1\.[23]\s+\d+\t\d+(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes
 
 
 class Record(NamedTuple):
@@ -24,13 +25,18 @@ class Record(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A table's separator and width, the lines above it, and its header if that was mended."""
+    """A table's separator and width, the lines above it, and its header if that was mended.
+
+    `described` is how many columns describe a GCT file's features, and how many rows its samples.
+    """
 
     sep: str
     width: int
     n_above: int
     names: str | None
     is_small: bool
+    described: tuple[int, int] | None
+    decimal: str
 
     def split(self, text: str) -> list[str]:
         """Return the cells of a record."""
@@ -41,8 +47,12 @@ class Shape(NamedTuple):
 def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, str]) -> Shape:
     """Work out the table's shape from the first lines, and say in `roles` what is skipped."""
     with source() as file:
-        lines, rest = file.readlines(2**22), list(islice(file, 3))
-    lines = ["\n" if re.fullmatch(r"sep=.\s*", x) else x for x in (lines + rest)[:200]]  # Excel's
+        lines, is_small = _first_lines(file)
+    described = None
+    if gct := _GCT.match("".join(lines[:2])):
+        described = int(gct[1] or 1), int(gct[2] or 0)
+        lines[:2] = "\n", "\n"
+    lines = ["\n" if re.fullmatch(r"sep=.\s*", line) else line for line in lines]  # Excel's
     sep = _separator([line for line in lines if line.strip()], request.decimal)
     lines = [" ".join(line.split()) + "\n" for line in lines] if sep == " " else lines
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
@@ -50,7 +60,7 @@ def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, 
     starts = [end for (end, _), (_, row) in zip([(0, []), *cells], cells, strict=False) if any(row)]
     if not (rows := [row for _, row in cells if any(row)]):
         raise ValueError("the file is empty")
-    widths = Counter(len(row) for row in [row for row in rows if row[0][:1] != "#"] or rows)
+    widths = Counter(len(row) for row in [row for row in rows if row[0][:1] not in MARKS] or rows)
     width = max(widths, key=lambda each: (widths[each], each))
     n_notes, is_commented = count_notes(rows, width, sep, request)
     roles |= {f"line {start + 1}": "skipped" for start in starts[:n_notes]}
@@ -66,12 +76,22 @@ def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, 
         # Either R left out the name of the row names, or only the data end in a separator.
         is_from_r = any(row[-1] for row in rows[n_notes + 1 :])
         names = f'""{sep}{lines[first]}' if is_from_r else f"{lines[first].rstrip()}{sep}\n"
-    return Shape(sep, width, first if n_notes or names or lines[0] == "\n" else 0, names, not rest)
+    n_above = first if n_notes or names or lines[0] == "\n" else 0
+    return Shape(sep, width, n_above, names, is_small, described, request.decimal)
+
+
+def _first_lines(file: TextIO) -> tuple[list[str], bool]:
+    """Return up to 200 lines below GEO's many notes, and whether the whole file is small."""
+    notes = []
+    while (line := file.readline())[:1] in ("!", "\n"):
+        notes.append(line)
+    lines, rest = [line, *file.readlines(2**22)], list(islice(file, 3))
+    return notes + [line for line in lines + rest if line][:200], not rest
 
 
 def _separator(lines: list[str], decimal: str) -> str:
     """Return the mark that is in most lines, or a space if that gives a table of numbers."""
-    lines = _QUOTED.sub("_", "".join([x for x in lines if x[0] != "#"] or lines)).splitlines()
+    lines = _QUOTED.sub("_", "".join([x for x in lines if x[0] not in MARKS] or lines)).splitlines()
     marks = {mark: sum(mark in line for line in lines) for mark in "\t;,".replace(decimal, "")}
     sep, last = max(marks, key=marks.__getitem__), [line.split() for line in lines[-18:]]
     last = last[len(last) // 2 :]
@@ -86,10 +106,28 @@ def _separator(lines: list[str], decimal: str) -> str:
 def _is_comment(line: str, sep: str, fits: bool) -> bool:
     if fits:  # a spreadsheet pads a comment with empty cells
         return line[:2] == "# " and not line.partition(sep)[2].strip(f"{sep}\n")
-    return line[0] == "#" and (line[1:2] in " #" or sep == " " or sep not in line)
+    is_plain = line[1:2] in " #" or sep == " " or sep not in line
+    return line[0] == "!" or (line[0] == "#" and (is_plain or line[1].isalpha()))
 
 
 def records(source: Callable[[], TextIO], shape: Shape) -> Iterator[Record]:
+    """Yield the table's records, without the notes below it that are as wide as it is."""
+    held: list[Record] = []
+    n_unmarked = 0
+    for record in _records(source, shape):
+        is_marked = record.text.startswith(MARKS)
+        if is_marked and is_remark(shape.split(record.text), shape.width, shape.decimal):
+            held.append(record)
+        elif held and record.is_blank:
+            continue
+        else:
+            yield from [*held, record]
+            held, n_unmarked = [], n_unmarked + 1
+    if n_unmarked < 2:  # then the marks are a part of the IDs
+        yield from held
+
+
+def _records(source: Callable[[], TextIO], shape: Shape) -> Iterator[Record]:
     """Yield records of one width, or stop: pandas pads a short one, which would hide damage."""
     sep, width, mended = shape.sep, shape.width, shape.names
     with source() as file:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from csv import Error as CsvError
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
@@ -69,6 +69,8 @@ class Request:
     column_groups: dict[str, tuple[str, ...]]
     use_rep: str | Mapping[str, str] | None
     features: frozenset[str]
+    missing_words: frozenset[str] = frozenset()
+    missing_numbers: tuple[float, ...] = ()
     found: set[str] = field(default_factory=set)
     found_reps: set[str] = field(default_factory=set)
 
@@ -76,9 +78,11 @@ class Request:
         """Whether any option names this column."""
         return name in (self.ids, self.labels, *self.ignore) or name in self.features
 
-    def with_ids(self, name: str) -> "Request":
-        """Return the request for a file that says itself which column holds its IDs."""
-        return replace(self, ids=name)
+    def blanked(self, cells: Iterable[str]) -> list[str]:
+        """Return the cells, with a blank for each of the caller's words for a missing value."""
+        if not self.missing_words:
+            return list(cells)
+        return ["" if cell.strip().lower() in self.missing_words else cell for cell in cells]
 
     def given_to(self, *names: str) -> str | None:
         """Return the option that gives one of `names`, if any does."""

@@ -2,27 +2,29 @@
 
 import re
 import unicodedata
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..._input import id_like_columns
 from ..._runtime import Message, Option, require, warn
-from .cells import MISSING
+from .cells import GAPS
 from .columns import CATEGORIES, EMPTY, FEATURE
-from .roles import ROW_NUMBERS, Contents, is_counting
+from .roles import ROW_NUMBERS, Contents, Request, is_counting
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _LARGE = 2**21  # numbers
 _MOST_LEVELS = 100
-_GAPS = set(MISSING) - {"none"}  # which is a level like "some" and "all"
 
 
 @dataclass
 class Parsed:
     """A table's features as one matrix, and its other columns as text, by position.
 
-    `places` numbers each object's `unit` in the file, and `blank` marks the empty ones.
+    `places` numbers each object's `unit` in the file, and `blank` marks the empty ones. `gaps`
+    are the words for a missing category.
     """
 
     names: list[str]
@@ -33,6 +35,7 @@ class Parsed:
     unit: str = "line"
     places: list[int] = field(default_factory=list)
     blank: list[bool] = field(default_factory=list)
+    gaps: Set[str] = GAPS
 
     def extend(self, block: np.ndarray) -> None:
         """Append rows in place. A large table is kept in float32 for as long as that is exact."""
@@ -45,13 +48,12 @@ class Parsed:
         self.numbers.resize((n + len(block), block.shape[1]), refcheck=False)
         self.numbers[n:] = block
 
-    def turned(self) -> "Parsed":
-        """Return the table whose features were read as rows."""
-        places = [self.header + 1 + i for i in range(self.numbers.shape[1])]
+    def turned(self, places: list[int]) -> "Parsed":
+        """Return the table whose features were read as rows, and its objects from these columns."""
         return replace(self, numbers=self.numbers.T, unit="column", places=places, blank=[])
 
 
-def fill_table(table: Contents, parsed: Parsed) -> Contents:
+def fill_table(table: Contents, parsed: Parsed, request: Request) -> Contents:
     """Sort the parsed columns into `table`."""
     names, roles, numbers = parsed.names, parsed.roles, parsed.numbers
     texts = {
@@ -83,10 +85,15 @@ def fill_table(table: Contents, parsed: Parsed) -> Contents:
 
     data = [j for j, role in enumerate(roles) if role in (FEATURE, CATEGORIES)]
     _refuse_totals(numbers[:, :1000])
+    if request.ids is not False and request.objects_in != "columns":
+        features = [names[j] for j in data if roles[j] == FEATURE]
+        for name in sorted(set(id_like_columns(numbers, features)) - request.features):
+            template = "{}: column {!r} looks like IDs, but is read as a feature: see {} and {}"
+            warn(Message(template, table.where, name, Option("ids", name), Option("ignore", name)))
     frame = require("pandas", "io").DataFrame(numbers, copy=False)
     for position, j in enumerate(data):
         if roles[j] == CATEGORIES:
-            frame.insert(position, f"{j}", _as_categories(texts[j], names[j]))
+            frame.insert(position, f"{j}", _as_categories(texts[j], names[j], parsed.gaps))
     frame.columns = [names[j] for j in data] if parsed.header else range(len(data))
     for name, group in table.groups.items():
         table.views[name] = frame.iloc[:, np.searchsorted(data, group)]
@@ -95,9 +102,9 @@ def fill_table(table: Contents, parsed: Parsed) -> Contents:
     return table
 
 
-def _as_categories(cells: np.ndarray, name: str) -> Any:
+def _as_categories(cells: np.ndarray, name: str, gaps: Set[str]) -> Any:
     values = require("pandas", "io").Categorical(
-        [c if c.lower() not in _GAPS else None for c in cells]
+        [c if c.lower() not in gaps else None for c in cells]
     )
     if len(values.categories) > _MOST_LEVELS:
         template = "column {!r} has {} different words, too many for categories: pass {}"

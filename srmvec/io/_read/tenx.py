@@ -9,9 +9,10 @@ import numpy as np
 from scipy import io as scipy_io
 from scipy import sparse
 
+from ..._input import SAMPLE_TAGS
 from ..._runtime import require
 from .._limits import Budget, reporting_damage
-from .hdf5 import measured_node
+from .hdf5 import measure
 from .layout import sort_variables
 from .roles import Contents, Request, labelled_sparse
 from .streams import measured, plain_name
@@ -25,9 +26,10 @@ def read_tenx_hdf5(path: Path, request: Request, budget: Budget) -> Iterator[Con
         reporting_damage(path, "a 10x .h5 file"),
         h5py.File(file, "r") as root,
     ):
+        measure(root, path, budget)
         keys = ["matrix"] if "matrix" in root else list(root) or ["matrix"]
         for key in keys:
-            group = measured_node(root, key, path, budget)
+            group = root[key]
             parts = tuple(group[name][()] for name in ("data", "indices", "indptr"))
             counts = sparse.csr_array(parts, shape=tuple(group["shape"][()][::-1]))
             names = group["features/name" if "features" in group else "gene_names"].asstr("utf-8")
@@ -45,8 +47,11 @@ def read_matrix_market(path: Path, request: Request, budget: Budget) -> Iterator
     file = found[0] if is_folder else path
     stem, matrix = plain_name(file).stem, _load_matrix(file, budget)
     prefix = stem.removesuffix("matrix")
-    barcodes = _beside(file, [f"{prefix}barcodes.tsv"], budget)
-    features = _beside(file, [f"{prefix}features.tsv", f"{prefix}genes.tsv"], budget)
+    barcodes, features = _lists_beside(file, prefix, budget)
+    if barcodes is None and features is None:  # STARsolo's matrices share one pair of lists
+        shared = _lists_beside(file, "", budget)
+        if {len(each) for each in shared if each is not None} == set(matrix.shape):
+            barcodes, features = shared
     if barcodes is None and features is None and not is_folder:
         yield sort_variables({stem: matrix}, file, request, budget)
         return
@@ -75,6 +80,14 @@ def _load_matrix(path: Path, budget: Budget) -> Any:
         return scipy_io.mmread(io.BytesIO(text))
 
 
+def _lists_beside(file: Path, prefix: str, budget: Budget) -> tuple[Any, Any]:
+    """Return the barcodes and the features, or None for a list that is not there."""
+    features = _beside(file, [f"{prefix}features.tsv", f"{prefix}genes.tsv"], budget)
+    if features is None and (peaks := _beside(file, [f"{prefix}peaks.bed"], budget)) is not None:
+        features = np.array([["{}:{}-{}".format(*peak)] for peak in peaks], dtype=object)
+    return _beside(file, [f"{prefix}barcodes.tsv"], budget), features
+
+
 def _beside(file: Path, names: list[str], budget: Budget) -> np.ndarray | None:
     for path in sorted(file.parent.iterdir()):
         if plain_name(path).name in names:
@@ -99,6 +112,8 @@ def _by_kind(
     for kind in dict.fromkeys(kinds):
         if request.given_to(kind) == "ignore":
             table.roles[kind] = "ignore"
+        elif kind == SAMPLE_TAGS:
+            table.roles[kind] = "sample tags"
         else:
             own = np.flatnonzero(kinds == kind)
             table.views[kind] = labelled_sparse(whole[:, own], names[own], table.where)

@@ -1,0 +1,69 @@
+"""Tables with features in rows, as featureCounts, MaxQuant, QIIME, GEO and cBioPortal write them."""
+
+import re
+from collections.abc import Sequence
+
+from ..._runtime import Message, Option, warn
+from .cells import Sample, parse_number
+from .roles import ID, Contents, Request, is_named
+
+# These are matched against the words of a name, as the patterns in `roles` are.
+_FEATURE_NAMES = re.compile(
+    r"((hugo|hgnc|ensembl|entrez|majority) )?(gene|transcript|probe( ?set)?|protein|otu|asv|feature"
+    r"|taxon|peak|mi ?rna|symbol)s?( ?(ids?|symbols?|names?))?|id ref|composite element ref"
+)
+_ANNOTATIONS = re.compile(
+    r"chr|chrom|chromosome|start|end|strand|(gene )?length|description|taxonomy|locus id"
+)
+_MAXQUANT = ("LFQ intensity ", "Reporter intensity corrected ", "Intensity ")  # the best first
+
+
+def orientation_hint(columns: list[Sample]) -> Message | None:
+    """Say so if the name of one of the first columns shows that the rows are features."""
+    for column in columns[:2]:
+        are_names = column.is_words and 2 * len(set(column.cells)) > len(column.cells)
+        if is_named(column.name, _FEATURE_NAMES) and (are_names or is_named(column.name, ID)):
+            template = "{!r} says that rows are features: pass {} to cluster the samples, or {}"
+            options = Option("objects_in", "columns"), Option("objects_in", "rows")
+            return Message(template, column.name, *options)
+    return None
+
+
+def sample_columns(
+    top: Sequence[str], body: Sequence[Sequence[str]], table: Contents, request: Request
+) -> list[int]:
+    """Return the positions of the samples. The other columns, but the first, describe features."""
+    prefixes = [x for x in _MAXQUANT if any(name.startswith(x) for name in top)]
+    prefix = prefixes[0] if prefixes and "protein id" in top[0].lower() else ""
+    # Rows of words, such as the samples' classes, say nothing of which columns hold numbers.
+    numeric = [row for row in body if _is_mostly_numbers(row[1:], request.decimal)]
+    samples, wordy = [], []
+    for j, name in enumerate(top[1:], 1):
+        if name in request.ignore and request.given_to(name):
+            table.roles[name] = "ignore"
+        elif not name.startswith(prefix) or _is_annotation(name):
+            table.roles[name] = "annotation"
+        elif _are_all_words(request.blanked(row[j] for row in numeric), request.decimal):
+            table.roles[name] = "annotation"
+            wordy.append(name)
+        else:
+            samples.append(j)
+    if not samples:
+        raise ValueError(Message("no column holds numbers: check {}", Option("decimal")))
+    if wordy:
+        template = "{}: columns of text describe the features, and are left out as by {}: {}"
+        warn(Message(template, table.where, Option("ignore"), ", ".join(wordy[:20])))
+    return samples
+
+
+def _is_annotation(name: str) -> bool:
+    return is_named(name, _ANNOTATIONS) or is_named(name, _FEATURE_NAMES)
+
+
+def _is_mostly_numbers(cells: Sequence[str], decimal: str) -> bool:
+    some = cells[:: 1 + len(cells) // 50]
+    return 2 * sum(parse_number(cell, decimal) is not None for cell in some) >= len(some)
+
+
+def _are_all_words(cells: list[str], decimal: str) -> bool:
+    return Sample("", tuple(cells), decimal).has_only_text
