@@ -14,10 +14,10 @@ from .._input import locate
 # pattern, so that two IDs never come out alike.
 _FORMULA = re.compile(r"['\s]*[-+=@＝＋－＠]|'*[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
-_SEPARATORS = dict.fromkeys(["", ".csv", ".txt", ".dat", ".out"], ",") | {
-    ".tsv": "\t",
-    ".tab": "\t",
-}
+_OTHER_FORMATS = re.compile(
+    r"\.(xls[xmb]?|ods|parquet|feather|arrow|h5|hdf5|h5ad|h5mu|zarr|loom|mtx|gct|mat|np[yz]|pkl|rds"
+    r"|srmvec|jsonl?|xml|html?|png|pdf|gz|bz2|xz|zip|zst)"
+)
 
 
 def as_cell(name: Any) -> str:
@@ -35,9 +35,10 @@ def rows_named(cells: Sequence[str] | np.ndarray, ids: np.ndarray) -> np.ndarray
 
 def separator_for(path: Path) -> str:
     """Return the separator that a file's name promises, or refuse the name of another format."""
-    if (suffix := path.suffix.lower()) not in _SEPARATORS:
-        raise ValueError(f"assignments are text, so {path} must end in .csv, .tsv or .txt")
-    return _SEPARATORS[suffix]
+    suffix = path.suffix.lower()
+    if _OTHER_FORMATS.fullmatch(suffix):
+        raise ValueError(f"assignments are plain text: end the name in .csv or .tsv, unlike {path}")
+    return "\t" if suffix in (".tsv", ".tab") else ","
 
 
 def write_assignments(source: Any, file: BinaryIO, separator: str = ",") -> None:

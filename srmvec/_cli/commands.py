@@ -25,7 +25,7 @@ from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
 
 Writers = dict[Path, Callable[[BinaryIO], object]]
-_OWN_FILE = re.compile(rb'...?"cluster","view","feature"|.*<title>[^<]*srmvec', re.DOTALL | re.I)
+_OWN_FILE = re.compile(rb'\A\xef\xbb\xbf"cluster","view",|Made by srmvec ')
 
 
 def _demo(args: Namespace) -> str:
@@ -80,7 +80,9 @@ def _cluster(args: Namespace) -> str:
         marked: lambda file: write_markers(markers(result, views), file),
         page: partial(_write_report, result, views, metadata or None, args.threads),
     }
-    return f"{result.summary()}\n{_roles(data)}{_deliver(writers, skipped, inputs)}"
+    is_unchanged = result is source and _is_among(kept, args.files)
+    spared = paths if is_unchanged else inputs
+    return f"{result.summary()}\n{_roles(data)}{_deliver(writers, skipped, spared)}"
 
 
 def _predict(args: Namespace) -> str:
@@ -150,7 +152,7 @@ def _prepare(outputs: Iterable[Path], inputs: list[Path], *modules: str) -> None
 
 
 def _is_among(path: Path, inputs: Iterable[Path]) -> bool:
-    return path.exists() and any(path.samefile(source) for source in inputs)
+    return path.exists() and any(source.exists() and path.samefile(source) for source in inputs)
 
 
 def _without_libraries(page: Path) -> dict[Path, str]:
@@ -163,13 +165,13 @@ def _without_libraries(page: Path) -> dict[Path, str]:
     return {}
 
 
-def _deliver(writers: Writers, skipped: dict[Path, str], inputs: Iterable[Path] = ()) -> str:
-    """Write the files that are not skipped, remove older ones that are, and say so."""
+def _deliver(writers: Writers, skipped: dict[Path, str], spared: Iterable[Path] = ()) -> str:
+    """Write the files that are not skipped, and remove older ones that are, unless `spared`."""
     written = {path: write for path, write in writers.items() if path not in skipped}
     _write(written)
     lines = []
     for path, why in skipped.items():
-        is_stale = _is_ours(path) and not _is_among(path, inputs)
+        is_stale = _is_ours(path) and not _is_among(path, spared)
         if is_stale:
             path.unlink()
         lines.append(f"Skipped {path}{', and removed that of an earlier run' * is_stale}: {why}")
@@ -178,10 +180,7 @@ def _deliver(writers: Writers, skipped: dict[Path, str], inputs: Iterable[Path] 
 
 def _is_ours(path: Path) -> bool:
     """Whether a file is the markers or the report of some run, and not the user's own."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _OWN_FILE.match(file.read(1000)) is not None
+    return path.is_file() and _OWN_FILE.search(path.read_bytes()) is not None
 
 
 def _write(writers: Writers) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .ids import index_to_ids
 from .libraries import in_memory, is_columnar, is_counted, is_instance
-from .matching import Keys, rows_of_objects
+from .matching import Keys, locate, rows_of_objects
 
 
 class Annotation(NamedTuple):
@@ -36,6 +36,10 @@ def match_columns(given: Any, ids: np.ndarray | None, n: int, what: str) -> dict
         With None where the value is blank, or the object is not listed.
     """
     matched = {}
+    is_by_id = isinstance(given, Mapping) and not _are_columns(given, n)
+    if is_by_id and ids is None and (rows := locate(list(given), None, n)).min(initial=0) < 0:
+        stranger = list(given)[rows.argmin()]  # a dict has no positions to fall back on
+        raise ValueError(f"{what} names {stranger!r}, which is no row, and the objects have no IDs")
     for columns, keys, length in as_annotations(given, n, what):
         rows = rows_of_objects(keys, length, ids, n, what)
         for name, column in columns:
@@ -58,7 +62,7 @@ def as_annotations(given: Any, n: int, what: str) -> list[Annotation]:
         return [Annotation(list(columns.items()), None, len(given))]
     if isinstance(given, np.ndarray) and given.ndim == 2:
         return [Annotation(list(enumerate(given.T.tolist())), None, len(given))]
-    if isinstance(given, Mapping) and any(_is_column(each, n) for each in given.values()):
+    if isinstance(given, Mapping) and _are_columns(given, n):
         return [
             as_annotation(column if _is_column(column, n) else [column] * n, what, name)
             for name, column in given.items()
@@ -104,6 +108,10 @@ def plain_values(column: Any) -> list[Any]:
 def _keys_of(index: Any) -> Keys:
     ids = index_to_ids(index)
     return range(len(index)) if ids is None or is_counted(ids) else ids
+
+
+def _are_columns(given: Mapping[Any, Any], n: int) -> bool:
+    return any(_is_column(each, n) for each in given.values())
 
 
 def _is_column(value: Any, n: int) -> bool:

@@ -35,6 +35,8 @@ def in_memory(values: Any) -> Any:
         )
     ):
         return values.compute()
+    if is_instance(values, "h5py", "Dataset"):
+        return values[()]
     if is_instance(values, "polars", "LazyFrame"):
         return values.collect()
     if is_instance(values, "pyarrow", "RecordBatch"):

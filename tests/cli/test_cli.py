@@ -174,6 +174,7 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("predict old.srmvec a.csv -o .", "is a folder"),
         ("predict old.srmvec assignments.csv -o new.csv", "pass --views"),
         ("predict old.srmvec a.csv b.csv -o new.csv --views a a", "pass --views"),
+        ("predict old.srmvec a.csv -o new.xlsx", "unlike new.xlsx"),
         ("predict a.csv b.csv -o new.csv", "not a saved result"),
     ],
 )
@@ -251,7 +252,7 @@ def test_known_labels_name_the_clusters_and_stay_text(run):
     assert {"'@T", "'=B"} <= set(written["answer"]) & set(markers["name"])
     assert set(markers["view"]) == {"'=a", "b"} and not Path("out/report.html").exists()
     _, out, _ = run("cluster out/result.srmvec -o out --focal-sets singletons --no-report")
-    assert "markers.csv, which is from an earlier run" in out
+    assert "markers.csv, and removed that of an earlier run" in out
     assert assignments()["name"].equals(written["name"])
 
 
@@ -303,3 +304,31 @@ def test_what_cannot_be_written_is_skipped_with_a_notice(run, monkeypatch):
 def test_a_flawed_file_of_labels_is_refused(run, text, message):
     Path("known.csv").write_text(text)
     assert message in run("cluster a.csv -o out --known known.csv")[2]
+
+
+def test_no_file_of_an_older_run_is_left_to_contradict(run):
+    run("cluster a.csv -o out --n-clusters 3")
+    run("cluster out/result.srmvec -o out --no-report")
+    assert len(list(Path("out").iterdir())) == 5
+    run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
+    assert {path.stem for path in Path("out").iterdir()} == {"assignments", "chart", "result"}
+    Path("out/report.html").write_text("<p>my own")
+    run("cluster a.csv -o out --no-report")
+    assert Path("out/report.html").read_text() == "<p>my own"
+
+
+def test_predictions_are_in_the_format_of_their_name(run, saved):
+    Path("a.csv").write_text(table(0).to_csv() + "new,-999,?,7\n")
+    assert run("predict old.srmvec a.csv -o new.tsv --missing -999 --missing ?")[0] == 0
+    assert pd.read_csv("new.tsv", sep="\t")["label"].tolist()[:60] == saved.labels.tolist()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+def test_sigterm_leaves_no_drafts(run, saved):
+    program = (
+        "import signal, srmvec._cli.commands as commands;"
+        "commands._write_chart = lambda *_: signal.raise_signal(signal.SIGTERM);"
+        "from srmvec._cli import start; start()"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "cluster", "old.srmvec", "-o", "out"])
+    assert (done.returncode, list(Path("out").iterdir())) == (143, [])

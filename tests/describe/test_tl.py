@@ -51,3 +51,44 @@ def test_errors_name_their_cause(adata):
         srmvec.tl.cluster(adata, use_rep="X_pca")
     with pytest.raises(ValueError, match="give only one"):
         srmvec.tl.cluster(adata, use_rep="X_b", layer="counts")
+
+
+def test_tags_and_modalities_without_x_are_not_views(blobs, adata):
+    extra = anndata.AnnData(obs=adata.obs[:5].rename({blobs.ids[0]: "only here"}))
+    mdata = mudata.MuData({"rna": adata, "hto": adata.copy(), "airr": extra})
+    with pytest.warns(UserWarning) as said:
+        srmvec.tl.cluster(mdata, n_clusters=3)
+    text = " ".join(str(each.message) for each in said)
+    assert "'hto' holds sample tags" in text and "'airr' has no X" in text
+    assert mdata.uns["srmvec"]["view_names"].tolist() == ["rna"]
+    assert mdata.obs["srmvec"].notna().all() and mdata.obs["srmvec_ignorance"]["only here"] == 1
+
+
+def test_raw_a_joint_embedding_and_the_labels_of_one_modality(blobs, adata):
+    adata.raw = adata.copy()
+    adata.obs["type"] = ["B", "T", "NK", *[None] * 87]
+    mdata = mudata.MuData({"rna": adata})
+    mdata.obs = mdata.obs[[]]
+    mdata.obsm["X_joint"] = adata.X.copy()
+    adata.X = np.zeros(adata.shape)
+    for rep in ("raw", "X_joint"):
+        srmvec.tl.cluster(mdata, use_rep=rep, known="rna:type", n_clusters=3)
+        assert mdata.obs["srmvec"].tolist() == ["B", "T", "NK"] * 30
+
+
+def test_what_cannot_be_annotated_is_refused_before_the_fit(adata, tmp_path, monkeypatch):
+    monkeypatch.setattr("srmvec._api.cluster", None)
+    with pytest.raises(ValueError, match="axis=1"):
+        srmvec.tl.cluster(mudata.MuData({"a": adata, "b": adata.copy()}, axis=1))
+    adata.write(tmp_path / "a.h5ad")
+    with pytest.raises(ValueError, match="copy=True"):
+        srmvec.tl.cluster(anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")[:50])
+
+
+def test_a_mudata_on_disk_is_copied_into_memory(blobs, adata, tmp_path):
+    mdata = mudata.MuData({"a": adata})
+    mdata.obs["note"] = "kept"
+    mdata.write(tmp_path / "m.h5mu")
+    copy = srmvec.tl.cluster(mudata.read_h5mu(tmp_path / "m.h5mu", backed="r"), copy=True)
+    assert not copy.isbacked and set(copy.obs["note"]) == {"kept"}
+    assert srmvec.metrics.accuracy(blobs.truth, copy.obs["srmvec"].cat.codes) == 1

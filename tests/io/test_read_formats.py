@@ -229,3 +229,33 @@ def test_files_as_their_authors_keep_them(data_dir):
     assert list(penguins.roles.values()) == [
         {"species": "labels", "island": "categories", "sex": "categories"}
     ]
+
+
+def test_sample_tags_and_peaks_in_10x_folders(tmp_path):
+    kinds = ["RNA"] * 3 + ["Multiplexing Capture"]
+    write_matrix(tmp_path / "matrix.mtx", features=FEATURES.assign(kind=kinds))
+    assert list(read_views(tmp_path).views) == ["RNA"]
+    (tmp_path / "features.tsv").unlink()
+    (tmp_path / "peaks.bed").write_text("".join(f"chr1\t{j}\t{j + 9}\n" for j in range(4)))
+    (tmp_path / "matrix.mtx").rename(tmp_path / "spliced.mtx")
+    data = read_views(tmp_path / "spliced.mtx")
+    assert (data.ids.tolist(), data.views["spliced"].columns[0]) == (IDS, "chr1:0-9")
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
+def test_raw_and_a_joint_embedding_of_a_mudata(tmp_path, store):
+    rna = anndata.AnnData(store(X), TABLE[[]])
+    rna.raw = anndata.AnnData(store(3 * X), TABLE[[]])
+    both = pytest.importorskip("mudata").MuData({"rna": rna})
+    both.obsm["X_joint"] = X[:, :2]
+    both.write(path := tmp_path / "x.h5mu")
+    assert_array_equal(dense(read_views(path, use_rep="raw").views["rna"]), 3 * X)
+    assert_array_equal(read_views(path, use_rep="X_joint").views["x"].loc[IDS], X[:, :2])
+
+
+def test_x_does_not_count_against_the_limit_unless_it_is_read(tmp_path):
+    cells = anndata.AnnData(np.zeros((12, 2000)), obsm={"X_pca": X})
+    cells.write_h5ad(path := tmp_path / "x.h5ad")
+    assert_array_equal(read_views(path, use_rep="X_pca", max_bytes=99_000).views["x"], X)
+    with pytest.raises(ValueError, match="max_bytes"):
+        read_views(path, max_bytes=99_000)

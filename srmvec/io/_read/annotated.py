@@ -1,59 +1,80 @@
 """Have anndata and mudata read .h5ad and .h5mu files, and take one matrix from each modality."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from scipy import sparse
 
-from ..._input import choose_entries, entries, entry_table, find_entry, is_counted, is_joint
+from ..._input import (
+    choose_entries,
+    entries,
+    entry_table,
+    find_entry,
+    is_counted,
+    is_joint,
+    is_mudata,
+)
 from ..._runtime import require
 from .._limits import Budget, reporting_damage
 from .cells import as_text
-from .hdf5 import measure
+from .hdf5 import array_sizes
 from .roles import LABELS, Contents, Request, is_named, labelled_sparse, naming
+
+_LEFT_ON_DISK = re.compile(r"(/mod/[^/]+)?(/raw)?/X(/|$)")  # until it is asked for
 
 
 def read_annotated(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
     """Yield a table for each modality, and for a MuData one more for its own `obs`."""
-    h5py, kind = require("h5py", "anndata"), f"an {path.suffix} file"
-    with path.open("rb") as file, reporting_damage(path, kind), warnings.catch_warnings():
-        with h5py.File(file, "r") as root:
-            measure(root, path, budget)
-            has_modalities = "mod" in root
-        warnings.simplefilter("ignore")  # they speak of old formats, and of repeated gene names
-        if has_modalities:
-            data = require("mudata", "anndata").read_h5mu(path)
-        else:
-            data = require("anndata.io", "anndata").read_h5ad(path)
+    h5py = require("h5py", "anndata")
+    kind = f"an {path.suffix} file"
+    with path.open("rb") as file, reporting_damage(path, kind), h5py.File(file, "r") as root:
+        sizes = array_sizes(root)
+        budget.spend(sum(n for key, n in sizes.items() if not _LEFT_ON_DISK.match(key)), path)
+        # The libraries warn of old formats and of repeated gene names, which do no harm here.
+        with warnings.catch_warnings(action="ignore"):
+            if "mod" in root:
+                data = require("mudata", "anndata").read_h5mu(path, backed="r")
+            else:
+                data = require("anndata.io", "anndata").read_h5ad(path, backed="r")
 
     whole = Contents(path, path.stem)
-    with naming(whole):
-        if not has_modalities:
-            _add_view(
-                whole, data, find_entry(data, _wanted(request, whole.name) or "X", "it"), request
-            )
-        elif is_joint(data, request.use_rep):
-            _add_view(whole, data, f"obsm/{_wanted(request, whole.name)}", request)
-        else:
-            yield from _modalities(data, whole, request)
+    with closing(data.file):
+        with naming(whole):
+            chosen = _choose(data, whole, request)
+        for table, holder, entry in chosen:
+            key = f"/{entry}/" if table is whole else f"/mod/{table.part}/{entry}/"
+            if _LEFT_ON_DISK.match(key):
+                budget.spend(sum(n for x, n in sizes.items() if f"{x}/".startswith(key)), path)
+            with reporting_damage(path, kind):
+                table.views[table.name] = _as_view(entry_table(holder, entry), table)
+            if request.use_rep is not None:
+                table.roles[entry] = "view"
+            if table is not whole:
+                yield _from_obs(holder.obs, table, request)
     yield _from_obs(data.obs, whole, request)
 
 
-def _modalities(mdata: Any, whole: Contents, request: Request) -> Iterator[Contents]:
-    ignored = [name for name in mdata.mod if name in request.ignore and request.given_to(name)]
+def _choose(data: Any, whole: Contents, request: Request) -> list[tuple[Contents, Any, str]]:
+    """Return, for each view, its table, the object that holds it, and its entry there."""
+    if not is_mudata(data):
+        return [(whole, data, find_entry(data, _wanted(request, whole.name) or "X", "it"))]
+    if is_joint(data, request.use_rep):
+        return [(whole, data, f"obsm/{_wanted(request, whole.name)}")]
+    ignored = [name for name in data.mod if name in request.ignore and request.given_to(name)]
     whole.roles |= dict.fromkeys(ignored, "ignore")
-    wanted = {
-        name: rep
-        for name, adata in mdata.mod.items()
-        if isinstance(request.use_rep, Mapping) or request.use_rep in entries(adata)
-        if (rep := _wanted(request, name))
-    }
-    for name, entry in choose_entries(mdata, wanted, ignored).items():
-        table = Contents(whole.path, name, part=name)
-        _add_view(table, mdata.mod[name], entry, request)
-        yield _from_obs(mdata.mod[name].obs, table, request)
+    wanted = {}
+    for name, adata in data.mod.items():
+        applies = isinstance(request.use_rep, Mapping) or request.use_rep in entries(adata)
+        if applies and (rep := _wanted(request, name)):
+            wanted[name] = rep
+    return [
+        (Contents(whole.path, name, part=name), data.mod[name], entry)
+        for name, entry in choose_entries(data, wanted, ignored).items()
+    ]
 
 
 def _wanted(request: Request, modality: str) -> str | None:
@@ -64,17 +85,12 @@ def _wanted(request: Request, modality: str) -> str | None:
     return request.use_rep
 
 
-def _add_view(table: Contents, data: Any, entry: str, request: Request) -> None:
-    found = entry_table(data, entry)
+def _as_view(found: Any, table: Contents) -> Any:
     if hasattr(found, "iloc"):
-        view = found.reset_index(drop=True)
-    elif sparse.issparse(found.values):
-        view = labelled_sparse(found.values, found.columns, table.where)
-    else:
-        view = require("pandas", "io").DataFrame(found.values, columns=found.columns, copy=False)
-    table.views[table.name] = view
-    if request.use_rep is not None:
-        table.roles[entry] = "view"
+        return found.reset_index(drop=True)
+    if sparse.issparse(found.values):
+        return labelled_sparse(found.values, found.columns, table.where)
+    return require("pandas", "io").DataFrame(found.values, columns=found.columns, copy=False)
 
 
 def _from_obs(obs: Any, table: Contents, request: Request) -> Contents:

@@ -41,6 +41,11 @@ def is_text(cell: str, decimal: str) -> bool:
     )
 
 
+def is_number(cell: str) -> bool:
+    """Whether a cell was meant for a plain number, which a range or a date was not."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
 def as_text(column: Any) -> np.ndarray:
     """Write a pandas column as a text file would have it: a day has no time, and NaN is blank."""
     shown = column.astype(str) if column.dtype.kind == "M" else column.astype(object)
@@ -95,20 +100,12 @@ class Sample:
         """
         if self.kind == "categories" or (self.kind == "text" and not self.is_fractional):
             return any(self.cells)
-        values = {cell for cell in self.cells if cell.lower() not in MISSING}
-        numbers = sum(1 for value in values if _NUMBER.fullmatch(value))
-        if 2 * numbers >= len(values):
+        values = {cell for cell in set(self.cells) if cell.lower() not in MISSING}
+        if 2 * sum(map(is_number, values)) >= len(values):
             return False
         amounts = [found[1] for value in values if (found := _AMOUNT.fullmatch(value))]
         are_few = len(values) <= min(_MOST_DOSES, len(self.cells) / 2)
         return are_few or 2 * len(amounts) < len(values) or len(set(amounts)) > 1
-
-    @property
-    def has_only_text(self) -> bool:
-        """Whether it has some text, and no number however badly written."""
-        filled = (cell for cell in self.cells if cell.lower() not in _SPELLED)
-        are_text = (not _NUMBER.fullmatch(cell) for cell in filled)
-        return next(are_text, False) and all(are_text)
 
     @property
     def is_boolean(self) -> bool:

@@ -90,9 +90,9 @@ def read_views(
     Parameters
     ----------
     paths : path or list of paths
-        Text (.csv, .tsv, .txt, .gct, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad,
-        .h5mu, or the .h5 files and folders of 10x Genomics. Files are joined on their IDs, or
-        else by position.
+        Text (.csv, .tsv, .txt, .gct, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx,
+        .h5ad, .h5mu, or the .h5 files and folders of 10x Genomics. Files are joined on their IDs,
+        or else by position.
     ids : str or False, optional
         The column or variable that holds the IDs, or False if none does. The columns of a file
         without a header are called "1", "2", ...

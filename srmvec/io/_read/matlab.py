@@ -13,6 +13,7 @@ from scipy.io import matlab
 
 from ..._runtime import require
 from .._limits import Budget, reporting_damage
+from .hdf5 import array_sizes
 
 # Type codes of the elements of a version 5 file.
 _MATRIX, _COMPRESSED = 14, 15
@@ -25,6 +26,7 @@ def load_matlab(path: Path, budget: Budget) -> dict[str, Any]:
         version, _ = matlab.matfile_version(file)
         if version == 2:
             with require("h5py", "io").File(file, "r") as root:
+                array_sizes(root)  # for its checks: an array is charged each time it is read
                 variables = _load_hdf5(root, path, budget)
         elif version == 1:
             _check_version5(file, path, budget)
@@ -124,16 +126,12 @@ def _load_hdf5(node: Any, path: Path, budget: Budget) -> Any:
     """Load a node of a version 7.3 file, which stores every array transposed."""
     h5py = require("h5py", "io")
     if isinstance(node, h5py.Group):
-        if not all(isinstance(node.get(key, getlink=True), h5py.HardLink) for key in node):
-            raise ValueError("it holds links")
         fields = {key: _load_hdf5(node[key], path, budget) for key in node if key[0] != "#"}
         if "MATLAB_sparse" not in node.attrs:
             return fields
         shape = int(node.attrs["MATLAB_sparse"]), fields["jc"].size - 1
         data, rows, starts = (np.ravel(fields.get(key, [])) for key in ("data", "ir", "jc"))
         return sparse.csc_array((data, rows.astype(np.int64), starts.astype(np.int64)), shape=shape)
-    if node.external or node.is_virtual:
-        raise ValueError("it refers to other files")
     if "MATLAB_object_decode" in node.attrs:
         return None
     if node.attrs.get("MATLAB_empty"):

@@ -26,12 +26,14 @@ def parquet_parts(path: Path) -> list[Path]:
 
 def read_parquet(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
     """Yield the one table, in which a column of vectors is a view by itself."""
-    table, (frame, kinds) = Contents(path, path.stem), _load(path, budget)
+    table = Contents(path, path.stem)
+    frame, kinds = _load(path, budget)
     with naming(table):
         if not len(frame):
             raise ValueError("there are column names but no data")
         if request.objects_in == "columns":
-            frame, kinds = _turned(frame, table, request), {}
+            frame = _turned(frame, table, request)
+            kinds = {}
         vectors = vector_columns(frame)
         _fill(table, frame.drop(columns=vectors), kinds, request)
         for name in vectors:
@@ -50,7 +52,8 @@ def read_parquet(path: Path, request: Request, budget: Budget) -> Iterator[Conte
 def _load(path: Path, budget: Budget) -> tuple[Any, dict[str, str]]:
     """Return the table, and which of its columns are stated to be "text" or "categories"."""
     arrow = require("pyarrow", "parquet")
-    parquet, dataset = require("pyarrow.parquet", "parquet"), require("pyarrow.dataset", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
+    dataset = require("pyarrow.dataset", "parquet")
     path.stat()  # a missing file is not a damaged one
     parts = [str(part) for part in (parquet_parts(path) if path.is_dir() else [path])]
     with reporting_damage(path, "a Parquet file"):
@@ -71,10 +74,9 @@ def _load(path: Path, budget: Budget) -> tuple[Any, dict[str, str]]:
     # Only pandas' own notes tell of categories that are numbers.
     noted = (stated.pandas_metadata or {}).get("columns", ())
     kinds |= {each["name"]: "categories" for each in noted if each["pandas_type"] == "categorical"}
-    is_unnamed = frame.index.name == "__null_dask_index__"
-    return frame.reset_index(
-        drop=True
-    ) if is_unnamed and frame.index.dtype.kind == "i" else frame, kinds
+    if frame.index.name == "__null_dask_index__":  # Dask's name for an index that has none
+        frame = frame.rename_axis(None) if frame.index.is_unique else frame.reset_index(drop=True)
+    return frame, kinds
 
 
 def _turned(frame: Any, table: Contents, request: Request) -> Any:

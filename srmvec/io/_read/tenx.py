@@ -12,7 +12,7 @@ from scipy import sparse
 from ..._input import SAMPLE_TAGS
 from ..._runtime import require
 from .._limits import Budget, reporting_damage
-from .hdf5 import measure
+from .hdf5 import array_sizes
 from .layout import sort_variables
 from .roles import Contents, Request, labelled_sparse
 from .streams import measured, plain_name
@@ -26,7 +26,7 @@ def read_tenx_hdf5(path: Path, request: Request, budget: Budget) -> Iterator[Con
         reporting_damage(path, "a 10x .h5 file"),
         h5py.File(file, "r") as root,
     ):
-        measure(root, path, budget)
+        budget.spend(sum(array_sizes(root).values()), path)
         keys = ["matrix"] if "matrix" in root else list(root) or ["matrix"]
         for key in keys:
             group = root[key]

@@ -1,10 +1,12 @@
-"""Tables with features in rows, as featureCounts, MaxQuant, QIIME, GEO and cBioPortal write them."""
+"""Tables with features in rows, as featureCounts, MaxQuant, QIIME and GEO write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from ..._runtime import Message, Option, warn
-from .cells import Sample, parse_number
+from .cells import MISSING, Sample, is_number, parse_number
 from .roles import ID, Contents, Request, is_named
 
 # These are matched against the words of a name, as the patterns in `roles` are.
@@ -12,9 +14,9 @@ _FEATURE_NAMES = re.compile(
     r"((hugo|hgnc|ensembl|entrez|majority) )?(gene|transcript|probe( ?set)?|protein|otu|asv|feature"
     r"|taxon|peak|mi ?rna|symbol)s?( ?(ids?|symbols?|names?))?|id ref|composite element ref"
 )
-_ANNOTATIONS = re.compile(
-    r"chr|chrom|chromosome|start|end|strand|(gene )?length|description|taxonomy|locus id"
-)
+_CHROMOSOME = re.compile(r"chr|chrom|chromosome")
+_POSITION = re.compile(r"start|end")  # which without a chromosome may be samples of a time course
+_ANNOTATIONS = re.compile(r"strand|(gene )?length|description|taxonomy|locus id")
 _MAXQUANT = ("LFQ intensity ", "Reporter intensity corrected ", "Intensity ")  # the best first
 
 
@@ -37,13 +39,16 @@ def sample_columns(
     prefix = prefixes[0] if prefixes and "protein id" in top[0].lower() else ""
     # Rows of words, such as the samples' classes, say nothing of which columns hold numbers.
     numeric = [row for row in body if _is_mostly_numbers(row[1:], request.decimal)]
+    patterns = [_FEATURE_NAMES, _ANNOTATIONS, _CHROMOSOME]
+    if any(is_named(name, _CHROMOSOME) for name in top):
+        patterns.append(_POSITION)
     samples, wordy = [], []
     for j, name in enumerate(top[1:], 1):
         if name in request.ignore and request.given_to(name):
             table.roles[name] = "ignore"
-        elif not name.startswith(prefix) or _is_annotation(name):
+        elif not name.startswith(prefix) or any(is_named(name, x) for x in patterns):
             table.roles[name] = "annotation"
-        elif _are_all_words(request.blanked(row[j] for row in numeric), request.decimal):
+        elif _has_only_text((row[j] for row in numeric), request):
             table.roles[name] = "annotation"
             wordy.append(name)
         else:
@@ -53,11 +58,19 @@ def sample_columns(
     if wordy:
         template = "{}: columns of text describe the features, and are left out as by {}: {}"
         warn(Message(template, table.where, Option("ignore"), ", ".join(wordy[:20])))
+    if not prefix:
+        _warn_of_strays(top, samples, table)
     return samples
 
 
-def _is_annotation(name: str) -> bool:
-    return is_named(name, _ANNOTATIONS) or is_named(name, _FEATURE_NAMES)
+def _warn_of_strays(top: Sequence[str], samples: list[int], table: Contents) -> None:
+    """Name columns of numbers that annotations cut off from the longest run of samples."""
+    runs = np.split(samples, np.flatnonzero(np.diff(samples) > 1) + 1)
+    longest = max(runs, key=len)
+    strays = [top[j] for j in samples if not longest[0] <= j <= longest[-1]]
+    if strays and "annotation" in table.roles.values():
+        template = "{}: {} stand among annotations, but are read as samples: see {}"
+        warn(Message(template, table.where, strays[:20], Option("ignore")))
 
 
 def _is_mostly_numbers(cells: Sequence[str], decimal: str) -> bool:
@@ -65,5 +78,7 @@ def _is_mostly_numbers(cells: Sequence[str], decimal: str) -> bool:
     return 2 * sum(parse_number(cell, decimal) is not None for cell in some) >= len(some)
 
 
-def _are_all_words(cells: list[str], decimal: str) -> bool:
-    return Sample("", tuple(cells), decimal).has_only_text
+def _has_only_text(cells: Iterable[str], request: Request) -> bool:
+    blanks = request.missing_words.union(MISSING, ["true", "false"])
+    are_text = (not is_number(cell) for cell in cells if cell.lower() not in blanks)
+    return next(are_text, False) and all(are_text)
