@@ -20,6 +20,7 @@ from ._input import (
     find_entry,
     in_memory,
     is_counted,
+    is_instance,
     is_joint,
     is_mudata,
 )
@@ -64,7 +65,7 @@ def cluster(
     layer : str or dict, optional
         The layer to use in place of X, named likewise.
     key_added : str
-        The key of what is written. Pass it to scanpy as `groupby` or `neighbors_key`.
+        The key of what is written. Pass it to scanpy as `groupby`.
     copy : bool
         Whether to annotate and return a copy.
     **options
@@ -120,12 +121,11 @@ def _known_labels(data: Any, known: Any) -> Any:
     """Look up a column that is given by name. Cells whose names repeat go by position."""
     if isinstance(known, str):
         known = _obs_column(data, known, "known")
-    index = getattr(known, "index", None)
-    if data.obs_names.is_unique or not hasattr(index, "equals"):
+    if data.obs_names.is_unique or not is_instance(known, "pandas", "Series"):
         return known
-    if index.equals(data.obs_names):
+    if known.index.equals(data.obs_names):
         return known.tolist()
-    if index.isin(data.obs_names).any():
+    if known.index.isin(data.obs_names).any():
         raise ValueError("the cells' names repeat, so known must list all of them in their order")
     return known
 
@@ -256,7 +256,9 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
             "preset": settings.preset,
         },
         # As text, since a file cannot hold None, sets or ragged lists.
-        "options": json.dumps(given, default=lambda x: x.tolist() if np.ndim(x) else str(x)),
+        "options": json.dumps(
+            given, default=lambda x: np.asarray(x).tolist() if np.ndim(x) else str(x)
+        ),
         "version": __version__,
         "levels": np.array(result.levels),
         "centers": data.obs_names[result.centers].to_numpy(object),

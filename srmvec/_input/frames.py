@@ -211,4 +211,4 @@ def id_like_columns(values: np.ndarray, names: Sequence[Any]) -> list[Any]:
     if (is_whole & (2 * n_values > len(top))).sum() > _MOST_ID_COLUMNS:
         return []
     candidates = np.flatnonzero(is_whole & (n_values == len(top)))
-    return [names[j] for j in candidates if len(np.unique(values[:, j])) == len(values)]
+    return [names[j] for j in candidates.tolist() if len(np.unique(values[:, j])) == len(values)]

@@ -102,7 +102,8 @@ def check_views(views: Any, *, fitting: bool = True, cells: Any = None) -> Views
     present = np.zeros((n, len(given)), dtype=bool)
     for s, name in enumerate(given):
         table = tables.get(name, Table(np.empty((n, 0))))
-        matrix, rows = table.values, np.s_[:]
+        matrix = table.values
+        rows: Any = np.s_[:]
         if table.index is not None and not table.index.equals(index):
             rows = locate(table.index.to_numpy(), ids, n)
             matrix = scatter_rows(matrix, rows, n)

@@ -33,6 +33,9 @@ def mark_missing(file: Contents, request: Request) -> None:
                 template = "{}: it is sparse, so {} would make most of it unknown"
                 raise ValueError(Message(template, file.where, Option("missing", 0)))
             view.data = _without_codes(view.data, request)
+        elif hasattr(view, "iloc") and all(dtype.kind == "f" for dtype in view.dtypes):
+            values = _without_codes(view.to_numpy(), request)
+            file.views[name] = type(view)(values, view.index, view.columns)
         elif hasattr(view, "iloc"):
             file.views[name] = view.apply(_column_without_codes, args=(request,))
         else:
