@@ -39,6 +39,8 @@ FILES = {
     "cBioPortal": by_gene("Hugo_Symbol", {"Entrez_Gene_Id": range(100, 150)}),
     "QIIME": "# Constructed from biom file\n" + by_gene("#OTU ID", after={"taxonomy": "k__B; p__"}),
     "GEO": f"!Sample_count{WIDE}\n" * 300 + by_gene("ID_REF") + f"!end\n!total{WIDE}\n",
+    "long fields": by_gene("Geneid", {**PLACES, "Chr": ["1;" * 70_000, *"1" * 49]}),
+    "many notes": '# a\t"b\n' + "# c\n" * 300 + by_gene("gene") + f"#{WIDE * 2}\n",
     "notes": f"#1{WIDE}\n" + by_gene("gene") + f"#made by\tme\n# sums{WIDE}\n",
 }
 
@@ -61,6 +63,33 @@ def test_features_in_rows_are_pointed_out(read, program):
 @pytest.mark.filterwarnings("error")
 def test_features_may_be_clustered_on_purpose(read):
     assert read(by_gene("gene_id"), objects_in="rows").ids.tolist() == GENES
+
+
+@pytest.mark.parametrize("form", ["ENSMUSG{:011}", "cg{:08}", "20{}_s_at", "hsa-miR-{}", "ASV{}"])
+def test_accessions_say_that_rows_are_features(read, form):
+    table = BY_GENE.set_axis([form.format(j) for j in range(50)])
+    with pytest.warns(UserWarning, match=f"'{form.format(0)}' says.*objects_in='columns'"):
+        read(table.to_csv())
+
+
+def test_samples_may_have_numbers_for_names(read):
+    names = [f"101.{i}" for i in range(24)]
+    data = read(by_gene("#OTU ID", table=BY_GENE.set_axis(names, axis=1)), objects_in="columns")
+    assert data.ids.tolist() == names
+    assert_array_equal(data.views["x"], X)
+
+
+def test_the_types_of_qiime_metadata_are_a_note(read):
+    text = TABLE.to_csv(sep="\t", index_label="sample-id")
+    data = read(text.replace("\n", "\n#q2:types" + "\tnumeric" * 3 + "\n", 1))
+    assert_array_equal(data.views["x"], TABLE)
+
+
+def test_roles_are_found_by_path_or_by_name(read, tmp_path):
+    roles = read(TABLE.to_csv(index_label="id")).roles
+    assert roles["x.txt"] == roles[str(tmp_path / "x.txt")] == {"id": "IDs"}
+    with pytest.raises(KeyError):
+        roles["y.txt"]
 
 
 def test_maxquant_has_its_samples_among_other_numbers(read):
@@ -130,6 +159,12 @@ def test_further_missing_codes(tmp_path, suffix):
     assert_array_equal(data.views["x"].iloc[:, :3], [[np.nan] * 3, *TABLE.to_numpy()[1:]])
     assert data.views["x"]["site"].cat.categories.tolist() == ["n", "s"]
     assert (data.ids[0], data.labels[:2].tolist()) == ("-999", ["u", None])
+
+
+@pytest.mark.parametrize("code", ["-9,5", "-9.5", -9.5])
+def test_a_missing_code_beside_decimal_commas(read, code):
+    text = TABLE.assign(k=[-9.5, 1.5] * 12).to_csv(sep=";", decimal=",")
+    assert_array_equal(read(text, decimal=",", missing=code).views["x"]["k"], [np.nan, 1.5] * 12)
 
 
 def test_missing_codes_in_arrays(tmp_path):

@@ -17,7 +17,7 @@ GAPS = frozenset(MISSING) - {"none"}  # which is a category like "some" and "all
 _DIGITS = r"[-+\N{MINUS SIGN}(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\)?"
 # With any separators, and also what a spreadsheet shows where it failed to compute one.
 _NUMBER = re.compile(rf"{_DIGITS}|[-+]?inf(inity)?|#[a-z/0]+[!?]", re.IGNORECASE)
-_AMOUNT = re.compile(rf"[-<>~$€£]*{_DIGITS}(\D*)")
+_AMOUNT = re.compile(rf"[-<>~$€£]*{_DIGITS}([^\d_]*)")  # "1053_at" is a probe
 _MOST_DOSES = 10  # "5 mg" and "10 mg" are categories, but more amounts than this are measured
 
 

@@ -21,6 +21,7 @@ from .layout import orient, sort_variables
 from .matlab import load_matlab
 from .missing import mark_missing, missing_codes
 from .parquet import parquet_parts, read_parquet
+from .records import long_fields
 from .roles import Contents, Request, naming
 from .streams import measured, plain_name
 from .tenx import read_matrix_market, read_tenx_hdf5
@@ -39,6 +40,16 @@ _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".gct")
 _ROLE_WORDS = {"ids": "IDs", "ignore": "ignored"}
 
 
+class _ByFile(dict[str, dict[str, str]]):
+    """Has an entry for each path as it was given, which the file's bare name finds too."""
+
+    def __missing__(self, name: str) -> dict[str, str]:
+        found = [path for path in self if Path(path).name == name]
+        if len(found) != 1:
+            raise KeyError(name)
+        return self[found[0]]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Views of the same n objects, as read from files.
@@ -54,6 +65,7 @@ class Dataset:
         The known classes, if the files have any. An object without one has None.
     roles : dict of str to dict of str to str
         For each file, what became of each column, variable or line that is not a plain feature.
+        Look a file up by its path, or by its name if no other file has that.
     """
 
     views: dict[str, Any]
@@ -150,7 +162,7 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
         mark_missing(file, request)
     request.check_found()
     drop_blank_rows(files)
-    roles: dict[str, dict[str, str]] = {}
+    roles = _ByFile()
     for file in (file for file in files if file.roles):
         words = {name: _ROLE_WORDS.get(role, role) for name, role in file.roles.items()}
         roles.setdefault(file.where, {}).update(words)
@@ -177,7 +189,7 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
         yield from read_matrix_market(path, request, budget)
     elif is_text:
         source = measured(path, budget)
-        with naming(table):
+        with naming(table), long_fields():
             read_text(lambda: io.TextIOWrapper(source(), request.encoding), table, request)
         yield table
     elif suffix in _LOADERS:
@@ -200,7 +212,8 @@ def _as_request(
     if empty := [view for view, group in groups.items() if not group]:
         raise ValueError(Message("{!r} in {} has no columns", empty[0], Option("column_groups")))
     known = frozenset(features).union(*groups.values())
-    options["missing_words"], options["missing_numbers"] = missing_codes(missing)
+    words, numbers = missing_codes(missing, options["decimal"])
+    options |= {"missing_words": words, "missing_numbers": numbers}
     return Request(ignore=_as_names(ignore), column_groups=groups, features=known, **options)
 
 

@@ -12,12 +12,13 @@ from .cells import parse_number
 from .roles import Contents, Request
 
 
-def missing_codes(given: Any) -> tuple[frozenset[str], tuple[float, ...]]:
+def missing_codes(given: Any, decimal: str = ".") -> tuple[frozenset[str], tuple[float, ...]]:
     """Sort the codes into words, in lower case, and numbers."""
     codes = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
         raise TypeError(Message("{} must be words or numbers", Option("missing", given)))
-    parsed = {str(code).strip().lower(): parse_number(str(code), ".") for code in codes}
+    texts = [str(code).strip().lower() for code in codes]
+    parsed = {text: parse_number(text.replace(decimal, "."), ".") for text in texts}
     words = frozenset(code for code, x in parsed.items() if x is None or code.isalpha())
     return words, tuple(x for code, x in parsed.items() if x is not None and code not in words)
 

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
@@ -13,6 +14,7 @@ from .header import MARKS, count_notes, is_remark
 from .roles import Request
 
 _QUOTED = re.compile(r'"[^"]*"')
+_MAY_BE_NOTE = re.compile(r"[!\n]|#\D")
 _GCT = re.compile(r"#1\.[23]\s+\d+\t\d+(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes
 
 
@@ -42,6 +44,16 @@ class Shape(NamedTuple):
         """Return the cells of a record."""
         fields = next(csv.reader([text], delimiter=self.sep, skipinitialspace=True))
         return [field.strip() for field in fields]
+
+
+@contextmanager
+def long_fields() -> Iterator[None]:
+    """Lift the csv module's limit on a field, which MaxQuant's lists of peptides exceed."""
+    before = csv.field_size_limit(2**31 - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, str]) -> Shape:
@@ -81,10 +93,11 @@ def find_table(source: Callable[[], TextIO], request: Request, roles: dict[str, 
 
 
 def _first_lines(file: TextIO) -> tuple[list[str], bool]:
-    """Return up to 200 lines below GEO's many notes, and whether the whole file is small."""
+    """Return the notes at the top and up to 200 more lines, and whether the file is small."""
     notes = []
-    while (line := file.readline())[:1] in ("!", "\n"):
-        notes.append(line)
+    while _MAY_BE_NOTE.match(line := file.readline()):
+        is_open = line.count('"') % 2  # such a quote would swallow the lines below
+        notes.append(line.replace('"', "") if is_open else line)
     lines, rest = [line, *file.readlines(2**22)], list(islice(file, 3))
     return notes + [line for line in lines + rest if line][:200], not rest
 
@@ -104,9 +117,11 @@ def _separator(lines: list[str], decimal: str) -> str:
 
 
 def _is_comment(line: str, sep: str, fits: bool) -> bool:
+    if line.startswith("#q2:"):  # QIIME 2 states the columns' types below their names
+        return True
     if fits:  # a spreadsheet pads a comment with empty cells
         return line[:2] == "# " and not line.partition(sep)[2].strip(f"{sep}\n")
-    is_plain = line[1:2] in " #" or sep == " " or sep not in line
+    is_plain = line[1:2] in f" #{sep}" or sep == " " or sep not in line
     return line[0] == "!" or (line[0] == "#" and (is_plain or line[1].isalpha()))
 
 

@@ -15,7 +15,7 @@ from .header import has_header
 from .records import Record, Shape, find_table, records
 from .roles import Contents, Request
 from .table import Parsed, fill_table
-from .turned import orientation_hint, sample_columns
+from .turned import names_features, orientation_hint, sample_columns
 
 _BATCH_CELLS, _BATCH_CHARACTERS = 2**21, 2**25
 _TURNED_SAMPLE = 40  # objects
@@ -69,6 +69,9 @@ def _read_turned(
         n_columns, n_rows = shape.described
         names = [*top[0][1 : 1 + n_columns], *(row[0] for row in top[1 : 1 + n_rows])]
         request = replace(request, ignore=(*request.ignore, *names))
+    corner = top[0][0]
+    if request.ids is None and names_features(corner) and not request.names(corner):
+        request = replace(request, ids=corner)  # samples may be called 101.1 and 101.2
     kept = [0, *sample_columns(top[0], top[1:], table, request)]
 
     # Roles are judged on the first objects. Only so much of each line is split.

@@ -12,7 +12,11 @@ from .roles import ID, Contents, Request, is_named
 # These are matched against the words of a name, as the patterns in `roles` are.
 _FEATURE_NAMES = re.compile(
     r"((hugo|hgnc|ensembl|entrez|majority) )?(gene|transcript|probe( ?set)?|protein|otu|asv|feature"
-    r"|taxon|peak|mi ?rna|symbol)s?( ?(ids?|symbols?|names?))?|id ref|composite element ref"
+    r"|taxon|clade|peak|mi ?rna|symbol)s?( ?(ids?|symbols?|names?))?|id ref|composite element ref"
+)
+# The IDs of Ensembl, of Illumina's and Affymetrix's probes, of miRBase, and of taxa.
+_ACCESSION = re.compile(
+    r"ENS[A-Z]*[GTP]\d{5}|cg\d{8}|ILMN_\d|\d\w*_at$|[a-z]{3}-(mi[Rr]|let)-|(OTU|Otu|ASV)_?\d|[dk]__"
 )
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome")
 _POSITION = re.compile(r"start|end")  # which without a chromosome may be samples of a time course
@@ -20,14 +24,25 @@ _ANNOTATIONS = re.compile(r"strand|(gene )?length|description|taxonomy|locus id"
 _MAXQUANT = ("LFQ intensity ", "Reporter intensity corrected ", "Intensity ")  # the best first
 
 
+def names_features(name: str) -> bool:
+    """Whether a column's name, such as "gene_id", says that each row is a feature."""
+    return is_named(name, _FEATURE_NAMES)
+
+
 def orientation_hint(columns: list[Sample]) -> Message | None:
-    """Say so if the name of one of the first columns shows that the rows are features."""
+    """Say so if one of the first columns shows, by its name or its IDs, that rows are features."""
     for column in columns[:2]:
         are_names = column.is_words and 2 * len(set(column.cells)) > len(column.cells)
-        if is_named(column.name, _FEATURE_NAMES) and (are_names or is_named(column.name, ID)):
-            template = "{!r} says that rows are features: pass {} to cluster the samples, or {}"
-            options = Option("objects_in", "columns"), Option("objects_in", "rows")
-            return Message(template, column.name, *options)
+        accessions = [cell for cell in column.cells if _ACCESSION.match(cell)]
+        if names_features(column.name) and (are_names or is_named(column.name, ID)):
+            clue = column.name
+        elif are_names and 2 * len(accessions) > len(column.cells):
+            clue = accessions[0]
+        else:
+            continue
+        template = "{!r} says that rows are features: pass {} to cluster the samples, or {}"
+        options = Option("objects_in", "columns"), Option("objects_in", "rows")
+        return Message(template, clue, *options)
     return None
 
 
