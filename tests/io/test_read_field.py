@@ -72,6 +72,12 @@ def test_accessions_say_that_rows_are_features(read, form):
         read(table.to_csv())
 
 
+def test_a_row_of_totals_is_no_feature(read):
+    table = pd.concat([BY_GENE, BY_GENE.sum().to_frame("all").T])
+    with pytest.raises(ValueError, match="total of the others"):
+        read(table.to_csv(), objects_in="columns")
+
+
 def test_samples_may_have_numbers_for_names(read):
     names = [f"101.{i}" for i in range(24)]
     data = read(by_gene("#OTU ID", table=BY_GENE.set_axis(names, axis=1)), objects_in="columns")

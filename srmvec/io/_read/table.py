@@ -84,7 +84,7 @@ def fill_table(table: Contents, parsed: Parsed, request: Request) -> Contents:
         table.labels[names[j] if parsed.header else table.name] = texts[j]
 
     data = [j for j, role in enumerate(roles) if role in (FEATURE, CATEGORIES)]
-    _refuse_totals(numbers[:, :1000])
+    refuse_totals(numbers[:, :1000])
     if request.ids is not False and request.objects_in != "columns":
         features = [names[j] for j in data if roles[j] == FEATURE]
         for name in sorted(set(id_like_columns(numbers, features)) - request.features):
@@ -116,7 +116,7 @@ def _as_categories(cells: np.ndarray, name: str, gaps: Set[str]) -> Any:
     return values
 
 
-def _refuse_totals(values: np.ndarray) -> None:
+def refuse_totals(values: np.ndarray) -> None:
     """Refuse a last row that is the sum of those above, in more rows than chance would give."""
     if len(values) < 6 or not np.isfinite(values[-1]).any():
         return
@@ -125,4 +125,4 @@ def _refuse_totals(values: np.ndarray) -> None:
         sums = above.sum(axis=0, dtype=float, where=~np.isnan(above))
         agree = np.isclose(last, sums, rtol=1e-6, atol=0) | np.isnan(last)
     if agree.all() and (np.count_nonzero(above[:, np.isfinite(last)], axis=0) > 3).any():
-        raise ValueError("the last row is the total of the others and no object: remove it")
+        raise ValueError("the last row is the total of the others: remove it")

@@ -14,7 +14,7 @@ from .columns import FEATURE, sort_columns
 from .header import has_header
 from .records import Record, Shape, find_table, records
 from .roles import Contents, Request
-from .table import Parsed, fill_table
+from .table import Parsed, fill_table, refuse_totals
 from .turned import names_features, orientation_hint, sample_columns
 
 _BATCH_CELLS, _BATCH_CHARACTERS = 2**21, 2**25
@@ -101,6 +101,7 @@ def _read_turned(
 
     for batch in _batches(feature_rows(), shape.width):
         parsed.extend(_parse(batch, shape, titles, {}, request))
+    refuse_totals(parsed.numbers[:, :100])
     return fill_table(table, parsed.turned([j + 1 for j in objects]), request)
 
 
