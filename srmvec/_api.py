@@ -2,39 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from inspect import signature
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 
-from ._affinity import (
-    Cover,
-    check_square,
-    cover,
-    given_graph,
-    learn_graph,
-    learn_grid,
-    require_room_for_graph,
-)
-from ._chart import check_count
-from ._features import build_features
+from ._affinity import check_square, given_graph, learn_graph, learn_grid
 from ._input import Views, check_views
-from ._knowledge import NO_KNOWLEDGE, Knowledge, check_knowledge, reweigh
-from ._partition import (
-    FocalKind,
-    check_centers,
-    fit_distances,
-    fit_partition,
-    is_solved,
-    predict_masses,
-    require_room_for_masses,
-)
-from ._pipeline import plan_around, plan_for, plan_with, suggest_centers
-from ._result import Affinity, Clustering, CredalPartition, DecisionChart, fitted_state
-from ._runtime import check_whole, resolve_threads, single_blas, warn
-from ._settings import Settings, affinity_settings, from_preset, override
-from ._wording import object_words
+from ._knowledge import NO_KNOWLEDGE
+from ._partition import FocalKind, fit_distances
+from ._pipeline import choose_centers, landmarks_first, learn, read_chart, run
+from ._request import SETTINGS, check_request, listed, refuse_unknown
+from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
+from ._runtime import check_whole, resolve_threads, single_blas
+from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_preset, override
 
 
 def cluster(
@@ -42,6 +23,7 @@ def cluster(
     *,
     n_clusters: int | None = None,
     centers: Any = None,
+    min_cluster_size: int | None = None,
     known: Any = None,
     must_link: Any = None,
     cannot_link: Any = None,
@@ -73,7 +55,7 @@ def cluster(
         Objects, named likewise, that belong together or apart.
     focal_sets, solver, max_iter, tol
         As for `credal_partition`.
-    support
+    min_cluster_size, support
         As for `decision_chart`.
     n_threads, progress
         As for `learn_affinity`.
@@ -93,51 +75,36 @@ def cluster(
     >>> srmvec.cluster([shift + rng.normal(size=(150, 3)) for _ in range(2)])
     Clustering(150 objects, 3 clusters)
     """
-    threads, focal_sets = resolve_threads(n_threads), _listed(focal_sets)
-    solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
-    views = _check_request(
-        views, n_clusters, centers, focal_sets, support, solving, affinity_options
-    )
-    knowledge = _check_knowledge(views, centers, known, must_link, cannot_link)
+    options = {
+        "n_clusters": n_clusters,
+        "centers": centers,
+        "min_cluster_size": min_cluster_size,
+        "known": known,
+        "must_link": must_link,
+        "cannot_link": cannot_link,
+        "focal_sets": listed(focal_sets),
+        "support": support,
+        "solver": solver,
+        "max_iter": max_iter,
+        "tol": tol,
+        "n_threads": n_threads,
+        "progress": progress,
+    }
+    if isinstance(views, Affinity):
+        return Clustering._of(views, options | affinity_options)
+    settings = check_options(options | affinity_options)
+    if affinity_options.get("precomputed") is not None:
+        return Clustering._of(learn_affinity(views, **affinity_options), options)
 
+    # Whatever can be refused is refused before any work is done.
+    views = check_views(views)
+    n = len(views.present)
+    n_landmarks = min(n, settings.max_landmarks or n)
+    request = check_request(options, settings, np.arange(n), n_landmarks, views.ids)
+    learning = AFFINITY_OPTIONS | affinity_options
     with single_blas():
-        # 1. One sparse graph W for all the views.
-        affinity = (
-            views
-            if isinstance(views, Affinity)
-            else _learn(views, knowledge, threads, progress, **affinity_options)
-        )
-        work, settings = (
-            affinity._work,
-            override(affinity._learned.settings, support=support, **solving),
-        )
-        # 2. Distances from W, the counts that they support, and the Sep-Pos chart.
-        verdict, chart = (
-            work.search(threads, progress).verdict,
-            work.chart(settings.support, threads),
-        )
-        # 3. The centres.
-        given, contradicted = n_clusters is not None or centers is not None, np.empty(0, np.intp)
-        if knowledge:
-            plan, contradicted = plan_with(
-                work, chart, knowledge, _count(affinity, n_clusters), threads
-            )
-        elif centers is None:
-            count = _count(affinity, n_clusters) or verdict.levels[0]
-            plan = plan_for(work, chart, count, threads)
-        else:
-            plan = plan_around(work, _rows(affinity, centers), threads, progress)
-        # 4. Masses whose conflict matches the distances.
-        solution, model = fit_partition(work.learned, plan, focal_sets, settings, threads, progress)
-
-    _report(contradicted, affinity.ids)
-    verdict = verdict.at_least(len(knowledge.names))
-    decision = DecisionChart._of(affinity, chart, verdict, plan.centers, given=given)
-    names = knowledge.cluster_names(len(plan.centers))
-    partition = CredalPartition._of(solution, model.focal, affinity.ids, names)
-    return Clustering(
-        plan.centers, affinity, decision, partition, model, knowledge, contradicted, plan.linkage
-    )
+        learned = learn(views, learning, request.knowledge, request.n_threads, progress)
+    return Clustering._of(Affinity._of(learned, views.ids), options | {"known": request.knowledge})
 
 
 def learn_affinity(
@@ -195,8 +162,8 @@ def learn_affinity(
         With more distinct objects than this, so many are chosen to cover the data and are
         clustered, and the rest are placed among them. None clusters all, in quadratic time.
     max_sample : int or None
-        The most objects used to weigh the views, as supporters in the "all" form of Pos, and to
-        test for a single Gaussian. None uses all.
+        The most objects used to weigh the views, and as supporters in the paper's chart with
+        support="all". None uses all.
     random_state : int
         The seed of those samples, and of the resampling that finds the count.
     n_threads : int, optional
@@ -208,21 +175,22 @@ def learn_affinity(
     -------
     Affinity
     """
-    options = {name: value for name, value in locals().items() if name in _AFFINITY_OPTIONS}
-    return _learn(views, NO_KNOWLEDGE, resolve_threads(n_threads), progress, **options)
-
-
-_AFFINITY_OPTIONS = {
-    name: parameter.default
-    for name, parameter in signature(learn_affinity).parameters.items()
-    if name not in ("views", "n_threads", "progress")
-}
+    options = {name: value for name, value in locals().items() if name in AFFINITY_OPTIONS}
+    threads = resolve_threads(n_threads)
+    settings = affinity_settings(**options)
+    if precomputed is not None:
+        matrix, ids = check_square(views, precomputed)
+        return Affinity._of(given_graph(matrix, precomputed, settings), ids)
+    views = check_views(views)
+    with single_blas():
+        return Affinity._of(learn(views, options, NO_KNOWLEDGE, threads, progress), views.ids)
 
 
 def decision_chart(
     affinity: Any,
     *,
     n_clusters: int | None = None,
+    min_cluster_size: int | None = None,
     support: str | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -235,9 +203,12 @@ def decision_chart(
         From `learn_affinity`; or a sparse affinity graph; or a dense matrix of distances.
     n_clusters : int, optional
         The number of centres to suggest; found if not given. Pos and Sep do not depend on it.
+    min_cluster_size : int, optional
+        How many objects must follow a centre, itself included; 3 by default. It applies only if
+        the number of clusters is to be found.
     support : {"graph", "all", "best"}, optional
-        Whose evidence makes Pos: the objects that draw on this one (the paper's preset), all
-        objects, or whichever has peaks in more clusters (the default preset).
+        Whose evidence makes Pos: the objects that draw on this one (the paper's preset), or all
+        objects. "best", the default, is the same as "all".
     n_threads, progress
         As for `learn_affinity`.
 
@@ -245,13 +216,18 @@ def decision_chart(
     -------
     DecisionChart
     """
-    affinity, threads = _as_affinity(affinity), resolve_threads(n_threads)
-    work, count = affinity._work, _count(affinity, n_clusters)
-    support = override(work.learned.settings, support=support).support
+    affinity = _as_affinity(affinity)
+    request = affinity._request(
+        n_clusters=n_clusters,
+        min_cluster_size=min_cluster_size,
+        support=support,
+        n_threads=n_threads,
+        progress=progress,
+    )
     with single_blas():
-        verdict, chart = work.search(threads, progress).verdict, work.chart(support, threads)
-        centers = suggest_centers(work, chart, count or verdict.levels[0], threads)
-    return DecisionChart._of(affinity, chart, verdict, centers, given=count is not None)
+        reading = read_chart(affinity._work, request)
+        centers = choose_centers(affinity._work, reading, request)
+    return DecisionChart._of(affinity, reading.chart, reading.counts, centers, request.is_told)
 
 
 def credal_partition(
@@ -281,9 +257,8 @@ def credal_partition(
         pairs of up to 10 clusters, or else those that overlap. The paper's preset
         has "full" up to 10 clusters, then "pairs".
     solver : {"projected", "softmax"}, optional
-        Projected gradient, anchored to the starting masses (the default); or the paper's softmax
-        parameters with a step size each. With more than 24 clusters, the default preset keeps the
-        starting masses, which the projected gradient would hardly move.
+        "projected", the default, keeps the masses valid as it lowers the stress. "softmax" is the
+        paper's: it has a parameter for every object and focal set, each with its own step size.
     max_iter : int, optional
         The most iterations; 1,000 in both presets.
     tol : float, optional
@@ -301,22 +276,25 @@ def credal_partition(
     ConvergenceWarning
         If `max_iter` is reached first.
     """
-    threads, kind = resolve_threads(n_threads), _listed(focal_sets)
     solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
     if not (isinstance(affinity, Affinity) or sp.issparse(affinity)):
         settings = override(from_preset("default"), **solving)
         matrix, ids = check_square(affinity, "distances")
+        threads = resolve_threads(n_threads)
         with single_blas():
-            return CredalPartition._of(
-                *fit_distances(matrix, centers, kind, settings, threads, progress), ids
-            )
+            fitted = fit_distances(matrix, centers, listed(focal_sets), settings, threads, progress)
+        return CredalPartition._of(*fitted, ids)
     affinity = _as_affinity(affinity)
-    _check_request(affinity, None, rows := _rows(affinity, centers), kind, None, solving, {})
-    work, settings = affinity._work, override(affinity._learned.settings, **solving)
+    request = affinity._request(
+        centers=() if centers is None else centers,
+        focal_sets=focal_sets,
+        n_threads=n_threads,
+        progress=progress,
+        **solving,
+    )
     with single_blas():
-        plan = plan_around(work, rows, threads, progress)
-        solution, model = fit_partition(work.learned, plan, kind, settings, threads, progress)
-    return CredalPartition._of(solution, model.focal, affinity.ids)
+        fit = run(affinity._work, request)
+    return CredalPartition._of(fit.solution, fit.model.focal, affinity.ids)
 
 
 def predict(
@@ -343,13 +321,10 @@ def predict(
     CredalPartition
         Over the result's clusters and focal sets. Its stress, rho and trace are those of the fit.
     """
-    (learned, model, *_), threads = fitted_state(result), resolve_threads(n_threads)
-    if not learned.features.views:
-        raise ValueError("a result from a precomputed matrix has no views to compare objects in")
+    place = predictor(result)
+    threads = resolve_threads(n_threads)
     given = check_views(new_views, fitting=False)
-    with single_blas():
-        masses = predict_masses(learned, model, given, threads, progress)
-    return replace(result.partition, masses=masses, ids=given.ids)
+    return replace(result.partition, masses=place(given, threads, progress), ids=given.ids)
 
 
 def relearn(
@@ -364,13 +339,14 @@ def cluster_landmarks(
     pool: Views, names: np.ndarray, **options: Any
 ) -> tuple[Clustering, np.ndarray]:
     """Cluster only the landmarks of a pool, under these names. Also return their rows in it."""
-    learning = {name: options.pop(name) for name in options.keys() & _AFFINITY_OPTIONS.keys()}
-    threads, progress = resolve_threads(options.get("n_threads")), options.get("progress")
-    settings = affinity_settings(**_AFFINITY_OPTIONS | learning)
+    learning = {name: options.pop(name, default) for name, default in AFFINITY_OPTIONS.items()}
+    threads = resolve_threads(options.get("n_threads"))
+    settings = affinity_settings(**learning)
     with single_blas():
-        features, order, near = _landmarks_first(pool, NO_KNOWLEDGE, threads, learning)
+        features, order, near = landmarks_first(pool, learning, NO_KNOWLEDGE, threads)
         m = features.n_landmarks
         features = features.among(np.arange(m), m, threads)
+        progress = options.get("progress")
         learned = learn_graph(features, order.first(m), settings, threads, progress, near)
     rows = order.rows_of_first(m)
     return cluster(Affinity._of(learned, names[rows]), **options), rows
@@ -378,12 +354,11 @@ def cluster_landmarks(
 
 def check_options(options: dict[str, Any]) -> Settings:
     """Refuse what is wrong with options of `cluster` whatever the data, and return the settings."""
-    if unknown := options.keys() - _AFFINITY_OPTIONS.keys() - signature(cluster).parameters.keys():
-        raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
+    refuse_unknown(options)
     if options.get("n_clusters") is not None:
         check_whole("n_clusters", options["n_clusters"], 1)
-    learning = {name: options.get(name, default) for name, default in _AFFINITY_OPTIONS.items()}
-    later = {name: options.get(name) for name in ("support", "solver", "max_iter", "tol")}
+    learning = {name: options.get(name, default) for name, default in AFFINITY_OPTIONS.items()}
+    later = {name: options.get(name) for name in SETTINGS}
     return override(affinity_settings(**learning), **later)
 
 
@@ -392,109 +367,3 @@ def _as_affinity(source: Any) -> Affinity:
     if isinstance(source, Affinity):
         return source
     return learn_affinity(source, precomputed="affinity" if sp.issparse(source) else "distances")
-
-
-def _learn(
-    views: Any, knowledge: Knowledge, n_threads: int, progress: bool | None, **given: Any
-) -> Affinity:
-    options = _AFFINITY_OPTIONS | given
-    settings = affinity_settings(**options)
-    if (kind := options["precomputed"]) is not None:
-        matrix, ids = check_square(views, kind)
-        return Affinity._of(given_graph(matrix, kind, settings), ids)
-    views = check_views(views)
-    with single_blas():
-        features, order, near = _landmarks_first(views, knowledge, n_threads, given)
-        learned = learn_graph(features, order, settings, n_threads, progress, near)
-    return Affinity._of(learned, views.ids)
-
-
-def _landmarks_first(
-    views: Views, knowledge: Knowledge, n_threads: int, given: dict[str, Any]
-) -> Cover:
-    options = _AFFINITY_OPTIONS | given
-    settings = affinity_settings(**options)
-    require_room_for_graph(views, settings)
-    features, order = build_features(
-        views, options["scaling"], options["view_weights"], settings, n_threads
-    )
-    if knowledge and settings.weighting == "agreement":
-        features = reweigh(features, order, knowledge, n_threads)
-    return cover(features, order, settings.n_neighbors, n_threads)
-
-
-def _listed(kind: FocalKind | None) -> FocalKind | None:
-    return list(kind) if isinstance(kind, Iterator) else kind  # it is read more than once
-
-
-def _count(affinity: Affinity, n_clusters: Any) -> int | None:
-    m = affinity._learned.features.n_landmarks
-    return None if n_clusters is None else check_count(n_clusters, m)
-
-
-def _rows(affinity: Affinity, centers: Any) -> np.ndarray:
-    return check_centers(centers, affinity._learned.order.positions, affinity.ids)
-
-
-def _report(contradicted: np.ndarray, ids: np.ndarray | None) -> None:
-    if contradicted.size:
-        named = ", ".join(object_words(contradicted[:10], ids))
-        warn(f"the data contradict {len(contradicted)} known label(s), which are kept: {named}")
-
-
-def _check_knowledge(views: Affinity | Views, centers: Any, *given: Any) -> Knowledge:
-    n = len(views._learned.order.positions if isinstance(views, Affinity) else views.present)
-    known, must_link, cannot_link = given
-    knowledge = check_knowledge(known, must_link, cannot_link, n, views.ids)
-    if knowledge and centers is not None:
-        raise ValueError("give centers, or what is known, not both: a centre can be given a label")
-    return knowledge
-
-
-def _check_request(
-    views: Any,
-    n_clusters: int | None,
-    centers: Any,
-    kind: FocalKind | None,
-    support: str | None,
-    solving: dict[str, Any],
-    options: dict[str, Any],
-) -> Any:
-    """Refuse what can be refused before any work is done, and return the checked views."""
-    if unknown := options.keys() - _AFFINITY_OPTIONS.keys():
-        raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
-    settings = override(from_preset(options.get("preset", "default")), support=support, **solving)
-    if n_clusters is not None:
-        if centers is not None:
-            raise ValueError("give n_clusters or centers, not both")
-        check_whole("n_clusters", n_clusters, 1)
-    if isinstance(views, Affinity):
-        if options:
-            names = ", ".join(options)
-            raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
-        learned = views._learned
-        settings, n, m = (
-            learned.settings,
-            len(learned.order.positions),
-            learned.features.n_landmarks,
-        )
-    elif options.get("precomputed") is None:
-        views = check_views(views)
-        settings = override(
-            settings, max_landmarks=options.get("max_landmarks", settings.max_landmarks)
-        )
-        n = len(views.present)
-        m = min(n, settings.max_landmarks or n)
-    else:  # a precomputed matrix takes little work, and only its graph says who is distinct
-        return _check_request(
-            learn_affinity(views, **options), n_clusters, centers, kind, support, solving, {}
-        )
-    if centers is not None:
-        n_clusters = len(check_centers(centers, np.arange(n), views.ids))
-    elif n_clusters is not None:
-        n_clusters = check_count(n_clusters, m)
-    if n_clusters is not None or isinstance(kind, str):
-        require_room_for_masses(
-            n, m, u := n_clusters or 1, kind, settings, solved=is_solved(u, settings)
-        )
-    return views

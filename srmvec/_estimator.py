@@ -38,7 +38,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         As for `srmvec.learn_affinity`.
     max_landmarks, max_sample, random_state, n_threads, progress
         As for `srmvec.learn_affinity`.
-    support
+    min_cluster_size, support
         As for `srmvec.decision_chart`.
     focal_sets, solver, max_iter, tol
         As for `srmvec.credal_partition`.
@@ -85,6 +85,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         n_neighbors: int | None = None,
         max_landmarks: int | None = 20_000,
         max_sample: int | None = 2_000,
+        min_cluster_size: int | None = None,
         support: str | None = None,
         focal_sets: FocalKind | None = None,
         solver: str | None = None,
@@ -107,6 +108,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         self.n_neighbors = n_neighbors
         self.max_landmarks = max_landmarks
         self.max_sample = max_sample
+        self.min_cluster_size = min_cluster_size
         self.support = support
         self.focal_sets = focal_sets
         self.solver = solver

@@ -1,137 +1,115 @@
-"""The steps between the graph and the masses, on plain data."""
+"""Algorithm 1: run the steps in order, on plain data."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
-from ._affinity import Graph, Learned, learn_graph
-from ._chart import (
-    Chart,
-    Search,
-    chart_embedding,
-    draw_chart,
-    labels_around,
-    memberships,
-    nearest_landmarks,
-    nesting,
-    typical_centers,
-)
-from ._distance import Bases, Embedding, best_embedding
-from ._features import Order
-from ._knowledge import Knowledge, guide
-from ._linalg import kmeans, unit_rows
-from ._partition import Plan, embed_objects
+from ._affinity import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
+from ._chart import centers_of, chart_of, labels_around, nesting, rows_for_centers, stand_ins
+from ._distance import shares_in
+from ._features import Order, build_features
+from ._input import Views
+from ._knowledge import Knowledge, guide, informed, reweigh
+from ._linalg import kmeans
+from ._partition import Model, Plan, Solution, fit_partition
+from ._request import Request
+from ._settings import affinity_settings
+from ._workspace import Reading, Workspace
+
+_NO_ROWS = np.empty(0, np.intp)
 
 
-class Workspace:
-    """What follows from one graph whatever count is asked for. Each part is computed once."""
+class Fit(NamedTuple):
+    """All that the steps after the affinity found.
 
-    def __init__(self, learned: Learned) -> None:
-        self.learned, self.bases = learned, Bases(learned)
-        self._search: Search | None = None
-        self._charts: dict[str, Chart] = {}
+    `labels` are the landmarks' clusters before the masses are fitted. `contradicted` has the rows
+    whose known labels the data speak against.
+    """
 
-    def search(self, n_threads: int, progress: bool | None = False) -> Search:
-        """Return the search over counts."""
-        if self._search is None:
-            self._search = Search(self.learned, self.bases, n_threads, progress)
-        return self._search
-
-    def z(self, n_threads: int) -> np.ndarray:
-        """Return the landmarks' z on the chart."""
-        return chart_embedding(self.learned, self.search(n_threads), self.bases, n_threads)
-
-    def chart(self, support: str, n_threads: int) -> Chart:
-        """Return the chart for one form of Pos."""
-        if support not in self._charts:
-            parts = self.learned, self.search(n_threads), self.z(n_threads)
-            self._charts[support] = draw_chart(*parts, support, n_threads)
-        return self._charts[support]
+    reading: Reading
+    plan: Plan
+    labels: np.ndarray
+    contradicted: np.ndarray
+    solution: Solution
+    model: Model
 
 
-def suggest_centers(work: Workspace, chart: Chart, count: int, n_threads: int) -> np.ndarray:
-    """Return the rows of a centre for each cluster of the best partition, or of the top peaks."""
-    if _follows_peaks(work, count, n_threads):
-        return work.learned.order.rows[chart.ranking[:count]]
-    return work.learned.order.rows[_best_partition(work, chart, count, n_threads)[0]]
+def learn(
+    views: Views, options: dict[str, Any], knowledge: Knowledge, n_threads: int, progress: Any
+) -> Learned:
+    """Scale and weigh the views, and learn one sparse graph W for them all."""
+    features, order, near = landmarks_first(views, options, knowledge, n_threads)
+    return learn_graph(features, order, affinity_settings(**options), n_threads, progress, near)
 
 
-def plan_for(work: Workspace, chart: Chart, count: int, n_threads: int) -> Plan:
-    """Plan the masses for the centres that `suggest_centers` gives."""
-    if _follows_peaks(work, count, n_threads):
-        return plan_around(work, suggest_centers(work, chart, count, n_threads), n_threads, False)
-    centers, labels, shares = _best_partition(work, chart, count, n_threads)
-    own, order = labels[centers], work.learned.order
-    linkage = nesting(work.search(n_threads).routes, np.argsort(own)[labels])
-    embedding = _membership_embedding(shares.take(own, axis=1))
-    return Plan(order.rows[centers], embedding, None, linkage, np.full(len(order.positions), -1))
-
-
-def _best_partition(
-    work: Workspace, chart: Chart, count: int, n_threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return its centres in the chart's order, and the landmarks' labels and memberships."""
-    search = work.search(n_threads)
-    labels = search.candidates(count)[0].labels
-    shares = memberships(search, labels)
-    centers = typical_centers(work.learned, chart.ranking, labels, shares)
-    return chart.ranking[np.isin(chart.ranking, centers)], labels, shares
-
-
-def plan_around(work: Workspace, rows: np.ndarray, n_threads: int, progress: bool | None) -> Plan:
-    """Plan the masses for the centres in these rows."""
-    learned, search = work.learned, work.search(n_threads, progress)
-    centers, nothing_known = (
-        learned.order.positions[rows],
-        np.full(len(learned.order.positions), -1),
-    )
-    if len(centers) > (m := learned.features.n_landmarks):
-        raise ValueError(f"there are {len(centers)} centres but {m} landmarks: raise max_landmarks")
-    if not _follows_peaks(work, len(rows), n_threads):
-        found = labels_around(learned, search, centers)
-        own = found[nearest_landmarks(learned, centers)]
-        labels, shares = np.argsort(own)[found], memberships(search, found).take(own, axis=1)
-        embedding, prototypes = _membership_embedding(shares), None
+def run(work: Workspace, request: Request) -> Fit:
+    """Go from W to the masses."""
+    # The distance from W, and the Sep-Pos chart on it.
+    reading = read_chart(work, request)
+    # The centres, and the distance given those centres.
+    if request.knowledge:
+        plan, labels, contradicted = _guided_plan(work, reading, request)
     else:
-        landmarks, basis = (
-            nearest_landmarks(learned, centers),
-            work.bases.serving(len(rows), n_threads),
-        )
-        embedding = best_embedding(basis, learned.graph.edges, landmarks)
-        labels = kmeans(embedding.z, landmarks, refine=False)
-        z = embed_objects(learned, embedding, fitted := np.union1d(np.arange(m), centers))
-        prototypes = z[np.searchsorted(fitted, centers)]
-    return Plan(rows, embedding, prototypes, nesting(search.routes, labels), nothing_known)
+        plan, labels = _plan_around(work, reading, choose_centers(work, reading, request), request)
+        contradicted = _NO_ROWS
+    # Masses whose conflict matches that distance.
+    solution, model = fit_partition(
+        work.learned,
+        plan,
+        request.focal_sets,
+        request.settings,
+        request.n_threads,
+        request.progress,
+    )
+    return Fit(reading, plan, labels, contradicted, solution, model)
 
 
-def plan_with(
-    work: Workspace, chart: Chart, knowledge: Knowledge, count: int | None, n_threads: int
-) -> tuple[Plan, np.ndarray]:
-    """Plan the masses for what the user knows. Also return the rows that the data contradict."""
-    learned, search = work.learned, work.search(n_threads)
-    labels, shares, fixed, contradicted = guide(learned, search, knowledge, count)
-    rows = learned.order.rows[typical_centers(learned, chart.ranking, labels, shares)]
-    embedding = _membership_embedding(shares)
-    return Plan(rows, embedding, None, nesting(search.routes, labels), fixed), contradicted
-
-
-def _follows_peaks(work: Workspace, count: int, n_threads: int) -> bool:
-    """Say whether the clusters form around the peaks, as the paper's do if z can tell them."""
-    values = work.search(n_threads).routes.basis.values
-    return (
-        not work.learned.settings.departures.consensus and values[min(count, len(values) - 1)] > 0
+def read_chart(work: Workspace, request: Request) -> Reading:
+    """Return the chart, which does not depend on the count that is asked for."""
+    settings = request.settings
+    return work.reading(
+        settings.support, settings.min_cluster_size, request.n_threads, request.progress
     )
 
 
-def _membership_embedding(shares: np.ndarray) -> Embedding:
-    return Embedding.of(unit_rows(np.sqrt(shares)).astype(np.float32, copy=False))
+def choose_centers(work: Workspace, reading: Reading, request: Request) -> np.ndarray:
+    """Return the rows of the centres: those given, the chart's peaks, or as many as are asked."""
+    if request.centers is not None:
+        return request.centers
+    chart = reading.chart
+    count = request.n_clusters or len(chart.peaks)
+    if count == len(chart.peaks):
+        return work.learned.order.rows[chart.peaks]
+    if _follows_paper(work, count, request.n_threads):
+        return work.learned.order.rows[chart.ranking[:count]]
+    labels = work.draws_at(count, request.n_threads)[0].labels
+    centers = centers_of(work.learned, work.coordinates(), chart, labels)
+    return work.learned.order.rows[chart.ranking[np.isin(chart.ranking, centers)]]
+
+
+def landmarks_first(
+    views: Views, options: dict[str, Any], knowledge: Knowledge, n_threads: int
+) -> Cover:
+    """Make the features of the distinct objects, with the landmarks first."""
+    settings = affinity_settings(**options)
+    require_room_for_graph(views, settings)
+    features, order = build_features(
+        views, options["scaling"], options["view_weights"], settings, n_threads
+    )
+    if knowledge and settings.weighting == "agreement":
+        features = reweigh(features, order, knowledge, n_threads)
+    return cover(features, order, settings.n_neighbors, n_threads)
 
 
 def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
     """Learn the graph of the rows that `kept` marks alone, with the same scalings and weights."""
     positions = learned.order.positions[kept]
     objects, first = np.unique(positions, return_index=True)
-    objects, first = objects[objects >= 0], first[objects >= 0]
+    first = first[objects >= 0]
+    objects = objects[objects >= 0]
     order = Order(first, np.where(positions >= 0, np.searchsorted(objects, positions), -1))
     settings = learned.settings
     features = learned.features.among(objects, settings.max_landmarks, n_threads)
@@ -140,3 +118,61 @@ def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
         return replace(learned, order=order, features=features, graph=graph)
     again = learn_graph(features, order, replace(settings, weighting="given"), n_threads, False)
     return replace(again, settings=settings)
+
+
+def _plan_around(
+    work: Workspace, reading: Reading, rows: np.ndarray, request: Request
+) -> tuple[Plan, np.ndarray]:
+    """Return the plan for the centres in these rows, and the landmarks' labels."""
+    learned = work.learned
+    n_threads = request.n_threads
+    centers = stand_ins(learned, learned.order.positions[rows])
+    distance: sp.csr_array | np.ndarray
+    if _follows_paper(work, len(centers), n_threads):
+        spectrum = work.spectrum(n_threads, len(centers))
+        distance = rows_for_centers(spectrum, learned.graph.edges, centers)
+        labels = kmeans(distance, centers, refine=False)
+    else:
+        sources = work.sources(n_threads)
+        draws = work.draws_at(len(centers), n_threads)
+        if np.array_equal(np.sort(centers), np.sort(reading.chart.peaks)):
+            labels = np.argsort(reading.labels[centers])[reading.labels]
+        else:
+            labels = labels_around(sources, draws, centers)
+        distance = shares_in(sources, labels, work.draws_near(len(centers), n_threads))
+    linkage = nesting(learned.graph.edges, work.coordinates(), labels)
+    nothing_known = np.full(len(learned.order.positions), -1)
+    return Plan(rows, centers, distance, linkage, nothing_known), labels
+
+
+def _guided_plan(
+    work: Workspace, reading: Reading, request: Request
+) -> tuple[Plan, np.ndarray, np.ndarray]:
+    """Plan for what the user knows. Also return the labels, and the rows that are contradicted."""
+    learned = work.learned
+    knowledge = request.knowledge
+    count = request.n_clusters
+    sources = work.sources(request.n_threads)
+    draws = work.draws(request.n_threads, request.progress)
+    draws_at = partial(work.draws_at, n_threads=request.n_threads)
+    if count is None:
+        size = request.settings.min_cluster_size
+        weighed = informed(learned, draws, knowledge)
+        base = chart_of(learned, sources, weighed, "all", size, request.n_threads)[1]
+        if knowledge.cannot.size and not base.any() and len(base) > 1:
+            base = informed(learned, draws_at(2), knowledge)[0].labels
+    else:
+        base = informed(learned, draws_at(count), knowledge)[0].labels
+    guided = guide(learned, sources, draws, draws_at, base, knowledge, count)
+    centers = centers_of(learned, sources.coordinates, reading.chart, guided.labels)
+    linkage = nesting(learned.graph.edges, sources.coordinates, guided.labels)
+    plan = Plan(learned.order.rows[centers], centers, guided.shares, linkage, guided.fixed)
+    return plan, guided.labels, guided.contradicted
+
+
+def _follows_paper(work: Workspace, count: int, n_threads: int) -> bool:
+    """Say whether objects join the centre that is nearest by diffusion, if that can tell."""
+    if work.learned.settings.departures.consensus:
+        return False
+    values = work.spectrum(n_threads).values
+    return bool(values[min(count, len(values) - 1)] > 0)

@@ -13,8 +13,7 @@ class Departures:
     local_ridge: bool = True  # the ridge grows with an object's distance to its neighbours
     long_link_discount: bool = True  # links that cross a gap are weakened
     regression: bool = True  # z gains its regression on the views
-    consensus: bool = True  # clusters and initial masses come from the routes, not from the peaks
-    incomplete_discount: bool = True  # an object that lacks views has less Pos
+    consensus: bool = True  # d comes from weighted partitions of W, not from diffusion on it
     outliers: bool = True  # objects far from every cluster move mass to the empty set
     auto_focal_sets: bool = True
 
@@ -30,6 +29,7 @@ class Settings:
     dimension_fraction: float = 1.0
     n_neighbors: int = 15
     weighting: str = "agreement"  # or "learned", or "given"
+    min_cluster_size: int = 3
     support: str = "best"
     solver: str = "projected"
     max_iter: int = 1000
@@ -53,9 +53,25 @@ PRESETS = {
         departures=Departures(*[False] * len(fields(Departures))),
     ),
 }
+AFFINITY_OPTIONS: dict[str, Any] = {  # those of `learn_affinity`, with their defaults
+    "preset": "default",
+    "precomputed": None,
+    "scaling": "auto",
+    "view_weights": None,
+    "alpha": None,
+    "beta": None,
+    "ridge": None,
+    "delta": None,
+    "dimension_fraction": None,
+    "n_neighbors": None,
+    "max_landmarks": Settings.max_landmarks,
+    "max_sample": Settings.max_sample,
+    "random_state": Settings.random_state,
+}
 _CHOICES = {"support": ("graph", "all", "best"), "solver": ("projected", "softmax")}
 _LEAST_WHOLE = {
     "n_neighbors": 1,
+    "min_cluster_size": 1,
     "max_iter": 1,
     "max_landmarks": 100,
     "max_sample": 100,

@@ -1,8 +1,12 @@
-"""Put a result into words: the names of clusters and of their sets, and the summary's table."""
+"""Put a result into words: names, answers, the evidence, and the summary's table."""
 
 import numpy as np
 
-_MOST_NAMED = 3  # clusters in the name of a set
+from ._evidence import evidence_of, unparted_groups
+from ._linalg import VALLEY_LEVEL
+from ._partition import Answers
+
+_MOST_NAMED = 8  # clusters, or groups of them, in a sentence
 _MOST_LISTED = 20  # clusters in a summary
 
 
@@ -11,20 +15,66 @@ def cluster_words(names: np.ndarray | None, u: int) -> list[str]:
     return [str(k if names is None or names[k] is None else names[k]) for k in range(u)]
 
 
-def set_words(focal: np.ndarray, names: np.ndarray | None) -> list[str]:
-    """Name each focal set briefly, however many clusters it has."""
-    words = cluster_words(names, focal.shape[1])
+def answer_words(answers: Answers, names: np.ndarray | None, u: int) -> np.ndarray:
+    """Put each answer briefly, with the object's own cluster first."""
+    words = cluster_words(names, u)
 
-    def brief(members: list[str]) -> str:
-        if len(members) <= 1:
-            return members[0] if members else "none"
-        if len(members) == len(words):
-            return "any"
-        if len(members) > _MOST_NAMED:
-            members = [*members[: _MOST_NAMED - 1], f"{len(members) - _MOST_NAMED + 1} others"]
-        return f"{', '.join(members[:-1])} or {members[-1]}"
+    def brief(size: int, *clusters: int) -> str:
+        members = [words[k] for k in clusters[:size]]
+        if size <= 1:
+            return members[0] if size else "none"
+        if size > len(members):
+            members[-1] = f"{size - len(members) + 1} others"
+        return _joined(members, "or")
 
-    return [brief([words[k] for k in np.flatnonzero(row)]) for row in focal]
+    in_answer = np.arange(answers.clusters.shape[1]) < answers.sizes[:, None]
+    keys = np.column_stack([answers.sizes, answers.clusters * in_answer])
+    codes = np.ravel_multi_index(tuple(keys.T), (u + 1,) * keys.shape[1])
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    return np.array([brief(*key) for key in keys[firsts].tolist()], object)[which]
+
+
+def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | None) -> str:
+    """Say in one sentence whether the clusters are real, and which have no valley between them."""
+    evidence = evidence_of(valleys)
+    if np.isnan(p_value):
+        return "A precomputed matrix leaves nothing to test, so the evidence is not known."
+    is_gaussian = p_value >= VALLEY_LEVEL
+    verb = "pass for" if is_gaussian else "are not"
+    against = f"{verb} one Gaussian cloud ({_p_words(p_value)})"
+    if evidence == "none":
+        return f"No clusters were found, {'and' if is_gaussian else 'though'} the data {against}."
+    if evidence == "distinct":
+        worst = _p_words(valleys[np.triu_indices(len(valleys), 1)].max())
+        return f"The clusters are distinct: a valley of low density parts every two ({worst})."
+    if evidence == "weak":
+        return (
+            f"The evidence is weak: the data {against}, {'and' if is_gaussian else 'but'} no "
+            "valley can be shown between the clusters, which may be slices of a continuum or too "
+            "small to tell."
+        )
+    words = np.array(cluster_words(names, len(valleys)), object)
+    groups = unparted_groups(valleys)
+    merged = [words[groups == k].tolist() for k in np.flatnonzero(np.bincount(groups) > 1)]
+    lists = [f"{'between' if len(own) == 2 else 'among'} {_few(own, 'clusters')}" for own in merged]
+    if len(lists) > _MOST_NAMED:
+        lists[_MOST_NAMED - 1 :] = [f"within {len(lists) - _MOST_NAMED + 1} more groups"]
+    where = ", nor ".join(lists)
+    return f"The evidence is partial: valleys part some clusters, but none lies {where}."
+
+
+def _few(words: list[str], noun: str) -> str:
+    if len(words) > _MOST_NAMED:
+        words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1} other {noun}"]
+    return _joined(words, "and")
+
+
+def _joined(words: list[str], joint: str) -> str:
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}"
+
+
+def _p_words(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
 
 
 def object_words(rows: np.ndarray, ids: np.ndarray | None) -> list[str]:
@@ -33,14 +83,17 @@ def object_words(rows: np.ndarray, ids: np.ndarray | None) -> list[str]:
 
 
 def cluster_table(
-    labels: np.ndarray, sure: np.ndarray, names: np.ndarray | None, centers: list[str]
+    labels: np.ndarray,
+    sure: np.ndarray,
+    stability: np.ndarray,
+    names: np.ndarray | None,
+    centers: list[str],
 ) -> list[str]:
-    """List each cluster's size, sure members and centre."""
+    """List each cluster's size, sure members, stability and centre."""
     words = cluster_words(names, len(centers))[:_MOST_LISTED]
     width = max(len("cluster"), *map(len, words))
-    lines = [f"{'cluster':>{width}}  objects     sure  centre"]
+    lines = [f"{'cluster':>{width}}  objects     sure  stability  centre"]
     for k, word in enumerate(words):
-        lines.append(
-            f"{word:>{width}}  {(labels == k).sum():7}  {sure[labels == k].sum():7}  {centers[k]}"
-        )
+        counts = f"{(labels == k).sum():7}  {sure[labels == k].sum():7}"
+        lines.append(f"{word:>{width}}  {counts}  {stability[k]:9.2f}  {centers[k]}")
     return lines + [f"and {len(centers) - _MOST_LISTED} more"] * (len(centers) > _MOST_LISTED)

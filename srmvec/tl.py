@@ -24,7 +24,7 @@ from ._input import (
     is_joint,
     is_mudata,
 )
-from ._result import Clustering, fitted_state
+from ._result import Clustering, facts_of
 from ._runtime import Message, Option, check_type, require
 
 __all__ = ["cluster"]
@@ -47,11 +47,11 @@ def cluster(
 
     With the default key, it writes:
 
-    - ``obs["srmvec"]``, categorical labels; and the doubt, as ``srmvec_answer``, ``srmvec_mass``,
-      ``srmvec_ignorance`` and ``srmvec_margin``;
+    - ``obs["srmvec"]``, categorical labels; and the doubt, as ``srmvec_answer``,
+      ``srmvec_probability``, ``srmvec_mass``, ``srmvec_ignorance`` and ``srmvec_margin``;
     - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
-    - ``uns["srmvec"]``, the settings, levels, centres, view weights and focal sets.
+    - ``uns["srmvec"]``, the settings, evidence, levels, centres, view weights and focal sets.
 
     Parameters
     ----------
@@ -232,7 +232,7 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
     # rank_genes_groups refuses a group of one cell.
     data.obs[key] = categorical.from_codes(result.labels, titles)
     data.obs[f"{key}_answer"] = categorical(frame["answer"])
-    for name in ("mass", "ignorance", "margin"):
+    for name in ("probability", "mass", "ignorance", "margin"):
         data.obs[f"{key}_{name}"] = frame[name].to_numpy()
     data.obsm[f"X_{key}"] = result.embedding
     masses = sp.csr_matrix(result.partition.sparse_masses)
@@ -240,7 +240,7 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
     data.obsm[f"{key}_masses"] = masses.toarray() if is_small else masses
     data.obsp[f"{key}_connectivities"], data.obsp[f"{key}_distances"] = _neighbor_graphs(result)
 
-    settings = fitted_state(result).learned.settings
+    facts = facts_of(result)
     for stale in (f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}"):
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
     data.uns[key] = {
@@ -251,15 +251,16 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
             "method": "srmvec",
             "metric": "euclidean",
             "use_rep": f"X_{key}",
-            "n_neighbors": settings.n_neighbors,
-            "random_state": settings.random_state,
-            "preset": settings.preset,
+            "n_neighbors": facts.n_neighbors,
+            "random_state": facts.random_state,
+            "preset": facts.preset,
         },
         # As text, since a file cannot hold None, sets or ragged lists.
         "options": json.dumps(
             given, default=lambda x: np.asarray(x).tolist() if np.ndim(x) else str(x)
         ),
         "version": __version__,
+        "evidence": result.evidence,
         "levels": np.array(result.levels),
         "centers": data.obs_names[result.centers].to_numpy(object),
         "focal_sets": result.partition.focal_sets,

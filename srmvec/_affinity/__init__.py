@@ -14,6 +14,7 @@ from .graph import (
     reconstruct_others,
     require_room_for_graph,
 )
+from .index import ExactIndex
 from .landmarks import LEAST_POOL, POOL, Cover, cover
 from .precomputed import check_square
 
@@ -22,6 +23,7 @@ __all__ = [
     "LEAST_POOL",
     "POOL",
     "Cover",
+    "ExactIndex",
     "Graph",
     "Learned",
     "batches",

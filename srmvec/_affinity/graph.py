@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from .._features import Features, Order
 from .._input import Matrix, Views
-from .._linalg import Cells, Rows, cells_of, most_similar, row_shares, side_by_side
+from .._linalg import Rows, greatest_entries, row_shares, side_by_side
 from .._runtime import (
     ConvergenceWarning,
     in_threads,
@@ -22,6 +22,7 @@ from .._scaling import bytes_for_scaling
 from .._settings import Settings, override
 from .batching import batches
 from .dimensions import with_dimension_term
+from .index import CellIndex, ExactIndex, cells_of
 from .long_links import discount_long_links
 from .precomputed import ordered_graph
 from .reconstruction import (
@@ -69,19 +70,28 @@ class Learned:
     converged: bool
 
     @cached_property
-    def cells(self) -> Cells | None:
-        """The landmarks by their small communities, if there are enough to search only a few."""
-        features, settings = self.features, self.settings
+    def index(self) -> CellIndex | ExactIndex:
+        """The index in which other objects find their neighbours among the landmarks."""
+        features = self.features
         is_unscaled = any(view.scaler.kind == "none" for view in features.views)
-        if (
-            features.n_landmarks != settings.max_landmarks
-            or features.joint.sparse.shape[1]
-            or is_unscaled
-        ):
-            return None
-        cells = cells_of(self.graph.edges)
-        is_worthwhile = cells.max() >= _FEWEST_CELLS
-        return Cells(features.joint, cells) if is_worthwhile else None
+        is_dense = not features.joint.sparse.shape[1]
+        if features.n_landmarks == self.settings.max_landmarks and is_dense and not is_unscaled:
+            cells = cells_of(self.graph.edges)
+            if cells.max() >= _FEWEST_CELLS:
+                return CellIndex.build(features.joint, cells)
+        return ExactIndex.build(features.joint)
+
+    @cached_property
+    def landmark_of_row(self) -> np.ndarray:
+        """The landmark that each row is, or draws on most; -1 for a row with no data."""
+        m = self.features.n_landmarks
+        nearest = greatest_entries(self.graph.links[m:], 1)[0][:, 0]
+        return np.concatenate([np.arange(m), nearest, [-1]])[self.order.positions]
+
+    @property
+    def rows_per_landmark(self) -> np.ndarray:
+        """How many of the user's rows each landmark stands for."""
+        return np.bincount(self.landmark_of_row + 1)[1:]
 
     def of_landmarks(self) -> "Learned":
         """Return all that new objects need: the landmarks alone, and nothing that is cached."""
@@ -124,9 +134,8 @@ def learn_graph(
 
 def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
-    features, cells, k = learned.features, learned.cells, learned.settings.n_neighbors
-    joint = side_by_side(views, features.weights)
-    near = cells.most_similar(joint, k) if cells else most_similar(joint, features.joint, k, 1)[0]
+    features = learned.features
+    near = learned.index.query(side_by_side(views, features.weights), learned.settings.n_neighbors)
     return reconstruct_from(views, features, near, learned.settings)
 
 

@@ -7,25 +7,22 @@ import numpy as np
 
 from .._features import Features, Order
 from .._linalg import (
-    Cells,
     Rows,
     cluster_sums,
     leaves_of,
     mean_directions,
     most_similar,
-    principal_components,
-    random_start,
     side_by_side,
     unit_rows,
     weighted_links,
 )
 from .._runtime import in_threads
 from .batching import batches
+from .index import CellIndex, ExactIndex
 
 POOL = 10  # objects that each landmark is chosen from, at the most
 LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would show
 _FAIR = 10  # one landmark in so many is left as it was drawn, to lead the order as a fair sample
-_COMPONENTS = 92
 _NEIGHBORS = 10
 _ALIKE = 0.5  # squared radii, within which two cells' means are of one kind
 
@@ -49,18 +46,17 @@ def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) ->
     is_other[np.argsort(_turns(pool, cells, m // _FAIR), kind="stable")[:m]] = False
     objects = np.argsort(is_other, kind="stable")
     means = Rows.of(_local_means(pool, cells, objects[:m], n_threads))
-    near = most_similar(means, means, n_neighbors, n_threads, in_pool=True)[0]
+    near = ExactIndex.build(means).among_pool(n_neighbors, n_threads)
     return Cover(features.among(objects, m, n_threads), order.permuted(objects), near)
 
 
 def _coordinates(features: Features, count: int, n_threads: int) -> np.ndarray:
     """Return the first objects as unit rows in the leading principal components."""
-    found = principal_components(features.joint, random_start(features.n_landmarks, _COMPONENTS))
-    spread = np.sqrt(found.variances)
-    axes, offset = found.axes * spread, (found.offset * spread).astype(np.float32)
+    components = features.components
 
     def project(batch: slice) -> np.ndarray:
-        return unit_rows(side_by_side(features.rows(batch), features.weights).along(axes) - offset)
+        joint = side_by_side(features.rows(batch), features.weights)
+        return unit_rows(components.coordinates_of(joint))
 
     return np.vstack(list(in_threads(project, batches(0, count), n_threads)))
 
@@ -68,7 +64,7 @@ def _coordinates(features: Features, count: int, n_threads: int) -> np.ndarray:
 def _cells(pool: np.ndarray, m: int, n_threads: int) -> np.ndarray:
     """Divide the pool by k-means, from the small communities of its first m objects."""
     sample = Rows.of(pool[:m])
-    near = most_similar(sample, sample, _NEIGHBORS, n_threads, in_pool=True)[0]
+    near = ExactIndex.build(sample).among_pool(_NEIGHBORS, n_threads)
     links = weighted_links(near, np.ones(near.shape, np.float32), m)
     cells = leaves_of(links + links.T)
     for size in math.isqrt(m * len(pool)), len(pool):  # a part will do to steady the means
@@ -104,10 +100,10 @@ def _local_means(
 
     With few landmarks of a kind, noise would decide whose neighbours they are. Means have less.
     """
-    search, k = Cells(Rows.of(pool), cells), len(pool) // len(landmarks)
+    search, k = CellIndex.build(Rows.of(pool), cells), len(pool) // len(landmarks)
 
     def mean(batch: slice) -> np.ndarray:
-        near = search.most_similar(Rows.of(pool[landmarks[batch]]), k)
+        near = search.query(Rows.of(pool[landmarks[batch]]), k)
         return unit_rows(weighted_links(near, np.ones(near.shape, np.float32), len(pool)) @ pool)
 
     return np.vstack(list(in_threads(mean, batches(0, len(landmarks)), n_threads)))

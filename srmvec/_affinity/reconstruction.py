@@ -11,13 +11,13 @@ from .._kernels.elastic_net import descend
 from .._linalg import (
     Rows,
     add_local_grams,
-    most_similar,
     side_by_side,
     similarities,
     weighted_links,
 )
 from .._runtime import progress_bar, require_memory, short_slices
 from .._settings import Settings
+from .index import ExactIndex
 
 _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200
@@ -60,9 +60,7 @@ def candidates(
     features: Features, settings: Settings, n_threads: int, progress: bool | None
 ) -> np.ndarray:
     """Return the landmarks that each landmark may draw on."""
-    m, joint = features.n_landmarks, features.joint
-    k = min(settings.n_neighbors, m - 1)
-    return most_similar(joint, joint, k, n_threads, in_pool=True, progress=progress)[0]
+    return ExactIndex.build(features.joint).among_pool(settings.n_neighbors, n_threads, progress)
 
 
 def reconstruct_landmarks(

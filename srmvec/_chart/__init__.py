@@ -1,37 +1,28 @@
-"""W and z -> the levels, Pos, Sep, the centres and the memberships.
+"""d -> Pos, Sep, the centres and the levels.
 
-`Search` scores the partitions of unlike routes, and gives its `Verdict` on the counts.
-`draw_chart` ranks the landmarks, and `typical_centers` takes one from each cluster.
-`memberships`, `nesting` and `stability` describe one partition.
+`chart_of` charts the landmarks by the draws' distance, and gives each its nearest peak.
+`centers_of` gives any other partition its centres.
+`diffusion_chart` is the paper's chart, whose count is at a gap.
 """
 
-from .chart import (
-    Chart,
-    chart_embedding,
-    check_count,
-    draw_chart,
-    labels_around,
-    nearest_landmarks,
-    typical_centers,
-)
-from .consensus import memberships, nesting, stability
-from .count import CLEAR_SCORE, TEMPERATURE, Candidate, Search, Verdict, distinct_counts
+from .centers import centers_of, check_count, labels_around, stand_ins
+from .chart import Chart, chart_of
+from .counts import Counts, counts_of, distinct_counts
+from .diffusion_chart import diffusion_chart, diffusion_for, rows_for_centers
+from .tree import nesting
 
 __all__ = [
-    "CLEAR_SCORE",
-    "TEMPERATURE",
-    "Candidate",
     "Chart",
-    "Search",
-    "Verdict",
-    "chart_embedding",
+    "Counts",
+    "centers_of",
+    "chart_of",
     "check_count",
+    "counts_of",
+    "diffusion_chart",
+    "diffusion_for",
     "distinct_counts",
-    "draw_chart",
     "labels_around",
-    "memberships",
-    "nearest_landmarks",
     "nesting",
-    "stability",
-    "typical_centers",
+    "rows_for_centers",
+    "stand_ins",
 ]

@@ -13,7 +13,7 @@ from .._api import cluster, predict
 from .._describe import markers
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
-from .._result import Affinity, Clustering, fitted_state
+from .._result import Affinity, Clustering, facts_of
 from .._runtime import require
 from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
@@ -117,8 +117,8 @@ def _roles(data: Dataset | None) -> str:
 
 def _fitted_columns(result: Clustering) -> set[str]:
     """Return the names of the fitted features, whose role a few new rows might not show."""
-    views = fitted_state(result)[0].features.views
-    names = {name for view in views if view.columns is not None for name in view.columns.tolist()}
+    named = [columns for columns in facts_of(result).columns if columns is not None]
+    names = {name for columns in named for name in columns.tolist()}
     return names | {name.partition("=")[0] for name in names}
 
 

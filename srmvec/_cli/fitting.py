@@ -9,7 +9,7 @@ import numpy as np
 
 from .._api import cluster, decision_chart, learn_affinity
 from .._input import Views
-from .._result import Affinity, Clustering, DecisionChart, fitted_state
+from .._result import Affinity, Clustering, DecisionChart, facts_of
 from ..io._saved.archive import load
 from .assignments import rows_named
 from .flags import LEARNING, READING, flag, given
@@ -22,6 +22,8 @@ def check_flags(args: Namespace) -> None:
         raise ValueError(
             "give only one of --n-clusters, --level, --centers, and --min-pos with --min-sep"
         )
+    if args.min_cluster_size and (given(args, "n_clusters", "centers") or thresholds):
+        raise ValueError("--min-cluster-size helps to find the number of clusters, which was given")
     if args.known and (args.centers or thresholds):
         raise ValueError("--known chooses the centres: drop --centers, --min-pos and --min-sep")
 
@@ -42,15 +44,18 @@ def fit(args: Namespace, source: Clustering | Views, known: list[Any] | None) ->
     if args.centers or given(args, "min_pos", "min_sep"):
         return _at_chosen_centers(args, source, options)
     if isinstance(source, Views):
-        options_of_views = given(args, "n_clusters", *LEARNING)
+        options_of_views = given(args, "n_clusters", "min_cluster_size", *LEARNING)
         result = cluster(source, known=known, **options_of_views, **options)
     elif known:
-        result = cluster(source.affinity, known=known, n_clusters=args.n_clusters, **options)
+        count = given(args, "n_clusters", "min_cluster_size")
+        result = cluster(source.affinity, known=known, **count, **options)
+    elif args.min_cluster_size:
+        result = source.at(None, min_cluster_size=args.min_cluster_size, **options)
     elif args.n_clusters:
         result = source.at(args.n_clusters, **options)
     elif args.level or not args.focal_sets:
         result = source
-    elif fitted_state(source).knowledge:  # given centres would drop what is known
+    elif facts_of(source).is_guided:  # given centres would drop what is known
         result = replace(source.at(source.n_clusters, **options), chart=source.chart)
     else:
         result = _fit(source.affinity, source.centers, source.chart, options)

@@ -111,6 +111,7 @@ def _add_output(
 def _add_method(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("centres (found if none of these is given)").add_argument
     add("--n-clusters", type=_count, metavar="N", help="how many to take")
+    add("--min-cluster-size", type=_count, metavar="N", help="the fewest objects in one (3)")
     add("--level", type=_count, metavar="N", help="take the Nth of the summary's levels, from 1")
     add(
         "--centers",

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from .._result import Clustering, fitted_state
+from .._result import Clustering, facts_of
 from .._runtime import require
 
 
 def sample_rows(result: Clustering, most: int, rng: np.random.Generator) -> np.ndarray:
     """Choose distinct landmarks: the centres that are among them, and then others at random."""
-    learned = fitted_state(result).learned
-    order, m = learned.order, learned.features.n_landmarks
-    centers = order.positions[result.centers]
-    others = rng.permutation(np.setdiff1d(np.arange(m), centers))
-    return order.rows[np.concatenate([centers[centers < m], others])[:most]]
+    facts = facts_of(result)
+    centers = facts.first_copy[result.centers]
+    others = rng.permutation(facts.landmarks[~np.isin(facts.landmarks, centers)])
+    return np.concatenate([centers[np.isin(centers, facts.landmarks)], others])[:most]
 
 
 def tsne(z: np.ndarray, u: int, rng: np.random.Generator) -> np.ndarray:

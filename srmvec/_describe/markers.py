@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix, Views, check_views
-from .._result import Clustering, fitted_state
+from .._result import Clustering, facts_of
 from .._runtime import Message, Option, check_type, check_whole, require
 from .._scaling import COUNTED
 from .auroc import group_statistics
@@ -152,8 +152,8 @@ def _view_names(result: Clustering, given: Views) -> list[str]:
         return list(given.names)
     fitted = result.affinity.view_names
     names = list(fitted if len(fitted) == len(given.names) else given.names)
-    views = fitted_state(result).learned.features.views
-    fitted_columns = {view.name: set(view.columns) for view in views if view.columns is not None}
+    views = zip(fitted, facts_of(result).columns, strict=True)
+    fitted_columns = {name: set(columns) for name, columns in views if columns is not None}
     for s, columns in enumerate(given.columns):
         if columns is not None:
             owners = [name for name, own in fitted_columns.items() if own.issuperset(columns)]

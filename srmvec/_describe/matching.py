@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._input import Keys, as_annotations, rows_of_objects
-from .._result import Clustering, fitted_state
+from .._result import Clustering, facts_of
 from .._runtime import require, warn
 from .._wording import cluster_words
 
 
 def has_data(result: Clustering) -> np.ndarray:
     """Mark the objects that have some view. The label of any other means nothing."""
-    return fitted_state(result).learned.order.positions >= 0
+    return facts_of(result).first_copy >= 0
 
 
 def cluster_titles(result: Clustering) -> list[str]:

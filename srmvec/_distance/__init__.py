@@ -1,9 +1,41 @@
-"""W -> the embedding z, whose unit rows give the distances 1 - z_i . z_j.
+"""W -> weighted partitions, called draws -> d, how often two objects are parted.
 
-`Bases` holds the eigenpairs of one graph, and `embed` weighs them into an `Embedding`.
+`gather_sources` prepares what the partitioners share, and `search_counts` scores their draws.
+`Distance` weighs the draws. `shares_in` asks them where each object belongs, given the clusters.
+The paper's preset has no draws: its distances are those of `diffusion_rows`.
 """
 
-from .embedding import Bases, Basis, Embedding, embed, leading_components
-from .scales import best_embedding
+from .diffusion import Spectrum, diffusion_rows, spectrum_of
+from .distance import TEMPERATURE, Distance
+from .graphs import bootstrapped, coordinates_of, smoothed, walk
+from .partitioners import PARTITIONERS, rows_for
+from .scores import TERMS
+from .search import Draw, Search, by_score, draws_at, search_counts
+from .shares import shares_in, strongest
+from .sources import Sources, gather_sources
+from .trees import graph_hierarchy
 
-__all__ = ["Bases", "Basis", "Embedding", "best_embedding", "embed", "leading_components"]
+__all__ = [
+    "PARTITIONERS",
+    "TEMPERATURE",
+    "TERMS",
+    "Distance",
+    "Draw",
+    "Search",
+    "Sources",
+    "Spectrum",
+    "bootstrapped",
+    "by_score",
+    "coordinates_of",
+    "diffusion_rows",
+    "draws_at",
+    "gather_sources",
+    "graph_hierarchy",
+    "rows_for",
+    "search_counts",
+    "shares_in",
+    "smoothed",
+    "spectrum_of",
+    "strongest",
+    "walk",
+]

@@ -4,7 +4,7 @@
 `match_views` and `scale_new` bring new objects into fitted features.
 """
 
-from .features import Features, View, build_features
+from .features import Features, View, build_features, leading_components
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
 from .support import telling_shares, view_support
@@ -14,6 +14,7 @@ __all__ = [
     "Order",
     "View",
     "build_features",
+    "leading_components",
     "match_views",
     "object_order",
     "scale_new",

@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._input import Views
-from .._linalg import Rows, side_by_side
+from .._linalg import Components, Rows, principal_components, random_start, side_by_side
 from .._runtime import Message, check_choice, check_real, in_threads, warn
 from .._scaling import SCALINGS, Scaler, scale_view
 from .._settings import Settings
@@ -19,6 +19,7 @@ from .imputation import impute
 from .order import Order, object_keys, object_order, view_order
 from .placeholders import find_placeholders, without_placeholders
 
+_COMPONENTS = 92  # besides the few that `principal_components` adds
 _LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
 
 
@@ -59,6 +60,11 @@ class Features:
             return Rows.of(np.empty((self.n_landmarks, 0)))
         return side_by_side(self.rows(slice(self.n_landmarks)), self.weights)
 
+    @cached_property
+    def components(self) -> Components:
+        """The leading principal components of `joint`, for every step that wants coordinates."""
+        return leading_components(self.joint)
+
     def rows(self, objects: np.ndarray | slice) -> list[Rows]:
         """Return each view's rows for some objects."""
         return [view.rows[objects] for view in self.views]
@@ -77,6 +83,11 @@ class Features:
     def in_given_order(self, per_view: Any) -> np.ndarray:
         """Rearrange the last axis from the canonical order of the views to the user's."""
         return np.asarray(per_view)[..., np.argsort([view.position for view in self.views])]
+
+
+def leading_components(rows: Rows) -> Components:
+    """Return as many principal components as the later steps use."""
+    return principal_components(rows, random_start(len(rows), _COMPONENTS))
 
 
 def build_features(

@@ -11,12 +11,14 @@ kernels = [
   'merging',
   'neighbors',
   'nested',
+  'own_stress',
   'pairwise',
   'separation',
   'sharing',
   'simplex',
   'softmax',
   'symmetric',
+  'together',
 ]
 
 checked = get_option('bounds_checks').to_string('True', 'False')

@@ -1,8 +1,7 @@
-"""Choose the partition that suits both the data and the knowledge, and correct it."""
+"""Weigh the draws by what is known, and correct the clusters that they give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,13 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import breadth_first_order
 
 from .._affinity import Learned
-from .._chart import Candidate, Search, memberships
-from .._linalg import contingency, greatest_entries
+from .._distance import Draw, Sources, shares_in, strongest
+from .._linalg import contingency
 from .._runtime import Message, Option, warn
 from .given import Knowledge
 from .spreading import Kernel, Spread, most_telling, spread
+
+DrawsAt = Callable[[int], list[Draw]]
 
 _FIT = 1.0  # the weight in a score of the ARI with what is known
 _PURITY = 0.2  # and that of keeping the known classes apart
@@ -23,47 +24,96 @@ _NEW_CLASS = np.array([-2.0, -6.4, 5.0, 4.9])  # see `_with_classes`
 
 
 class Guided(NamedTuple):
-    """The landmarks' clusters and memberships, with the known classes first.
+    """The landmarks' clusters and shares, with the known classes first.
 
     `fixed` has a cluster for each row that the knowledge is about, and -1 for the others.
     """
 
     labels: np.ndarray
-    shares: np.ndarray
+    shares: sp.csr_array
     fixed: np.ndarray
     contradicted: np.ndarray
 
 
-def guide(learned: Learned, search: Search, knowledge: Knowledge, count: int | None) -> Guided:
-    """Partition the landmarks into `count` clusters, or into as many as are found."""
-    c, positions = len(knowledge.names), learned.order.positions
-    if count is not None and count < c:
-        raise ValueError(Message("{}, but {} classes are known", Option("n_clusters", count), c))
-    by_row = _landmarks(learned)
-    on_graph, landmark = knowledge.among(by_row >= 0), by_row[by_row >= 0]
-    if len(on_graph.names) < c:
+def informed(learned: Learned, draws: Sequence[Draw], knowledge: Knowledge) -> list[Draw]:
+    """Favour the draws that suit the constraints, and that mix the known classes least.
+
+    To split a class costs nothing here, as its labels join the parts again. Were it penalised,
+    classes that nobody labelled would be merged along with them.
+    """
+    knowledge, landmark = _on_graph(learned, knowledge)
+    constraints = replace(knowledge, rows=knowledge.rows[:0], classes=knowledge.classes[:0])
+
+    def with_purity(draw: Draw) -> Draw:
+        if not knowledge.rows.size:
+            return draw
+        table = contingency(knowledge.classes, draw.labels[landmark[knowledge.rows]])
+        return draw._replace(score=draw.score + _PURITY * table.max(axis=0).sum() / table.sum())
+
+    rescored = map(with_purity, _rescored(draws, constraints, landmark))
+    return sorted(rescored, key=lambda draw: -draw.score)
+
+
+def guide(
+    learned: Learned,
+    sources: Sources,
+    draws: Sequence[Draw],
+    draws_at: DrawsAt,
+    base: np.ndarray,
+    knowledge: Knowledge,
+    count: int | None,
+) -> Guided:
+    """Correct the partition `base`, so that it has the known classes and meets the constraints."""
+    n_classes = len(knowledge.names)
+    if count is not None and count < n_classes:
+        template = "{}, but {} classes are known"
+        raise ValueError(Message(template, Option("n_clusters", count), n_classes))
+    on_graph, landmark = _on_graph(learned, knowledge)
+    if len(on_graph.names) < n_classes:
         lost = next(name for name in knowledge.names if name not in on_graph.names)
         raise ValueError(f"no object with the label {lost!r} has any data")
-    scored = _rescored(search.ranked(), on_graph, landmark)
-    choose = partial(_choose, knowledge=on_graph, landmark=landmark)
-    if count is not None:
-        base = choose(search.candidates(count))
-    elif not scored or (search.verdict.levels == (1,) and not on_graph.cannot.size):
-        base = search.candidates(
-            min(1 + bool(on_graph.cannot.size), len(search.routes.coordinates))
-        )[0]
-    else:
-        base = choose(search.ranked())
+    positions = learned.order.positions
     contradicted = np.empty(0, np.intp)
-    if c:
+    if n_classes:
         some = _evenly(on_graph, landmark)
-        labelled, kernel = landmark[on_graph.rows[some]], Kernel(search, scored or [base])
-        found = spread(kernel, len(base.labels), labelled, on_graph.classes[some])
+        labelled = landmark[on_graph.rows[some]]
+        classes = on_graph.classes[some]
+        kernel = Kernel(sources.smoothed, _rescored(draws, on_graph, landmark))
+        found = spread(kernel, len(base), labelled, classes)
         contradicted = knowledge.rows[positions[knowledge.rows] >= 0][some][found.contradicted]
-        shares = _with_classes(search, base.labels, labelled, on_graph.classes[some], found, count)
+        shares = _with_classes(sources, draws_at, base, labelled, classes, found, count)
     else:
-        shares = memberships(search, base.labels)
-    fixed = _obey(knowledge, by_row, shares)
+        shares = shares_in(sources, base, draws_at(base.max() + 1)).toarray()
+    fixed = _obey(knowledge, learned.landmark_of_row, shares)
+    labels = _labels_of(shares, fixed, positions)
+    return Guided(labels, strongest(sp.csr_array(shares)), fixed, np.sort(contradicted))
+
+
+def best_questions(
+    learned: Learned,
+    sources: Sources,
+    draws: Sequence[Draw],
+    knowledge: Knowledge,
+    margin: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """Return the rows whose labels would help most, given each row's margin."""
+    rows = learned.order.rows[: learned.features.n_landmarks]
+    knowledge, landmark = _on_graph(learned, knowledge)
+    kernel = Kernel(sources.smoothed, _rescored(draws, knowledge, landmark))
+    asked = np.isin(np.arange(len(rows)), landmark[knowledge.rows])
+    labelled = landmark[knowledge.rows[_evenly(knowledge, landmark)]]
+    return rows[most_telling(kernel, labelled, asked, 1.2 - margin[rows], count)]
+
+
+def _on_graph(learned: Learned, knowledge: Knowledge) -> tuple[Knowledge, np.ndarray]:
+    """Return what is known of the rows that have data, and the landmark of each such row."""
+    landmark = learned.landmark_of_row
+    return knowledge.among(landmark >= 0), landmark[landmark >= 0]
+
+
+def _labels_of(shares: np.ndarray, fixed: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Give each landmark its known or its likeliest cluster, and leave no cluster empty."""
     labels = shares.argmax(axis=1)
     is_own = (fixed >= 0) & (positions >= 0) & (positions < len(labels))
     labels[positions[is_own]] = fixed[is_own]
@@ -71,34 +121,7 @@ def guide(learned: Learned, search: Search, knowledge: Knowledge, count: int | N
         spare = np.bincount(labels, minlength=shares.shape[1])[labels] > 1
         spare[positions[is_own]] &= not np.delete(spare, positions[is_own]).any()
         labels[np.where(spare, shares[:, k], -1).argmax()] = k
-    return Guided(labels, shares, fixed, np.sort(contradicted))
-
-
-def best_questions(
-    learned: Learned, search: Search, knowledge: Knowledge, margin: np.ndarray, count: int
-) -> np.ndarray:
-    """Return the rows whose labels would help most, given each row's margin."""
-    landmark, rows = _landmarks(learned), learned.order.rows[: learned.features.n_landmarks]
-    on_graph, landmark = knowledge.among(landmark >= 0), landmark[landmark >= 0]
-    kernel = Kernel(search, _rescored(search.ranked(), on_graph, landmark) or search.candidates(1))
-    labelled = landmark[on_graph.rows]
-    asked = np.isin(np.arange(len(rows)), labelled)
-    return rows[
-        most_telling(
-            kernel,
-            landmark[on_graph.rows[_evenly(on_graph, landmark)]],
-            asked,
-            1.2 - margin[rows],
-            count,
-        )
-    ]
-
-
-def _landmarks(learned: Learned) -> np.ndarray:
-    """Return the landmark that each row is, or draws on most; or -1 for a row with no data."""
-    m = learned.features.n_landmarks
-    nearest = greatest_entries(learned.graph.links[m:], 1)[0][:, 0]
-    return np.concatenate([np.arange(m), nearest, [-1]])[learned.order.positions]
+    return labels
 
 
 def _evenly(knowledge: Knowledge, landmark: np.ndarray) -> np.ndarray:
@@ -109,16 +132,14 @@ def _evenly(knowledge: Knowledge, landmark: np.ndarray) -> np.ndarray:
     return by_class[np.argsort(turn, kind="stable")[: max(_MOST_SPREAD, len(knowledge.names))]]
 
 
-def _rescored(
-    candidates: Sequence[Candidate], knowledge: Knowledge, landmark: np.ndarray
-) -> list[Candidate]:
+def _rescored(draws: Sequence[Draw], knowledge: Knowledge, landmark: np.ndarray) -> list[Draw]:
     """Add to each score the partition's ARI on the known pairs, the more so the more there are."""
     pairs, together = knowledge.pairs()
     first, second = landmark[pairs].T
     weight = _FIT * min(np.sqrt(len(np.unique(pairs)) / 20), 2)
     # Where pairs of one kind alone are given, only their breaches can tell.
     is_mixed, rescored = 0 < together.sum() < len(together), []
-    for each in candidates:
+    for each in draws:
         same = each.labels[first] == each.labels[second]
         sizes = np.bincount(each.labels) / len(each.labels)
         if is_mixed:
@@ -134,34 +155,16 @@ def _rescored(
     return sorted(rescored, key=lambda each: -each.score)
 
 
-def _choose(
-    candidates: Sequence[Candidate], knowledge: Knowledge, landmark: np.ndarray
-) -> Candidate:
-    """Return the candidate that suits the constraints, and that mixes the known classes least.
-
-    To split a class costs nothing here, as its labels join the parts again. Were it penalised,
-    classes that nobody labelled would be merged along with them.
-    """
-    constraints = replace(knowledge, rows=knowledge.rows[:0], classes=knowledge.classes[:0])
-
-    def score(each: Candidate) -> float:
-        if not knowledge.rows.size:
-            return each.score
-        table = contingency(knowledge.classes, each.labels[landmark[knowledge.rows]])
-        return each.score + _PURITY * table.max(axis=0).sum() / table.sum()
-
-    return max(_rescored(candidates, constraints, landmark), key=score)
-
-
 def _with_classes(
-    search: Search,
+    sources: Sources,
+    draws_at: DrawsAt,
     base: np.ndarray,
     labelled: np.ndarray,
     classes: np.ndarray,
     found: Spread,
     count: int | None,
 ) -> np.ndarray:
-    """Return memberships in the known classes, and then in the clusters that nobody labelled."""
+    """Return shares in the known classes, and then in the clusters that nobody labelled."""
     c, trusted = found.scores.shape[1], ~found.contradicted | found.contradicted.all()
     labelled, classes = labelled[trusted], classes[trusted]
     wanted = None if count is None else count - c
@@ -170,7 +173,7 @@ def _with_classes(
         and base.max() + 1 - len(np.unique(base[labelled])) < wanted
         and base.max() + 1 < min(2 * (c + wanted), len(base))
     ):
-        base = search.candidates(min(int(base.max() * 1.1) + 2, len(base)))[0].labels
+        base = draws_at(min(int(base.max() * 1.1) + 2, len(base)))[0].labels
     sizes = np.bincount(base)
     is_free = np.bincount(base[labelled], minlength=len(sizes)) == 0
     if wanted is None:
@@ -185,10 +188,8 @@ def _with_classes(
     else:
         explained = np.bincount(base, found.explained) / sizes
         new = np.lexsort((-((1 - explained) ** 2) * sizes, ~is_free))[:wanted]
-    unnamed = (
-        memberships(search, base)[:, new] if new.size else np.empty((len(base), 0), np.float32)
-    )
-    scores = (found.scores + search.routes.step @ found.scores) / 2
+    unnamed = shares_in(sources, base, draws_at(len(sizes)))[:, new].toarray()
+    scores = (found.scores + sources.step @ found.scores) / 2
     named = np.exp(8 * (scores - scores.max(axis=1, keepdims=True)))
     left = np.maximum(1 - unnamed.sum(axis=1, keepdims=True), 1e-6)
     return np.hstack([named / named.sum(axis=1, keepdims=True) * left, unnamed])

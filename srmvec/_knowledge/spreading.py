@@ -1,4 +1,4 @@
-"""Spread labels by Gaussian-process regression, on a kernel that the candidates make."""
+"""Spread labels by Gaussian-process regression, on a kernel that the draws make."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,22 +6,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from .._chart import TEMPERATURE, Candidate, Search
+from .._distance import Draw
 from .._runtime import short_slices
 
-_VOTERS = 40  # candidates
+_VOTERS = 40  # draws
+_TEMPERATURE = 0.44  # of their weights: far above the chart's, so that many counts have a say
 _NOISE = 0.1  # of a label, as a share of the kernel's diagonal
 _POOL = 1500  # objects among which questions are chosen
 
 
 class Kernel:
-    """Two objects are alike as far as the candidates put them together and their features agree."""
+    """Two objects are alike as far as the draws put them together and their features agree."""
 
-    def __init__(self, search: Search, scored: Sequence[Candidate]) -> None:
-        self._z = search.routes.smoothed
+    def __init__(self, z: np.ndarray, scored: Sequence[Draw]) -> None:
+        self._z = z
         best = sorted(scored, key=lambda each: -each.score)[:_VOTERS]
         self._partitions = [each.labels.astype(np.int32) for each in best]
-        weights = np.exp([(each.score - best[0].score) / (4 * TEMPERATURE) for each in best])
+        weights = np.exp([(each.score - best[0].score) / _TEMPERATURE for each in best])
         self._weights = (weights / weights.sum()).astype(np.float32)
 
     def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -4,14 +4,11 @@ They work on `Rows`, which are dense, sparse or both.
 """
 
 from .blocks import gram, tall_product
-from .cells import Cells, cells_of
 from .communities import (
-    finest_resolution,
     inside_weights,
     leaves_of,
     louvain,
     modularity,
-    normalised_cut,
     quotient,
     refine,
 )
@@ -31,13 +28,19 @@ from .rows import (
     weighted_links,
 )
 from .trees import Tree, agglomerate
-from .valley import VALLEY_LEVEL, Valley, find_valley, parted_groups, valley_p_values
+from .valley import (
+    VALLEY_LEVEL,
+    Valley,
+    find_valley,
+    parted_groups,
+    valley_p_value,
+    valley_p_values,
+)
 from .valleys import VALLEY, leading_coordinates, own_valley
 
 __all__ = [
     "VALLEY",
     "VALLEY_LEVEL",
-    "Cells",
     "Components",
     "Rows",
     "Tree",
@@ -46,11 +49,9 @@ __all__ = [
     "adjusted_rand",
     "agglomerate",
     "agreement",
-    "cells_of",
     "cluster_sums",
     "contingency",
     "find_valley",
-    "finest_resolution",
     "gram",
     "greatest_entries",
     "inside_weights",
@@ -66,7 +67,6 @@ __all__ = [
     "most_similar",
     "nearest_similarity",
     "nearest_two",
-    "normalised_cut",
     "own_valley",
     "padded_columns",
     "parted_groups",
@@ -79,6 +79,7 @@ __all__ = [
     "similarities",
     "tall_product",
     "unit_rows",
+    "valley_p_value",
     "valley_p_values",
     "weighted_links",
 ]

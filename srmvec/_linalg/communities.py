@@ -23,16 +23,12 @@ def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
 
 def leaves_of(edges: sp.csr_array, coarseness: float = 1.0) -> np.ndarray:
     """Return communities so small that few of them straddle two clusters."""
-    leaves = louvain(edges, max(finest_resolution(edges) / coarseness, _LEAST_RESOLUTION))
+    resolution = max(edges.shape[0] / _OBJECTS_PER_RESOLUTION / coarseness, _LEAST_RESOLUTION)
+    leaves = louvain(edges, resolution)
     # Objects with no links would each be a leaf, and a cluster.
     unlinked = np.diff(edges.indptr) == 0
     leaves[unlinked] = leaves[unlinked.argmin()]
     return np.unique(leaves, return_inverse=True)[1]
-
-
-def finest_resolution(edges: sp.csr_array) -> float:
-    """Return the resolution at which Louvain's communities are `leaves_of` the graph."""
-    return max(edges.shape[0] / _OBJECTS_PER_RESOLUTION, _LEAST_RESOLUTION)
 
 
 def refine(
@@ -78,9 +74,3 @@ def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
         inside_weights(edges, labels).sum() / volumes.sum()
         - (volumes @ volumes) / volumes.sum() ** 2
     )
-
-
-def normalised_cut(edges: sp.csr_array, labels: np.ndarray) -> float:
-    """Return the sum, over clusters, of the share of their links' weight that leaves them."""
-    volumes = np.bincount(labels, edges @ np.ones(len(labels), edges.dtype))
-    return float(np.sum(1 - np.bincount(labels, inside_weights(edges, labels)) / (volumes + 1e-9)))

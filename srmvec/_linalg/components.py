@@ -18,6 +18,16 @@ class Components(NamedTuple):
     axes: np.ndarray
     offset: np.ndarray
 
+    @property
+    def coordinates(self) -> np.ndarray:
+        """The scores at their own spread, so that distances are those of the rows."""
+        return self.scores * np.sqrt(self.variances)
+
+    def coordinates_of(self, rows: Rows) -> np.ndarray:
+        """Return the coordinates of other rows."""
+        scores = rows.along(self.axes) - self.offset.astype(np.float32)
+        return scores * np.sqrt(self.variances)
+
 
 def random_start(n: int, count: int, seed: int = 1) -> np.ndarray:
     """Return columns of about unit length, for when nothing is known of the components."""

@@ -15,8 +15,9 @@ from .kmeans import cluster_sums
 VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as shown
 _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
 _FOLDS = 3
-_FRINGE = 0.1  # the share of a cluster, at each end, that lies outside its core
+_FRINGE = 0.1  # the share of a cluster that lies outside its core, towards the other cluster
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
+_CORE = 0.5  # the share that follows. A bent continuum, seen along a line, piles up beyond it
 _WARD_SAMPLE = 400  # objects
 _WARD_COUNTS = (2, 4, 8)
 
@@ -74,7 +75,9 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     if min(first.sum(), second.sum()) < _FOLDS:
         return 1.0
     places = _places_on_line(x, first, second)
-    cores = np.array([np.quantile(places[own], (_FRINGE, 1 - _FRINGE)) for own in (first, second)])
+    lower = np.quantile(places[first], (1 - _FRINGE - _CORE, 1 - _FRINGE))
+    upper = np.quantile(places[second], (_FRINGE, _FRINGE + _CORE))
+    cores = np.array([lower, upper])
     if cores[0, 1] >= cores[1, 0]:
         return 1.0
     marks = np.linspace(cores[0, 1], cores[1, 0], _STRETCHES + 1)

@@ -1,15 +1,16 @@
-"""z and the centres -> masses.
+"""d and the centres -> masses.
 
 `fit_partition` minimises the stress for a `Plan`, and returns a `Solution` and the `Model` that
 `predict_masses` extends to new objects. `fit_distances` starts from given distances instead.
 """
 
+from .answers import Answers, answer_sets, answers_of
 from .centers import ROWS_OF_IDS, check_centers
 from .distances import fit_distances
-from .families import is_solved, require_room_for_masses
-from .fit import Plan, embed_objects, fit_partition
+from .families import is_dense, require_room_for_masses
+from .fit import Plan, fit_partition
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
-from .model import Model
+from .model import Model, shares_of
 from .new_objects import predict_masses
 from .outliers import Extent
 from .solvers import Solution
@@ -17,7 +18,6 @@ from .table import (
     DenseOnRequest,
     Masses,
     best_masses,
-    decision_sizes,
     margins,
     mass_columns,
     per_cluster,
@@ -26,6 +26,7 @@ from .table import (
 
 __all__ = [
     "ROWS_OF_IDS",
+    "Answers",
     "DenseOnRequest",
     "Extent",
     "FocalKind",
@@ -33,14 +34,14 @@ __all__ = [
     "Model",
     "Plan",
     "Solution",
+    "answer_sets",
+    "answers_of",
     "best_masses",
     "check_centers",
-    "decision_sizes",
-    "embed_objects",
     "fit_distances",
     "fit_partition",
     "focal_sets",
-    "is_solved",
+    "is_dense",
     "margins",
     "mass_columns",
     "meeting_mass",
@@ -49,4 +50,5 @@ __all__ = [
     "predict_masses",
     "probabilities",
     "require_room_for_masses",
+    "shares_of",
 ]

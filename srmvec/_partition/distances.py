@@ -8,12 +8,11 @@ from scipy.cluster.hierarchy import average
 from .._runtime import require_memory
 from .._settings import Settings
 from .centers import check_centers
+from .dense_stress import solve
 from .families import choose_focal, require_room_for_masses
-from .fit import solve
 from .focal import FocalKind, focal_sets
 from .initial_masses import NestedSets, Ranked, possibilities
-from .model import anchor_weight
-from .solvers import Solution
+from .solvers import Solution, report_convergence
 from .stress import pairwise_stress
 
 
@@ -45,19 +44,14 @@ def fit_distances(
     between = to_centers[rows][np.triu_indices(len(rows), 1)]
     linkage = average(between) if len(rows) > 1 else np.empty((0, 4))
     kind = choose_focal(kind, ranked, settings, linkage)
-    require_room_for_masses(n, n, len(rows), kind, settings, solved=True)
+    require_room_for_masses(n, n, len(rows), kind, settings, is_dense=True)
     focal = focal_sets(len(rows), kind)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
     span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
     np.minimum(distances, 2 * span, out=distances)
     distances /= unit
     stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
-    solution = solve(
-        stress,
-        NestedSets(focal).masses(ranked).toarray(),
-        rows,
-        anchor_weight(len(rows), False),
-        settings,
-        progress,
-    )
+    start = NestedSets(focal).masses(ranked).toarray()
+    solution = solve(stress, start, rows, settings, progress)
+    report_convergence(solution, settings.max_iter)
     return solution, focal

@@ -9,14 +9,12 @@ from .initial_masses import Ranked, overlapping_pairs
 
 _MOST_WITH_POWER_SET = 10  # clusters, in the paper's preset
 _WORKING_COPIES = 7  # of the masses, while a solver runs
-# With more clusters, the stress moves the consensus's masses so little that it is not minimised.
-_MOST_SOLVED = 24
-_USUAL_NESTED = 10  # focal sets with mass, for an object whose initial masses are kept
+_USUAL_SETS = 10  # with mass, for an object whose masses are fitted sparsely
 
 
-def is_solved(u: int, settings: Settings) -> bool:
-    """Say whether the stress is minimised, or the consensus's initial masses are kept."""
-    return u <= _MOST_SOLVED or settings.solver != "projected" or not settings.departures.consensus
+def is_dense(settings: Settings) -> bool:
+    """Say whether the solver holds a mass for every object and focal set."""
+    return settings.solver != "projected" or not settings.departures.consensus
 
 
 def choose_focal(
@@ -30,13 +28,13 @@ def choose_focal(
     return kind if isinstance(kind, str) else focal_sets(u, kind)
 
 
-def bytes_per_object(f: int, *, is_solved: bool) -> int:
+def bytes_per_object(f: int) -> int:
     """Estimate the room for one object's sparse masses, and for a copy as they are gathered."""
-    return 2 * 12 * (f if is_solved else min(f, _USUAL_NESTED))
+    return 2 * 12 * min(f, _USUAL_SETS)
 
 
 def require_room_for_masses(
-    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings, *, solved: bool
+    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings, *, is_dense: bool
 ) -> None:
     """Refuse focal sets whose masses cannot fit."""
     kind = _preset_focal(u, settings) if kind is None else kind
@@ -49,9 +47,9 @@ def require_room_for_masses(
     if isinstance(kind, str) and kind == "full":
         remedy = USE_PAIRS
     what = f"A credal partition of {n} objects into {u} clusters"
-    # Without a solver, the room goes to the table of sets and to the landmarks' memberships.
-    working = 8 * f * n_fitted * _WORKING_COPIES if solved else u * (9 * f + 32 * n_fitted)
-    require_memory(working + n * bytes_per_object(f, is_solved=solved), what, remedy)
+    # The table of sets is held in a few forms.
+    working = 8 * f * (n_fitted * _WORKING_COPIES if is_dense else 2 * u)
+    require_memory(working + n * bytes_per_object(f), what, remedy)
 
 
 def _branches(linkage: np.ndarray, u: int) -> np.ndarray:

@@ -1,45 +1,44 @@
 """From centres to a credal partition: the last step of the method."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned, batches
-from .._distance import Embedding
 from .._features import telling_shares
-from .._linalg import side_by_side
-from .._runtime import ConvergenceWarning, in_threads, progress_bar, warn
+from .._linalg import greatest_entries
+from .._runtime import in_threads, progress_bar
 from .._settings import Settings
-from .families import choose_focal, is_solved, require_room_for_masses
+from .dense_stress import fit_embedding, rank_by_distance
+from .families import choose_focal, is_dense, require_room_for_masses
 from .focal import FocalKind, focal_sets
-from .initial_masses import NestedSets, Ranked
-from .model import (
-    Model,
-    anchor_weight,
-    cluster_axes,
-    cluster_possibilities,
-    rank_roots,
-    strong_roots,
-)
+from .initial_masses import Ranked
+from .model import Model, shares_of
 from .outliers import far_views, measure_extents, outlier_scores
 from .placing import Placer
-from .solvers import Solution, adaptive_steps, projected_gradient
-from .stress import Stress, cheapest_stress, plain_stress
-
-_STRESS_SAMPLE = 500  # objects, on whose pairs the stress is measured if it is not minimised
+from .solvers import Solution, report_convergence
+from .sparse_stress import fit_shares
 
 
 class Plan(NamedTuple):
     """What masses are fitted to.
 
-    `centers` are rows. Without `prototypes`, the squares of the landmarks' z are memberships.
-    `linkage` nests the clusters. `fixed` has a cluster for each row that is known, or else -1.
+    Attributes
+    ----------
+    centers, pinned
+        Each centre's row, and the landmark that is held to its cluster.
+    distance
+        The landmarks' sparse shares in the clusters; or dense rows z, with d = 1 - z_i . z_j.
+    linkage
+        How the clusters nest.
+    fixed
+        A cluster for each row that is known, and -1 for the others.
     """
 
     centers: np.ndarray
-    embedding: Embedding
-    prototypes: np.ndarray | None
+    pinned: np.ndarray
+    distance: sp.csr_array | np.ndarray
     linkage: np.ndarray
     fixed: np.ndarray
 
@@ -52,49 +51,48 @@ def fit_partition(
     n_threads: int,
     progress: bool | None,
 ) -> tuple[Solution, Model]:
-    """Fit the landmarks and the centres together, and extend the fit to every other object.
+    """Fit the landmarks together, and extend the fit to every other object.
 
     The solution has sparse masses for each of the user's rows.
     """
-    features, positions, embedding = learned.features, learned.order.positions, plan.embedding
-    n, m, u = len(positions), features.n_landmarks, len(plan.centers)
-    solved = plan.prototypes is not None or is_solved(u, settings)
-    fitted = np.union1d(np.arange(m), centers := positions[plan.centers])
-    pinned, z = np.searchsorted(fitted, centers), embed_objects(learned, embedding, fitted)
-    if solved:
-        ranked = Ranked.of(cluster_possibilities(z, cluster_axes(embedding.z, plan.prototypes)))
-    else:
-        ranked = rank_roots(strong_roots(z))
-    kind = choose_focal(kind, ranked, settings, plan.linkage)
-    require_room_for_masses(n, len(fitted), u, kind, settings, solved=solved)
-    focal = focal_sets(u, kind)
-    start = NestedSets(focal).masses(ranked)
-    if solved:
-        stress, anchor = (
-            cheapest_stress(z, focal, n_threads),
-            anchor_weight(u, plan.prototypes is None),
-        )
-        solution = solve(stress, start.toarray(), pinned, anchor, settings, progress)
-    else:
-        value, rho = plain_stress(start[:_STRESS_SAMPLE], focal, z[:_STRESS_SAMPLE])
-        solution = Solution(start, value, rho, np.array([value]), True)
+    features = learned.features
+    positions = learned.order.positions
+    u = len(plan.centers)
 
-    labels = ranked.order[:, 0].copy()
-    labels[pinned] = np.arange(u)
-    model = Model(
-        embedding,
-        plan.prototypes,
-        focal,
-        solution.masses[:m] if solved else None,
-        solution.rho,
-        measure_extents(features, fitted, labels, n_threads)
-        if settings.departures.outliers
-        else (),
-        telling_shares(features, labels[:m], settings.max_sample, n_threads),
-    )
-    own = sp.csr_array(solution.masses)
-    distinct = _distinct_masses(learned, model, own, labels, n_threads, progress)
+    def focal_for(ranked: Ranked) -> np.ndarray:
+        chosen = choose_focal(kind, ranked, settings, plan.linkage)
+        sizes = len(positions), features.n_landmarks, u
+        require_room_for_masses(*sizes, chosen, settings, is_dense=is_dense(settings))
+        return focal_sets(u, chosen)
+
+    if is_dense(settings):
+        z = plan.distance
+        z = z if isinstance(z, np.ndarray) else np.sqrt(_pinned(z, plan.pinned).toarray())
+        ranked = rank_by_distance(z, plan.pinned)
+        focal = focal_for(ranked)
+        solution = fit_embedding(z, ranked, plan.pinned, focal, settings, n_threads, progress)
+        shares = shares_of(sp.csr_array(solution.masses), focal)
+    else:
+        shares = _pinned(plan.distance, plan.pinned)
+        focal = focal_for(Ranked.of_shares(shares))
+        solution = fit_shares(shares, focal, settings, n_threads, progress)
+    report_convergence(solution, settings.max_iter)
+
+    labels = greatest_entries(shares, 1)[0][:, 0]
+    extents = measure_extents(features, labels, n_threads) if settings.departures.outliers else ()
+    telling = telling_shares(features, labels, settings.max_sample, n_threads)
+    model = Model(shares, focal, extents, telling)
+    fitted = sp.csr_array(solution.masses)
+    distinct = _distinct_masses(learned, model, fitted, labels, n_threads, progress)
     return solution._replace(masses=_by_row(distinct, positions, plan)), model
+
+
+def _pinned(shares: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
+    """Give the landmark pinned[k] to cluster k alone."""
+    m, u = shares.shape
+    source = np.arange(m)
+    source[pinned] = m + np.arange(u)
+    return sp.csr_array(sp.vstack([shares, sp.eye_array(u, format="csr")]))[source]
 
 
 def _distinct_masses(
@@ -133,41 +131,3 @@ def _by_row(distinct: list[sp.csr_array], positions: np.ndarray, plan: Plan) -> 
     source[positions[plan.centers]] = singles
     source = np.where(plan.fixed >= 0, singles[plan.fixed], source[positions])
     return sp.csr_array(sp.vstack([*distinct, sp.eye_array(f, format="csr")]))[source]
-
-
-def embed_objects(learned: Learned, embedding: Embedding, objects: np.ndarray) -> np.ndarray:
-    """Return the z of the landmarks, and then of those of `objects` that are no landmarks."""
-    features, others = learned.features, objects[objects >= learned.features.n_landmarks]
-    if not others.size:
-        return embedding.z
-    joint = side_by_side(features.rows(others), features.weights)
-    extended = embedding.extend(learned.graph.links[others], joint)
-    return np.vstack([embedding.z, extended], dtype=np.float32)
-
-
-def solve(
-    stress: Stress,
-    start: np.ndarray,
-    pinned: np.ndarray,
-    anchor: float,
-    settings: Settings,
-    progress: bool | None,
-) -> Solution:
-    """Minimise the stress from `start`, with each centre's mass all on its own cluster."""
-    u, f = len(pinned), start.shape[1]
-    if settings.solver == "softmax" and u > 1:
-        start = 0.9 * start + 0.1 / f  # a softmax cannot leave zero
-    start[pinned] = 0
-    start[pinned, 1 + np.arange(u)] = 1
-    held = pinned if u > 1 else np.arange(len(start))
-    limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
-    if settings.solver == "softmax":
-        solution = adaptive_steps(stress, start, held, **limits, progress=progress)
-    else:
-        solution = projected_gradient(
-            stress, start, held, anchor_weight=anchor, **limits, progress=progress
-        )
-    if not solution.converged:
-        message = f"the credal partition did not converge in {settings.max_iter} iterations"
-        warn(f"{message}: raise max_iter or tol", ConvergenceWarning)
-    return solution

@@ -1,4 +1,4 @@
-"""The masses that the centres suggest, from which the stress is minimised."""
+"""Rank each object's clusters, and start the dense solvers from nested sets of the best."""
 
 from typing import NamedTuple
 
@@ -25,6 +25,11 @@ class Ranked(NamedTuple):
         stored = sp.csr_array(possibility)
         depth = min(max(np.diff(stored.indptr).max(), 2), _DEEPEST)
         return cls(*greatest_entries(stored, min(depth + 1, stored.shape[1])))
+
+    @classmethod
+    def of_shares(cls, shares: sp.csr_array) -> "Ranked":
+        """Take a cluster to be possible as far as it has half of an object."""
+        return cls.of((2 * shares).minimum(1))
 
 
 def possibilities(distances: np.ndarray) -> np.ndarray:

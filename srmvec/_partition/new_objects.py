@@ -33,7 +33,7 @@ def predict_masses(
         len(given.present),
         match_views(learned.features, given),
     )
-    need = n * bytes_per_object(len(model.focal), is_solved=model.masses is not None)
+    need = n * bytes_per_object(len(model.focal))
     require_memory(need, f"Predicting {n} objects", "predict fewer at a time")
     placer, cohort = Placer(learned, model), []
 

@@ -31,16 +31,15 @@ class Extent:
     spread: np.ndarray
 
 
-def measure_extents(
-    features: Features, objects: np.ndarray, labels: np.ndarray, n_threads: int
-) -> tuple[Extent, ...]:
-    """Describe the clusters of these objects, which are in rising order, view by view."""
-    return tuple(in_threads(lambda view: _extent(view, objects, labels), features.views, n_threads))
+def measure_extents(features: Features, labels: np.ndarray, n_threads: int) -> tuple[Extent, ...]:
+    """Describe the clusters of the landmarks, view by view."""
+    return tuple(in_threads(lambda view: _extent(view, labels), features.views, n_threads))
 
 
-def _extent(view: View, objects: np.ndarray, labels: np.ndarray) -> Extent:
-    own_rows = slice(len(objects)) if objects[-1] < len(objects) else objects  # to save a copy
-    rows, present, u = view.rows[own_rows], view.present[own_rows], labels.max() + 1
+def _extent(view: View, labels: np.ndarray) -> Extent:
+    rows = view.rows[: len(labels)]
+    present = view.present[: len(labels)]
+    u = labels.max() + 1
     flat, shrink = unprojected(view.scaler, rows)
     # The projection has shrunk far objects, so they barely move these means.
     shares = present / np.maximum(np.bincount(labels, shrink * present), 1e-9)[labels]

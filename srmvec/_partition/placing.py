@@ -30,7 +30,7 @@ class Placer:
     def __call__(self, views: Sequence[Rows], present: np.ndarray, links: sp.csr_array) -> Placed:
         """Place the objects that have these scaled views and these rows of W."""
         features, model = self._space, self._fitted
-        masses, likeliest = model.extend(features, links, views)
+        masses, likeliest = model.extend(links)
         far = far_views(features, model.extents, views, likeliest)
         outlying = outlier_scores(features, far, present)
         if self._least > 0:

@@ -8,11 +8,11 @@ from scipy import sparse as sp
 
 from .._kernels.simplex import projected_step
 from .._kernels.softmax import softmax_step
-from .._runtime import progress_bar, short_slices
+from .._runtime import ConvergenceWarning, progress_bar, short_slices, warn
 from .stress import Rho, Stress
 
 _FLOPS_PER_MASS = 300  # what BLAS would do in the time that a step takes
-_DESCRIPTION = "Credal partition"
+DESCRIPTION = "Credal partition"
 
 
 class Solution(NamedTuple):
@@ -23,6 +23,13 @@ class Solution(NamedTuple):
     rho: Rho
     trace: np.ndarray
     converged: bool
+
+
+def report_convergence(solution: Solution, max_iter: int) -> None:
+    """Warn if the solver stopped at its limit."""
+    if not solution.converged:
+        message = f"the credal partition did not converge in {max_iter} iterations"
+        warn(f"{message}: raise max_iter or tol", ConvergenceWarning)
 
 
 def projected_gradient(
@@ -60,7 +67,7 @@ def projected_gradient(
 
     step = first_step = n / (4 + 2 * anchor_weight)
     trace, speed = [best.value], 1.0
-    for _ in progress_bar(range(max_iter), _DESCRIPTION, progress):
+    for _ in progress_bar(range(max_iter), DESCRIPTION, progress):
         faster = (1 + math.sqrt(1 + 4 * speed**2)) / 2
         moved = move((speed - 1) / faster, step, spare)
         trial = stress(spare, spare_gradient)
@@ -100,7 +107,7 @@ def adaptive_steps(
     spare, spare_gradient = np.empty((n, f)), np.empty((n, f))
     steps, signs = np.full((n, f), float(n)), np.zeros((n, f), dtype=np.int8)
     trace, change, retry = [best.value], 1.0, False
-    for _ in progress_bar(range(max_iter), _DESCRIPTION, progress):
+    for _ in progress_bar(range(max_iter), DESCRIPTION, progress):
         for rows in slices:
             point = masses[rows], best.gradient[rows], pinned[rows]
             softmax_step(*point, retry, steps[rows], signs[rows], spare[rows], stress.n_threads)

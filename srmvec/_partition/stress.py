@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse as sp
 
 from .._kernels import factored, pairwise, symmetric
 from .._runtime import short_slices
@@ -292,16 +291,3 @@ def cheapest_stress(
     if f * (3 * f + 4 * r) <= n * (4 * f + 2 * r):
         return factored_stress(z, focal, n_threads, rho=rho)
     return pairwise_stress(z=z, focal=focal, n_threads=n_threads, rho=rho)
-
-
-def plain_stress(masses: sp.csr_array, focal: np.ndarray, z: np.ndarray) -> tuple[float, Rho]:
-    """Return the stress and rho of a few objects, however many focal sets they leave unused."""
-    used = np.unique(masses.indices)
-    masses, sets = masses[:, used], focal[used].astype(np.float32)
-    pairs = np.triu_indices(len(z), 1)
-    conflicts = 1 - (masses @ (masses @ (sets @ sets.T > 0)).T)[pairs]
-    distances = 1 - (z @ z.T)[pairs].astype(float)
-    (variance, covariance), _ = np.cov(conflicts, distances)
-    slope = float(np.clip(covariance / max(variance, 1e-24), *SLOPES))
-    residuals = distances - slope * conflicts
-    return float(residuals.var()), (slope, float(residuals.mean()))

@@ -40,11 +40,6 @@ def best_masses(masses: Masses) -> tuple[np.ndarray, np.ndarray]:
     return sets[:, 0], values[:, 0]
 
 
-def decision_sizes(masses: Masses, focal: np.ndarray) -> np.ndarray:
-    """Count the clusters in each object's best set: 0 for an outlier, 1 if sure, more if not."""
-    return focal.sum(axis=1)[best_masses(masses)[0]]
-
-
 def mass_columns(masses: Masses, sets: slice) -> np.ndarray:
     """Return a dense copy of the masses on some focal sets."""
     return masses[:, sets].copy() if isinstance(masses, np.ndarray) else masses[:, sets].toarray()
@@ -66,7 +61,7 @@ def per_cluster(
         )
     like = reduce(np.zeros((1, focal.shape[1])))
     out, first = np.empty((masses.shape[0], *like.shape[1:]), like.dtype), 0
-    for block in _shared_blocks(masses, focal, shares):
+    for block in shared_blocks(masses, focal, shares):
         out[first : first + len(block)] = reduce(block)
         first += len(block)
     return out
@@ -88,7 +83,8 @@ def margins(weights: np.ndarray) -> np.ndarray:
     return (first - weights.max(axis=1)) / np.maximum(totals, 1e-300)
 
 
-def _shared_blocks(masses: Masses, focal: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
+def shared_blocks(masses: Masses, focal: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield, for a few objects at a time, each cluster's share of the sets that hold it."""
     members, u = kernel_parts(sp.csr_array(focal))[:2], focal.shape[1]
     step = max(_BLOCK_ENTRIES // u, 1)
     for first in range(0, masses.shape[0], _ROWS):

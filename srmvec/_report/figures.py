@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import as_numbers, cluster_colors, cluster_titles, has_data
-from .._result import Clustering, fitted_state
+from .._result import Clustering, facts_of
 from .._runtime import require
 from .tables import object_names
 from .words import brief
@@ -29,8 +29,8 @@ def colors(level: Clustering, rows: np.ndarray, points: np.ndarray) -> list[str]
 
 def chart(level: Clustering, colors: list[str]) -> Figure:
     """Draw Pos against Sep, for the centres and the objects that come nearest to being one."""
-    order, decision = fitted_state(level).learned.order, level.chart
-    centers = order.rows[order.positions[level.centers]]
+    decision = level.chart
+    centers = facts_of(level).first_copy[level.centers]
     rest = decision.ranking[~np.isin(decision.ranking, centers)]
     # The head of the ranking in full, and an even sample of its long tail.
     half = _MOST_CHARTED // 2

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import Scores, compare, matched_frame, sample_rows, score_views, tsne
-from .._result import Clustering, fitted_state
+from .._result import Clustering, facts_of
 from .._runtime import check_type, require, resolve_threads
 from . import figures, tables, words
 
@@ -62,7 +62,7 @@ def render(result: Clustering, views: Any, metadata: Any, n_threads: int | None)
     frame = None if metadata is None else matched_frame(result, metadata, "metadata")
     levels = _levels(result, threads)
     scores = [None] * len(levels) if views is None else score_views(levels, views)
-    rng = np.random.default_rng(fitted_state(result).learned.settings.random_state)
+    rng = np.random.default_rng(facts_of(result).random_state)
     rows = sample_rows(result, _MOST_MAPPED, rng)
     rows = np.union1d(rows, np.concatenate([level.centers for level in levels]))
     points = tsne(result.embedding[rows], result.n_clusters, rng)
@@ -93,7 +93,7 @@ def render(result: Clustering, views: Any, metadata: Any, n_threads: int | None)
 
 def _levels(result: Clustering, n_threads: int) -> list[Clustering]:
     """Return the result, and its best other levels that can honour what is known."""
-    levels, knowledge = [result], fitted_state(result).knowledge
+    levels = [result]
     for count in result.levels:
         if count == result.n_clusters or len(levels) == _MOST_LEVELS:
             continue
@@ -101,7 +101,7 @@ def _levels(result: Clustering, n_threads: int) -> list[Clustering]:
             with warnings.catch_warnings(action="ignore"):  # the page says what to be wary of
                 levels.append(result.at(count, n_threads=n_threads, progress=False))
         except ValueError:
-            if not knowledge:
+            if not facts_of(result).is_guided:
                 raise
     return levels
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import Scores, cluster_titles, marker_table
-from .._result import Clustering, fitted_state
+from .._result import Clustering, answer_sizes, facts_of
 from .._wording import object_words
 from .words import STABLE, TELLING, brief
 
@@ -15,9 +15,9 @@ _MARKERS_PER_VIEW = 5
 
 
 def objects(level: Clustering) -> Any:
-    """Tabulate the objects by row, with the `size` of each one's decision."""
+    """Tabulate the objects by row, with the `size` of each one's answer."""
     frame = level.to_frame().reset_index(drop=True)
-    return frame.assign(size=frame["decision"].map(len))
+    return frame.assign(size=answer_sizes(level.partition))
 
 
 def object_names(level: Clustering, rows: np.ndarray) -> list[str]:
@@ -27,11 +27,10 @@ def object_names(level: Clustering, rows: np.ndarray) -> list[str]:
 
 def views(result: Clustering) -> list[tuple[str, float, str, str]]:
     """List each view's name, weight and scaling, and the reason for that scaling."""
-    given = sorted(fitted_state(result).learned.features.views, key=lambda view: view.position)
-    return [
-        (brief(view.name), weight, view.scaler.kind, view.scaler.reason)
-        for view, weight in zip(given, result.view_weights, strict=True)
-    ]
+    affinity = result.affinity
+    names = map(brief, affinity.view_names)
+    reasons = facts_of(result).reasons
+    return list(zip(names, result.view_weights, affinity.scalings, reasons, strict=True))
 
 
 def clusters(level: Clustering, table: Any, colors: list[str]) -> list[dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._describe import cluster_titles, has_data
-from .._result import Clustering, fitted_state
-from .._wording import object_words
+from .._result import Clustering, facts_of
+from .._wording import evidence_sentence, object_words
 
 STABLE = 0.75  # the least mean Jaccard index of a cluster that is called stable
 TELLING = 0.3  # the score of a column of metadata that deserves a look
@@ -30,8 +30,7 @@ def opening(level: Clustering, result: Clustering, objects: Any) -> list[str]:
         count += f" This is another level of the result, which has {result.n_clusters}."
     elif chart.clear_gap is None:
         count += " That number was given, not found."
-    else:
-        count += " That number is " + ("a clear choice." if chart.clear_gap else "a close call.")
+    count += " " + evidence_sentence(level.valleys, level.p_value, level.cluster_names)
     if others := [str(each) for each in result.levels if each != u]:
         count += f" The data {'' if chart.imposed else 'also '}suggest {_listed(others, 'or')}."
     sizes = objects["size"]
@@ -48,7 +47,8 @@ def opening(level: Clustering, result: Clustering, objects: Any) -> list[str]:
 
 def cautions(level: Clustering, objects: Any, compared: Any) -> list[str]:
     """List what a reader should be wary of."""
-    titles, state = np.array([brief(x) for x in cluster_titles(level)]), fitted_state(level)
+    titles = np.array([brief(x) for x in cluster_titles(level)])
+    facts = facts_of(level)
     found, u = [], level.n_clusters
     if level.chart.imposed:
         found.append(f"The data do not support {u} as the number of clusters: it was imposed.")
@@ -68,15 +68,16 @@ def cautions(level: Clustering, objects: Any, compared: Any) -> list[str]:
         found.append(f"Clusters of fewer than {_TINY} objects: {_listed(titles[tiny])}.")
     if (share := (objects["size"] != 1).mean()) > 0.25:
         found.append(f"{share:.0%} of the objects belong to no single cluster.")
-    if unused := [v.name for v in state.learned.features.views if v.scaler.kind == "unused"]:
+    views = zip(level.affinity.view_names, level.affinity.scalings, strict=True)
+    if unused := [name for name, scaling in views if scaling == "unused"]:
         found.append(f"Views that were left out: {_listed(map(brief, unused))}.")
     if empty := (~has_data(level)).sum():
         found.append(f"Objects with no data, whose labels mean nothing: {empty:,}.")
-    if state.contradicted.size:
-        named = _listed(map(brief, object_words(state.contradicted, level.ids)))
+    if facts.contradicted.size:
+        named = _listed(map(brief, object_words(facts.contradicted, level.ids)))
         found.append(f"Objects whose known label the data contradict: {named}.")
     if "landmarks" in level.approximations:
-        m = state.learned.features.n_landmarks
+        m = len(facts.landmarks)
         found.append(f"A sample of {m:,} objects was clustered, so rare groups may be missed.")
     if not (level.affinity.converged and level.partition.converged):
         found.append("A solver stopped before it converged.")

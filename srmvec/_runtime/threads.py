@@ -48,7 +48,9 @@ def _available_threads() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         cores = min(cores, int(asked))
-    return math.ceil(min(cores, cpu_quota()))
+    # A limit that the user set through threadpoolctl.
+    limits = [library.num_threads for library in _openmp().lib_controllers]
+    return math.ceil(min(cores, cpu_quota(), *limits))
 
 
 def short_slices(count: int, flops_each: float) -> list[slice]:
@@ -102,6 +104,11 @@ def _set_blas(counts: list[int]) -> None:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _forget_other_threads() -> None:

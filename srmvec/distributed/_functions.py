@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._api import check_options, cluster_landmarks
-from .._result import Clustering, fitted_state
+from .._result import Clustering
 from ._placing import place
 from ._pool import draw_pool
 from ._results import LazyClustering, LazyPartition
@@ -66,6 +66,4 @@ def predict(result: Clustering, new_views: Any) -> LazyPartition:
     """
     if isinstance(result, LazyPartition):
         result = result.result
-    if not fitted_state(result).learned.features.views:
-        raise ValueError("a result from a precomputed matrix has no views to compare objects in")
     return LazyPartition(*place(result, open_views(new_views), np.empty(0, np.intp)), result)

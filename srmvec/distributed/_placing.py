@@ -9,11 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import Learned
-from .._features import match_views
-from .._partition import Model, predict_masses
-from .._result import Clustering, CredalPartition, fitted_state
-from .._runtime import single_blas
+from .._result import Clustering, CredalPartition, Predictor, predictor
 from ._blocks import as_views, check_block, row_blocks
 from ._sources import Layout, LazyViews
 
@@ -23,8 +19,7 @@ class _Fit:
     """All that a worker needs. The objects in `rows` were fitted, and keep their masses."""
 
     layout: Layout
-    learned: Learned
-    model: Model
+    predictor: Predictor
     partition: CredalPartition
     rows: np.ndarray
 
@@ -33,15 +28,14 @@ def place(result: Clustering, lazy: LazyViews, rows: np.ndarray) -> tuple[Any, A
     """Return lazy labels, margins, masses and sparse masses. `rows` are the result's own."""
     import dask.array as da
 
-    (learned, model, *_), layout = fitted_state(result), lazy.layout
+    layout = lazy.layout
+    placing = predictor(result)
     no_rows = [np.empty((0, width)) for width in layout.widths]
-    match_views(
-        learned.features, as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool))
-    )
+    placing.check(as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
     own = replace(result.partition, masses=result.partition.sparse_masses[: len(rows)], ids=None)
-    fit = _shipped(_Fit(layout, learned.of_landmarks(), model, own, rows))
+    fit = _shipped(_Fit(layout, placing.portable(), own, rows))
 
-    f = len(model.focal)
+    f = len(own.focal_sets)
     arrays = row_blocks(lazy, f)
     heights = arrays[0].chunks[0]
     starts = da.from_array(np.cumsum([0, *heights[:-1]])[:, None], chunks=1)
@@ -77,10 +71,7 @@ def _masses(fit: _Fit, start: np.ndarray, *blocks: Any) -> sp.csr_array:
     first = start.item()
     views = check_block(fit.layout, first, blocks)[0]
     is_first_of_new = first == 0 and not fit.rows.size
-    with single_blas():
-        masses = predict_masses(
-            fit.learned, fit.model, views, 1, False, check_cohort=is_first_of_new
-        )
+    masses = fit.predictor(views, 1, False, check_cohort=is_first_of_new)
     n, source = masses.shape[0], np.arange(masses.shape[0])
     low, high = np.searchsorted(fit.rows, (first, first + n))
     source[fit.rows[low:high] - first] = n + np.arange(high - low)

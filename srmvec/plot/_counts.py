@@ -3,7 +3,6 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from .._chart import CLEAR_SCORE
 from .._result import Clustering, DecisionChart
 from ._chart import chart_and_centers, headline, levels_line
 from ._style import ACCENT, MAIN, MUTED, axes_or_new, set_title
@@ -12,7 +11,7 @@ from ._style import ACCENT, MAIN, MUTED, axes_or_new, set_title
 def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes:
     """Draw each count's score, with the levels that the data support and the count in use.
 
-    One high peak is a clear count. A flat, low line says that no count is better than another.
+    One high peak is a clear count. A flat line says that no count is better than another.
 
     Parameters
     ----------
@@ -29,7 +28,6 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
     scores, ax = dict(sorted(decision.all_scores.items())), axes_or_new(ax)
     levels = [level for level in decision.levels if level in scores]
     ax.plot(list(scores), list(scores.values()), ".-", color=MUTED, lw=1, label="counts tried")
-    ax.axhline(CLEAR_SCORE, color=MAIN, lw=1, ls=":", label="least score of a clear count")
     ax.axvline(len(centers), color=ACCENT, lw=1, label="count in use")
     if levels:
         ax.scatter(levels, [scores[level] for level in levels], 45, MAIN, zorder=3, label="levels")
@@ -39,14 +37,11 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
     ticks = [
         tick for tick in (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000) if tick <= highest
     ]
-    ax.set(
-        xscale="log",
-        xlim=(0.9, 1.3 * highest),
-        ylim=(0, max([*scores.values(), CLEAR_SCORE]) * 1.15),
-    )
+    ax.set(xscale="log", xlim=(0.9, 1.3 * highest))
+    ax.margins(y=0.15)
     ax.set_xticks(ticks, map(str, ticks))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.set(xlabel="Number of clusters", ylabel="Score (mostly the agreement of unlike routes)")
+    ax.set(xlabel="Number of clusters", ylabel="Score of the best draw")
     ax.legend(fontsize="small", frameon=False)
     set_title(ax, headline(decision, centers, "cluster"), levels_line(decision))
     return ax

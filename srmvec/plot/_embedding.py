@@ -20,8 +20,7 @@ from .._describe import (
     sample_rows,
     tsne,
 )
-from .._partition import decision_sizes
-from .._result import Clustering, fitted_state
+from .._result import Clustering, answer_sizes, facts_of
 from .._runtime import check_whole
 from ._names import Names
 from ._style import MUTED, axes_or_new, counted, set_title, shorten
@@ -42,7 +41,7 @@ def embedding(
     """Map the learned distances by t-SNE, and mark centres, ambiguous objects and outliers.
 
     Colour is the label, and each centre bears its cluster's name or number. An object is ambiguous
-    if its greatest mass is on several clusters. t-SNE draws identical objects once.
+    if its answer holds several clusters. t-SNE draws identical objects once.
 
     Parameters
     ----------
@@ -64,15 +63,13 @@ def embedding(
     -------
     Axes
     """
-    order, partition = fitted_state(result).learned.order, result.partition
+    first_copy = facts_of(result).first_copy
     rng = np.random.default_rng(check_whole("random_state", random_state, 0))
     values = None if color is None else matched_column(result, color, "color")
     if coordinates is None:
         rows = sample_rows(result, check_whole("max_objects", max_objects, result.n_clusters), rng)
         points = tsne(result.embedding[rows], result.n_clusters, rng)
-        centers = order.rows[
-            order.positions[result.centers]
-        ]  # a repeat stands where the first does
+        centers = first_copy[result.centers]
     else:
         (rows, points), centers = _given_points(result, coordinates, rng), result.centers
     ax, labels = axes_or_new(ax, (6.4 if color is None else 7.6, 6)), result.labels[rows]
@@ -81,7 +78,7 @@ def embedding(
         colors = colormaps["tab10"](cluster_colors(points, labels, result.n_clusters, 10)[labels])
     else:
         colors = _explained_colors(ax, values.iloc[rows])
-    sizes = decision_sizes(partition.sparse_masses[rows], partition.focal_sets)
+    sizes = answer_sizes(result.partition)[rows]
     area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("sure", sizes == 1, {"s": area, "lw": 0}),
@@ -108,7 +105,7 @@ def embedding(
     shown = counted(n, "object")
     if coordinates is not None:
         shown = shown if len(rows) == n else f"{len(rows):,} of {shown}"
-    elif len(rows) < len(order.rows):
+    elif len(rows) < np.count_nonzero(first_copy == np.arange(n)):
         shown = f"a sample of {len(rows):,} of {shown}"
     elif len(rows) < n:
         shown = f"{len(rows):,} distinct of {shown}"

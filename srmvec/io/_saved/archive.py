@@ -20,7 +20,7 @@ from .migrations import MIGRATIONS, Fetch
 from .pack import pack
 from .unpack import unpack
 
-_VERSION = 3
+_VERSION = 4
 _MANIFEST = "srmvec.json"
 
 

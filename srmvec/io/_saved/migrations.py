@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
+from ..._partition import shares_of
 from .fields import Fields, entry, expect
 
 Fetch = Callable[[str], np.ndarray | None]
@@ -15,7 +16,6 @@ def from_version_1(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
     """Supply what version 2 added, with values that leave the result as it was."""
     manifest |= {
         "imposed": False,
-        "has_prototypes": True,
         "has_tree": False,
         "class_names": [],
         "id_levels": [],
@@ -44,12 +44,24 @@ def from_version_1(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
 def from_version_2(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
     """Store the masses sparsely, as version 3 does."""
     masses = sp.csr_array(Fields(fetch).shares("partition/masses", (None, None)))
-    added = {
-        f"partition/masses/{part}": getattr(masses, part) for part in ("data", "indices", "indptr")
-    }
-    return manifest | {
-        "has_model_masses": True
-    }, lambda name: added[name] if name in added else fetch(name)
+    return manifest, _with_sparse(fetch, "partition/masses", masses)
 
 
-MIGRATIONS = (from_version_1, from_version_2)
+def from_version_3(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
+    """Give the landmarks shares, from their masses. The valleys are tested when first asked for."""
+    fields = Fields(fetch)
+    focal = fields.array("partition/focal_sets", "b", (None, None))
+    n = len(fields.array("affinity/slots", "i", (None,)))
+    m = len(fields.array("chart/ranking", "i", (None,)))
+    landmarks = fields.indices("affinity/firsts", (None,), n)[:m]
+    masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2)
+    shares = shares_of(masses[landmarks], focal).sorted_indices()
+    return manifest | {"has_valleys": False}, _with_sparse(fetch, "model/shares", shares)
+
+
+def _with_sparse(fetch: Fetch, name: str, matrix: sp.csr_array) -> Fetch:
+    added = {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
+    return lambda wanted: added[wanted] if wanted in added else fetch(wanted)
+
+
+MIGRATIONS = (from_version_1, from_version_2, from_version_3)

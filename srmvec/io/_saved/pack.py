@@ -46,9 +46,8 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "partition_converged": bool(partition.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
-        "has_prototypes": model.prototypes is not None,
         "has_tree": True,
-        "has_model_masses": model.masses is not None,
+        "has_valleys": bool(features.views),
         "class_names": [encode_id(name) for name in knowledge.names],
         "id_levels": [encode_id(name) for name in _level_names(ids)],
     }
@@ -81,21 +80,14 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "partition/rho": np.array(partition.rho, dtype=float),
         "partition/trace": partition.trace,
         "model/telling": model.telling,
-        "model/z": model.embedding.z,
-        "model/diffused": model.embedding.diffused,
-        "model/axes": model.embedding.axes,
-        "model/offset": model.embedding.offset,
-        "model/slopes": model.embedding.slopes,
+        **_sparse("model/shares", model.shares.sorted_indices()),
     }
-    if model.masses is not None:
-        arrays["model/masses"] = model.masses
-    if model.prototypes is not None:
-        arrays["model/prototypes"] = model.prototypes
     if ids is not None and ids.dtype == object:
         manifest["ids"] = [encode_id(value) for value in ids]
     elif ids is not None:
         manifest["ids"], arrays["ids"] = "array", ids
     if features.views:
+        arrays["valleys"] = result.valleys
         arrays["affinity/view_shares"] = features.weights
         for s, view in enumerate(features.views):
             manifest["views"].append(_describe(view))

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse as sp
 
 from ..._affinity import Graph, Learned
-from ..._distance import Embedding
 from ..._features import Features, Order, View
 from ..._knowledge import Knowledge
 from ..._linalg import Rows
@@ -25,6 +24,7 @@ from .ids import decode_id
 from .pack import SETTINGS
 
 _TINY = 5e-324  # the least positive number
+_MOST_SHARES = 64  # of one object: a kernel holds its clusters as the bits of a word
 _UNIT = (-1.01, 1.01)  # an entry of a unit vector, with room for rounding
 _SCALED = (-1e16, 1e16)  # an entry of a scaled view, whose square must fit in float32
 
@@ -52,9 +52,11 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
             and (u + np.arange(u - 1) > linkage[:, :2].T).all()
         )
         expect(is_tree, "linkage is not a tree")
-    return restore(
-        state, centers, _chart(manifest, fields, positions, ids), partition, linkage, stability
+    valleys = (
+        fields.reals("valleys", (u, u), 0, 1) if entry(manifest, "has_valleys", bool) else None
     )
+    chart = _chart(manifest, fields, positions, ids)
+    return restore(state, centers, chart, partition, linkage, stability, valleys)
 
 
 def _knowledge(manifest: dict[str, Any], fields: Fields, n: int) -> Knowledge:
@@ -206,7 +208,6 @@ def _partition(
     focal = fields.array("partition/focal_sets", "b", (None, u))
     in_order = len(focal) > u and np.array_equal(focal, focal_sets(u, focal))
     expect(in_order, "partition/focal_sets is incomplete or out of order")
-    # The slope sets how many steps a prediction takes.
     slope, intercept = fields.reals("partition/rho", (2,), -10, 10).tolist()
     masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2).astype(float, copy=False)
     expect(masses.has_canonical_format, "partition/masses is out of order")
@@ -226,17 +227,11 @@ def _partition(
 def _model(
     manifest: dict[str, Any], fields: Fields, features: Features, partition: CredalPartition
 ) -> Model:
-    m, (f, u) = features.n_landmarks, partition.focal_sets.shape
+    u = partition.n_clusters
     widths = [view.rows.width for view in features.views]
-    z = fields.reals("model/z", (m, None), *_UNIT)
-    slopes = fields.reals("model/slopes", (None, z.shape[1]), *_SCALED)
-    embedding = Embedding(
-        z=z,
-        diffused=fields.reals("model/diffused", z.shape, *_UNIT),
-        axes=fields.reals("model/axes", (sum(widths) if len(slopes) else None, len(slopes))),
-        offset=fields.reals("model/offset", (len(slopes),), *_SCALED),
-        slopes=slopes,
-    )
+    shares = fields.sparse("model/shares", (features.n_landmarks, u), _TINY, 1.01)
+    expect(shares.has_canonical_format, "model/shares is out of order")
+    expect(np.diff(shares.indptr).max() <= _MOST_SHARES, "model/shares has too many in a row")
     extents = tuple(
         Extent(
             means=fields.reals(f"extents/{s}/means", (width, u)),
@@ -246,19 +241,9 @@ def _model(
         )
         for s, width in enumerate(widths if entry(manifest, "has_extents", bool) else [])
     )
-    prototypes = None
-    if entry(manifest, "has_prototypes", bool):
-        prototypes = fields.reals("model/prototypes", (u, z.shape[1]), *_UNIT)
-    expect(
-        prototypes is not None or (z.shape[1] == u and z.min() >= 0), "model/z is not memberships"
-    )
-    is_solved = entry(manifest, "has_model_masses", bool) or prototypes is not None
     return Model(
-        embedding=embedding,
-        prototypes=prototypes,
+        shares=shares.astype(float),
         focal=partition.focal_sets,
-        masses=fields.shares("model/masses", (m, f)) if is_solved else None,
-        rho=partition.rho,
         extents=extents,
         telling=fields.reals("model/telling", (len(widths),), 0, 0.999),
     )

@@ -1,0 +1,112 @@
+"""How good a partition is: a weighted sum of a few terms.
+
+A term takes the `Sources` and all the partitioners' answers for one count, and rates each.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from scipy.special import entr
+
+from .._linalg import agreement, inside_weights, modularity
+from .sources import Sources
+from .trees import TIE
+
+_CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
+
+
+class Rivals:
+    """The partitions for one count, and the measures of them that several terms need."""
+
+    def __init__(self, sources: Sources, count: int, partitions: list[np.ndarray]) -> None:
+        self.sources = sources
+        self.count = count
+        self.partitions = partitions
+
+    @cached_property
+    def agreements(self) -> np.ndarray:
+        """Each partition's mean adjusted Rand index with the others."""
+        sums = np.zeros(len(self.partitions))
+        for i, j in combinations(range(len(sums)), 2):
+            sums[[i, j]] += agreement(self.partitions[i], self.partitions[j])
+        return sums / max(len(sums) - 1, 1)
+
+    @cached_property
+    def modularities(self) -> np.ndarray:
+        """Each partition's modularity in W, and in the second graph, as two rows."""
+        graphs = self.sources.edges, self.sources.second
+        return np.array([[modularity(graph, own) for own in self.partitions] for graph in graphs])
+
+
+def agreement_with_others(rivals: Rivals) -> np.ndarray:
+    """Unlike partitioners agree where the data hold clusters."""
+    return rivals.agreements
+
+
+def modularity_in_w(rivals: Rivals) -> np.ndarray:
+    """Agreement is easy on a coarse cut. Modularity asks for clusters that hold W's links."""
+    return rivals.modularities[0]
+
+
+def lag_in_both_graphs(rivals: Rivals) -> np.ndarray:
+    """Trees agree on cliques of near-duplicates, but trail the best partition of that count."""
+    both = rivals.modularities.sum(axis=0)
+    return both - both.max()
+
+
+def density_gap(rivals: Rivals) -> float:
+    """At a true count, the next cut of the tree goes through far denser links than the last."""
+    gap = density_gaps(rivals.sources)[rivals.count : rivals.count + 1].sum()
+    return float(np.clip(gap - _CHANCE_GAP, 0, 2))
+
+
+def ward_gap(rivals: Rivals) -> float:
+    """W cannot say how its components nest. The last merge by Ward's method dwarfs the next."""
+    costs = rivals.sources.ward_tree.tree.costs[::-1][rivals.count - 2 : rivals.count]
+    gap = -np.diff(np.log(np.maximum(costs, 1e-12))).sum()
+    return float(np.clip(gap - _CHANCE_GAP, 0, 1))
+
+
+def eigengap(rivals: Rivals) -> float:
+    """A graph with so many loosely joined parts has so many small eigenvalues."""
+    values = rivals.sources.spectrum.values
+    return float(np.diff(values[rivals.count - 1 : rivals.count + 1]).sum())
+
+
+def evenness(rivals: Rivals) -> np.ndarray:
+    """Partitioners agree too easily on one large cluster with a few crumbs cut off."""
+    entropies = [entr(np.bincount(labels) / len(labels)).sum() for labels in rivals.partitions]
+    return np.array(entropies) - np.log(rivals.count)
+
+
+# The weights were fitted on two samples of each set of the corpus, and rounded.
+TERMS: list[tuple[Callable[[Rivals], np.ndarray | float], float]] = [
+    (agreement_with_others, 1),
+    (modularity_in_w, 0.75),
+    (lag_in_both_graphs, 0.6),
+    (density_gap, 0.3),
+    (ward_gap, 0.1),
+    (eigengap, 1.2),
+    (evenness, 0.4),
+]
+
+
+def scores_of(rivals: Rivals) -> np.ndarray:
+    """Return each partition's score."""
+    scores = np.zeros(len(rivals.partitions))
+    for term, weight in TERMS:
+        scores += weight * term(rivals)
+    return scores
+
+
+def density_gaps(sources: Sources) -> np.ndarray:
+    """Return, by count, the log of how much denser the tree's next cut is than its last."""
+    leaves, tree = sources.density_tree
+    volumes = np.bincount(leaves, sources.edges.sum(axis=1)) + 1e-12
+    inside = np.bincount(leaves, inside_weights(sources.edges, leaves))
+    through_a_leaf = np.median(inside / volumes**2) / 2
+    densities = np.append(-tree.costs[::-1], through_a_leaf) * volumes.sum()
+    # The faint links that join components must not make a gap among themselves.
+    return np.append([0, 0], np.diff(np.log(densities + 3 * TIE)))

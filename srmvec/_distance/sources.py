@@ -1,0 +1,78 @@
+"""What the partitioners share. Nothing in it depends on a count."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._affinity import Learned
+from .._linalg import Components, leaves_of
+from .._runtime import in_threads
+from .diffusion import Spectrum
+from .graphs import bootstrapped, compact, second_graph, smoothed, walk
+from .trees import Hierarchy, graph_hierarchy, ward_hierarchy
+
+
+class Sources(NamedTuple):
+    """Two graphs of the landmarks, their coordinates, and trees over them.
+
+    Attributes
+    ----------
+    edges, step, spectrum
+        W symmetrised, one step of a walk on it, and its lowest eigenpairs.
+    coordinates, smoothed, components
+        The leading components; the same averaged over W, as unit rows; and those that the
+        eigenvectors are regressed on, if any.
+    second
+        The graph of neighbours in the coordinates.
+    density_tree, cut_tree, second_tree, ward_tree
+        Trees by the density of W's links, by normalised cuts of a resampled W and of the second
+        graph, and by Ward's method on the coordinates.
+    """
+
+    edges: sp.csr_array
+    step: sp.csr_array
+    spectrum: Spectrum
+    coordinates: np.ndarray
+    smoothed: np.ndarray
+    components: Components | None
+    second: sp.csr_array
+    density_tree: Hierarchy
+    cut_tree: Hierarchy
+    second_tree: Hierarchy
+    ward_tree: Hierarchy
+
+    @property
+    def most_clusters(self) -> int:
+        """The greatest count that some tree can be cut at."""
+        return max(self.density_tree.size, self.cut_tree.size, self.second_tree.size)
+
+
+def gather_sources(
+    learned: Learned, coordinates: np.ndarray, spectrum: Spectrum, n_threads: int
+) -> Sources:
+    """Build the trees, each from links of its own, so that they agree only on what is real."""
+    settings = learned.settings
+    edges = compact(learned.graph.edges)
+    step = walk(edges)
+    second = second_graph(coordinates, settings.n_neighbors, n_threads)
+    resampled = bootstrapped(edges, np.random.default_rng(settings.random_state))
+
+    def grow(graph: sp.csr_array) -> Hierarchy:
+        return graph_hierarchy(graph, leaves_of(graph), coordinates, by_density=graph is edges)
+
+    density_tree, cut_tree, second_tree = in_threads(grow, (edges, resampled, second), n_threads)
+    is_regressed = settings.departures.regression and learned.features.views
+    return Sources(
+        edges=edges,
+        step=step,
+        spectrum=spectrum,
+        coordinates=coordinates,
+        smoothed=smoothed(coordinates, step),
+        components=learned.features.components if is_regressed else None,
+        second=second,
+        density_tree=density_tree,
+        cut_tree=cut_tree,
+        second_tree=second_tree,
+        ward_tree=ward_hierarchy(coordinates, density_tree.leaves),
+    )

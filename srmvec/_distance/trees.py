@@ -1,0 +1,53 @@
+"""Trees over the small communities of a graph, which can be cut at any count."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._linalg import Tree, agglomerate, cluster_sums, mean_directions, quotient
+from .._runtime import require_memory
+
+TIE = 1e-3  # of the density of a random graph: enough for the coordinates to join components
+
+
+class Hierarchy(NamedTuple):
+    """Each object's small community, which is its leaf, and a tree over the leaves."""
+
+    leaves: np.ndarray
+    tree: Tree
+
+    @property
+    def size(self) -> int:
+        """The number of leaves."""
+        return len(self.tree.costs) + 1
+
+    def cut(self, count: int) -> np.ndarray:
+        """Return each object's cluster, where `count` are left; or its leaf, if they are fewer."""
+        return self.tree.cut(min(count, self.size))[self.leaves]
+
+
+def graph_hierarchy(
+    edges: sp.csr_array, leaves: np.ndarray, coordinates: np.ndarray, *, by_density: bool
+) -> Hierarchy:
+    """Merge the leaves by their links, and where they have none, by their coordinates.
+
+    The densest pair merges first, as in the method Paris; or else the pair that leaves the least
+    normalised cut.
+    """
+    count = leaves.max() + 1
+    require_memory(2 * count**2 * np.float64().nbytes, f"A tree of {count}", "lower max_landmarks")
+    links = quotient(edges, leaves).tocoo()
+    volumes = np.bincount(links.row, links.data, count) + 1e-9
+    # Every two leaves get a faint link, in proportion to 1 + the cosine of their means.
+    means = np.column_stack([np.ones(count), mean_directions(coordinates, leaves)])
+    weighted = means * volumes[:, None]
+    sums = (weighted * (TIE / 2 / volumes.sum())) @ weighted.T
+    sums[links.row, links.col] += links.data
+    return Hierarchy(leaves, agglomerate(sums, volumes, by_density))
+
+
+def ward_hierarchy(z: np.ndarray, leaves: np.ndarray) -> Hierarchy:
+    """Merge the leaves by Ward's method."""
+    sums = cluster_sums(z, leaves).astype(float)
+    return Hierarchy(leaves, agglomerate(sums @ sums.T, np.bincount(leaves), by_density=False))

@@ -1,0 +1,62 @@
+"""Correct a partition where the tests show plain clusters: Gaussians with valleys between them.
+
+The draws favour even sizes. So they cut a large cluster to pieces, and miss a small one beside it.
+"""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, single
+
+from .._linalg import VALLEY_LEVEL, cluster_sums, valley_p_value
+from .gaussian import gaussian_p_value
+from .points import Points
+from .verdict import unparted_groups
+
+_GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
+_LEAST_LEAF = 5  # objects; the mean of fewer is too noisy to say where a gap is
+
+
+def plain_clusters(
+    points: Points, labels: np.ndarray, valleys: np.ndarray, leaves: np.ndarray, seed: int
+) -> np.ndarray:
+    """Take each group of clusters that no valley parts, and divide it at its own valleys.
+
+    If every part then passes for one Gaussian, the parts replace the group's clusters. `leaves`
+    are small communities of the objects.
+    """
+    groups = unparted_groups(valleys)[labels]
+    plain = labels.copy()
+    for group in range(groups.max() + 1):
+        members = np.flatnonzero(groups == group)
+        parts = divided_at_valleys(points.x, members, leaves)
+        is_new = len(parts) > 1 or np.ptp(labels[members]) > 0
+        if is_new and all(is_gaussian(points, part, seed) for part in parts):
+            for part in parts:
+                plain[part] = plain.max() + 1
+    return np.unique(plain, return_inverse=True)[1]
+
+
+def is_gaussian(points: Points, members: np.ndarray, seed: int) -> bool:
+    """Say whether some objects pass for one Gaussian. Those that lack a view are left out."""
+    x = points.x[points.testable(members)]
+    return gaussian_p_value(x, seed, enough=_GAUSSIAN_LEVEL) >= _GAUSSIAN_LEVEL
+
+
+def divided_at_valleys(x: np.ndarray, members: np.ndarray, leaves: np.ndarray) -> list[np.ndarray]:
+    """Divide some objects at their widest gap if it is a valley, and each side likewise."""
+    side = _sides_of_widest_gap(x[members], leaves[members])
+    if valley_p_value(x[members], side, ~side) >= VALLEY_LEVEL:
+        return [members]
+    halves = members[side], members[~side]
+    return [part for half in halves for part in divided_at_valleys(x, half, leaves)]
+
+
+def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Cut the longest link in the spanning tree of the leaves' means, which objects follow."""
+    leaves = np.unique(leaves, return_inverse=True)[1]
+    sizes = np.bincount(leaves)
+    x = x - x.mean(axis=0)
+    means = (cluster_sums(x, leaves) / sizes[:, None].astype(np.float32))[sizes >= _LEAST_LEAF]
+    if len(means) < 2 or not x.size:
+        return np.zeros(len(x), bool)
+    nearest = (np.square(means).sum(axis=1) - 2 * x @ means.T).argmin(axis=1)
+    return fcluster(single(means), 2, "maxclust")[nearest] == 1

@@ -1,0 +1,64 @@
+"""The landmarks as the tests need them: off the sphere, and with discrete values dithered."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._features import Features, View
+from .._linalg import Rows, side_by_side
+from .._scaling import PROJECTED, unprojected
+
+_STEP_SAMPLE = 200  # objects, among which a column's step is measured
+
+
+class Points(NamedTuple):
+    """The landmarks' coordinates, in random order, and which landmarks have every view."""
+
+    x: np.ndarray
+    is_complete: np.ndarray
+
+    def testable(self, members: np.ndarray) -> np.ndarray:
+        """Leave out the objects that lack a view, unless most do: what stands in is a mean."""
+        complete = members[self.is_complete[members]]
+        return complete if 2 * len(complete) > len(members) else members
+
+
+def points_of(features: Features, seed: int) -> Points:
+    """Place the landmarks along the features' components, as they were before the projection.
+
+    The projection onto the sphere bends a Gaussian, and can give a heavy tail a second mode.
+    """
+    landmarks = slice(features.n_landmarks)
+    flat = side_by_side([_flat(view, landmarks) for view in features.views], features.weights)
+    components = features.components
+    axes = components.axes * np.sqrt(components.variances)
+    x = flat.along(axes)
+    x += _dither(flat.dense, axes[: flat.dense.shape[1]], np.random.default_rng(seed))
+    counted = features.weights > 0.01 * features.weights.max()
+    return Points(x, np.count_nonzero(~features.present(landmarks)[:, counted], axis=1) == 0)
+
+
+def _flat(view: View, objects: slice) -> Rows:
+    if view.scaler.kind not in PROJECTED:
+        return view.rows[objects]
+    rows, shrink = unprojected(view.scaler, view.rows[objects])
+    stretch = (1 / shrink).astype(np.float32)[:, None]
+    sparse = sp.csr_array(rows.sparse.multiply(stretch))
+    return Rows(rows.dense * stretch * np.abs(rows.signs), sparse, rows.signs)
+
+
+def _dither(columns: np.ndarray, axes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return, along `axes`, Gaussian noise of half a step in each column.
+
+    That is the least which closes the valleys between a column's values. A continuous column has
+    next to no step.
+    """
+    values = np.sort(columns[:_STEP_SAMPLE], axis=0)
+    gaps = np.diff(values, axis=0)
+    is_step = gaps > 1e-5 * np.abs(values).max(axis=0, initial=0)
+    steps = np.ma.median(np.ma.array(gaps, mask=~is_step), axis=0).filled(0) if gaps.size else 0
+    spread = (axes.T * (steps / 2)).astype(float)
+    variances, directions = np.linalg.eigh(spread @ spread.T)
+    root = directions * np.sqrt(np.maximum(variances, 0)) @ directions.T
+    return rng.standard_normal((len(columns), len(root)), np.float32) @ root.astype(np.float32)

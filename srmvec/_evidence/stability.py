@@ -1,0 +1,55 @@
+"""How well each cluster is found again when the objects are resampled."""
+
+import math
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._distance import bootstrapped, graph_hierarchy, smoothed, walk
+from .._linalg import contingency, leaves_of, lloyd, refine
+from .._runtime import in_threads
+
+_RESAMPLES = 24  # with which two seeds agree to about 0.03
+_DRAWN = 0.7  # the share of the objects in each
+
+
+def stability(
+    edges: sp.csr_array, coordinates: np.ndarray, labels: np.ndarray, seed: int, n_threads: int
+) -> np.ndarray:
+    """Return each cluster's mean Jaccard index with its best match in a resample (Hennig, 2007)."""
+    sizes = np.bincount(labels)
+    if len(sizes) == 1:
+        return np.ones(1)
+
+    def resample(rng: np.random.Generator) -> np.ndarray:
+        kept = _drawn(labels, rng)
+        graph = bootstrapped(edges[kept][:, kept], rng)
+        partitions = _cluster_again(graph, coordinates[kept], len(sizes))
+        return max((_best_jaccard(labels[kept], other) for other in partitions), key=np.sum)
+
+    generators = np.random.default_rng(seed).spawn(_RESAMPLES)
+    return np.mean(list(in_threads(resample, generators, n_threads)), axis=0)
+
+
+def _drawn(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw some of the objects, and at least one of each cluster."""
+    shuffled = rng.permutation(len(labels))
+    firsts = shuffled[np.unique(labels[shuffled], return_index=True)[1]]
+    return np.union1d(shuffled[: math.ceil(_DRAWN * len(labels))], firsts)
+
+
+def _cluster_again(edges: sp.csr_array, coordinates: np.ndarray, count: int) -> list[np.ndarray]:
+    """Cut the graph's two trees, and run k-means from the second cut."""
+    leaves = leaves_of(edges)
+    cuts = [
+        graph_hierarchy(edges, leaves, coordinates, by_density=rule).cut(count)
+        for rule in (True, False)
+    ]
+    refined = [refine(edges, cut, resolution=0, keep_count=True) for cut in cuts]
+    return [*refined, lloyd(smoothed(coordinates, walk(edges)), cuts[1], edges)]
+
+
+def _best_jaccard(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
+    table = contingency(labels, other)
+    unions = table.sum(axis=0) + table.sum(axis=1, keepdims=True) - table
+    return (table / unions).max(axis=1)

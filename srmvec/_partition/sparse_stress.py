@@ -1,0 +1,167 @@
+"""Fit masses to the draws' distance, in time that does not grow with the number of clusters.
+
+Objects with the shares p are parted with the chance d_ij = 1 - p_i . p_j. They should conflict as
+far as they are more often parted than not, so the stress is the mean of
+
+    (kappa_ij - max(2 d_ij - 1, 0))^2
+
+As in k-EVCLUS, an object is compared with a sample: a few references from each cluster in which it
+has a share. Only sets of those clusters can carry its mass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._kernels.elastic_net import descend
+from .._kernels.own_stress import own_quadratics
+from .._linalg import greatest_entries, kernel_parts, row_shares
+from .._runtime import progress_bar, short_slices
+from .._settings import Settings
+from .solvers import DESCRIPTION, Solution
+
+_REFERENCES = 12  # in each cluster
+_RIDGE = 1e-3  # picks the most even of the mass functions that fit equally well
+_SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
+_MOST_STEPS = 200  # for one object, which takes a few
+_FLOPS_PER_ENTRY = 2000  # of an object's quadratic, overstated to keep the working arrays small
+
+
+class References(NamedTuple):
+    """A few landmarks of each cluster, in the clusters' order, with their shares and masses."""
+
+    starts: np.ndarray
+    shares: sp.csr_array
+    masses: sp.csr_array
+
+
+def reference_rows(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first landmarks of each cluster, cluster by cluster, and where each begins."""
+    labels = _labels(shares)
+    by_cluster = np.argsort(labels, kind="stable")
+    sizes = np.bincount(labels, minlength=shares.shape[1])
+    turns = np.arange(len(labels)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    starts = np.append(0, np.minimum(sizes, _REFERENCES).cumsum())
+    return by_cluster[turns < _REFERENCES], starts.astype(np.intp)
+
+
+def fit_shares(
+    shares: sp.csr_array,
+    focal: np.ndarray,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> Solution:
+    """Minimise the stress, from masses that are sure of each object's likeliest cluster.
+
+    In each iteration every object takes the masses that best fit its references' last ones. The
+    solver stops when no mass moves by `tol`, or the stress has ceased to fall.
+    """
+    rows, starts = reference_rows(shares)
+    problem = OwnStress(shares, focal)
+
+    def sweep(masses: sp.csr_array) -> tuple[float, sp.csr_array]:
+        return problem.minimise(References(starts, shares[rows], masses[rows]), masses, n_threads)
+
+    masses = problem.start
+    stress, proposed = sweep(masses)
+    trace = [stress]
+    converged = False
+    for _ in progress_bar(range(settings.max_iter), DESCRIPTION, progress):
+        stress, following = sweep(proposed)
+        if converged := stress > trace[-1]:
+            trace.append(trace[-1])
+            break
+        masses, proposed = proposed, following
+        trace.append(stress)
+        if converged := bool(abs(proposed - masses).max() < settings.tol):
+            break
+    return Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
+
+
+class OwnStress:
+    """The stress of some objects, each taken alone against references that are held still."""
+
+    def __init__(self, shares: sp.csr_array, focal: np.ndarray) -> None:
+        self._shares = shares
+        self._focal = np.ascontiguousarray(focal).view(np.uint8)
+
+    @property
+    def start(self) -> sp.csr_array:
+        """Masses that are sure of each object's likeliest cluster; or of nothing, with no share."""
+        n, f = self._shares.shape[0], len(self._focal)
+        sets = np.where(np.diff(self._shares.indptr) > 0, 1 + _labels(self._shares), f - 1)
+        return sp.csr_array((np.ones(n), sets, np.arange(n + 1)), (n, f))
+
+    def minimise(
+        self, references: References, masses: sp.csr_array, n_threads: int
+    ) -> tuple[float, sp.csr_array]:
+        """Return the mean stress of `masses`, and the masses of least stress."""
+        depths = np.diff(self._shares.indptr)
+        torn = np.flatnonzero(depths > 1)
+        if not torn.size:
+            return 0.0, masses
+        shares = self._shares[torn]
+        slots = _sets_within(shares, self._focal)
+        widths = np.diff(slots.indptr)
+        values = masses[np.repeat(torn, widths), slots.indices]
+        starts, sets, theirs = kernel_parts(references.masses, float)
+        fixed = references.starts, *_listed(references.shares), starts, sets, theirs
+        clusters, listed = _listed(shares)
+        total = 0.0
+        for width in np.unique(widths).tolist():
+            alike = np.flatnonzero(widths == width)
+            for part in short_slices(len(alike), _FLOPS_PER_ENTRY * width**2):
+                rows = alike[part]
+                entries = slots.indptr[rows, None] + np.arange(width)
+                own = clusters[rows], listed[rows], slots.indices[entries].astype(np.intp)
+                quadratic = _Quadratic.empty(len(rows), width)
+                own_quadratics(*own, self._focal, *fixed, *quadratic, n_threads)
+                total += quadratic.at(values[entries]) @ (1 / depths[torn[rows]])
+                values[entries] = quadratic.least(values[entries], n_threads)
+        found = sp.csr_array((values, slots.indices, slots.indptr), slots.shape)
+        found.eliminate_zeros()
+        source = np.arange(len(depths))
+        source[torn] = len(depths) + np.arange(len(torn))
+        return total / len(depths), sp.csr_array(sp.vstack([masses, row_shares(found)]))[source]
+
+
+class _Quadratic(NamedTuple):
+    """m gram m - 2 pull . m + constant, for each of some objects."""
+
+    gram: np.ndarray
+    pull: np.ndarray
+    constant: np.ndarray
+
+    @classmethod
+    def empty(cls, n: int, width: int) -> "_Quadratic":
+        return cls(np.empty((n, width, width)), np.empty((n, width)), np.empty(n))
+
+    def at(self, masses: np.ndarray) -> np.ndarray:
+        slopes = np.einsum("iab,ib->ia", self.gram, masses) - 2 * self.pull
+        return np.maximum(np.einsum("ia,ia->i", slopes, masses) + self.constant, 0)
+
+    def least(self, masses: np.ndarray, n_threads: int) -> np.ndarray:
+        n = len(masses)
+        problem = self.gram + _SUM_TO_ONE, self.pull + _SUM_TO_ONE, np.full(n, _RIDGE)
+        descend(*problem, _MOST_STEPS, 1e-9, masses, np.empty(n), n_threads)
+        return masses
+
+
+def _sets_within(shares: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
+    """Mark, for each object, the focal sets that hold only clusters in which it has a share."""
+    sizes = focal.sum(axis=1)
+    small = focal * (sizes <= np.diff(shares.indptr).max())[:, None]
+    held = sp.csr_array(shares > 0, dtype=np.intc) @ sp.csr_array(small.T, dtype=np.intc)
+    held.data = held.data == sizes[held.indices]
+    held.eliminate_zeros()
+    return held.sorted_indices()
+
+
+def _listed(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    return greatest_entries(shares, max(np.diff(shares.indptr).max(), 1))
+
+
+def _labels(shares: sp.csr_array) -> np.ndarray:
+    return greatest_entries(shares, 1)[0][:, 0]

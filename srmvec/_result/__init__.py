@@ -1,0 +1,23 @@
+"""The frozen public results, and the few doors by which the edges learn more of them."""
+
+from .affinity import Affinity
+from .chart import DecisionChart
+from .clustering import Clustering
+from .facts import Facts, facts_of
+from .partition import CredalPartition, answer_sizes
+from .state import FittedState, Predictor, fitted_state, predictor, restore
+
+__all__ = [
+    "Affinity",
+    "Clustering",
+    "CredalPartition",
+    "DecisionChart",
+    "Facts",
+    "FittedState",
+    "Predictor",
+    "answer_sizes",
+    "facts_of",
+    "fitted_state",
+    "predictor",
+    "restore",
+]

@@ -1,0 +1,87 @@
+"""The result of `learn_affinity`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._affinity import Learned
+from .._features import View
+from .._request import Request, check_request
+from .._workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Affinity:
+    """How much each object draws on each other to reconstruct itself. Made by `learn_affinity`.
+
+    Attributes
+    ----------
+    view_weights : ndarray of shape (p,)
+        Each view's weight; they sum to 1. Empty for a precomputed matrix.
+    trace : ndarray
+        The objective per object after each round of the solver.
+    converged : bool
+        Whether the solver met its tolerance.
+    ids : ndarray of shape (n,), or None
+        The objects' names, if the views had any.
+    """
+
+    view_weights: np.ndarray
+    trace: np.ndarray
+    converged: bool
+    ids: np.ndarray | None
+    _learned: Learned
+
+    @classmethod
+    def _of(cls, learned: Learned, ids: np.ndarray | None) -> "Affinity":
+        return cls(learned.view_weights, learned.trace, learned.converged, ids, learned)
+
+    def __repr__(self) -> str:
+        pairs = zip(self.view_names, self.view_weights, strict=True)
+        views = ", ".join(f"{name}={weight:.2f}" for name, weight in pairs) or "precomputed"
+        return f"Affinity({len(self._learned.order.positions)} objects, {views})"
+
+    @property
+    def graph(self) -> sp.csr_array:
+        """W, sparse and of shape (n, n): row i holds the weights that reconstruct object i.
+
+        Identical objects share a row, and only the first of them has a column.
+        """
+        order = self._learned.order
+        n, kept = len(order.positions), order.positions >= 0
+        links = self._learned.graph.links[order.positions[kept]].tocoo()
+        where = np.flatnonzero(kept)[links.row], order.rows[links.col]
+        return sp.csr_array((links.data, where), (n, n))
+
+    @property
+    def view_names(self) -> tuple[str, ...]:
+        """The views' names: the user's, or "view0", "view1" and so on."""
+        return tuple(view.name for view in self._given_views)
+
+    @property
+    def scalings(self) -> tuple[str, ...]:
+        """Each view's scaling: a value of the option `scaling`, or "unused"."""
+        return tuple(view.scaler.kind for view in self._given_views)
+
+    @property
+    def approximations(self) -> tuple[str, ...]:
+        """Which of "landmarks" (see `max_landmarks`) and "sample" (`max_sample`) are in use."""
+        n, m = self._learned.graph.links.shape
+        in_use = {"landmarks": m < n, "sample": (self._learned.settings.max_sample or n) < n}
+        return tuple(name for name, used in in_use.items() if used)
+
+    @property
+    def _given_views(self) -> list[View]:
+        return sorted(self._learned.features.views, key=lambda view: view.position)
+
+    @cached_property
+    def _work(self) -> Workspace:
+        return Workspace(self._learned)
+
+    def _request(self, **options: Any) -> Request:
+        learned = self._learned
+        m = learned.features.n_landmarks
+        return check_request(options, learned.settings, learned.order.positions, m, self.ids)

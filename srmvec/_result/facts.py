@@ -1,0 +1,57 @@
+"""Plain facts of how a result was made, which pictures and reports state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._runtime import check_type
+from .clustering import Clustering
+
+
+class Facts(NamedTuple):
+    """What a result knows of its input and its options.
+
+    Attributes
+    ----------
+    first_copy : ndarray of shape (n,)
+        The first row that is identical to each, which stands for it on the chart; or -1 for a row
+        with no data.
+    landmarks : ndarray
+        The rows that were clustered together, in random order. Any others were placed among them.
+    reasons, columns : tuple
+        For each view, why it was scaled as it was, and the names of its columns if it had any.
+    is_guided : bool
+        Whether labels or constraints were given.
+    contradicted : ndarray
+        The rows whose known labels the data speak against.
+    preset, n_neighbors, random_state
+        The options of those names.
+    """
+
+    first_copy: np.ndarray
+    landmarks: np.ndarray
+    reasons: tuple[str, ...]
+    columns: tuple[np.ndarray | None, ...]
+    is_guided: bool
+    contradicted: np.ndarray
+    preset: str
+    n_neighbors: int
+    random_state: int
+
+
+def facts_of(result: Clustering) -> Facts:
+    """Return the facts of a result."""
+    check_type("result", result, Clustering)
+    learned = result.affinity._learned
+    views = result.affinity._given_views
+    return Facts(
+        first_copy=np.append(learned.order.rows, -1)[learned.order.positions],
+        landmarks=learned.order.rows[: learned.features.n_landmarks],
+        reasons=tuple(view.scaler.reason for view in views),
+        columns=tuple(view.columns for view in views),
+        is_guided=bool(result._knowledge),
+        contradicted=result._contradicted,
+        preset=learned.settings.preset,
+        n_neighbors=learned.settings.n_neighbors,
+        random_state=learned.settings.random_state,
+    )
