@@ -7,6 +7,7 @@ package is replaced, so that every other step is the package's own.
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from importlib import import_module
 from typing import Any
 from unittest.mock import patch
 
@@ -16,14 +17,16 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
-from srmvec._chart import chart
-from srmvec._chart.peaks import dempster_graph
-from srmvec._partition import fit
+from srmvec._chart import rows_for_centers
+from srmvec._chart.embedded_peaks import dempster_graph
+from srmvec._distance import spectrum_of
+from srmvec._partition import dense_stress
 from srmvec._partition.solvers import Solution, adaptive_steps
 from srmvec._partition.stress import Stress, cheapest_stress
 from srmvec._result import fitted_state
 from srmvec._settings import Settings
 
+_CHART = import_module("srmvec._chart.diffusion_chart")
 _STARTS = 10
 _HIGHEST_POS = 0.99
 
@@ -46,12 +49,12 @@ def product_pos() -> AbstractContextManager:
 
 def random_masses() -> AbstractContextManager:
     """Start from random masses. Each centre is still held in its own cluster."""
-    fit_from = fit.solve
+    fit_from = dense_stress.solve
 
     def solve(stress: Stress, start: np.ndarray, *others: Any) -> Solution:
         return fit_from(stress, _draw(*start.shape), *others)
 
-    return patch.object(fit, "solve", solve)
+    return patch.object(dense_stress, "solve", solve)
 
 
 def unguided_masses() -> AbstractContextManager:
@@ -61,26 +64,27 @@ def unguided_masses() -> AbstractContextManager:
         stress: Stress,
         start: np.ndarray,
         pinned: np.ndarray,
-        anchor: float,
         settings: Settings,
         progress: Any,
     ) -> Solution:
         limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
         return adaptive_steps(stress, _draw(*start.shape), pinned[:0], **limits, progress=progress)
 
-    return patch.object(fit, "solve", solve)
+    return patch.object(dense_stress, "solve", solve)
 
 
 def fixed_rho() -> AbstractContextManager:
     """Match conflicts to distances as they are, with a slope of 1 and no intercept."""
-    return patch.object(fit, "cheapest_stress", partial(cheapest_stress, rho=(1.0, 0.0)))
+    return patch.object(dense_stress, "cheapest_stress", partial(cheapest_stress, rho=(1.0, 0.0)))
 
 
 def embedding(result: srmvec.Clustering) -> np.ndarray:
     """Return each object's z, where 1 - z_i . z_j is the distance that the partition matched."""
-    learned, model, *_ = fitted_state(result)
+    learned = fitted_state(result).learned
     positions = learned.order.positions
-    z = fit.embed_objects(learned, model.embedding, np.arange(positions.max() + 1))
+    edges = learned.graph.edges
+    spectrum = spectrum_of(edges, result.n_clusters, 1)
+    z = rows_for_centers(spectrum, edges, positions[result.centers])
     return np.where(positions[:, None] >= 0, z[positions], 0).astype(float)
 
 
@@ -130,4 +134,4 @@ def _combining(rule: Callable[[np.ndarray, np.ndarray, int], np.ndarray]) -> Abs
         pos = rule(links.col, masses, len(z))
         return np.log1p(-_HIGHEST_POS * pos / pos.max())
 
-    return patch.object(chart, "dempster_graph", log_complement)
+    return patch.object(_CHART, "dempster_graph", log_complement)

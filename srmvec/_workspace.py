@@ -137,13 +137,13 @@ class Workspace:
         draws = by_score(self._search(n_threads, progress)) or draws_at(sources, 1)
         charted = self._chart(draws, "all", Settings.min_cluster_size, n_threads)[1]
         labels = charted if draws[0].agreement >= _NO_STRUCTURE else np.zeros_like(charted)
-        if few_values(learned):
-            labels = np.arange(len(labels))
-        elif (points := self.points()) is not None:
+        if (points := self.points()) is not None:
             leaves = sources.density_tree.leaves
             seed = learned.settings.random_state
             labels = plain_clusters(points, labels, self.valleys(labels), leaves, seed)
             labels = with_repeated_strays(learned, labels)
+        if few_values(learned, not labels.any()):
+            labels = np.arange(len(labels))
         if agreement(labels, charted) == 1:
             return draws
         return [Draw(labels, draws[0].score + _DECISIVE, 1.0, is_tested=True), *draws]

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import srmvec
-from srmvec import _api
+from srmvec import _pipeline
 from srmvec._affinity import reconstruction
 from srmvec._runtime import progress
 from srmvec.metrics import accuracy
@@ -103,7 +103,7 @@ def test_choosing_again_neither_relearns_nor_depends_on_earlier_choices(
     result, preset, monkeypatch
 ):
     fresh = srmvec.cluster(planted(120)[0], preset=preset, centers=[5, 3, 4])
-    monkeypatch.setattr(_api, "build_features", None)
+    monkeypatch.setattr(_pipeline, "build_features", None)
     monkeypatch.setattr(reconstruction, "descend", None)
     srmvec.cluster(result.affinity, n_clusters=30, focal_sets="singletons", tol=0.1)
     again = srmvec.cluster(result.affinity, centers=[5, 3, 4])

@@ -42,13 +42,13 @@ def fit(views, **options):
     return result
 
 
-def assert_same(result, other, rows=slice(None), atol=0.01):
+def assert_same(result, other, rows=slice(None)):
     """Compare up to the names of the clusters."""
     names = result.labels[rows][other.centers]
     assert sorted(names) == list(range(result.n_clusters))
     np.testing.assert_array_equal(names[other.labels], result.labels[rows])
     expected = result.partition.plausibility[rows][:, names]
-    np.testing.assert_allclose(other.partition.plausibility, expected, atol=atol)
+    np.testing.assert_allclose(other.partition.plausibility, expected, atol=0.01)
 
 
 @few
@@ -89,7 +89,7 @@ def test_rounding_to_single_precision(seed, preset):
     views = 2 * np.eye(3)[np.arange(90) % 3] + rng.normal(size=(2, 90, 3))
     options = {"preset": preset, "n_clusters": 3, "solver": "projected"}
     # Rounding can move an object between communities, and so change one of the routes' votes.
-    assert_same(*(fit(list(x), **options) for x in (views, views.astype(np.float32))), atol=0.1)
+    assert_same(*(fit(list(x), **options) for x in (views, views.astype(np.float32))))
 
 
 def read_only(view):

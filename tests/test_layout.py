@@ -18,6 +18,7 @@ STAGES = [
     "_chart",
     "_knowledge",
     "_partition",
+    "_evidence",
 ]
 LAYERS = [
     "_process",
@@ -25,6 +26,8 @@ LAYERS = [
     *STAGES[:2],
     "_settings",
     *STAGES[2:],
+    "_workspace",
+    "_request",
     "_pipeline",
     "_wording",
     "_result",
@@ -59,9 +62,9 @@ def imports():
 def test_imports_point_up_the_list():
     rank = {name: position for position, name in enumerate(LAYERS)}
     core = {(own[0], other[0]) for own, other in imports() if own[0] in rank}
-    assert ("_api", "_chart") in core
+    assert ("_pipeline", "_chart") in core
     upward = {pair for pair in core if rank.get(pair[1], len(rank)) > rank[pair[0]]}
-    assert upward == {("_result", "_api")}  # inside `at` and `split`, which cluster again
+    assert upward == set()
 
 
 def test_stages_are_entered_by_their_doors():
@@ -80,3 +83,13 @@ def test_only_the_api_reads_the_private_fields_of_results():
         if isinstance(node, ast.Attribute) and node.attr in private
     }
     assert readers == {"_api", "_result"}
+
+
+def test_only_saving_sees_the_fitted_state():
+    readers = {
+        parts[:2]
+        for parts, tree in sources()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name) and node.id == "fitted_state"
+    }
+    assert readers == {("_result", "state"), ("io", "_saved")}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._chart.peaks import dempster_all, dempster_graph, separation
+from srmvec._chart.embedded_peaks import dempster_all, dempster_graph, separation
 from srmvec._kernels.elastic_net import descend
 from srmvec._kernels.simplex import projected_step
 from srmvec._kernels.softmax import softmax_step

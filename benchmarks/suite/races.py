@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import srmvec
-from srmvec._chart.peaks import dempster_all, separation
+from srmvec._chart.embedded_peaks import dempster_all, separation
 from srmvec._kernels.pairwise import TILE
 from srmvec._partition.stress import SLOPES, pairwise_stress
 from srmvec._runtime.threads import resolve_threads, single_blas

@@ -11,6 +11,7 @@ from .chart import Chart
 
 _MOST_LEVELS = 4
 _LEVEL_MARGIN = 0.35  # below the best score
+_REPRODUCED = 0.85  # the agreement of the partitioners that makes a level, whatever its score
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 
@@ -35,17 +36,18 @@ class Counts(NamedTuple):
 def counts_of(chart: Chart, labels: np.ndarray, draws: Sequence[Draw], finest: float) -> Counts:
     """Follow the chart's count with those of draws, up to `finest`, that are other answers.
 
-    Such a draw scores nearly as well as the best, and better than the counts on either side.
+    Such a draw scores better than the counts on either side. It also scores nearly as well as the
+    best, or all the partitioners find it.
     """
     best = {draw.n_clusters: draw for draw in reversed(draws)}
     best.pop(1, None)
     scores = {count: best[count].score for count in sorted(best, key=lambda k: -best[k].score)}
     answers = {len(chart.peaks): labels}
     for count in _local_maxima(scores):
-        is_good = count <= finest and best[count].agreement > 0.5
-        is_good |= count <= finest and scores[count] > max(scores.values()) - _LEVEL_MARGIN
+        is_good = scores[count] > max(scores.values()) - _LEVEL_MARGIN
+        is_reproduced = best[count].agreement > _REPRODUCED
         is_new = all(agreement(best[count].labels, x) < _SAME_ANSWER for x in answers.values())
-        if is_good and is_new:
+        if count <= finest and is_new and (is_good or is_reproduced):
             answers.setdefault(count, best[count].labels)
     return Counts(tuple(distinct_counts(answers)[:_MOST_LEVELS]), scores, _has_gap(chart))
 

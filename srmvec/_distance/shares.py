@@ -68,8 +68,7 @@ def draw_votes(labels: np.ndarray, parts: np.ndarray) -> sp.csr_array:
 
 
 def neighbors_votes(step: sp.csr_array, votes: sp.csr_array) -> sp.csr_array:
-    """Average the votes one and two steps away. An object with no links keeps its own."""
-    step = step + sp.diags_array((np.diff(step.indptr) == 0).astype(step.dtype))
+    """Average the votes one and two steps away. An object with no links gets none."""
     once = strongest(step @ votes)
     return strongest(once + step @ once)
 
@@ -84,9 +83,9 @@ def closeness(coordinates: np.ndarray, labels: np.ndarray, among: sp.csr_array) 
     squared_norms = np.einsum("ij,ij->i", means, means)
     clusters, offered = greatest_entries(among, min(_MOST_CLUSTERS, len(means)))
     products = similarities(Rows.of(coordinates), Rows.of(means), clusters, 1)
-    excess = np.where(offered > 0, squared_norms[clusters] - 2 * products, np.inf)
-    excess -= excess.min(axis=1, keepdims=True)
-    weights = np.exp(-2 * excess / _usual_lead(coordinates, means))
+    excess = squared_norms[clusters] - 2 * products
+    excess -= excess.min(axis=1, keepdims=True, where=offered > 0, initial=np.inf)
+    weights = np.exp(-2 * np.abs(excess) / _usual_lead(coordinates, means)) * (offered > 0)
     return row_shares(weighted_links(clusters, weights, len(means)))
 
 

@@ -10,10 +10,15 @@ _USUAL = 0.95  # the share of the objects that "nearly any other" means
 _LEAST_SHARE = 0.005  # of all rows
 
 
-def few_values(learned: Learned) -> bool:
-    """Say whether the rows repeat so few values that each is a cluster, as categories do."""
+def few_values(learned: Learned, is_one_cluster: bool) -> bool:
+    """Say whether the rows repeat so few values that each is a cluster, as categories do.
+
+    They are too few for a graph; or they form no groups, and have a column each.
+    """
     copies = _copies(learned)
-    return bool(np.median(copies) > 2 and len(copies) <= learned.settings.n_neighbors)
+    n_columns = sum(view.rows.width for view in learned.features.views)
+    most = max(learned.settings.n_neighbors, n_columns * is_one_cluster)
+    return bool(np.median(copies) > 2 and len(copies) <= most)
 
 
 def with_repeated_strays(learned: Learned, labels: np.ndarray) -> np.ndarray:

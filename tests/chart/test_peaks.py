@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
-from srmvec._chart import peaks as _peaks
-from srmvec._chart.peaks import dempster_all, dempster_graph, separation
+from srmvec._chart import embedded_peaks as _peaks
+from srmvec._chart.embedded_peaks import dempster_all, dempster_graph, separation
 from srmvec._runtime import threads as _threads
 
 

@@ -64,7 +64,7 @@ def fitted(case):
 def assert_same(a, b, where="result"):
     """Walk every field, so that one which the format leaves out is noticed."""
     if dataclasses.is_dataclass(a):
-        for name in {field.name for field in dataclasses.fields(a)} - {"_stability"}:
+        for name in {field.name for field in dataclasses.fields(a)} - {"_stability", "_valleys"}:
             assert_same(getattr(a, name), getattr(b, name), f"{where}.{name}")
     elif isinstance(a, tuple):
         for place, pair in enumerate(zip(a, b, strict=True)):
@@ -133,6 +133,8 @@ def test_a_loaded_result_is_and_does_the_same(case, path):
     assert_same(result, loaded)
     assert loaded.summary() == result.summary()
     np.testing.assert_array_equal(loaded._stability, result.stability)
+    np.testing.assert_array_equal(loaded.valleys, result.valleys)
+    np.testing.assert_array_equal(loaded.p_value, result.p_value)
     u = min(2, len(result.labels))
     first, second = (srmvec.cluster(r.affinity, n_clusters=u) for r in (result, loaded))
     np.testing.assert_allclose(first.partition.masses, second.partition.masses, atol=1e-6)
@@ -165,6 +167,7 @@ def test_each_version_still_opens(version):
     assert srmvec.predict(result, new).labels.tolist() == expected["new_labels"]
     again = srmvec.cluster(result.affinity, centers=result.centers)
     assert again.labels.tolist() == expected["content"]["labels"]
+    assert result.evidence == "distinct" and result.p_value < 0.01
 
 
 @pytest.mark.parametrize(
@@ -245,8 +248,8 @@ def test_saving_respects_the_umask_and_keeps_permissions_and_links(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    with pytest.raises(ValueError, match=r"version 4 .* upgrade srmvec"):
-        load(write_members({"srmvec.json": {"version": 4}}, path))
+    with pytest.raises(ValueError, match=r"version 5 .* upgrade srmvec"):
+        load(write_members({"srmvec.json": {"version": 5}}, path))
 
 
 def test_the_decompressed_size_is_limited(path):
@@ -275,7 +278,7 @@ def test_the_decompressed_size_is_limited(path):
         ("views/1/metric/indices", lambda a: a + 1),
         ("partition/masses", lambda a: a / 2),
         ("partition/focal_sets", lambda a: a[::-1]),
-        ("model/z", lambda a: a[1:]),
+        ("extents/0/gram", lambda a: a[1:]),
     ],
 )
 def test_an_altered_array_is_named(name, change, path):

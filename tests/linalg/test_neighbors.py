@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import nnls
 
+from srmvec._affinity import index
 from srmvec._kernels.elastic_net import descend
-from srmvec._linalg import cells
 from srmvec._linalg.neighbors import add_local_grams, most_similar, similarities
 from srmvec._linalg.rows import Rows, side_by_side
 from srmvec._runtime import threads as _threads
@@ -132,8 +132,8 @@ def test_cells_give_the_nearest_rows_of_the_nearest_cells(seed, width, k):
     cell_of = np.unique(rng.integers(20, size=120), return_inverse=True)[1]
     means = np.array([pool.dense[cell_of == c].mean(axis=0) for c in range(cell_of.max() + 1)])
     means /= np.linalg.norm(means, axis=1, keepdims=True)
-    near = cells.Cells(pool, cell_of).most_similar(queries, k)
+    near = index.CellIndex.build(pool, cell_of).query(queries, k)
     for query, every, found in zip(queries.dense, products(queries, pool), near, strict=True):
-        visited = np.isin(cell_of, np.argsort(-means @ query)[: cells._VISITS])
+        visited = np.isin(cell_of, np.argsort(-means @ query)[: index._VISITS])
         among = every[visited] if visited.sum() >= k else every
         np.testing.assert_allclose(every[found], -np.sort(-among)[:k], atol=1e-4)

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 import srmvec
-from srmvec._wording import set_words
 
 
 def sure(partition):
-    return partition.best_sets.sum(axis=1) == 1
+    return partition.answers().sum(axis=1) == 1
 
 
 @pytest.mark.parametrize("shape", [(300, 2), (200, 30)])
@@ -47,16 +46,27 @@ def test_a_view_in_other_units_is_named(blobs, factor):
         srmvec.predict(result, {"rna": first, "protein": factor * second})
 
 
-def test_sets_get_brief_names():
-    focal = np.tri(7, 6, -1, dtype=bool)
-    names = np.array(["B", "NK", None, None, None, None], dtype=object)
-    expected = [
-        "none",
-        "B",
-        "B or NK",
-        "B, NK or 2",
-        "B, NK or 2 others",
-        "B, NK or 3 others",
-        "any",
-    ]
-    assert set_words(focal, names) == expected
+@pytest.mark.parametrize("u", [2, 4, 30])
+def test_an_object_midway_has_its_greatest_mass_on_the_pair(u):
+    rng, truth = np.random.default_rng(u), np.arange(60 * u) % u
+    means = 7 * np.eye(u, 30)
+    midway = (means[0] + means[1]) / 2 + 0.1 * rng.normal(size=(1, 30))
+    x = means[truth] + rng.normal(size=(len(truth), 30))
+    result = srmvec.cluster(np.vstack([x, midway]), n_clusters=u, scaling="spread")
+    assert set(np.flatnonzero(result.partition.best_sets[-1])) == set(result.labels[:2])
+    assert result.partition.converged and len(result.partition.trace) > 1
+
+
+def test_doubt_about_the_count_leaves_a_plain_cluster_sure():
+    rng = np.random.default_rng(0)
+    continuum = np.c_[20 * rng.random(400), rng.normal(size=(400, 9))]
+    result = srmvec.cluster(np.vstack([continuum, 12 + rng.normal(size=(60, 10))]))
+    assert sure(result.partition)[400:].mean() > 0.95
+
+
+def test_probabilities_match_accuracy_on_overlapping_gaussians():
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 3
+    result = srmvec.cluster(2.4 * np.eye(3, 6)[truth] + rng.normal(size=(1500, 6)), n_clusters=3)
+    right = truth[result.centers][result.labels] == truth
+    assert 0.85 < right.mean() < 0.95
+    assert abs(result.to_frame()["probability"].mean() - right.mean()) < 0.05

@@ -1,4 +1,4 @@
-"""Initial masses and the masses of new objects, each against a plain statement."""
+"""Initial masses and tables of masses, each against a plain statement."""
 
 import numpy as np
 import pytest
@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import srmvec
-from srmvec._linalg.rows import greatest_entries, side_by_side
+from srmvec._linalg.rows import greatest_entries
 from srmvec._partition.initial_masses import NestedSets, Ranked, overlapping_pairs
-from srmvec._partition.model import anchor_weight, cluster_possibilities
 from srmvec._partition.table import per_cluster
 from srmvec._runtime.threads import single_blas
 
@@ -46,31 +45,6 @@ def test_nested_masses(kind, seed, u):
             else:
                 row[next(k for k, own in enumerate(sets) if members < own)] += 0.25
     np.testing.assert_allclose(nested_masses(possibility, focal), expected)
-
-
-@pytest.mark.parametrize(("u", "kind"), [(3, "full"), (4, "singletons"), (7, "full")])
-def test_placed_masses_are_optimal_for_each_object(u, kind):
-    rng = np.random.default_rng(0)
-    x = 2.5 * np.eye(u)[np.arange(160) % u] + rng.normal(size=(160, u))
-    result = srmvec.cluster(x, n_clusters=u, focal_sets=kind, max_landmarks=100)
-    learned, model = result.affinity._learned, result._model
-    features, links = learned.features, learned.graph.links[100:]
-    views = features.rows(slice(100, None))
-    masses = model.extend(features, links, views)[0].toarray()
-
-    z = model.embedding.extend(links, side_by_side(views, features.weights))
-    start = nested_masses(cluster_possibilities(z, None), model.focal)
-    conflicts = model.masses @ ~(model.focal @ model.focal.T)
-    slope, intercept = model.rho
-    residuals = slope * masses @ conflicts.T + intercept - (1 - z @ model.embedding.z.T)
-    gradient = 4 * slope * residuals @ conflicts / 100 + 2 * anchor_weight(u, True) * (
-        masses - start
-    )
-    # On the simplex, all mass must lie where the gradient is least.
-    assert masses.min() >= 0
-    np.testing.assert_allclose(masses.sum(axis=1), 1)
-    assert ((masses * gradient).sum(axis=1) - gradient.min(axis=1)).max() < 1e-3
-    assert np.abs(masses - start).max() > 0.001
 
 
 @given(seeds, st.integers(1, 9))

@@ -130,7 +130,7 @@ def test_work_past_the_limits_is_refused_before_any_search(tmp_path):
         for views, options in [
             ([tall, -tall], {"n_neighbors": 10**9}),
             ([tall, -tall], {"n_neighbors": 500}),
-            (tall, {"n_clusters": 20, "focal_sets": "full"}),
+            (tall, {"n_clusters": 24, "focal_sets": "full"}),
             (tall, {"centers": range(2000), "focal_sets": "full"}),
             (tall, {"n_clusters": 1000, "focal_sets": "pairs"}),
             (tall, {"n_clusters": 1000, "preset": "paper"}),
@@ -161,7 +161,7 @@ def test_a_failed_allocation_is_a_memory_error(tmp_path):
         cap_memory(2**28)
         for views, options in [
             (rng.normal(size=(2000, 2)), {"n_neighbors": 500}),
-            (x, {"n_clusters": 19, "focal_sets": "full"}),
+            (x, {"n_clusters": 19, "focal_sets": "full", "solver": "softmax"}),
         ]:
             try:
                 srmvec.cluster(views, n_threads=2, **options)
