@@ -1,6 +1,6 @@
 """The scaled views of the distinct objects: what the affinity is learned on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -87,12 +87,17 @@ def build_features(
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
     weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
 
+    suspicions: list[list[str]] = [[] for _ in kinds]
+
     def scale(s: int) -> View:
         if weights is None or weights[s]:
-            return _scale(given, s, kinds[s])
+            return _scale(given, s, kinds[s], suspicions[s].append)
         return _leave_out(given, s, "no weight was given")
 
     scaled = list(in_threads(scale, range(len(kinds)), n_threads))
+    for name, own in zip(given.names, suspicions, strict=True):
+        for suspicion in own:
+            warn(f"view {name!r} {suspicion}")
     while True:
         views, order = _arrange(scaled, settings, n_threads)
         if settings.weighting == "agreement":
@@ -114,9 +119,10 @@ def build_features(
     return Features(complete, shares, m, given.named), order
 
 
-def _scale(given: Views, s: int, kind: str) -> View:
+def _scale(given: Views, s: int, kind: str, report: Callable[[str], None] | None = None) -> View:
+    present = given.present[:, s]
     try:
-        scaled = scale_view(given.matrices[s], given.present[:, s], kind, given.variables[s])
+        scaled = scale_view(given.matrices[s], present, kind, given.variables[s], report)
     except ValueError as error:
         raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
     return View(given.names[s], s, given.columns[s], *scaled, None, np.empty(0, complex))

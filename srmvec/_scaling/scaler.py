@@ -8,13 +8,27 @@ from scipy import sparse as sp
 from .._input import Matrix
 from .._linalg import Rows
 from .._runtime import Message, Option
-from .blocks import as_csr, row_blocks
+from .blocks import as_csr, row_blocks, sparse_blocks, stacked
 
-# Each but "none" ends in unit rows. docs/input.md says what each is for.
+# Each but "none" ends in unit rows. docs/scaling.md says what each is for.
 COUNTED = ("counts", "depth")
-PROJECTED = ("standard", "mixed", "selected", "log", "logratio", "spread", "cosine")
+PROJECTED = (
+    "standard",
+    "mixed",
+    "selected",
+    "log",
+    "logratio",
+    "arcsinh",
+    "levelled",
+    "spread",
+    "cosine",
+)
+WITHOUT_RADIUS = ("cosine", "levelled")
 SCALINGS = (*COUNTED, *PROJECTED, "none")
 UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
+STRAY = 0.1  # the share of entries or columns that may differ from the bulk and decide nothing
+_DRAWN_IN = 0.02  # the share of objects, farthest out, that `flattened` keeps from leading
+_LARGEST_EXPONENT = 200  # whose exponential can still be squared
 _FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
 
 
@@ -35,6 +49,7 @@ class Scaler:
         The natural log of the base in which counts came as log(1 + x), or 0 if they came plain.
     offsets
         What is added to each column before its logarithm, or 0 for none. Empty if no column has.
+        For "arcsinh", the cofactors.
     nuisance
         Orthonormal directions among the counts' columns that are left out of inner products.
     """
@@ -49,33 +64,31 @@ class Scaler:
     nuisance: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     reason: str = ""
 
+    @property
+    def transforms(self) -> bool:
+        """Whether `transform` changes anything."""
+        return self.kind == "levelled" or bool(self.offsets.size)
+
     def apply(self, matrix: Matrix, present: np.ndarray) -> tuple[Rows, np.ndarray]:
         """Return the scaled rows, zero for an object that lacks the view, and who has it."""
         if self.kind == "unused":
             return Rows.of(np.empty((len(present), 0))), np.zeros_like(present)
         if self.kind in COUNTED:
-            return self._centred_counts(matrix)
+            return self._counted(matrix)
         return self._projected(matrix, present), present
 
-    def plain_counts(self, matrix: Matrix) -> tuple[sp.csr_array, sp.csr_array]:
-        """Return the counts with no logarithm on them, and the marks of those that are unknown."""
-        counts = as_csr(matrix)
-        gaps = np.isnan(counts.data)
-        unknown = sp.csr_array(counts.shape)
+    def plain_counts(self, block: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:
+        """Take any logarithm off counts, in place. Also mark those that are NaN or negative."""
+        gaps = ~(block.data >= 0)
+        unknown = sp.csr_array(block.shape)
         if gaps.any():
-            unknown = sp.csr_array(
-                (gaps * 1.0, counts.indices, counts.indptr), counts.shape, copy=True
-            )
+            parts = gaps * 1.0, block.indices, block.indptr
+            unknown = sp.csr_array(parts, block.shape, copy=True)
             unknown.eliminate_zeros()
-            counts.data[gaps] = 0
-        if counts.nnz and counts.data.min() < 0:
-            raise ValueError(
-                Message("counts cannot be negative: use {}", Option("scaling", "standard"))
-            )
-        counts.eliminate_zeros()
-        if self.log_base:
-            counts.data = np.expm1(np.minimum(counts.data * self.log_base, 200))
-        return counts, unknown
+            block.data[gaps] = 0
+        block.eliminate_zeros()
+        block.data = without_logarithm(block.data, self.log_base)
+        return block, unknown
 
     def weighted_counts(
         self, counts: sp.csr_array, known: np.ndarray | float = 1.0
@@ -89,34 +102,48 @@ class Scaler:
         parts = logs * self.factor[counts.indices], counts.indices.copy(), counts.indptr.copy()
         weighted = sp.csr_array(parts, counts.shape)
         weighted.eliminate_zeros()
-        weighted.data /= np.repeat(np.sqrt(weighted.power(2).sum(axis=1)), np.diff(weighted.indptr))
+        weighted.data /= np.repeat(np.sqrt(_squared_lengths(weighted)), np.diff(weighted.indptr))
         return weighted
 
     def transform(self, block: np.ndarray) -> np.ndarray:
-        """Take the logarithms that this scaling calls for, in place."""
+        """Do what this scaling does before it centres and weighs the columns. May overwrite."""
+        if self.kind == "levelled":
+            return block - level_of(block, self.mean, self.factor)
+        if not (chosen := self.offsets > 0).any():
+            return block
+        if self.kind == "arcsinh":
+            block[:, chosen] = np.arcsinh(block[:, chosen] / self.offsets[chosen])
+            return block
+        amounts = np.maximum(block.compress(chosen, axis=1), 0)
         if self.kind == "logratio":
-            totals = np.nansum(np.maximum(block, 0, out=block), axis=1, keepdims=True)
-            block /= np.maximum(totals, 1e-300)
-        if (logged := self.offsets > 0).any():
-            block[:, logged] = np.log(np.maximum(block[:, logged], 0) + self.offsets[logged])
-        if self.kind == "logratio":
-            # Measured from the columns' means, the level of a row does not depend on its gaps.
-            known = np.maximum((~np.isnan(block)).sum(axis=1, keepdims=True), 1)
-            block -= np.nansum(block - self.mean, axis=1, keepdims=True) / known
+            block[:, chosen] = _log_ratios(amounts, self.offsets[chosen], self.mean[chosen])
+        else:
+            block[:, chosen] = np.log(amounts + self.offsets[chosen])
         return block
 
-    def _centred_counts(self, matrix: Matrix) -> tuple[Rows, np.ndarray]:
-        counts, unknown = self.plain_counts(matrix)
+    def _counted(self, matrix: Matrix) -> tuple[Rows, np.ndarray]:
+        require_amounts("counts", matrix if isinstance(matrix, np.ndarray) else matrix.data)
+        blocks = (self._centred_counts(block) for block in sparse_blocks(matrix))
+        parts, present = zip(*blocks, strict=True)
+        dense = np.vstack([part.dense for part in parts])
+        sparse = stacked([part.sparse for part in parts])
+        return Rows(dense, sparse, parts[0].signs), np.concatenate(present)
+
+    def _centred_counts(self, block: sp.csr_array) -> tuple[Rows, np.ndarray]:
+        counts, unknown = self.plain_counts(block)
         known = np.maximum(1 - unknown @ self.mean**2 / max(self.mean @ self.mean, 1e-300), 1e-6)
         counts = self.weighted_counts(counts, known)
-        present, lengths = np.diff(counts.indptr) > 0, np.ones(len(known))
+        present = np.diff(counts.indptr) > 0
+        lengths = np.ones(len(known))
         if unknown.nnz:  # those entries take the mean, and the others keep their usual size
             counts = sp.csr_array(
                 counts.multiply(np.sqrt(known)[:, None]) + unknown.multiply(self.mean)
             )
-            lengths = counts.power(2).sum(axis=1)
+            lengths = _squared_lengths(counts)
         seen = np.flatnonzero(self.factor)  # most columns of a hashed vocabulary are empty
-        counts, mean = counts[:, seen], self.mean[seen]
+        if len(seen) < len(self.factor):
+            counts = counts[:, seen]
+        mean = self.mean[seen]
         nuisance = self.nuisance if self.nuisance.size else np.empty((len(seen), 0))
         along = counts @ nuisance - mean @ nuisance
         squares = lengths - 2 * (counts @ mean) + mean @ mean - (along**2).sum(axis=1)
@@ -130,7 +157,7 @@ class Scaler:
         """Centre and weigh the columns, and shrink each row onto the sphere.
 
         A last column holds 1 less that factor. With it, the rows are a stereographic projection,
-        which keeps the radius; "cosine" leaves it out of inner products.
+        which keeps the radius; those `WITHOUT_RADIUS` leave it out of inner products.
         """
         project, n = self.kind in PROJECTED, len(present)
         bound = _FARTHEST if project else UNSCALED_RANGE
@@ -151,10 +178,11 @@ class Scaler:
 
         dense = np.empty((n, len(dense_columns) + project), np.float32)
         mean, factor = self.mean[dense_columns], self.factor[dense_columns]
-        whole = self.offsets.size or len(dense_columns) == matrix.shape[1]
+        is_plain = self.kind in WITHOUT_RADIUS
+        whole = self.transforms or len(dense_columns) == matrix.shape[1]
         for part, block in row_blocks(matrix if whole else matrix[:, dense_columns]):
-            if self.offsets.size:
-                block = self.transform(block)[:, dense_columns]
+            if self.transforms:
+                block = self.transform(block).take(dense_columns, axis=1)
             gaps = np.isnan(block)
             np.copyto(block, mean, where=gaps)
             if project:
@@ -165,7 +193,7 @@ class Scaler:
                 if gaps.any():  # or objects with gaps would gather at the centre
                     squares[part] += gaps.sum(axis=1) / np.count_nonzero(self.factor)
                 own = squares[part]
-                shrink[part] = (own + 1e-6) ** -0.5 if self.kind == "cosine" else 2 / (own + 1)
+                shrink[part] = 1 / np.sqrt(own + 1e-6) if is_plain else 2 / (own + 1)
                 block *= shrink[part, None]
                 dense[part, -1] = 1 - shrink[part]
             dense[part, : len(mean)] = block if project else block.clip(-bound, bound)
@@ -173,7 +201,7 @@ class Scaler:
         rows = replace(Rows.of(dense), sparse=sparse.astype(np.float32))
         if project and sparse_columns.size:
             rows = _centred(dense, sparse, centre, present * shrink)
-        if self.kind == "cosine":
+        if is_plain:
             rows.signs[-1] = 0
         return rows
 
@@ -191,8 +219,60 @@ def flattened(scaler: Scaler, rows: Rows) -> Rows:
     rows, shrink = unprojected(scaler, rows)
     if scaler.kind not in PROJECTED or not len(rows):
         return rows
-    factors = (1 / np.maximum(shrink, np.quantile(shrink, 0.02))).astype(np.float32)[:, None]
+    factors = (1 / np.maximum(shrink, np.quantile(shrink, _DRAWN_IN))).astype(np.float32)[:, None]
     return Rows(rows.dense * factors, sp.csr_array(rows.sparse.multiply(factors)), rows.signs)
+
+
+def is_never_negative(values: np.ndarray) -> bool:
+    """Say whether at most a stray few of the values that are not zero are negative."""
+    return np.count_nonzero(values < 0) <= STRAY * np.count_nonzero(values > 0)
+
+
+def require_amounts(what: str, values: np.ndarray) -> None:
+    """Refuse values of which more than a stray few are negative."""
+    if not is_never_negative(values):
+        remedy = Option("scaling", "standard")
+        raise ValueError(Message("{} cannot be negative: use {}", what, remedy))
+
+
+def without_logarithm(values: np.ndarray, log_base: float) -> np.ndarray:
+    """Undo log(1 + x) in the base whose natural log is given, or do nothing if that is 0."""
+    return np.expm1(np.minimum(values * log_base, _LARGEST_EXPONENT)) if log_base else values
+
+
+def level_of(block: np.ndarray, mean: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """Return a + b * mean for each row, as fitted to its departure from the mean row.
+
+    The shift a is a sample's loading, and the tilt b its contrast or background. The fit is by
+    least squares on the row's known entries, each multiplied by its column's factor.
+    """
+    is_known = ~np.isnan(block)
+    weights = is_known * (factor / max(factor.max(), 1e-300)) ** 2
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    departure = np.where(is_known, block - mean, 0)
+    profile = mean - _row_products(weights, np.broadcast_to(mean, block.shape))
+    profile /= max(np.abs(mean).max(), 1e-300)
+    shift = _row_products(weights, departure)
+    weights *= profile
+    tilt = _row_products(weights, departure) / (_row_products(weights, profile) + 1e-30)
+    return shift + tilt * profile
+
+
+def _row_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", first, second)[:, None]
+
+
+def _log_ratios(amounts: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Return the logarithms of each row's shares, less their level."""
+    totals = np.nansum(amounts, axis=1, keepdims=True)
+    logs = np.log(amounts / np.maximum(totals, 1e-300) + offsets)
+    # Measured from the columns' means, the level of a row does not depend on its gaps.
+    known = np.maximum((~np.isnan(logs)).sum(axis=1, keepdims=True), 1)
+    return logs - np.nansum(logs - mean, axis=1, keepdims=True) / known
+
+
+def _squared_lengths(matrix: sp.csr_array) -> np.ndarray:
+    return sp.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape).sum(axis=1)
 
 
 def _centred(dense: np.ndarray, sparse: sp.csr_array, mean: np.ndarray, shrink: np.ndarray) -> Rows:

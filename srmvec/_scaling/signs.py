@@ -1,0 +1,258 @@
+"""The tests in the table of scalings. Each rests on the bulk of a sample's rows and columns."""
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._linalg import VALLEY_LEVEL, find_valley, unit_rows
+from .blocks import row_blocks
+from .columns import SKEWED, like_units, log_offsets, noise_below_zero
+from .counts import FEWEST_WITH_DEPTH, fit_sparse_counts, log_base_of_counts
+from .modes import PANEL, deviations_within
+from .sample import OUTLYING, PROBES, RARE, WIDE, RawView, Sample
+from .scaler import STRAY, is_never_negative, level_of
+from .telling import noise_columns
+
+_FEWEST_OBJECTS = 10  # in fewer, a column's shape and its correlations are chance
+_SHORT_SCALE = 20  # distinct values. Ratings rise together too, but their level is what they say
+_ALIKE = 0.01  # the relative spread of rows' totals or lengths that were made equal
+_EVEN_SLOPES = 0.4  # the deviation of the columns' slopes on a level that multiplies them all
+_SKEWED_COLUMNS = 0.25  # the share of the columns that calls for logarithms
+_SKEWED_ROWS = 3.0  # the skewness of a row whose amounts span orders of magnitude
+_UNCOMPRESSED = 50  # a value that the logarithm or arcsinh of an intensity does not reach
+_PROFILE = 8  # the mean row's squared interquartile range over a row's noise: a correlation of 0.9
+_UNEVEN = 0.03  # the share of a profile's variance in its level, from which that makes clusters
+_SLIGHT = 0.02  # a squared correlation, or a squared mean in variances, that is as good as none
+_FALLING = 0.9  # the rank correlation of variance with position, as in principal components
+_ROUND = 3  # the greatest ratio of two columns' deviations within groups that count as round
+_SHARED = 0.6  # of the z-scores' shared variance, which the columns' own units must keep
+_MANY_DIMENSIONS = 10  # effective ones, in which no column leads and the radius is mostly noise
+
+
+def has_categories(view: RawView) -> bool:
+    """Say whether a categorical variable has more than one level."""
+    return _count_levels(view) > 0
+
+
+def is_table_of_categories(view: RawView) -> bool:
+    """Say whether a table has too many categories or booleans for the numbers to decide alone."""
+    numbers = np.count_nonzero(view.variables < 0)
+    if numbers >= WIDE:
+        return False
+    if _count_levels(view) > STRAY * numbers:
+        return True
+    if view.is_sparse:
+        return False
+    values = view.measured.values
+    # A column that is seldom 1 is as likely a small count.
+    is_boolean = ((values == 0) | (values == 1)).all(axis=0) & (values.mean(axis=0) > RARE)
+    return bool(is_boolean.any() and not is_boolean.all() and not is_profile_of_counts(view))
+
+
+def is_sparse_counts(view: RawView) -> bool:
+    """Say whether a view is mostly zeros, not narrow, and not negative."""
+    return view.is_sparse and view.matrix.shape[1] >= PANEL and is_never_negative(view.matrix.data)
+
+
+def is_sparse_with_depth(view: RawView) -> bool:
+    """Try "depth" on a sample, and say whether it finds a logarithm or a direction to take out."""
+    if not is_sparse_counts(view):
+        return False
+    tried = fit_sparse_counts("depth", view.sparse_sample, view.sparse_sample)
+    return bool(tried.nuisance.size or tried.log_base)
+
+
+def is_sparse_numbers(view: RawView) -> bool:
+    """Say whether a view is mostly zeros, and has no categories."""
+    return view.is_sparse and not has_categories(view)
+
+
+def is_profile_of_counts(view: RawView) -> bool:
+    """Say whether a view holds normalised counts, or too many counts or zeros for log-ratios."""
+    sample = view.measured
+    if sample.d < PANEL or not sample.is_amounts:
+        return False
+    zeros = np.mean(sample.values == 0)
+    if not _is_whole(sample):
+        return zeros > 0 and log_base_of_counts(sp.csr_array(_some_rows(sample))) is not None
+    # A zero has no logarithm, so log-ratios would part the shallow objects from the deep.
+    is_profile = sample.d >= WIDE or (sample.d >= FEWEST_WITH_DEPTH and zeros > STRAY)
+    return is_profile and (_is_skewed(sample) or _rises_together(sample))
+
+
+def is_relative_amounts(view: RawView) -> bool:
+    """Say whether a view is a composition, a panel of counts, or intensities of uneven loading."""
+    sample = view.measured
+    if sample.d <= 2 or not sample.is_amounts:
+        return False
+    if _are_alike(sample.values.sum(axis=1)) and np.median(sample.skewness) > SKEWED / 4:
+        return True
+    if sample.d < PANEL:
+        return False
+    if _is_whole(sample):
+        return _is_skewed(sample) or _rises_together(sample)
+    return _is_skewed(sample) and _rises_together(sample)
+
+
+def has_uneven_level(view: RawView) -> bool:
+    """Say whether all rows follow one profile, each shifted or tilted by an amount of its own.
+
+    If a valley parts those amounts, they are kinds of object, and are kept.
+    """
+    sample = view.measured
+    if sample.d < WIDE or np.median(sample.steps) < min(_SHORT_SCALE, sample.n / 2):
+        return False
+    columns = slice(None, None, -(-sample.d // PROBES))
+    factor = like_units(sample)[columns]
+    values = sample.values[:, columns] / sample.deviations.max()
+    mean = np.median(values, axis=0)
+    level = level_of(values, mean, factor) * factor
+    explained = np.mean(level**2, axis=1)
+    left = np.mean(((values - mean) * factor - level) ** 2, axis=1)
+    low, high = np.quantile(mean, (1 / 4, 3 / 4))
+    if (high - low) ** 2 < _PROFILE * np.median(left):
+        return False
+    if np.mean(explained / (explained + left + 1e-300)) < _UNEVEN:
+        return False
+    # Two columns of the level show both its shift and its tilt.
+    two = np.argsort(mean)[[len(mean) // 4, -len(mean) // 4]]
+    return find_valley(np.random.default_rng(0).permutation(level[:, two])).p_value >= VALLEY_LEVEL
+
+
+def is_compensated(view: RawView) -> bool:
+    """Say whether many columns are noise around zero, with a long tail of signal far above it."""
+    sample = view.measured
+    if sample.d <= 2 or sample.n < _FEWEST_OBJECTS:
+        return False
+    noise = noise_below_zero(sample)
+    is_bright = sample.ends(RARE)[1] > _UNCOMPRESSED
+    # In skewed z-scores, the mean is no further from zero than the lowest values are.
+    is_stained = is_bright & (sample.skewness > SKEWED) & (sample.values.mean(axis=0) > noise)
+    return bool(np.sum(is_stained & (noise > 0)) > max(_SKEWED_COLUMNS * sample.d, 2))
+
+
+def has_skewed_columns(view: RawView) -> bool:
+    """Say whether logarithms make a good share of the columns more symmetric."""
+    sample = view.measured
+    if sample.d <= 2 or sample.n < _FEWEST_OBJECTS or not sample.is_amounts:
+        return False
+    return bool(np.mean(log_offsets(sample) > 0) >= _SKEWED_COLUMNS)
+
+
+def has_few_telling_columns(view: RawView) -> bool:
+    """Say whether all but a few columns pass for noise, and were not ranked or made unit rows."""
+    sample = view.measured
+    return _can_compare(sample) and not _is_embedding(view) and bool(noise_columns(sample).any())
+
+
+def has_one_unit(view: RawView) -> bool:
+    """Say whether the columns' own deviations mean something, so that z-scores would lose it.
+
+    Both are tried: the columns keep their units if as much of their variance is then shared.
+    """
+    sample = view.measured
+    if not _can_compare(sample):
+        return False
+    if _is_embedding(view) or _has_round_groups(sample):
+        return True
+    variances = sample.variances
+    # Were the units unlike, a few columns would hold all the variance, whatever they said.
+    if variances.sum() ** 2 / (variances @ variances) < max(_MANY_DIMENSIONS, RARE * sample.d):
+        return False
+    shared = sample.correlations[0] - 1 / sample.n
+    return bool(np.average(shared, weights=variances) >= _SHARED * shared.mean() > 0)
+
+
+def has_one_unit_and_many_directions(view: RawView) -> bool:
+    """Say whether a view in one unit has so many effective dimensions that its radius is noise."""
+    if not has_one_unit(view):
+        return False
+    sample = view.measured
+    x = (sample.values - sample.means) / sample.deviations.max()
+    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
+    longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
+    x *= (longest / np.maximum(lengths, longest + 1e-300))[:, None]
+    x = x.astype(np.float32)
+    products = (x.T @ x if len(x) > x.shape[1] else x @ x.T).astype(float)
+    return bool(products.trace() ** 2 / (products**2).sum() >= _MANY_DIMENSIONS)
+
+
+def has_valley_in_a_column(view: RawView) -> bool:
+    """Say whether a valley in one of several columns parts the objects."""
+    return _can_compare(view.measured) and bool(view.measured.groups.any())
+
+
+def _count_levels(view: RawView) -> int:
+    levels = np.bincount(view.variables[view.variables >= 0])
+    return int(levels[levels > 1].sum())
+
+
+def _can_compare(sample: Sample) -> bool:
+    return sample.d > 1 and sample.n >= _FEWEST_OBJECTS
+
+
+def _some_rows(sample: Sample) -> np.ndarray:
+    return sample.values[:: -(-sample.n // WIDE)]
+
+
+def _is_whole(sample: Sample) -> bool:
+    values = _some_rows(sample)
+    return np.count_nonzero(values != values.round()) <= STRAY * np.count_nonzero(values)
+
+
+def _is_skewed(sample: Sample) -> bool:
+    """Say whether most columns have a long tail. A profile may show it along its rows instead."""
+    if sample.n >= _FEWEST_OBJECTS and np.median(sample.skewness) > SKEWED:
+        return True
+    rows = Sample(_some_rows(sample).T)
+    return sample.d >= WIDE and bool(np.median(rows.skewness) > _SKEWED_ROWS)
+
+
+def _are_alike(sizes: np.ndarray) -> bool:
+    usual = np.median(sizes)
+    return bool(np.mean(np.abs(sizes - usual) > 2 * _ALIKE * usual) <= STRAY)
+
+
+def _rises_together(sample: Sample) -> bool:
+    """Say whether one factor for each object, such as depth, multiplies all of its columns."""
+    values = np.maximum(_some_rows(sample), 0)
+    if len(np.unique(values)) <= _SHORT_SCALE:
+        return False
+    floor = np.quantile(values[values > 0], RARE)
+    logs = np.log(sample.values.clip(*sample.ends(OUTLYING)).clip(0) + floor)
+    logs -= logs.mean(axis=0)
+    level = logs.mean(axis=1)
+    slopes = level @ logs / max(level @ level, 1e-300)
+    return bool(level.var() > STRAY * logs.var() and slopes.std() < _EVEN_SLOPES)
+
+
+def _has_round_groups(sample: Sample) -> bool:
+    """Say whether valleys in single columns part groups that are round in the given units."""
+    if sample.d > PANEL or not sample.groups.any():
+        return False
+    within = deviations_within(sample.values, sample.groups)
+    return bool(within.max() < _ROUND * within.min())
+
+
+def _is_embedding(view: RawView) -> bool:
+    """Say whether the rows have one length, or the columns are principal components."""
+    sample = view.measured
+    if sample.d <= 2 or sample.is_amounts:
+        return False
+    values = sample.values / np.abs(sample.ranked[:, [0, -1]]).max()
+    if _are_alike(np.sqrt(np.einsum("ij,ij->i", values, values))):
+        return True
+    off_centre = np.mean((sample.values.mean(axis=0) / sample.deviations) ** 2) - 2 / sample.n
+    if off_centre > _SLIGHT or sample.correlations[0].mean() - 1 / sample.n > _SLIGHT:
+        return False
+    order = np.argsort(-sample.deviations, kind="stable")
+    is_falling = sample.d >= PANEL and np.corrcoef(order, np.arange(sample.d))[0, 1] > _FALLING
+    return is_falling or _is_orthogonal(view)
+
+
+def _is_orthogonal(view: RawView) -> bool:
+    """Say whether the first columns are far less correlated than chance, over all the objects."""
+    first = view.matrix[:, np.flatnonzero(view.is_measured)[:PANEL]]
+    values = np.nan_to_num(np.vstack([block for _, block in row_blocks(first)]))
+    directions = unit_rows((values / np.abs(values).max(axis=0)).T)
+    cosines = np.triu(directions @ directions.T, 1)
+    return bool(np.abs(cosines).max() ** 2 < _SLIGHT / len(values))
