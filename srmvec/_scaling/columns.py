@@ -15,13 +15,14 @@ from .telling import category_radii, telling_radii
 
 SKEWED = 1.0  # the skewness from which a column has a long tail; an exponential one has 2
 _LOW_SHARE = 0.25  # the quantile of the shares that is added before their logarithm
+_FEW_VALUES = 4  # in a column of numbers, which then parts objects as the levels of a category do
 _ODD = 10  # times the median deviation, beyond which a column is taken to be in other units
 
 
 def fit_standard(kind: str, view: RawView) -> Scaler:
     """Give all columns one radius."""
     scaler, moments = _centre(_blank(kind, view), view)
-    return _weigh(scaler, moments, np.ones(len(scaler.mean)))
+    return _weigh(scaler, view, moments, np.ones(len(scaler.mean)))
 
 
 def fit_own_spread(kind: str, view: RawView) -> Scaler:
@@ -31,25 +32,20 @@ def fit_own_spread(kind: str, view: RawView) -> Scaler:
 
 def fit_selected(kind: str, view: RawView) -> Scaler:
     """Give more radius to the columns that tell groups apart."""
-    scaler, moments = _centre(_blank(kind, view), view)
-    return _weigh(scaler, moments, telling_radii(view.sample, moments.deviations))
+    return _select(_blank(kind, view), view)
 
 
 def fit_log(kind: str, view: RawView) -> Scaler:
     """Take the logarithms of the skewed columns, and go on as `fit_selected` does."""
-    scaler, moments = _centre(replace(_blank(kind, view), offsets=log_offsets(view.sample)), view)
-    logged = Sample(scaler.transform(view.sample.values.copy()))
-    return _weigh(scaler, moments, telling_radii(logged, moments.deviations))
+    return _select(replace(_blank(kind, view), offsets=log_offsets(view.sample)), view)
 
 
 def fit_mixed(kind: str, view: RawView) -> Scaler:
-    """Treat the numbers as `fit_log` does, and the categories by how they go with the rest."""
-    scaler, moments = _centre(replace(_blank(kind, view), offsets=log_offsets(view.sample)), view)
-    is_level, radii = category_radii(view.sample, view.variables, moments.deviations)
-    if not is_level.all():
-        numbers = Sample(scaler.transform(view.sample.values.copy())[:, ~is_level])
-        radii[~is_level] = telling_radii(numbers, moments.deviations[~is_level])
-    return _weigh(scaler, moments, radii)
+    """Go on as `fit_log` does, with columns of a few values, such as years, as categories too."""
+    has_few_values = (view.variables < 0) & (view.sample.steps < _FEW_VALUES)
+    unused_numbers = view.variables.max() + 1 + np.arange(view.sample.d)
+    variables = np.where(has_few_values, unused_numbers, view.variables)
+    return fit_log(kind, replace(view, variables=variables))
 
 
 def fit_logratio(kind: str, view: RawView) -> Scaler:
@@ -80,7 +76,7 @@ def fit_levelled(kind: str, view: RawView) -> Scaler:
     factor = like_units(view.sample)
     scaler = replace(_blank(kind, view), mean=view.sample.values.mean(axis=0), factor=factor)
     scaler, moments = _centre(scaler, view)
-    return _weigh(scaler, moments, moments.deviations * factor)
+    return _weigh(scaler, view, moments, moments.deviations * factor)
 
 
 def fit_none(kind: str, view: RawView) -> Scaler:
@@ -142,11 +138,30 @@ def _centre(scaler: Scaler, view: RawView, keep_flat: bool = False) -> tuple[Sca
 
 def _own_spread(scaler: Scaler, view: RawView) -> Scaler:
     scaler, moments = _centre(scaler, view)
-    return _weigh(scaler, moments, moments.deviations)
+    return _weigh(scaler, view, moments, moments.deviations)
 
 
-def _weigh(scaler: Scaler, moments: Moments, radii: np.ndarray) -> Scaler:
-    """Set the factors that give the columns these radii, and the rows a mean square of 1."""
-    radii = np.where(moments.deviations > 0, radii, 0) / max(radii.max(), 1e-305)
+def _select(scaler: Scaler, view: RawView) -> Scaler:
+    scaler, moments = _centre(scaler, view)
+    sample = view.sample
+    if scaler.offsets.any():
+        sample = Sample(scaler.transform(sample.values.copy()))
+    is_number = view.variables < 0
+    radii = np.ones(sample.d)
+    radii[is_number] = telling_radii(sample.among(is_number), moments.deviations[is_number])
+    return _weigh(scaler, view, moments, radii)
+
+
+def _weigh(scaler: Scaler, view: RawView, moments: Moments, radii: np.ndarray) -> Scaler:
+    """Set the factors that give the numbers these radii, and the rows a mean square of 1.
+
+    A category has no unit of its own, so it takes that of the usual column of numbers.
+    """
+    radii = np.where(moments.deviations > 0, radii, 0)
+    if (is_level := view.variables >= 0).any():
+        numbers = radii[~is_level & (radii > 0)]
+        usual = np.median(numbers) if numbers.size else 1
+        radii[is_level] = usual * category_radii(view.sample, view.variables, moments.deviations)
+    radii /= max(radii.max(), 1e-305)
     lengths = moments.deviations * np.linalg.norm(radii)
     return replace(scaler, factor=np.divide(radii, lengths, np.zeros(len(radii)), where=radii > 0))

@@ -24,12 +24,12 @@ def disguises(view: RawView, kind: str) -> Iterator[str]:
             f"holds amounts, but {negative} are negative and are read as {taken_for}. If a column "
             "is something else, give it as a view of its own"
         )
-    if view.is_sparse or not view.measured.d:
+    if not view.measured.d:
         return
     stride = -(-view.measured.d // PROBES)
     sample = view.measured if stride == 1 else Sample(view.measured.values[:, ::stride])
     codes = _codes(sample)
-    if 0 in codes:
+    if 0 in codes and kind not in COUNTED:
         yield (
             "has zeros far from all its other values, and they may decide the clusters. If they "
             f"stand for undetected or unknown values, {_REMEDY.format('them')}"

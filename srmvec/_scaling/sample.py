@@ -171,7 +171,9 @@ class RawView:
 
     @cached_property
     def measured(self) -> Sample:
-        """The sample of those columns."""
+        """The sample of those columns. A sparse view has none: it is judged by `sparse_sample`."""
+        if self.is_sparse:
+            return Sample(np.empty((1, 0)))
         return self.sample.among(self.is_measured)
 
     @cached_property

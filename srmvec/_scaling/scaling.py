@@ -52,7 +52,9 @@ def scale_view(
     unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
-    view = _raw_view(matrix, present, np.full(d, -1) if variables is None else variables)
+    if variables is None or kind not in ("auto", "mixed"):
+        variables = np.full(d, -1)
+    view = _raw_view(matrix, present, variables)
     rule = rule_for(view, kind)
     if report:
         for suspicion in disguises(view, rule.kind):

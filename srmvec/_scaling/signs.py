@@ -28,24 +28,18 @@ _SHARED = 0.6  # of the z-scores' shared variance, which the columns' own units 
 _MANY_DIMENSIONS = 10  # effective ones, in which no column leads and the radius is mostly noise
 
 
-def has_categories(view: RawView) -> bool:
-    """Say whether a categorical variable has more than one level."""
-    return _count_levels(view) > 0
-
-
 def is_table_of_categories(view: RawView) -> bool:
     """Say whether a table has too many categories or booleans for the numbers to decide alone."""
     numbers = np.count_nonzero(view.variables < 0)
     if numbers >= WIDE:
         return False
-    if _count_levels(view) > STRAY * numbers:
+    levels = np.bincount(view.variables[view.variables >= 0])
+    if levels[levels > 1].sum() > STRAY * numbers:
         return True
-    if view.is_sparse:
-        return False
     values = view.measured.values
     # A column that is seldom 1 is as likely a small count.
     is_boolean = ((values == 0) | (values == 1)).all(axis=0) & (values.mean(axis=0) > RARE)
-    return bool(is_boolean.any() and not is_boolean.all() and not is_profile_of_counts(view))
+    return bool(is_boolean.any() and not is_boolean.all() and not _is_dense_counts(view.measured))
 
 
 def is_sparse_counts(view: RawView) -> bool:
@@ -53,30 +47,16 @@ def is_sparse_counts(view: RawView) -> bool:
     return view.is_sparse and view.matrix.shape[1] >= PANEL and is_never_negative(view.matrix.data)
 
 
-def is_sparse_with_depth(view: RawView) -> bool:
-    """Try "depth" on a sample, and say whether it finds a logarithm or a direction to take out."""
+def is_counts_with_depth(view: RawView) -> bool:
+    """Say whether a view holds counts whose totals should not count.
+
+    In sparse ones, such as words, "depth" is tried on a sample. It must find a logarithm or a
+    direction to take out.
+    """
     if not is_sparse_counts(view):
-        return False
+        return _is_dense_counts(view.measured)
     tried = fit_sparse_counts("depth", view.sparse_sample, view.sparse_sample)
     return bool(tried.nuisance.size or tried.log_base)
-
-
-def is_sparse_numbers(view: RawView) -> bool:
-    """Say whether a view is mostly zeros, and has no categories."""
-    return view.is_sparse and not has_categories(view)
-
-
-def is_profile_of_counts(view: RawView) -> bool:
-    """Say whether a view holds normalised counts, or too many counts or zeros for log-ratios."""
-    sample = view.measured
-    if sample.d < PANEL or not sample.is_amounts:
-        return False
-    zeros = np.mean(sample.values == 0)
-    if not _is_whole(sample):
-        return zeros > 0 and log_base_of_counts(sp.csr_array(_some_rows(sample))) is not None
-    # A zero has no logarithm, so log-ratios would part the shallow objects from the deep.
-    is_profile = sample.d >= WIDE or (sample.d >= FEWEST_WITH_DEPTH and zeros > STRAY)
-    return is_profile and (_is_skewed(sample) or _rises_together(sample))
 
 
 def is_relative_amounts(view: RawView) -> bool:
@@ -138,12 +118,6 @@ def has_skewed_columns(view: RawView) -> bool:
     return bool(np.mean(log_offsets(sample) > 0) >= _SKEWED_COLUMNS)
 
 
-def has_few_telling_columns(view: RawView) -> bool:
-    """Say whether all but a few columns pass for noise, and were not ranked or made unit rows."""
-    sample = view.measured
-    return _can_compare(sample) and not _is_embedding(view) and bool(noise_columns(sample).any())
-
-
 def has_one_unit(view: RawView) -> bool:
     """Say whether the columns' own deviations mean something, so that z-scores would lose it.
 
@@ -154,6 +128,8 @@ def has_one_unit(view: RawView) -> bool:
         return False
     if _is_embedding(view) or _has_round_groups(sample):
         return True
+    if noise_columns(sample).any():
+        return False
     variances = sample.variances
     # Were the units unlike, a few columns would hold all the variance, whatever they said.
     if variances.sum() ** 2 / (variances @ variances) < max(_MANY_DIMENSIONS, RARE * sample.d):
@@ -164,9 +140,9 @@ def has_one_unit(view: RawView) -> bool:
 
 def has_one_unit_and_many_directions(view: RawView) -> bool:
     """Say whether a view in one unit has so many effective dimensions that its radius is noise."""
-    if not has_one_unit(view):
-        return False
     sample = view.measured
+    if sample.d < 2 * _MANY_DIMENSIONS or not has_one_unit(view):
+        return False
     x = (sample.values - sample.means) / sample.deviations.max()
     lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
     longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
@@ -176,14 +152,22 @@ def has_one_unit_and_many_directions(view: RawView) -> bool:
     return bool(products.trace() ** 2 / (products**2).sum() >= _MANY_DIMENSIONS)
 
 
-def has_valley_in_a_column(view: RawView) -> bool:
-    """Say whether a valley in one of several columns parts the objects."""
-    return _can_compare(view.measured) and bool(view.measured.groups.any())
+def has_telling_columns(view: RawView) -> bool:
+    """Say whether a valley in some column parts the objects, or all but a few pass for noise."""
+    sample = view.measured
+    return _can_compare(sample) and bool(sample.groups.any() or noise_columns(sample).any())
 
 
-def _count_levels(view: RawView) -> int:
-    levels = np.bincount(view.variables[view.variables >= 0])
-    return int(levels[levels > 1].sum())
+def _is_dense_counts(sample: Sample) -> bool:
+    """Say whether these are normalised counts, or too many counts or zeros for log-ratios."""
+    if sample.d < PANEL or not sample.is_amounts:
+        return False
+    zeros = np.mean(sample.values == 0)
+    if not _is_whole(sample):
+        return zeros > 0 and log_base_of_counts(sp.csr_array(_some_rows(sample))) is not None
+    # A zero has no logarithm, so log-ratios would part the shallow objects from the deep.
+    is_profile = sample.d >= WIDE or (sample.d >= FEWEST_WITH_DEPTH and zeros > STRAY)
+    return is_profile and (_is_skewed(sample) or _rises_together(sample))
 
 
 def _can_compare(sample: Sample) -> bool:

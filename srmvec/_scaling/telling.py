@@ -11,7 +11,6 @@ _MOST_TIED = 0.25  # the share of the columns that is still a few
 _FALSE_TIES = 1e-4  # the chance that a view of noise has two columns that count as tied
 _NOISE_EDGE = 1.2  # times Marchenko and Pastur's edge, to allow for a finite sample
 _MOST_STRETCH = 300  # of a column; with more, single precision would blur each group
-_FEW_VALUES = 4  # in a column of numbers, such as a year, which then parts objects as levels do
 _FALSE_CATEGORY = 0.05  # the chance that a category passes for tied by luck
 _UNTIED = 0.02  # the weight of a categorical variable that goes with no other column
 
@@ -59,16 +58,14 @@ def passes_for_noise(scores: np.ndarray) -> bool:
     return bool(top < _NOISE_EDGE * (1 + np.sqrt(d / n)) ** 2)
 
 
-def category_radii(
-    sample: Sample, variables: np.ndarray, deviations: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the columns that are levels, and weigh each variable as one column times its tie.
+def category_radii(sample: Sample, variables: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Return the levels' radii, by which each categorical variable is one column times its tie.
 
     Its tie is its greatest correlation with another variable. At full weight, its levels would be
     split apart whether or not they meant anything.
     """
-    is_level = (variables >= 0) | (sample.steps < _FEW_VALUES)
-    numbered = np.where(variables >= 0, variables, -1 - np.arange(sample.d))
+    is_level = variables >= 0
+    numbered = np.where(is_level, variables, -1 - np.arange(sample.d))
     owner = np.unique(numbered, return_inverse=True)[1]
     cosines = np.abs(sample.scores[is_level] @ sample.scores.T) * (owner[is_level, None] != owner)
     tie = np.zeros(owner.max() + 1)
@@ -77,7 +74,7 @@ def category_radii(
     has_other_evidence = is_tied.any() or not is_level.all()
     trust = np.where(is_tied, tie, _UNTIED if has_other_evidence else 1)
     whole = np.sqrt(np.bincount(owner, np.where(is_level, deviations, 1) ** 2) + 1e-300)
-    return is_level, np.where(is_level, deviations * (trust / whole)[owner], 1)
+    return (deviations * (trust / whole)[owner])[is_level]
 
 
 def _is_few(is_telling: np.ndarray) -> bool:
