@@ -153,7 +153,7 @@ def _discount_for_repeats(probe: _Probe, own: int, present: np.ndarray, near: np
     kinds = np.full(len(present), -1)
     kinds[present] = probe.kinds
     others = np.delete(near, own, axis=0)
-    return float(max(distinct, *(_told_apart(kinds, theirs) for theirs in others)))
+    return float(max(distinct, *(_told_apart(kinds, theirs) for theirs in others)) ** 2)
 
 
 def _told_apart(kinds: np.ndarray, near: np.ndarray) -> float:
@@ -168,7 +168,7 @@ def _told_apart(kinds: np.ndarray, near: np.ndarray) -> float:
     rates = sp.csr_array((1 / sizes[second], (first, second)), (len(sizes), len(sizes)))
     own = rates.diagonal()
     rival = (rates - sp.diags_array(own)).max(axis=1).toarray().ravel()
-    return float(np.average(np.maximum(own - rival, 0) / np.maximum(own, 1e-300), weights=sizes))
+    return float(max(own.sum() - rival.sum(), 0) / max(own.sum(), 1e-300))
 
 
 def _with_smooth_views_behind(
@@ -192,17 +192,16 @@ def _with_smooth_views_behind(
 def _clarity(view: Rows, near: np.ndarray, n_threads: int) -> float:
     """Rate a view by its own graph of neighbours.
 
-    Where it has clusters, walks stay long in them and neighbours are mutual. A view of few
-    dimensions has widely spread similarities, which would outvote the others at an equal weight.
+    Where it has clusters, walks stay long in them. A view of few dimensions has widely
+    spread similarities, which would outvote the others at an equal weight.
     """
     n, k = near.shape
     links = weighted_links(near, np.full((n, k), 1 / k), n)
     values = lowest_eigenpairs(links + links.T, min(_EIGENVALUES, n // 4) + 1, n_threads)[0]
     persistence = 1 - values[1:].sum() / max(len(values) - 1, 1)
-    mutual = links.multiply(links.T).nnz / links.nnz
     others = (np.arange(n)[:, None] + np.arange(1, k + 1)) % n  # the objects are in random order
     spread = similarities(view, view, others, n_threads).std()
-    return float(max(persistence, 0.1) ** 3 * max(mutual, 0.1) / max(spread, 0.01) ** 0.75)
+    return float(max(persistence, 0.1) ** 3 / max(spread, 0.01))
 
 
 def _shares(

@@ -8,7 +8,7 @@ from scipy import sparse as sp
 
 from .._linalg import unit_rows
 from .blocks import as_csr, sparse_blocks
-from .sample import SAMPLE, RawView, even_sample
+from .sample import OUTLYING, SAMPLE, RawView, even_sample
 from .scaler import STRAY, Scaler, without_logarithm
 
 FEWEST_WITH_DEPTH = 30  # columns; in fewer, the clusters could well differ along any one direction
@@ -101,8 +101,12 @@ def _filled_rows(
 
 def _unit(kind: str, counts: sp.csr_array) -> float:
     """Return the median entry, which makes the logarithm blind to units and is mostly 1."""
-    totals = np.repeat(counts.sum(axis=1), np.diff(counts.indptr)) if kind == "depth" else 1
-    return float(np.median(counts.data / totals)) if counts.nnz else 1.0
+    if not counts.nnz:
+        return 1.0
+    totals = counts.sum(axis=1) if kind == "depth" else np.ones(counts.shape[0])
+    shares = np.repeat(totals, np.diff(counts.indptr))
+    np.divide(counts.data, shares, out=shares)
+    return float(np.median(shares, overwrite_input=True))
 
 
 def _depths(counts: sp.csr_array) -> np.ndarray:
@@ -146,6 +150,7 @@ def _depth_direction(scaler: Scaler, drifts: np.ndarray, sample: sp.csr_array) -
     along = np.vstack([scaler.weighted_counts(part) @ spread_out for part in sparse_blocks(sample)])
     along -= along.mean(axis=0)
     depth = _depths(sample)
+    depth = depth.clip(*np.quantile(depth, (OUTLYING, 1 - OUTLYING)))
     depth -= depth.mean()
     direction = unit_rows((depth @ along)[None]).T
     moved = along @ direction[:, 0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._linalg import unit_rows
-from .sample import PROBES, RARE, RawView, Sample
+from .sample import RARE, RawView, Sample
 from .scaler import COUNTED, STRAY
 from .telling import passes_for_noise
 
@@ -24,10 +24,9 @@ def disguises(view: RawView, kind: str) -> Iterator[str]:
             f"holds amounts, but {negative} are negative and are read as {taken_for}. If a column "
             "is something else, give it as a view of its own"
         )
-    if not view.measured.d:
+    sample = view.probes.measured
+    if not sample.d:
         return
-    stride = -(-view.measured.d // PROBES)
-    sample = view.measured if stride == 1 else Sample(view.measured.values[:, ::stride])
     codes = _codes(sample)
     if 0 in codes and kind not in COUNTED:
         yield (
@@ -39,7 +38,7 @@ def disguises(view: RawView, kind: str) -> Iterator[str]:
             f"often has {listed}, far from all its other values, which may decide the clusters. "
             f"If that is a code for no answer, {_REMEDY.format('it')}"
         )
-    if sample.is_amounts and kind not in COUNTED and _has_shared_gaps(view.gaps[:, ::stride]):
+    if sample.is_amounts and kind not in COUNTED and _has_shared_gaps(view.probes.gaps):
         yield (
             "has groups of objects that lack the same columns, and NaN is read as not measured. If "
             "it means undetected, the gaps are evidence: fill them with a value below the lowest "

@@ -1,6 +1,7 @@
 """Find the groups that valleys in single columns part, and each column's spread within them."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
@@ -13,6 +14,7 @@ _RUN = 8  # neighbouring values, whose span measures the density where they lie
 _DIP = 5  # how many times thinner than on both sides they must lie, for a column to be tested
 _MOST_COLUMNS = 4  # that are tested. Groups that show in more columns survive z-scores anyway
 _MOST_GROUPS = 24  # that are sought in a sample
+_FAR_GAP = 0.7  # of a column's range. A long tail seldom leaves three values beyond such a gap
 _ATOM = 0.8  # the share of a mode that one value must hold for the mode to be just that value
 
 
@@ -25,6 +27,8 @@ def find_groups(values: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     groups = np.zeros(n, np.intp)
     if n <= _RUN * 2 or not d:
         return groups
+    for column, cut in islice(_far_groups(ranked), _MOST_COLUMNS):
+        groups = np.unique(groups * n + (values[:, column] > cut), return_inverse=True)[1]
     steps = _usual_steps(ranked)
     depths = _deepest_dips(ranked, steps)
     for column in np.argsort(-depths, kind="stable")[:_MOST_COLUMNS]:
@@ -42,6 +46,20 @@ def deviations_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     residuals -= (members.T @ residuals / members.sum(axis=0)[:, None])[groups]
     squares = np.einsum("ij,ij->j", residuals, residuals)
     return peaks * np.sqrt(squares / max(len(groups) - members.shape[1], 1))
+
+
+def _far_groups(ranked: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Yield each column whose range is mostly one gap, and the value below that gap.
+
+    A rare group has too few members in a sample to show a dip, yet it can make its column as wide
+    as it likes. It needs three distinct values, so that an outlier or a code is no group.
+    """
+    gaps = np.diff(ranked, axis=1)
+    for column in np.flatnonzero(gaps.max(axis=1) > _FAR_GAP * gaps.sum(axis=1)).tolist():
+        widest = gaps[column].argmax()
+        sides = gaps[column, :widest], gaps[column, widest + 1 :]
+        if min(map(np.count_nonzero, sides)) >= 2:
+            yield column, ranked[column, widest]
 
 
 def _usual_steps(ranked: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ class Sample:
     @cached_property
     def scores(self) -> np.ndarray:
         """The columns as centred unit rows, whose products are robust correlations."""
-        return unit_rows(self.clipped(RARE)[0].T.astype(np.float32))
+        return unit_rows(drawn_in(self.clipped(RARE)[0]).T.astype(np.float32))
 
     @cached_property
     def correlations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -144,9 +144,12 @@ class RawView:
     is_sparse: bool
 
     @cached_property
+    def _rows(self) -> np.ndarray:
+        return even_sample(self.matrix, self.present, SAMPLE)
+
+    @cached_property
     def _drawn(self) -> tuple[Sample, np.ndarray]:
-        rows = even_sample(self.matrix, self.present, SAMPLE)
-        values = np.vstack([block for _, block in row_blocks(self.matrix[rows])])
+        values = np.vstack([block for _, block in row_blocks(self.matrix[self._rows])])
         gaps = np.isnan(values)
         if gaps.any():
             middle = np.maximum((~gaps).sum(axis=0) - 1, 0) // 2
@@ -177,10 +180,29 @@ class RawView:
         return self.sample.among(self.is_measured)
 
     @cached_property
+    def _narrowed(self) -> "RawView":
+        columns = slice(None, None, math.ceil(self.matrix.shape[1] / PROBES))
+        matrix = self.matrix[:, columns][self._rows]
+        return RawView(matrix, self.present[self._rows], self.variables[columns], False)
+
+    @property
+    def probes(self) -> "RawView":
+        """The sample in at most `PROBES` columns, for the tests that need no more."""
+        return self if self.is_sparse or self.matrix.shape[1] <= PROBES else self._narrowed
+
+    @cached_property
     def sparse_sample(self) -> sp.csr_array:
         """More objects than `sample` has, as CSR, in the columns that they use."""
         some = sp.csr_array(self.matrix[even_sample(self.matrix, self.present, _SPARSE_SAMPLE)])
         return some[:, np.flatnonzero(np.bincount(some.indices))]
+
+
+def drawn_in(centred: np.ndarray) -> np.ndarray:
+    """Shorten the few longest rows, in place, so that no object makes all columns go together."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
+    centred *= np.divide(longest, lengths, np.ones(len(lengths)), where=lengths > longest)[:, None]
+    return centred
 
 
 def even_sample(matrix: Matrix, present: np.ndarray, size: int) -> np.ndarray:

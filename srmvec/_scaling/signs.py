@@ -8,7 +8,7 @@ from .blocks import row_blocks
 from .columns import SKEWED, like_units, log_offsets, noise_below_zero
 from .counts import FEWEST_WITH_DEPTH, fit_sparse_counts, log_base_of_counts
 from .modes import PANEL, deviations_within
-from .sample import OUTLYING, PROBES, RARE, WIDE, RawView, Sample
+from .sample import OUTLYING, RARE, WIDE, RawView, Sample, drawn_in
 from .scaler import STRAY, is_never_negative, level_of
 from .telling import noise_columns
 
@@ -17,6 +17,7 @@ _SHORT_SCALE = 20  # distinct values. Ratings rise together too, but their level
 _ALIKE = 0.01  # the relative spread of rows' totals or lengths that were made equal
 _EVEN_SLOPES = 0.4  # the deviation of the columns' slopes on a level that multiplies them all
 _SKEWED_COLUMNS = 0.25  # the share of the columns that calls for logarithms
+_SKEWED_SHARES = 0.2  # the skewness from which shares, which are bounded, are better as log-ratios
 _SKEWED_ROWS = 3.0  # the skewness of a row whose amounts span orders of magnitude
 _UNCOMPRESSED = 50  # a value that the logarithm or arcsinh of an intensity does not reach
 _PROFILE = 8  # the mean row's squared interquartile range over a row's noise: a correlation of 0.9
@@ -54,7 +55,7 @@ def is_counts_with_depth(view: RawView) -> bool:
     direction to take out.
     """
     if not is_sparse_counts(view):
-        return _is_dense_counts(view.measured)
+        return _is_dense_counts(view.probes.measured)
     tried = fit_sparse_counts("depth", view.sparse_sample, view.sparse_sample)
     return bool(tried.nuisance.size or tried.log_base)
 
@@ -64,13 +65,13 @@ def is_relative_amounts(view: RawView) -> bool:
     sample = view.measured
     if sample.d <= 2 or not sample.is_amounts:
         return False
-    if _are_alike(sample.values.sum(axis=1)) and np.median(sample.skewness) > SKEWED / 4:
+    if _are_alike(sample.values.sum(axis=1)) and np.median(sample.skewness) > _SKEWED_SHARES:
         return True
     if sample.d < PANEL:
         return False
     if _is_whole(sample):
         return _is_skewed(sample) or _rises_together(sample)
-    return _is_skewed(sample) and _rises_together(sample)
+    return _is_skewed(sample) and (sample.n < _FEWEST_OBJECTS or _rises_together(sample))
 
 
 def has_uneven_level(view: RawView) -> bool:
@@ -78,12 +79,11 @@ def has_uneven_level(view: RawView) -> bool:
 
     If a valley parts those amounts, they are kinds of object, and are kept.
     """
-    sample = view.measured
+    sample = view.probes.measured
     if sample.d < WIDE or np.median(sample.steps) < min(_SHORT_SCALE, sample.n / 2):
         return False
-    columns = slice(None, None, -(-sample.d // PROBES))
-    factor = like_units(sample)[columns]
-    values = sample.values[:, columns] / sample.deviations.max()
+    factor = like_units(sample)
+    values = sample.values / sample.deviations.max()
     mean = np.median(values, axis=0)
     level = level_of(values, mean, factor) * factor
     explained = np.mean(level**2, axis=1)
@@ -143,11 +143,7 @@ def has_one_unit_and_many_directions(view: RawView) -> bool:
     sample = view.measured
     if sample.d < 2 * _MANY_DIMENSIONS or not has_one_unit(view):
         return False
-    x = (sample.values - sample.means) / sample.deviations.max()
-    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
-    longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
-    x *= (longest / np.maximum(lengths, longest + 1e-300))[:, None]
-    x = x.astype(np.float32)
+    x = drawn_in((sample.values - sample.means) / sample.deviations.max()).astype(np.float32)
     products = (x.T @ x if len(x) > x.shape[1] else x @ x.T).astype(float)
     return bool(products.trace() ** 2 / (products**2).sum() >= _MANY_DIMENSIONS)
 
@@ -185,10 +181,11 @@ def _is_whole(sample: Sample) -> bool:
 
 def _is_skewed(sample: Sample) -> bool:
     """Say whether most columns have a long tail. A profile may show it along its rows instead."""
-    if sample.n >= _FEWEST_OBJECTS and np.median(sample.skewness) > SKEWED:
+    are_few = sample.n < _FEWEST_OBJECTS
+    if not are_few and np.median(sample.skewness) > SKEWED:
         return True
-    rows = Sample(_some_rows(sample).T)
-    return sample.d >= WIDE and bool(np.median(rows.skewness) > _SKEWED_ROWS)
+    along_rows = np.median(Sample(_some_rows(sample).T).skewness)
+    return sample.d >= WIDE and bool(along_rows > (SKEWED if are_few else _SKEWED_ROWS))
 
 
 def _are_alike(sizes: np.ndarray) -> bool:
@@ -225,7 +222,7 @@ def _is_embedding(view: RawView) -> bool:
     values = sample.values / np.abs(sample.ranked[:, [0, -1]]).max()
     if _are_alike(np.sqrt(np.einsum("ij,ij->i", values, values))):
         return True
-    off_centre = np.mean((sample.values.mean(axis=0) / sample.deviations) ** 2) - 2 / sample.n
+    off_centre = np.mean((sample.means / sample.deviations) ** 2) - 2 / sample.n
     if off_centre > _SLIGHT or sample.correlations[0].mean() - 1 / sample.n > _SLIGHT:
         return False
     order = np.argsort(-sample.deviations, kind="stable")
