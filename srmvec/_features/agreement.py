@@ -136,7 +136,9 @@ def _relevance(probes: list[_Probe], agreement: np.ndarray, k: int, n_threads: i
     relevance /= max(relevance.max(), 1e-12)
     relevance = np.minimum(np.sqrt(relevance), 4 * relevance)
     for s, probe in enumerate(probes):
-        if relevance[s] < 1 / 2 and probe.has_valley:  # clusters count though no other view has them
+        if (
+            relevance[s] < 1 / 2 and probe.has_valley
+        ):  # clusters count though no other view has them
             relevance[s] = 1
     return np.where(relevance < _NOISE, 0, relevance)
 
@@ -145,7 +147,8 @@ def _discount_for_repeats(probe: _Probe, own: int, present: np.ndarray, near: np
     """Count a row once, as a donor's is one measurement however many cells it is copied to.
 
     Copies are each other's nearest neighbours, so at full weight each set of them is a cluster.
-    They keep that weight as far as another view tells each set from all the others.
+    They keep that weight as far as another view tells each set from all the others. The share is
+    squared, since a weight acts on pairs of objects.
     """
     distinct = (probe.kinds.max(initial=0) + 1) / max(len(probe.kinds), 1)
     if distinct >= 1:

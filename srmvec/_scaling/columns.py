@@ -66,7 +66,9 @@ def fit_arcsinh(kind: str, view: RawView) -> Scaler:
     noise = noise_below_zero(view.sample)
     # With nothing below zero, the smallest values stand for the noise.
     sizes = noise[noise > 0] if noise.any() else np.abs(view.sample.values)
-    usual = np.quantile(sizes[sizes > 0], 1 / 2 if noise.any() else _LOW_SHARE) if sizes.any() else 1
+    usual = (
+        np.quantile(sizes[sizes > 0], 1 / 2 if noise.any() else _LOW_SHARE) if sizes.any() else 1
+    )
     cofactors = np.maximum(noise, usual) * (view.variables < 0)
     return _own_spread(replace(_blank(kind, view), offsets=cofactors), view)
 

@@ -52,7 +52,9 @@ def fit_sparse_counts(kind: str, matrix: sp.csr_array, sample: sp.csr_array) -> 
         if has_depth:
             drifts += _drifts(scaler, counts, middle)
     scaler = replace(scaler, mean=total / (n_complete if only_complete else measured.clip(1)))
-    return replace(scaler, nuisance=_depth_direction(scaler, drifts, sample)) if has_depth else scaler
+    return (
+        replace(scaler, nuisance=_depth_direction(scaler, drifts, sample)) if has_depth else scaler
+    )
 
 
 def log_base_of_counts(values: sp.csr_array) -> float | None:

@@ -58,8 +58,12 @@ class Sample:
 
     @cached_property
     def is_amounts(self) -> bool:
-        """Whether the bulk of the values could be amounts, which are never negative."""
-        return is_never_negative(self.values) and bool(np.mean(self.ranked[:, 0] < 0) < 1 / 2)
+        """Whether the bulk of the values could be amounts, which are never negative.
+
+        Noise around zero reaches below it in most columns, each by its own amount. A code does not.
+        """
+        least = self.ranked[:, 0]
+        return is_never_negative(self.values) and 2 * len(np.unique(least[least < 0])) < self.d
 
     def ends(self, share: float) -> tuple[np.ndarray, np.ndarray]:
         """Return each column's range without a share of the objects, at least one, at each end."""
@@ -208,7 +212,7 @@ def drawn_in(centred: np.ndarray) -> np.ndarray:
 def even_sample(matrix: Matrix, present: np.ndarray, size: int) -> np.ndarray:
     """Return rows that lie evenly along a random direction, so that their order does not matter."""
     rows = np.flatnonzero(present)
-    direction = np.random.default_rng(0).random(matrix.shape[1])
+    direction = np.random.default_rng(0).random((matrix.shape[1],))
     if isinstance(matrix, np.ndarray):
         keys = np.concatenate([_projected(block, direction) for _, block in row_blocks(matrix)])
     else:

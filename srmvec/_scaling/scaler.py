@@ -225,7 +225,7 @@ def flattened(scaler: Scaler, rows: Rows) -> Rows:
 
 def is_never_negative(values: np.ndarray) -> bool:
     """Say whether at most a stray few of the values that are not zero are negative."""
-    return np.count_nonzero(values < 0) <= STRAY * np.count_nonzero(values > 0)
+    return bool(np.count_nonzero(values < 0) <= STRAY * np.count_nonzero(values > 0))
 
 
 def require_amounts(what: str, values: np.ndarray) -> None:

@@ -45,7 +45,8 @@ def is_table_of_categories(view: RawView) -> bool:
 
 def is_sparse_counts(view: RawView) -> bool:
     """Say whether a view is mostly zeros, not narrow, and not negative."""
-    return view.is_sparse and view.matrix.shape[1] >= PANEL and is_never_negative(view.matrix.data)
+    is_wide = view.matrix.shape[1] >= PANEL
+    return view.is_sparse and is_wide and is_never_negative(np.asarray(view.matrix.data))
 
 
 def is_counts_with_depth(view: RawView) -> bool:
@@ -176,7 +177,7 @@ def _some_rows(sample: Sample) -> np.ndarray:
 
 def _is_whole(sample: Sample) -> bool:
     values = _some_rows(sample)
-    return np.count_nonzero(values != values.round()) <= STRAY * np.count_nonzero(values)
+    return bool(np.count_nonzero(values != values.round()) <= STRAY * np.count_nonzero(values))
 
 
 def _is_skewed(sample: Sample) -> bool:
@@ -185,7 +186,10 @@ def _is_skewed(sample: Sample) -> bool:
     if not are_few and np.median(sample.skewness) > SKEWED:
         return True
     along_rows = np.median(Sample(_some_rows(sample).T).skewness)
-    return sample.d >= WIDE and bool(along_rows > (SKEWED if are_few else _SKEWED_ROWS))
+    # A tail along the rows says less, unless the columns cannot speak, or are too low to have one.
+    are_low = np.mean(sample.values == 0) > STRAY and sample.ranked[:, -1].max() > _SHORT_SCALE
+    least = SKEWED if are_few or are_low else _SKEWED_ROWS
+    return sample.d >= WIDE and bool(along_rows > least)
 
 
 def _are_alike(sizes: np.ndarray) -> bool:

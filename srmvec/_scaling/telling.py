@@ -35,7 +35,7 @@ def telling_radii(sample: Sample, deviations: np.ndarray) -> np.ndarray:
 def noise_columns(sample: Sample) -> np.ndarray:
     """Mark all but a few telling columns, if those others pass for independent noise."""
     nothing = np.zeros(sample.d, dtype=bool)
-    d = np.count_nonzero(sample.steps)
+    d = int(np.count_nonzero(sample.steps))
     if d <= PANEL:
         return nothing
     chance = 2 * np.log(d * min(d, PROBES) / _FALSE_TIES) / sample.n
