@@ -1,6 +1,7 @@
 """What each command does. It writes its files, and returns the text to print."""
 
 import os
+import re
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -12,18 +13,19 @@ from .._api import cluster, predict
 from .._describe import markers
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
-from .._result import Affinity, Clustering, fitted_state
+from .._result import Affinity, Clustering, facts_of
 from .._runtime import require
 from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
 from ..io._saved.archive import load, result_writer
 from .annotations import read_known, read_metadata
-from .assignments import write_assignments, write_markers
+from .assignments import separator_for, write_assignments, write_markers
 from .demo import against_truth, digit_views
 from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
 
 Writers = dict[Path, Callable[[BinaryIO], object]]
+_OWN_FILE = re.compile(rb'\A\xef\xbb\xbf"cluster","view",|Made by srmvec ')
 
 
 def _demo(args: Namespace) -> str:
@@ -64,7 +66,7 @@ def _cluster(args: Namespace) -> str:
         # Arrays do not carry their file's IDs.
         source = views = replace(check_views(data.views), ids=data.ids)
         n = len(views.present)
-    reading = given(args, "decimal", "encoding", "max_bytes")
+    reading = given(args, "decimal", "encoding", "max_bytes", "missing")
     known = args.known and read_known(args.known, source.ids, n, **reading)
     metadata = read_metadata(args.metadata, source.ids, n, **reading) if args.metadata else {}
     if data and data.labels is not None:
@@ -78,17 +80,20 @@ def _cluster(args: Namespace) -> str:
         marked: lambda file: write_markers(markers(result, views), file),
         page: partial(_write_report, result, views, metadata or None, args.threads),
     }
-    return f"{result.summary()}\n{_roles(data)}{_deliver(writers, skipped, inputs)}"
+    is_unchanged = result is source and _is_among(kept, args.files)
+    spared = paths if is_unchanged else inputs
+    return f"{result.summary()}\n{_roles(data)}{_deliver(writers, skipped, spared)}"
 
 
 def _predict(args: Namespace) -> str:
     _prepare([args.output], [args.result, *args.files], "pandas")
+    separator = separator_for(args.output)
     result = load(args.result, **given(args, "max_bytes"))
     data = read_files(args.files, _fitted_columns(result), **given(args, *READING))
     views = _as_fitted(data.views, args.views, result.affinity)
     partition = predict(result, views, n_threads=args.threads)
     partition = replace(partition, masses=(masses := partition.sparse_masses), ids=data.ids)
-    _write({args.output: partial(write_assignments, partition)})
+    _write({args.output: partial(write_assignments, partition, separator=separator)})
     return f"Placed {masses.shape[0]} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
@@ -112,8 +117,8 @@ def _roles(data: Dataset | None) -> str:
 
 def _fitted_columns(result: Clustering) -> set[str]:
     """Return the names of the fitted features, whose role a few new rows might not show."""
-    views = fitted_state(result)[0].features.views
-    names = {name for view in views if view.columns is not None for name in view.columns.tolist()}
+    named = [columns for columns in facts_of(result).columns if columns is not None]
+    names = {name for columns in named for name in columns.tolist()}
     return names | {name.partition("=")[0] for name in names}
 
 
@@ -147,7 +152,7 @@ def _prepare(outputs: Iterable[Path], inputs: list[Path], *modules: str) -> None
 
 
 def _is_among(path: Path, inputs: Iterable[Path]) -> bool:
-    return path.exists() and any(path.samefile(source) for source in inputs)
+    return path.exists() and any(source.exists() and path.samefile(source) for source in inputs)
 
 
 def _without_libraries(page: Path) -> dict[Path, str]:
@@ -160,15 +165,22 @@ def _without_libraries(page: Path) -> dict[Path, str]:
     return {}
 
 
-def _deliver(writers: Writers, skipped: dict[Path, str], inputs: Iterable[Path] = ()) -> str:
-    """Write the files that are not skipped, and say what became of each."""
+def _deliver(writers: Writers, skipped: dict[Path, str], spared: Iterable[Path] = ()) -> str:
+    """Write the files that are not skipped, and remove older ones that are, unless `spared`."""
     written = {path: write for path, write in writers.items() if path not in skipped}
     _write(written)
     lines = []
     for path, why in skipped.items():
-        is_stale = path.exists() and not _is_among(path, inputs)
-        lines.append(f"Skipped {path}{', which is from an earlier run' * is_stale}: {why}")
+        is_stale = _is_ours(path) and not _is_among(path, spared)
+        if is_stale:
+            path.unlink()
+        lines.append(f"Skipped {path}{', and removed that of an earlier run' * is_stale}: {why}")
     return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a file is the markers or the report of some run, and not the user's own."""
+    return path.is_file() and _OWN_FILE.search(path.read_bytes()) is not None
 
 
 def _write(writers: Writers) -> None:

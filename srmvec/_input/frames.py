@@ -1,7 +1,7 @@
 """Turn the columns of a pandas, Polars or Arrow table into one matrix of numbers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy import sparse
 from .._runtime import require_memory, warn
 
 _MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
+_FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ by chance
+_MOST_ID_COLUMNS = 4  # a table with more columns of varied whole numbers holds counts
 _NUMBERS_HELD_AS_OBJECTS = {
     "boolean",
     "decimal",
@@ -44,6 +46,9 @@ def encode_pandas(frame: Any, view: str, fitting: bool) -> Encoded:
     import pandas as pd
 
     dtypes = set(frame.dtypes)
+    if fitting:
+        is_integer = [isinstance(each, np.dtype) and each.kind in "iu" for each in frame.dtypes]
+        _warn_of_integer_ids(frame if all(is_integer) else frame.loc[:, is_integer], view)
     if dtypes and all(isinstance(each, pd.SparseDtype) and each.kind in "biuf" for each in dtypes):
         fills = {None if pd.isna(dtype.fill_value) else dtype.fill_value for dtype in dtypes}
         stored = _stored_entries(frame)
@@ -60,7 +65,20 @@ def encode_columnar(table: Any, view: str, fitting: bool) -> Encoded:
     import narwhals as nw
 
     frame = nw.from_native(table, eager_only=True)
+    if fitting:
+        integers = [name for name, dtype in frame.schema.items() if dtype.is_integer()]
+        _warn_of_integer_ids(frame.select(integers), view)
     return _encode(_narwhals_columns(frame), len(frame), view, fitting)
+
+
+def _warn_of_integer_ids(integers: Any, view: str) -> None:
+    if not integers.shape[1]:
+        return
+    for name in id_like_columns(integers.to_numpy(), list(integers.columns)):
+        warn(
+            f"column {name!r} of view {view!r} looks like IDs, but is used as a feature: drop it "
+            "or make it the index, or convert it to floats if it is a measurement"
+        )
 
 
 def _stored_entries(frame: Any) -> sparse.csc_array:
@@ -181,3 +199,16 @@ def _is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def id_like_columns(values: np.ndarray, names: Sequence[Any]) -> list[Any]:
+    """Name the columns of whole numbers that all differ, unless many others are much like them."""
+    if len(values) < _FEWEST_TO_TELL_IDS:
+        return []
+    top = np.sort(values[:200], axis=0)
+    is_whole = (top == np.round(top)).all(axis=0)
+    n_values = 1 + (top[1:] != top[:-1]).sum(axis=0)
+    if (is_whole & (2 * n_values > len(top))).sum() > _MOST_ID_COLUMNS:
+        return []
+    candidates = np.flatnonzero(is_whole & (n_values == len(top)))
+    return [names[j] for j in candidates.tolist() if len(np.unique(values[:, j])) == len(values)]

@@ -19,7 +19,9 @@ from .annotated import read_annotated
 from .excel import read_workbook
 from .layout import orient, sort_variables
 from .matlab import load_matlab
-from .parquet import read_parquet
+from .missing import mark_missing, missing_codes
+from .parquet import parquet_parts, read_parquet
+from .records import long_fields
 from .roles import Contents, Request, naming
 from .streams import measured, plain_name
 from .tenx import read_matrix_market, read_tenx_hdf5
@@ -34,8 +36,18 @@ _READERS = {
     ".h5": read_tenx_hdf5,
     ".mtx": read_matrix_market,
 }
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".dat", ".gct")
 _ROLE_WORDS = {"ids": "IDs", "ignore": "ignored"}
+
+
+class _ByFile(dict[str, dict[str, str]]):
+    """Has an entry for each path as it was given, which the file's bare name finds too."""
+
+    def __missing__(self, name: str) -> dict[str, str]:
+        found = [path for path in self if Path(path).name == name]
+        if len(found) != 1:
+            raise KeyError(name)
+        return self[found[0]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +65,7 @@ class Dataset:
         The known classes, if the files have any. An object without one has None.
     roles : dict of str to dict of str to str
         For each file, what became of each column, variable or line that is not a plain feature.
+        Look a file up by its path, or by its name if no other file has that.
     """
 
     views: dict[str, Any]
@@ -79,6 +92,7 @@ def read_views(
     max_bytes: int = 4 * 2**30,
     column_groups: Mapping[str, str | Iterable[str]] | None = None,
     use_rep: str | Mapping[str, str] | None = None,
+    missing: str | float | Iterable[str | float] = (),
 ) -> Dataset:
     """Read views, with their IDs and labels, from tables, arrays or single-cell files.
 
@@ -88,9 +102,9 @@ def read_views(
     Parameters
     ----------
     paths : path or list of paths
-        Text (.csv, .tsv, .txt, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx, .h5ad,
-        .h5mu, or the .h5 files and folders of 10x Genomics. Files are joined on their IDs, or
-        else by position.
+        Text (.csv, .tsv, .txt, .gct, also compressed), .xlsx, .parquet, .mat, .npz, .npy, .mtx,
+        .h5ad, .h5mu, or the .h5 files and folders of 10x Genomics. Files are joined on their IDs,
+        or else by position.
     ids : str or False, optional
         The column or variable that holds the IDs, or False if none does. The columns of a file
         without a header are called "1", "2", ...
@@ -98,7 +112,8 @@ def read_views(
         The column, variable, sheet or file (without its suffix) that holds the labels. False says
         that none does, so that whatever looks like labels is read as features.
     ignore : str or list of str, optional
-        Columns, variables, sheets, modalities or files to leave out.
+        Columns, variables, sheets, modalities or files to leave out. With objects in columns,
+        it may name rows and columns alike.
     objects_in : {"rows", "columns"}, optional
         How the views lie. By default, rows in tables, and whichever fits all shapes in arrays.
     header : bool, optional
@@ -115,6 +130,9 @@ def read_views(
     use_rep : str, or dict of str to str, optional
         The layer or `obsm` entry, or "raw", to read from .h5ad and .h5mu files in place of X:
         one name for every modality that has it, or a name for each modality.
+    missing : str, number or list of them, optional
+        Further codes for a missing value, such as "n.d." or -999. A word is missing anywhere but
+        in IDs, and a number only among features.
 
     Returns
     -------
@@ -123,7 +141,12 @@ def read_views(
     """
     listed = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     layout = {"objects_in": objects_in, "header": header, "decimal": decimal, "encoding": encoding}
-    choices = {"ignore": ignore, "column_groups": column_groups, "use_rep": use_rep}
+    choices = {
+        "ignore": ignore,
+        "column_groups": column_groups,
+        "use_rep": use_rep,
+        "missing": missing,
+    }
     return read_files(listed, ids=ids, labels=labels, max_bytes=max_bytes, **layout, **choices)
 
 
@@ -135,9 +158,11 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     budget = Budget(options.pop("max_bytes"))
     request = _as_request(features, **options)
     files = [table for path in paths for table in _read(path, request, budget)]
+    for file in files if request.missing_words or request.missing_numbers else ():
+        mark_missing(file, request)
     request.check_found()
     drop_blank_rows(files)
-    roles: dict[str, dict[str, str]] = {}
+    roles = _ByFile()
     for file in (file for file in files if file.roles):
         words = {name: _ROLE_WORDS.get(role, role) for name, role in file.roles.items()}
         roles.setdefault(file.where, {}).update(words)
@@ -158,11 +183,13 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
     is_text = kind in _TEXT_SUFFIXES or (not kind and plain.name != path.name)
     if plain.stem in request.ignore and suffix not in (".mat", ".npz"):
         request.found.add(plain.stem)  # in those two, it names a variable
+    elif path.is_dir() and not any(path.glob("*.mtx*")) and parquet_parts(path):
+        yield from read_parquet(path, request, budget)
     elif path.is_dir() or kind == ".mtx":
         yield from read_matrix_market(path, request, budget)
     elif is_text:
         source = measured(path, budget)
-        with naming(table):
+        with naming(table), long_fields():
             read_text(lambda: io.TextIOWrapper(source(), request.encoding), table, request)
         yield table
     elif suffix in _LOADERS:
@@ -176,7 +203,7 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
 
 
 def _as_request(
-    features: Iterable[str], ignore: Any, column_groups: Any, **options: Any
+    features: Iterable[str], ignore: Any, column_groups: Any, missing: Any, **options: Any
 ) -> Request:
     _check_options(**options)
     if not isinstance(column_groups, Mapping | None):
@@ -185,6 +212,8 @@ def _as_request(
     if empty := [view for view, group in groups.items() if not group]:
         raise ValueError(Message("{!r} in {} has no columns", empty[0], Option("column_groups")))
     known = frozenset(features).union(*groups.values())
+    words, numbers = missing_codes(missing, options["decimal"])
+    options |= {"missing_words": words, "missing_numbers": numbers}
     return Request(ignore=_as_names(ignore), column_groups=groups, features=known, **options)
 
 

@@ -1,25 +1,17 @@
-"""Measure a part of an HDF5 file before it is read."""
+"""Measure an HDF5 file before it is read."""
 
-from pathlib import Path
 from typing import Any
 
 from ..._runtime import require
-from .._limits import Budget
 
 
-def measured_node(group: Any, key: str, path: Path, budget: Budget) -> Any:
-    """Return `group[key]`, having charged its size to `budget` and refused links out of it."""
+def array_sizes(node: Any) -> dict[str, int]:
+    """Return the bytes of each array in a group, by its path. Refuse links out of the file."""
     h5py = require("h5py", "io")
-    if key not in group:
-        raise ValueError(f"it has no {key}")
-    if not isinstance(group.get(key, getlink=True), h5py.HardLink):
+    if not isinstance(node, h5py.Group):
+        if node.external or node.is_virtual:
+            raise ValueError("it refers to other files")
+        return {node.name: (node.size or 0) * node.dtype.itemsize}
+    if not all(isinstance(node.get(key, getlink=True), h5py.HardLink) for key in node):
         raise ValueError("it holds links")
-    node = group[key]
-    if isinstance(node, h5py.Group):
-        for inner in node:
-            measured_node(node, inner, path, budget)
-    elif node.external or node.is_virtual:
-        raise ValueError("it refers to other files")
-    else:
-        budget.spend((node.size or 0) * node.dtype.itemsize, path)
-    return node
+    return {path: size for key in node for path, size in array_sizes(node[key]).items()}
