@@ -14,8 +14,8 @@ from .graph import (
     reconstruct_others,
     require_room_for_graph,
 )
-from .index import ExactIndex
 from .landmarks import LEAST_POOL, POOL, Cover, cover
+from .neighbors import neighbors_of
 from .precomputed import check_square
 
 __all__ = [
@@ -23,7 +23,6 @@ __all__ = [
     "LEAST_POOL",
     "POOL",
     "Cover",
-    "ExactIndex",
     "Graph",
     "Learned",
     "batches",
@@ -32,6 +31,7 @@ __all__ = [
     "given_graph",
     "learn_graph",
     "learn_grid",
+    "neighbors_of",
     "reconstruct_others",
     "require_room_for_graph",
 ]

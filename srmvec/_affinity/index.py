@@ -47,17 +47,17 @@ class CellIndex(NamedTuple):
         means = Rows.of(mean_directions(signed, cells))
         return cls(members, _starts(cells, len(means)), signed[members], means)
 
-    def query(self, queries: Rows, k: int) -> np.ndarray:
+    def query(self, queries: Rows, k: int, visits: int = _VISITS) -> np.ndarray:
         """Return each query's k most similar pool rows, of those in its most similar cells."""
         rows = Rows.of(queries.dense)
         shape = len(rows), min(k, len(self.rows))
-        visited = most_similar(rows, self.means, _VISITS, 1)[0]
+        visited = most_similar(rows, self.means, visits, 1)[0]
         # NumPy sorts short integers in linear time.
-        visits = visited.ravel().astype(np.min_scalar_type(len(self.means)))
-        visitors = np.argsort(visits, kind="stable") // visited.shape[1]
+        cells = visited.ravel().astype(np.min_scalar_type(len(self.means)))
+        visitors = np.argsort(cells, kind="stable") // visited.shape[1]
         near = np.zeros(shape, np.intp)
         best = np.full(shape, -np.inf, np.float32)
-        starts = _starts(visits, len(self.means))
+        starts = _starts(cells, len(self.means))
         top_k_in_cells(rows.dense, starts, visitors, self.rows, self.starts, near, best)
         if (is_short := np.isinf(best[:, -1])).any():
             near[is_short] = most_similar(rows[is_short], Rows.of(self.rows), k, 1)[0]

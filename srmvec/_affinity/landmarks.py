@@ -18,7 +18,8 @@ from .._linalg import (
 )
 from .._runtime import in_threads
 from .batching import batches
-from .index import CellIndex, ExactIndex
+from .index import CellIndex
+from .neighbors import neighbors_of
 
 POOL = 10  # objects that each landmark is chosen from, at the most
 LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would show
@@ -45,8 +46,8 @@ def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) ->
     is_other = np.ones(n, dtype=bool)
     is_other[np.argsort(_turns(pool, cells, m // _FAIR), kind="stable")[:m]] = False
     objects = np.argsort(is_other, kind="stable")
-    means = Rows.of(_local_means(pool, cells, objects[:m], n_threads))
-    near = ExactIndex.build(means).among_pool(n_neighbors, n_threads)
+    means = _local_means(pool, cells, objects[:m], n_threads)
+    near = neighbors_of(Rows.of(means), means, n_neighbors, n_threads)
     return Cover(features.among(objects, m, n_threads), order.permuted(objects), near)
 
 
@@ -63,8 +64,7 @@ def _coordinates(features: Features, count: int, n_threads: int) -> np.ndarray:
 
 def _cells(pool: np.ndarray, m: int, n_threads: int) -> np.ndarray:
     """Divide the pool by k-means, from the small communities of its first m objects."""
-    sample = Rows.of(pool[:m])
-    near = ExactIndex.build(sample).among_pool(_NEIGHBORS, n_threads)
+    near = neighbors_of(Rows.of(pool[:m]), pool[:m], _NEIGHBORS, n_threads)
     links = weighted_links(near, np.ones(near.shape, np.float32), m)
     cells = leaves_of(links + links.T)
     for size in math.isqrt(m * len(pool)), len(pool):  # a part will do to steady the means

@@ -11,13 +11,14 @@ from .._kernels.elastic_net import descend
 from .._linalg import (
     Rows,
     add_local_grams,
+    densest,
     side_by_side,
     similarities,
     weighted_links,
 )
 from .._runtime import progress_bar, require_memory, short_slices
 from .._settings import Settings
-from .index import ExactIndex
+from .neighbors import is_worth_a_shortlist, neighbors_of
 
 _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200
@@ -60,7 +61,10 @@ def candidates(
     features: Features, settings: Settings, n_threads: int, progress: bool | None
 ) -> np.ndarray:
     """Return the landmarks that each landmark may draw on."""
-    return ExactIndex.build(features.joint).among_pool(settings.n_neighbors, n_threads, progress)
+    k = settings.n_neighbors
+    is_exact = settings.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
+    coordinates = None if is_exact else features.components.coordinates
+    return neighbors_of(densest(features.joint), coordinates, k, n_threads, progress)
 
 
 def reconstruct_landmarks(
@@ -121,7 +125,9 @@ def _errors(
     if np.array_equal(mix, features.weights) and all(metric is None for metric in metrics):
         # One long product is faster than a short one for each view.
         queries = queries and [side_by_side(queries, mix)]
-        pools, metrics, mix = [features.joint], [None], np.ones(1)
+        pools = [features.joint if queries else densest(features.joint)]
+        metrics = [None]
+        mix = np.ones(1)
     else:
         pools = features.rows(slice(features.n_landmarks))
     for rows, pool, metric, weight in zip(queries or pools, pools, metrics, mix, strict=True):

@@ -12,6 +12,7 @@ from .chart import Chart
 _MOST_LEVELS = 4
 _LEVEL_MARGIN = 0.35  # below the best score
 _REPRODUCED = 0.85  # the agreement of the partitioners that makes a level, whatever its score
+_CLEAR_LEAD = 0.08  # over the counts on either side, which such a level needs too
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 
@@ -43,9 +44,9 @@ def counts_of(chart: Chart, labels: np.ndarray, draws: Sequence[Draw], finest: f
     best.pop(1, None)
     scores = {count: best[count].score for count in sorted(best, key=lambda k: -best[k].score)}
     answers = {len(chart.peaks): labels}
-    for count in _local_maxima(scores):
-        is_good = scores[count] > max(scores.values()) - _LEVEL_MARGIN
-        is_reproduced = best[count].agreement > _REPRODUCED
+    for count, lead in _leads(scores).items():
+        is_good = lead >= 0 and scores[count] > max(scores.values()) - _LEVEL_MARGIN
+        is_reproduced = lead > _CLEAR_LEAD and best[count].agreement > _REPRODUCED
         is_new = all(agreement(best[count].labels, x) < _SAME_ANSWER for x in answers.values())
         if count <= finest and is_new and (is_good or is_reproduced):
             answers.setdefault(count, best[count].labels)
@@ -61,12 +62,12 @@ def distinct_counts(counts: Iterable[int]) -> list[int]:
     return kept
 
 
-def _local_maxima(scores: dict[int, float]) -> list[int]:
-    """List, in the order given, the counts that score above the next lower and higher."""
+def _leads(scores: dict[int, float]) -> dict[int, float]:
+    """Say, in the order given, how far each count scores above the next lower and higher."""
     rising = sorted(scores)
     padded = np.pad([scores[count] for count in rising], 1, constant_values=-np.inf)
-    is_maximum = (padded[1:-1] >= padded[:-2]) & (padded[1:-1] >= padded[2:])
-    return [count for count in scores if is_maximum[rising.index(count)]]
+    leads = padded[1:-1] - np.maximum(padded[:-2], padded[2:])
+    return {count: leads[rising.index(count)] for count in scores}
 
 
 def _has_gap(chart: Chart) -> bool:

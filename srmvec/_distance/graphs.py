@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import ExactIndex, Learned
+from .._affinity import Learned, neighbors_of
 from .._features import leading_components
 from .._linalg import Rows, random_start, unit_rows, weighted_links
 
@@ -54,7 +54,7 @@ def second_graph(coordinates: np.ndarray, n_neighbors: int, n_threads: int) -> s
     """Link neighbours in the leading components, which pool evidence that is spread thinly."""
     n = len(coordinates)
     k = min(n_neighbors, max(n // _LEAST_OBJECTS_PER_NEIGHBOR, 1))
-    index = ExactIndex.build(Rows.of(unit_rows(coordinates[:, :_SECOND_COMPONENTS])))
-    near = index.among_pool(k, n_threads)
+    z = unit_rows(coordinates[:, :_SECOND_COMPONENTS])
+    near = neighbors_of(Rows.of(z), z, k, n_threads)
     links = weighted_links(near, np.ones(near.shape), n)
     return compact(links + links.T)

@@ -10,11 +10,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import entr
 
-from .._linalg import agreement, inside_weights, modularity
+from .._linalg import agreement, modularities
 from .sources import Sources
-from .trees import TIE
 
-_CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
+CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
+_CHANCE_WARD_GAP = 0.5  # likewise, of the log cost in Ward's tree
 
 
 class Rivals:
@@ -37,7 +37,7 @@ class Rivals:
     def modularities(self) -> np.ndarray:
         """Each partition's modularity in W, and in the second graph, as two rows."""
         graphs = self.sources.edges, self.sources.second
-        return np.array([[modularity(graph, own) for own in self.partitions] for graph in graphs])
+        return np.array([modularities(graph, self.partitions) for graph in graphs])
 
 
 def agreement_with_others(rivals: Rivals) -> np.ndarray:
@@ -58,19 +58,19 @@ def lag_in_both_graphs(rivals: Rivals) -> np.ndarray:
 
 def density_gap(rivals: Rivals) -> float:
     """At a true count, the next cut of the tree goes through far denser links than the last."""
-    gap = density_gaps(rivals.sources)[rivals.count : rivals.count + 1].sum()
-    return float(np.clip(gap - _CHANCE_GAP, 0, 2))
+    gap = rivals.sources.density_gaps[rivals.count : rivals.count + 1].sum()
+    return float(np.clip(gap - CHANCE_GAP, 0, 2))
 
 
 def ward_gap(rivals: Rivals) -> float:
     """W cannot say how its components nest. The last merge by Ward's method dwarfs the next."""
     costs = rivals.sources.ward_tree.tree.costs[::-1][rivals.count - 2 : rivals.count]
     gap = -np.diff(np.log(np.maximum(costs, 1e-12))).sum()
-    return float(np.clip(gap - _CHANCE_GAP, 0, 1))
+    return float(np.clip(gap - _CHANCE_WARD_GAP, 0, 1))
 
 
 def eigengap(rivals: Rivals) -> float:
-    """A graph with so many loosely joined parts has so many small eigenvalues."""
+    """Small eigenvalues count the loosely joined parts of a graph, and the next is far larger."""
     values = rivals.sources.spectrum.values
     return float(np.diff(values[rivals.count - 1 : rivals.count + 1]).sum())
 
@@ -87,7 +87,7 @@ TERMS: list[tuple[Callable[[Rivals], np.ndarray | float], float]] = [
     (modularity_in_w, 0.75),
     (lag_in_both_graphs, 0.6),
     (density_gap, 0.3),
-    (ward_gap, 0.1),
+    (ward_gap, 0.2),
     (eigengap, 1.2),
     (evenness, 0.4),
 ]
@@ -99,14 +99,3 @@ def scores_of(rivals: Rivals) -> np.ndarray:
     for term, weight in TERMS:
         scores += weight * term(rivals)
     return scores
-
-
-def density_gaps(sources: Sources) -> np.ndarray:
-    """Return, by count, the log of how much denser the tree's next cut is than its last."""
-    leaves, tree = sources.density_tree
-    volumes = np.bincount(leaves, sources.edges.sum(axis=1)) + 1e-12
-    inside = np.bincount(leaves, inside_weights(sources.edges, leaves))
-    through_a_leaf = np.median(inside / volumes**2) / 2
-    densities = np.append(-tree.costs[::-1], through_a_leaf) * volumes.sum()
-    # The faint links that join components must not make a gap among themselves.
-    return np.append([0, 0], np.diff(np.log(densities + 3 * TIE)))

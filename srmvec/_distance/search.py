@@ -7,13 +7,14 @@ import numpy as np
 
 from .._runtime import in_threads, progress_bar
 from .partitioners import MOST_SPECTRAL, PARTITIONERS, finer_than_leaves, rows_for
-from .scores import Rivals, density_gaps, scores_of
+from .scores import CHANCE_GAP, Rivals, scores_of
 from .sources import Sources
 
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
 _HOPELESS = 0.35  # below the best score, where the search stops
-_REFINED = 3  # best counts, beside which the next lower and higher are tried
-_ALWAYS_TRIED = 100  # a count. Beyond both this and twice the best, the scores must be rising
+_REFINED = 3  # best counts, beside which further counts are tried
+_ALWAYS_TRIED = 100  # a count
+_FURTHEST = 1.5  # times the best count. Beyond both, the scores must be rising
 
 
 class Draw(NamedTuple):
@@ -78,11 +79,26 @@ def _rounds(sources: Sources, tried: Search) -> Iterator[Iterable[int]]:
     yield [count for count in ladder if count <= MOST_SPECTRAL]
     while (higher := [count for count in ladder if count not in tried]) and _is_promising(tried):
         yield higher[:2]
-    gaps = density_gaps(sources)[2 : most + 1]
-    yield (2 + np.argsort(-gaps, kind="stable")[:2]).tolist()
-    best = sorted(tried, key=lambda count: -tried[count][0].score)[:_REFINED]
-    beside = [count + step for count in best for step in (-1, 1)]
-    yield [count for count in beside if 2 <= count <= min(most, _ALWAYS_TRIED)]
+    gaps = sources.density_gaps[2 : most + 1]
+    widest = np.argsort(-gaps, kind="stable")[:2]
+    yield (2 + widest[gaps[widest] > CHANCE_GAP]).tolist()
+    best, *others = _best_counts(tried)[:_REFINED]
+    yield _beside(tried, [best, *(count for count in others if count <= MOST_SPECTRAL)])
+    yield _beside(tried, _best_counts(tried)[:1])
+
+
+def _best_counts(tried: Search) -> list[int]:
+    return sorted(tried, key=lambda count: -tried[count][0].score)
+
+
+def _beside(tried: Search, counts: list[int]) -> list[int]:
+    """List the counts that lie halfway from each of `counts` to the next that were tried."""
+    halfway = []
+    for count in counts:
+        lower = max((other for other in tried if other < count), default=count)
+        higher = min((other for other in tried if other > count), default=count)
+        halfway += [count - (count - lower) // 2, count + (higher - count) // 2]
+    return halfway
 
 
 def _ladder(most: int) -> list[int]:
@@ -97,5 +113,5 @@ def _is_promising(tried: Search) -> bool:
     """Say whether higher counts than those tried might yet score well."""
     best = by_score(tried)[0]
     before, last = (tried[count][0].score for count in sorted(tried)[-2:])
-    is_far = max(tried) > max(_ALWAYS_TRIED, 2 * best.n_clusters)
+    is_far = max(tried) > max(_ALWAYS_TRIED, _FURTHEST * best.n_clusters)
     return last > best.score - _HOPELESS and (last > before or not is_far)

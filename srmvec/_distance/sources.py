@@ -10,7 +10,7 @@ from .._linalg import Components, leaves_of
 from .._runtime import in_threads
 from .diffusion import Spectrum
 from .graphs import bootstrapped, compact, second_graph, smoothed, walk
-from .trees import Hierarchy, graph_hierarchy, ward_hierarchy
+from .trees import Hierarchy, density_gaps, graph_hierarchy, ward_hierarchy
 
 
 class Sources(NamedTuple):
@@ -28,6 +28,8 @@ class Sources(NamedTuple):
     density_tree, cut_tree, second_tree, ward_tree
         Trees by the density of W's links, by normalised cuts of a resampled W and of the second
         graph, and by Ward's method on the coordinates.
+    density_gaps
+        By count, how much denser the links of the first tree's next cut are than those of its last.
     """
 
     edges: sp.csr_array
@@ -41,6 +43,7 @@ class Sources(NamedTuple):
     cut_tree: Hierarchy
     second_tree: Hierarchy
     ward_tree: Hierarchy
+    density_gaps: np.ndarray
 
     @property
     def most_clusters(self) -> int:
@@ -75,4 +78,5 @@ def gather_sources(
         cut_tree=cut_tree,
         second_tree=second_tree,
         ward_tree=ward_hierarchy(coordinates, density_tree.leaves),
+        density_gaps=density_gaps(edges, density_tree),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import Tree, agglomerate, cluster_sums, mean_directions, quotient
+from .._linalg import Tree, agglomerate, cluster_sums, inside_weights, mean_directions, quotient
 from .._runtime import require_memory
 
 TIE = 1e-3  # of the density of a random graph: enough for the coordinates to join components
@@ -45,6 +45,17 @@ def graph_hierarchy(
     sums = (weighted * (TIE / 2 / volumes.sum())) @ weighted.T
     sums[links.row, links.col] += links.data
     return Hierarchy(leaves, agglomerate(sums, volumes, by_density))
+
+
+def density_gaps(edges: sp.csr_array, hierarchy: Hierarchy) -> np.ndarray:
+    """Return, by count, the log of how much denser the tree's next cut is than its last."""
+    leaves, tree = hierarchy
+    volumes = np.bincount(leaves, edges.sum(axis=1)) + 1e-12
+    inside = np.bincount(leaves, inside_weights(edges, leaves))
+    through_a_leaf = np.median(inside / volumes**2) / 2
+    densities = np.append(-tree.costs[::-1], through_a_leaf) * volumes.sum()
+    # The faint links that join components must not make a gap among themselves.
+    return np.append([0, 0], np.diff(np.log(densities + 3 * TIE)))
 
 
 def ward_hierarchy(z: np.ndarray, leaves: np.ndarray) -> Hierarchy:

@@ -12,6 +12,7 @@ from .points import Points
 from .verdict import unparted_groups
 
 _GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
+_LEAST_GROUP = 0.02  # of the objects. The draws neither cut a smaller one nor hide another in it
 _LEAST_LEAF = 5  # objects; the mean of fewer is too noisy to say where a gap is
 
 
@@ -27,6 +28,8 @@ def plain_clusters(
     plain = labels.copy()
     for group in range(groups.max() + 1):
         members = np.flatnonzero(groups == group)
+        if len(members) < _LEAST_GROUP * len(labels):
+            continue
         parts = divided_at_valleys(points.x, members, leaves)
         is_new = len(parts) > 1 or np.ptp(labels[members]) > 0
         if is_new and all(is_gaussian(points, part, seed) for part in parts):

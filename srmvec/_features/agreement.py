@@ -195,16 +195,17 @@ def _with_smooth_views_behind(
 def _clarity(view: Rows, near: np.ndarray, n_threads: int) -> float:
     """Rate a view by its own graph of neighbours.
 
-    Where it has clusters, walks stay long in them. A view of few dimensions has widely
-    spread similarities, which would outvote the others at an equal weight.
+    Where it has clusters, walks stay long in them and neighbours are mutual. A view of few
+    dimensions has widely spread similarities, which would outvote the others at an equal weight.
     """
     n, k = near.shape
     links = weighted_links(near, np.full((n, k), 1 / k), n)
     values = lowest_eigenpairs(links + links.T, min(_EIGENVALUES, n // 4) + 1, n_threads)[0]
     persistence = 1 - values[1:].sum() / max(len(values) - 1, 1)
+    mutual = links.multiply(links.T).nnz / links.nnz
     others = (np.arange(n)[:, None] + np.arange(1, k + 1)) % n  # the objects are in random order
     spread = similarities(view, view, others, n_threads).std()
-    return float(max(persistence, 0.1) ** 3 / max(spread, 0.01))
+    return float(max(persistence, 0.1) ** 3 * max(mutual, 0.1) / max(spread, 0.01))
 
 
 def _shares(

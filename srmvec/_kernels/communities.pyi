@@ -12,6 +12,17 @@ def move_nodes(
     sizes: np.ndarray,
     pull: np.ndarray,
 ) -> int: ...
+
+LANES: int
+
+def inside_by_partition(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    inside: np.ndarray,
+    volumes: np.ndarray,
+) -> None: ...
 def weight_inside(
     starts: np.ndarray,
     columns: np.ndarray,

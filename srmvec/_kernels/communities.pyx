@@ -1,5 +1,8 @@
 """Move single nodes between the communities of a graph, as Louvain's method does."""
 
+cpdef enum:
+    LANES = 8  # partitions that are measured at once
+
 
 def move_nodes(
     const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
@@ -17,6 +20,8 @@ def move_nodes(
         for i in range(labels.shape[0]):
             own = labels[i]
             if keep_count and sizes[own] == 1:
+                continue
+            if is_interior(starts, columns, labels, i):
                 continue
             for entry in range(starts[i], starts[i + 1]):
                 if columns[entry] != i:
@@ -36,6 +41,43 @@ def move_nodes(
             labels[i] = best
             moved += best != own
     return moved
+
+
+cdef inline bint is_interior(
+    const Py_ssize_t[::1] starts, const int[::1] columns, Py_ssize_t[::1] labels, Py_ssize_t i
+) noexcept nogil:
+    """Say whether all of a node's links are to its own community, so that it cannot move."""
+    cdef Py_ssize_t entry, differing = 0
+    for entry in range(starts[i], starts[i + 1]):
+        differing |= labels[columns[entry]] ^ labels[i]
+    return differing == 0
+
+
+def inside_by_partition(
+    const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
+    const int[:, ::1] labels, double[::1] inside, double[:, ::1] volumes,
+):
+    """For each column of `labels`, add up the weight within communities, and their volumes."""
+    cdef Py_ssize_t i, entry, lane
+    cdef float[LANES] own
+    cdef float weight, volume, zero = 0
+    cdef const int* here
+    cdef const int* there
+    with nogil:
+        for i in range(labels.shape[0]):
+            here = &labels[i, 0]
+            volume = 0
+            for lane in range(LANES):
+                own[lane] = 0
+            for entry in range(starts[i], starts[i + 1]):
+                there = &labels[columns[entry], 0]
+                weight = weights[entry]
+                volume += weight
+                for lane in range(LANES):
+                    own[lane] += weight if here[lane] == there[lane] else zero
+            for lane in range(LANES):
+                inside[lane] += own[lane]
+                volumes[lane, here[lane]] += volume
 
 
 def weight_inside(

@@ -8,6 +8,7 @@ from .communities import (
     inside_weights,
     leaves_of,
     louvain,
+    modularities,
     modularity,
     quotient,
     refine,
@@ -16,7 +17,7 @@ from .components import Components, principal_components, random_start
 from .contingency import adjusted_rand, agreement, contingency
 from .eigenpairs import lowest_eigenpairs
 from .kmeans import cluster_sums, kmeans, lloyd, mean_directions, nearest_two
-from .neighbors import add_local_grams, most_similar, nearest_similarity, similarities
+from .neighbors import add_local_grams, densest, most_similar, nearest_similarity, similarities
 from .rows import (
     Rows,
     greatest_entries,
@@ -36,10 +37,8 @@ from .valley import (
     valley_p_value,
     valley_p_values,
 )
-from .valleys import VALLEY, leading_coordinates, own_valley
 
 __all__ = [
-    "VALLEY",
     "VALLEY_LEVEL",
     "Components",
     "Rows",
@@ -51,23 +50,23 @@ __all__ = [
     "agreement",
     "cluster_sums",
     "contingency",
+    "densest",
     "find_valley",
     "gram",
     "greatest_entries",
     "inside_weights",
     "kernel_parts",
     "kmeans",
-    "leading_coordinates",
     "leaves_of",
     "lloyd",
     "louvain",
     "lowest_eigenpairs",
     "mean_directions",
+    "modularities",
     "modularity",
     "most_similar",
     "nearest_similarity",
     "nearest_two",
-    "own_valley",
     "padded_columns",
     "parted_groups",
     "principal_components",

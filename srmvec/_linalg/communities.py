@@ -1,9 +1,11 @@
 """Communities of high modularity in a symmetric graph, by Louvain's method."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse as sp
 
-from .._kernels.communities import move_nodes, weight_inside
+from .._kernels.communities import LANES, inside_by_partition, move_nodes, weight_inside
 from .rows import kernel_parts
 
 _MOST_SWEEPS = 5
@@ -35,16 +37,12 @@ def refine(
     edges: sp.csr_array, labels: np.ndarray, resolution: float, keep_count: bool = False
 ) -> np.ndarray:
     """Move single nodes while that raises the modularity. Labels come back as 0, 1, 2, ..."""
-    labels, volumes, parts = (
-        labels.astype(np.intp),
-        edges @ np.ones(len(labels)),
-        kernel_parts(edges),
-    )
-    totals, sizes = np.bincount(labels, volumes), np.bincount(labels)
-    state, rate = (
-        (labels, totals, sizes, np.zeros(len(sizes))),
-        resolution / max(volumes.sum(), 1e-300),
-    )
+    labels = labels.astype(np.intp)
+    volumes = (edges @ np.ones(len(labels), edges.dtype)).astype(float)
+    parts = kernel_parts(edges)
+    sizes = np.bincount(labels)
+    state = labels, np.bincount(labels, volumes), sizes, np.zeros(len(sizes))
+    rate = resolution / max(volumes.sum(), 1e-300)
     for _ in range(_MOST_SWEEPS):
         if move_nodes(*parts, volumes, rate, keep_count, *state) <= len(labels) // 500:
             break
@@ -67,10 +65,20 @@ def inside_weights(edges: sp.csr_array, labels: np.ndarray) -> np.ndarray:
 
 def modularity(edges: sp.csr_array, labels: np.ndarray) -> float:
     """Return the share of the graph's weight within clusters, less the share expected by chance."""
-    if not edges.nnz:
-        return 0.0
-    volumes = np.bincount(labels, edges @ np.ones(len(labels), edges.dtype))
-    return float(
-        inside_weights(edges, labels).sum() / volumes.sum()
-        - (volumes @ volumes) / volumes.sum() ** 2
-    )
+    return float(modularities(edges, [labels])[0])
+
+
+def modularities(edges: sp.csr_array, partitions: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the modularity of each partition. Several share one pass over the graph."""
+    found = np.zeros(len(partitions))
+    for first in range(0, len(partitions) if edges.nnz else 0, LANES):
+        some = partitions[first : first + LANES]
+        labels = np.zeros((edges.shape[0], LANES), np.intc)
+        labels.T[: len(some)] = some
+        inside = np.zeros(LANES)
+        volumes = np.zeros((LANES, labels.max() + 1))
+        inside_by_partition(*kernel_parts(edges), labels, inside, volumes)
+        total = volumes[0].sum()
+        by_chance = np.square(volumes / total).sum(axis=1)
+        found[first : first + LANES] = (inside / total - by_chance)[: len(some)]
+    return found

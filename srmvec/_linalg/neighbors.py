@@ -32,7 +32,7 @@ def most_similar(
     near, best = np.zeros((n, k), dtype=np.intp), np.full((n, k), -np.inf, dtype=np.float32)
     if not near.size:
         return near, best
-    filled = np.flatnonzero(np.bincount(pool.sparse.indices) > _DENSE_ABOVE * m)
+    filled = _filled_columns(pool)
     pool = _densified(pool, filled)
     queries = pool if in_pool else _densified(queries, filled)
     # Sparse columns are short, so they need large tiles to pay for being looked up.
@@ -105,6 +105,15 @@ def _add_products(
         if left.sparse.nnz:
             pairs = *left_parts, here, *right_parts, there, *metric_parts
             local_gram.add_sparse(*pairs, symmetric, weight, out[part], n_threads)
+
+
+def densest(rows: Rows) -> Rows:
+    """Store the well-filled sparse columns densely. Products among the rows stay the same."""
+    return _densified(rows, _filled_columns(rows))
+
+
+def _filled_columns(rows: Rows) -> np.ndarray:
+    return np.flatnonzero(np.bincount(rows.sparse.indices) > _DENSE_ABOVE * len(rows))
 
 
 def _densified(rows: Rows, columns: np.ndarray) -> Rows:

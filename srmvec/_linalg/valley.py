@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import cophenet, fcluster, single, ward
-from scipy.linalg import orth, solve
+from scipy.linalg import orth
+from scipy.linalg.lapack import dposv
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist, squareform
 from scipy.special import bdtr
@@ -18,6 +19,7 @@ _FOLDS = 3
 _FRINGE = 0.1  # the share of a cluster that lies outside its core, towards the other cluster
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
 _CORE = 0.5  # the share that follows. A bent continuum, seen along a line, piles up beyond it
+_CRUMB = 10  # objects, below which a cluster is tiny
 _WARD_SAMPLE = 400  # objects
 _WARD_COUNTS = (2, 4, 8)
 
@@ -35,18 +37,45 @@ def valley_p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     Neighbouring clusters are tested. Two clusters are parted only if every chain of neighbours
     between them crosses a valley. The rows of `x` must be in random order.
     """
-    sizes = np.bincount(labels)
-    if len(sizes) == 1 or not x.shape[1]:
-        return np.ones((len(sizes), len(sizes)))
     x = (x - x.mean(axis=0)).astype(np.float32)
-    means = cluster_sums(x, labels) / sizes[:, None].astype(np.float32)
+    pooled = _with_crumbs_pooled(x, labels)
+    return _p_values(x, pooled[labels])[np.ix_(pooled, pooled)]
+
+
+def _with_crumbs_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give a tiny cluster the number of its nearest, unless a valley parts the two.
+
+    No valley can be shown around it, so it would chain together all its neighbours.
+    """
+    is_tiny = np.bincount(labels) < _CRUMB
+    hosts = np.arange(len(is_tiny))
+    if is_tiny.all() or not x.shape[1]:
+        return hosts
+    means = _means(x, labels)
+    for tiny in np.flatnonzero(is_tiny):
+        nearest = np.where(is_tiny, np.inf, np.linalg.norm(means - means[tiny], axis=1)).argmin()
+        pair = np.flatnonzero((labels == tiny) | (labels == nearest))
+        if valley_p_value(x[pair], labels[pair] == tiny, labels[pair] == nearest) >= VALLEY_LEVEL:
+            hosts[tiny] = nearest
+    return np.unique(hosts, return_inverse=True)[1]
+
+
+def _means(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return cluster_sums(x, labels) / np.bincount(labels)[:, None].astype(np.float32)
+
+
+def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    count = labels.max() + 1
+    if count == 1 or not x.shape[1]:
+        return np.ones((count, count))
+    means = _means(x, labels)
     cylinders = _Cylinders.of(x, means)
     pairs = _neighboring_pairs(means)
     found = np.empty(len(pairs))
     for k, (a, b) in enumerate(pairs):
         inside = cylinders.around(a, b, labels)
         found[k] = valley_p_value(x[inside], labels[inside] == a, labels[inside] == b)
-    return _along_chains(pairs, _holm(found), len(sizes))
+    return _along_chains(pairs, _holm(found), count)
 
 
 def parted_groups(p_values: np.ndarray, level: float = VALLEY_LEVEL) -> np.ndarray:
@@ -75,8 +104,8 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     if min(first.sum(), second.sum()) < _FOLDS:
         return 1.0
     places = _places_on_line(x, first, second)
-    lower = np.quantile(places[first], (1 - _FRINGE - _CORE, 1 - _FRINGE))
-    upper = np.quantile(places[second], (_FRINGE, _FRINGE + _CORE))
+    lower = _quantiles(places[first], (1 - _FRINGE - _CORE, 1 - _FRINGE))
+    upper = _quantiles(places[second], (_FRINGE, _FRINGE + _CORE))
     cores = np.array([lower, upper])
     if cores[0, 1] >= cores[1, 0]:
         return 1.0
@@ -91,6 +120,11 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     shares = lengths / (lengths + np.diff(cores).T)
     p_values = bdtr(in_windows[:, None], in_windows[:, None] + in_cores, shares).max(axis=1)
     return min(float(p_values.min()) * len(windows), 1.0)
+
+
+def _quantiles(values: np.ndarray, shares: float | tuple[float, float]) -> np.ndarray:
+    """Do as `np.quantile` does, in a tenth of the time on so few values."""
+    return np.interp(shares, np.linspace(0, 1, len(values)), np.sort(values))
 
 
 def _places_on_line(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -115,8 +149,8 @@ def _discriminant(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     residuals = np.vstack([first - start, second - end])
     n, d = residuals.shape
     scatter = (residuals.T @ residuals).astype(float)
-    scatter += (scatter.trace() * (1 / n + 1e-5) + 1e-20) * np.eye(d)
-    line = solve(scatter, end - start, assume_a="pos", check_finite=False)
+    scatter.flat[:: d + 1] += scatter.trace() * (1 / n + 1e-5) + 1e-20
+    line = dposv(scatter, end - start)[1]
     return (line / max(np.linalg.norm(line), 1e-300)).astype(np.float32)
 
 
@@ -140,7 +174,7 @@ class _Cylinders(NamedTuple):
         squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
         along = self.products[b] - self.products[a] + gram[a, a] - gram[a, b]
         across = self.squares - 2 * self.products[a] + gram[a, a] - along**2 / squared_length
-        radius = max(np.quantile(across[labels == own], 1 - _FRINGE / 2) for own in (a, b))
+        radius = max(_quantiles(across[labels == own], 1 - _FRINGE / 2) for own in (a, b))
         return np.flatnonzero(across <= radius + 1e-5 * self.squares.mean())
 
 

@@ -11,7 +11,7 @@ from .._features import Features
 from .._linalg import weighted_links
 from .._settings import Settings
 from .outliers import Extent
-from .sparse_stress import OwnStress, References, fit_shares, reference_rows
+from .sparse_stress import OwnStress, References, fit_references
 
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
 
@@ -31,9 +31,7 @@ class Model:
     @cached_property
     def references(self) -> References:
         """The landmarks that other objects are compared with. They are fitted to each other."""
-        rows, starts = reference_rows(self.shares)
-        solution = fit_shares(self.shares[rows], self.focal, Settings(), 1, False)
-        return References(starts, self.shares[rows], sp.csr_array(solution.masses))
+        return fit_references(self.shares, self.focal, Settings(), 1, False)[0]
 
     def extend(self, links: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
         """Return the masses of objects with these rows of W, and the likeliest cluster of each."""
@@ -46,17 +44,21 @@ class Model:
         self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray
     ) -> sp.csr_array:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        lacking = np.minimum(~present @ features.weights, 1) ** 2
-        if self.telling.any():
-            # Views fail independently, so those of an object all fail with the product's chance.
-            failing = np.log1p(-self.telling)
-            told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
-            lacking = np.maximum(lacking, (1 - told) * ~present.all(axis=1))
+        lacking = self._ignorance(features, present)
         n, f = masses.shape
         empty = _MOST_OUTLYING * outlying * (1 - lacking)
         moved = weighted_links(np.tile((0, f - 1), (n, 1)), np.column_stack([empty, lacking]), f)
         kept = np.repeat(1 - lacking - empty, np.diff(masses.indptr))
         return moved + sp.csr_array((masses.data * kept, masses.indices, masses.indptr), (n, f))
+
+    def _ignorance(self, features: Features, present: np.ndarray) -> np.ndarray:
+        """Return the share of what all the views tell that each object's own views do not."""
+        if not self.telling.any():
+            return np.minimum(~present @ features.weights, 1) ** 2
+        # Views fail independently, so those of an object all fail with the product's chance.
+        failing = np.log1p(-self.telling)
+        told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
+        return (1 - told) * ~present.all(axis=1)
 
 
 def shares_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:

@@ -55,14 +55,30 @@ def fit_shares(
 ) -> Solution:
     """Minimise the stress, from masses that are sure of each object's likeliest cluster.
 
-    In each iteration every object takes the masses that best fit its references' last ones. The
-    solver stops when no mass moves by `tol`, or the stress has ceased to fall.
+    The references are fitted to each other. Every object then takes the masses that fit them best.
+    """
+    references, solution = fit_references(shares, focal, settings, n_threads, progress)
+    problem = OwnStress(shares, focal)
+    return solution._replace(masses=problem.minimise(references, problem.start, n_threads)[1])
+
+
+def fit_references(
+    shares: sp.csr_array,
+    focal: np.ndarray,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> tuple[References, Solution]:
+    """Let each reference take the masses that best fit the others' last ones, again and again.
+
+    The solver stops when no mass moves by `tol`, or the stress has ceased to fall.
     """
     rows, starts = reference_rows(shares)
+    shares = shares[rows]
     problem = OwnStress(shares, focal)
 
     def sweep(masses: sp.csr_array) -> tuple[float, sp.csr_array]:
-        return problem.minimise(References(starts, shares[rows], masses[rows]), masses, n_threads)
+        return problem.minimise(References(starts, shares, masses), masses, n_threads)
 
     masses = problem.start
     stress, proposed = sweep(masses)
@@ -77,7 +93,8 @@ def fit_shares(
         trace.append(stress)
         if converged := bool(abs(proposed - masses).max() < settings.tol):
             break
-    return Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
+    solution = Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
+    return References(starts, shares, masses), solution
 
 
 class OwnStress:

@@ -32,8 +32,12 @@ def find_groups(values: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     steps = _usual_steps(ranked)
     depths = _deepest_dips(ranked, steps)
     for column in np.argsort(-depths, kind="stable")[:_MOST_COLUMNS]:
-        if depths[column] > _DIP:
-            modes = _modes(values[:, column], steps[column], VALLEY_LEVEL / d)
+        # Beside a column with modes, another gets the benefit of the doubt. Were its modes missed,
+        # the first alone would be stretched, and a grid of clusters would fall into rows.
+        is_second = groups.any() and d <= PANEL
+        if depths[column] > _DIP or is_second:
+            level = np.inf if is_second else VALLEY_LEVEL / d
+            modes = _modes(values[:, column], steps[column], level)
             groups = np.unique(groups * n + modes, return_inverse=True)[1]
     return _refined(values, groups) if groups.any() and 1 < d <= PANEL else groups
 

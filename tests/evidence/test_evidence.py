@@ -46,8 +46,8 @@ def test_one_gaussian_is_one_cluster_and_its_slices_are_weak():
 
 
 def test_groups_without_a_valley_are_kept_and_called_weak():
-    rng, truth = np.random.default_rng(0), np.arange(900) % 3
-    result = srmvec.cluster(1.7 * np.eye(3, 4)[truth] ** 2 + rng.exponential(size=(900, 4)) ** 0.8)
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 3
+    result = srmvec.cluster(2 * np.eye(3, 4)[truth] + rng.normal(size=(1500, 4)))
     assert result.n_clusters > 1 and result.p_value < 0.01
     assert (result.evidence, result.chart.clear_gap) == ("weak", False)
 

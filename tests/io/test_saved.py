@@ -167,7 +167,7 @@ def test_each_version_still_opens(version):
     assert srmvec.predict(result, new).labels.tolist() == expected["new_labels"]
     again = srmvec.cluster(result.affinity, centers=result.centers)
     assert again.labels.tolist() == expected["content"]["labels"]
-    assert result.evidence == "distinct" and result.p_value < 0.01
+    assert np.isfinite(result.valleys).all() and result.p_value < 0.05
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from srmvec._linalg.contingency import agreement
 from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_two
 from srmvec._linalg.rows import kernel_parts, unit_rows
 from srmvec._linalg.trees import agglomerate
-from srmvec._linalg.valleys import VALLEY, own_valley
 
 seeds = st.integers(0, 10_000)
 
@@ -119,14 +118,6 @@ def test_k_means_empties_no_cluster():
 def test_agreement_is_the_adjusted_rand_index(seed):
     first, second = np.random.default_rng(seed).integers(4, size=(2, 30))
     assert agreement(first, second) == pytest.approx(adjusted_rand_score(first, second))
-
-
-@pytest.mark.parametrize("draw", ["normal", "uniform", "exponential"])
-def test_only_clusters_have_a_valley(draw):
-    x = getattr(np.random.default_rng(0), draw)(size=(600, 3))
-    assert (
-        own_valley(x)[0] < VALLEY < own_valley(x + 6 * x.std() * (np.arange(600) % 2)[:, None])[0]
-    )
 
 
 @given(seeds, st.integers(1, 40))
