@@ -164,7 +164,8 @@ class Workspace:
         chart, labels = self._chart(draws, support, min_size, n_threads)
         # Where the tests have corrected the draws, finer ones are slices of plain clusters.
         finest = len(chart.peaks) if draws[0].is_tested else np.inf
-        return self._checked(Reading(chart, counts_of(chart, labels, draws, finest), labels))
+        counts = counts_of(chart, labels, draws, self.sources(n_threads).ward_tree.tree, finest)
+        return self._checked(Reading(chart, counts, labels))
 
     def _read_paper(
         self, support: str, min_size: int, n_threads: int, progress: bool | None

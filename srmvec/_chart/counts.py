@@ -1,18 +1,19 @@
 """The counts that the data support: the chart's own, and other levels that differ from it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from .._distance import Draw
-from .._linalg import agreement
+from .._linalg import Tree, agreement
 from .chart import Chart
 
 _MOST_LEVELS = 4
 _LEVEL_MARGIN = 0.35  # below the best score
 _REPRODUCED = 0.85  # the agreement of the partitioners that makes a level, whatever its score
-_CLEAR_LEAD = 0.08  # over the counts on either side, which such a level needs too
+_NESTED = 0.9  # the log ratio of two merges' costs in Ward's tree, which such a level needs too
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 
@@ -34,21 +35,25 @@ class Counts(NamedTuple):
         return any(distinct_counts([level, count]) == [level] for level in self.levels)
 
 
-def counts_of(chart: Chart, labels: np.ndarray, draws: Sequence[Draw], finest: float) -> Counts:
+def counts_of(
+    chart: Chart, labels: np.ndarray, draws: Sequence[Draw], ward: Tree, finest: float
+) -> Counts:
     """Follow the chart's count with those of draws, up to `finest`, that are other answers.
 
-    Such a draw scores better than the counts on either side. It also scores nearly as well as the
-    best, or all the partitioners find it.
+    Such a draw scores nearly as well as the best, and better than the counts on either side. Or
+    all the partitioners find it, at a gap in Ward's tree: W cannot say how its components nest.
     """
     best = {draw.n_clusters: draw for draw in reversed(draws)}
     best.pop(1, None)
     scores = {count: best[count].score for count in sorted(best, key=lambda k: -best[k].score)}
     answers = {len(chart.peaks): labels}
-    for count, lead in _leads(scores).items():
-        is_good = lead >= 0 and scores[count] > max(scores.values()) - _LEVEL_MARGIN
-        is_reproduced = lead > _CLEAR_LEAD and best[count].agreement > _REPRODUCED
-        is_new = all(agreement(best[count].labels, x) < _SAME_ANSWER for x in answers.values())
-        if count <= finest and is_new and (is_good or is_reproduced):
+    maxima = _local_maxima(scores)
+    for count in scores:
+        is_good = count in maxima and scores[count] > max(scores.values()) - _LEVEL_MARGIN
+        is_nested = best[count].agreement > _REPRODUCED and _gap(ward, count) > _NESTED
+        if count > finest or not (is_good or is_nested):
+            continue
+        if all(agreement(best[count].labels, x) < _SAME_ANSWER for x in answers.values()):
             answers.setdefault(count, best[count].labels)
     return Counts(tuple(distinct_counts(answers)[:_MOST_LEVELS]), scores, _has_gap(chart))
 
@@ -62,12 +67,18 @@ def distinct_counts(counts: Iterable[int]) -> list[int]:
     return kept
 
 
-def _leads(scores: dict[int, float]) -> dict[int, float]:
-    """Say, in the order given, how far each count scores above the next lower and higher."""
+def _local_maxima(scores: dict[int, float]) -> list[int]:
+    """List the counts that score above the next lower and higher."""
     rising = sorted(scores)
     padded = np.pad([scores[count] for count in rising], 1, constant_values=-np.inf)
-    leads = padded[1:-1] - np.maximum(padded[:-2], padded[2:])
-    return {count: leads[rising.index(count)] for count in scores}
+    is_maximum = padded[1:-1] >= np.maximum(padded[:-2], padded[2:])
+    return list(compress(rising, is_maximum))
+
+
+def _gap(ward: Tree, count: int) -> float:
+    """Return the log of how much more the merge after `count` clusters costs than that before."""
+    costs = ward.costs[::-1][count - 2 : count]
+    return float(-np.diff(np.log(np.maximum(costs, 1e-12))).sum())
 
 
 def _has_gap(chart: Chart) -> bool:

@@ -8,13 +8,11 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import entr
 
 from .._linalg import agreement, modularities
 from .sources import Sources
 
 CHANCE_GAP = 1.2  # of the log density in the tree, which featureless data also reach
-_CHANCE_WARD_GAP = 0.5  # likewise, of the log cost in Ward's tree
 
 
 class Rivals:
@@ -62,34 +60,25 @@ def density_gap(rivals: Rivals) -> float:
     return float(np.clip(gap - CHANCE_GAP, 0, 2))
 
 
-def ward_gap(rivals: Rivals) -> float:
-    """W cannot say how its components nest. The last merge by Ward's method dwarfs the next."""
-    costs = rivals.sources.ward_tree.tree.costs[::-1][rivals.count - 2 : rivals.count]
-    gap = -np.diff(np.log(np.maximum(costs, 1e-12))).sum()
-    return float(np.clip(gap - _CHANCE_WARD_GAP, 0, 1))
-
-
 def eigengap(rivals: Rivals) -> float:
     """Small eigenvalues count the loosely joined parts of a graph, and the next is far larger."""
     values = rivals.sources.spectrum.values
     return float(np.diff(values[rivals.count - 1 : rivals.count + 1]).sum())
 
 
-def evenness(rivals: Rivals) -> np.ndarray:
-    """Partitioners agree too easily on one large cluster with a few crumbs cut off."""
-    entropies = [entr(np.bincount(labels) / len(labels)).sum() for labels in rivals.partitions]
-    return np.array(entropies) - np.log(rivals.count)
+def dissent_near_the_leaves(rivals: Rivals) -> np.ndarray:
+    """Near the trees' leaves the partitioners have few choices left, so dissent says more."""
+    return (rivals.agreements - 1) * rivals.count / rivals.sources.most_clusters
 
 
-# The weights were fitted on two samples of each set of the corpus, and rounded.
+# The weights were fitted on four samples of each set of the corpus, and rounded.
 TERMS: list[tuple[Callable[[Rivals], np.ndarray | float], float]] = [
     (agreement_with_others, 1),
-    (modularity_in_w, 0.75),
-    (lag_in_both_graphs, 0.6),
+    (modularity_in_w, 0.8),
+    (lag_in_both_graphs, 1),
     (density_gap, 0.3),
-    (ward_gap, 0.2),
-    (eigengap, 1.2),
-    (evenness, 0.4),
+    (eigengap, 1.1),
+    (dissent_near_the_leaves, 0.6),
 ]
 
 

@@ -7,7 +7,7 @@ from .._kernels.lloyd import add_rows, best_two, nearest_linked
 from .rows import kernel_parts, unit_rows
 
 _ROUNDS = 10
-_REFINING_ROUNDS = 5
+_REFINING_ROUNDS = 4
 _BLOCK = 1024  # rows, whose scores then stay in the cache
 
 

@@ -22,6 +22,7 @@ from .._settings import Settings
 from .solvers import DESCRIPTION, Solution
 
 _REFERENCES = 12  # in each cluster
+_STEP = 0.6  # of the way. With all of it, the references would swing between sure and vague
 _RIDGE = 1e-3  # picks the most even of the mass functions that fit equally well
 _SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
 _MOST_STEPS = 200  # for one object, which takes a few
@@ -69,9 +70,9 @@ def fit_references(
     n_threads: int,
     progress: bool | None,
 ) -> tuple[References, Solution]:
-    """Let each reference take the masses that best fit the others' last ones, again and again.
+    """Move each reference towards the masses that best fit the others' last ones, again and again.
 
-    The solver stops when no mass moves by `tol`, or the stress has ceased to fall.
+    The solver stops when no mass would move by `tol`, or the stress falls by less than that share.
     """
     rows, starts = reference_rows(shares)
     shares = shares[rows]
@@ -85,13 +86,13 @@ def fit_references(
     trace = [stress]
     converged = False
     for _ in progress_bar(range(settings.max_iter), DESCRIPTION, progress):
-        stress, following = sweep(proposed)
-        if converged := stress > trace[-1]:
-            trace.append(trace[-1])
-            break
-        masses, proposed = proposed, following
-        trace.append(stress)
-        if converged := bool(abs(proposed - masses).max() < settings.tol):
+        trial = masses + _STEP * (proposed - masses)
+        stress, proposed = sweep(trial)
+        if stress <= trace[-1]:
+            masses = trial
+        trace.append(min(stress, trace[-1]))
+        has_stalled = trace[-2] - trace[-1] <= settings.tol * trace[-2]
+        if converged := bool(has_stalled or abs(proposed - masses).max() < settings.tol):
             break
     solution = Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
     return References(starts, shares, masses), solution

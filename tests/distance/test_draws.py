@@ -78,15 +78,17 @@ def test_modularity_and_lag(four):
     np.testing.assert_allclose(lag, [0, own[1] + other[1] - own[0] - other[0]], atol=1e-5)
 
 
-@pytest.mark.parametrize("term", [scores.density_gap, scores.ward_gap, scores.eigengap])
+@pytest.mark.parametrize("term", [scores.density_gap, scores.eigengap])
 def test_gaps_peak_at_the_true_count(four, term):
     gaps = {count: term(scores.Rivals(four[0], count, [])) for count in range(2, 10)}
     assert max(gaps, key=gaps.get) == 4
 
 
-def test_evenness_is_the_entropy_that_the_sizes_lack(four):
-    found = rate(scores.evenness, four[0], np.arange(240) % 2, 1 * (np.arange(240) < 60))
-    np.testing.assert_allclose(found, [0, -0.25 * np.log(0.5) - 0.75 * np.log(1.5)], atol=1e-12)
+def test_dissent_counts_more_near_the_leaves(four):
+    sources, truth = four
+    other = np.roll(truth, 1)
+    found = rate(scores.dissent_near_the_leaves, sources, truth, other)
+    np.testing.assert_allclose(found, (ari(truth, other) - 1) * 4 / sources.most_clusters)
 
 
 def test_the_distance_is_the_weighted_share_of_draws_that_part():
