@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._affinity import check_square, given_graph, learn_graph, learn_grid
+from ._features import Batches, check_batches
 from ._input import Views, check_views
 from ._knowledge import NO_KNOWLEDGE
 from ._partition import FocalKind, fit_distances
@@ -21,6 +22,7 @@ from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_prese
 def cluster(
     views: Any,
     *,
+    batch: Any = None,
     n_clusters: int | None = None,
     centers: Any = None,
     min_cluster_size: int | None = None,
@@ -44,6 +46,8 @@ def cluster(
     ----------
     views : list or dict of matrices, one matrix, or Affinity
         As for `learn_affinity`. An Affinity, such as ``result.affinity``, is used as it is.
+    batch : Series, DataFrame, dict, list or array, optional
+        As for `learn_affinity`: the donors, runs or sites whose effects are to be removed.
     n_clusters : int, optional
         The number of clusters. It is found if neither this nor `centers` is given.
     centers : sequence of int, optional
@@ -91,25 +95,29 @@ def cluster(
         "progress": progress,
     }
     if isinstance(views, Affinity):
+        if batch is not None:
+            raise ValueError("batch cannot change an affinity that is learned: pass the views")
         return Clustering._of(views, options | affinity_options)
     settings = check_options(options | affinity_options)
     if affinity_options.get("precomputed") is not None:
-        return Clustering._of(learn_affinity(views, **affinity_options), options)
+        return Clustering._of(learn_affinity(views, batch=batch, **affinity_options), options)
 
     # Whatever can be refused is refused before any work is done.
     views = check_views(views)
     n = len(views.present)
     n_landmarks = min(n, settings.max_landmarks or n)
     request = check_request(options, settings, np.arange(n), n_landmarks, views.ids)
+    batches = check_batches(batch, views.ids, n)
     learning = AFFINITY_OPTIONS | affinity_options
     with single_blas():
-        learned = learn(views, learning, request.knowledge, request.n_threads, progress)
+        learned = learn(views, batches, learning, request.knowledge, request.n_threads, progress)
     return Clustering._of(Affinity._of(learned, views.ids), options | {"known": request.knowledge})
 
 
 def learn_affinity(
     views: Any,
     *,
+    batch: Any = None,
     preset: str = "default",
     precomputed: str | None = None,
     scaling: Any = "auto",
@@ -135,6 +143,10 @@ def learn_affinity(
     views : list or dict of matrices, or one matrix
         Arrays, sparse matrices, DataFrames or AnnData, or a MuData, with objects in rows. A row
         of NaN, or an ID that a table lacks, means that the object lacks that view.
+    batch : Series, DataFrame, dict, list or array, optional
+        Each object's batch, such as its donor, run or site; or several such columns. They are
+        matched by ID, or by row if either side has no IDs. The batches are removed from the
+        views' leading components, and all later steps see only what is left.
     preset : {"default", "paper"}
         "paper" follows the published description wherever it speaks. Later steps inherit it.
     precomputed : {"affinity", "distances"}, optional
@@ -179,11 +191,15 @@ def learn_affinity(
     threads = resolve_threads(n_threads)
     settings = affinity_settings(**options)
     if precomputed is not None:
+        if batch is not None:
+            raise ValueError("batches cannot be removed from a precomputed matrix: pass the views")
         matrix, ids = check_square(views, precomputed)
         return Affinity._of(given_graph(matrix, precomputed, settings), ids)
     views = check_views(views)
+    batches = check_batches(batch, views.ids, len(views.present))
     with single_blas():
-        return Affinity._of(learn(views, options, NO_KNOWLEDGE, threads, progress), views.ids)
+        learned = learn(views, batches, options, NO_KNOWLEDGE, threads, progress)
+    return Affinity._of(learned, views.ids)
 
 
 def decision_chart(
@@ -301,6 +317,7 @@ def predict(
     result: Clustering,
     new_views: Any,
     *,
+    batch: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> CredalPartition:
@@ -313,6 +330,9 @@ def predict(
     new_views : list or dict of matrices, or one matrix
         The fitted views, in their order or by name. A dict may leave views out, a list may hold
         None, and single objects may lack views. Named columns are matched by name.
+    batch : Series, DataFrame, dict, list or array, optional
+        The new objects' batches, if the result was fitted with some. A fitted batch is removed as
+        it was then. The effect of a new batch is first learned from all of its objects here.
     n_threads, progress
         As for `learn_affinity`.
 
@@ -324,7 +344,10 @@ def predict(
     place = predictor(result)
     threads = resolve_threads(n_threads)
     given = check_views(new_views, fitting=False)
-    return replace(result.partition, masses=place(given, threads, progress), ids=given.ids)
+    batches = place.check_batches(batch, given.ids, len(given.present))
+    place = place.with_batches(given, batches, threads)
+    masses = place(given, place.codes_of(batches), threads, progress)
+    return replace(result.partition, masses=masses, ids=given.ids)
 
 
 def relearn(
@@ -336,14 +359,14 @@ def relearn(
 
 
 def cluster_landmarks(
-    pool: Views, names: np.ndarray, **options: Any
+    pool: Views, batches: Batches | None, names: np.ndarray, **options: Any
 ) -> tuple[Clustering, np.ndarray]:
     """Cluster only the landmarks of a pool, under these names. Also return their rows in it."""
     learning = {name: options.pop(name, default) for name, default in AFFINITY_OPTIONS.items()}
     threads = resolve_threads(options.get("n_threads"))
     settings = affinity_settings(**learning)
     with single_blas():
-        features, order, near = landmarks_first(pool, learning, NO_KNOWLEDGE, threads)
+        features, order, near = landmarks_first(pool, batches, learning, NO_KNOWLEDGE, threads)
         m = features.n_landmarks
         features = features.among(np.arange(m), m, threads)
         progress = options.get("progress")

@@ -7,7 +7,16 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
-from ._input import Views, as_annotation, check_views, in_memory, is_columnar, is_several, locate
+from ._input import (
+    Views,
+    as_annotation,
+    check_views,
+    in_memory,
+    is_columnar,
+    is_instance,
+    is_several,
+    locate,
+)
 from ._partition import FocalKind
 from ._result import CredalPartition
 from ._runtime import require
@@ -128,6 +137,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         X: Any,
         y: Any = None,
         *,
+        batch: Any = None,
         known: Any = None,
         must_link: Any = None,
         cannot_link: Any = None,
@@ -139,9 +149,9 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         X : list or dict of views, or one matrix
             The objects, in rows.
         y : ignored
-        known, must_link, cannot_link : optional
+        batch, known, must_link, cannot_link : optional
             What is known of the objects, as for `srmvec.cluster`. As in scikit-learn, a Series
-            with a label for each row of `X` goes by position, unless both have the same IDs.
+            with a value for each row of `X` goes by position, unless both have the same IDs.
 
         Returns
         -------
@@ -152,7 +162,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         views = check_views(self._views(X, fitting=True))
         known = _by_position(known, views)
         options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
-        self.result_ = result = cluster(views, **options)
+        self.result_ = result = cluster(views, batch=_columns_by_position(batch, views), **options)
         self.labels_ = result.labels
         self.n_clusters_ = result.n_clusters
         self.center_indices_ = result.centers
@@ -160,38 +170,45 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         self.n_iter_ = len(result.partition.trace)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """Find the most plausible cluster of new objects.
 
         Parameters
         ----------
         X : list or dict of views, or one matrix
             In the form that was fitted.
+        batch : optional
+            The objects' batches, as for `srmvec.predict`.
 
         Returns
         -------
         ndarray of shape (n,)
         """
-        return self._predict(X).labels
+        return self._predict(X, batch).labels
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """Find the plausibility-probabilities of new objects. `srmvec.predict` gives the masses.
 
         Parameters
         ----------
         X : list or dict of views, or one matrix
             In the form that was fitted.
+        batch : optional
+            The objects' batches, as for `srmvec.predict`.
 
         Returns
         -------
         ndarray of shape (n, n_clusters_)
         """
-        return self._predict(X).plausibility_probability
+        return self._predict(X, batch).plausibility_probability
 
-    def _predict(self, X: Any) -> CredalPartition:
+    def _predict(self, X: Any, batch: Any) -> CredalPartition:
         check_is_fitted(self, "result_")
-        views = self._views(X, fitting=False)
-        return predict(self.result_, views, n_threads=self.n_threads, progress=self.progress)
+        views = check_views(self._views(X, fitting=False), fitting=False)
+        batch = _columns_by_position(batch, views)
+        return predict(
+            self.result_, views, batch=batch, n_threads=self.n_threads, progress=self.progress
+        )
 
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
@@ -252,6 +269,18 @@ def _by_position(known: Any, views: Views) -> Any:
     if views.ids is not None and keys is not None and (locate(keys, views.ids, n) >= 0).all():
         return known
     return list(column)
+
+
+def _columns_by_position(batch: Any, views: Views) -> Any:
+    """Do as `_by_position` to each Series among one or several columns."""
+    if is_instance(batch, "pandas", "Series"):
+        batch = {"batch" if batch.name is None else batch.name: batch}
+    if not (isinstance(batch, Mapping) or is_instance(batch, "pandas", "DataFrame")):
+        return batch
+    return {
+        name: _by_position(column, views) if is_instance(column, "pandas", "Series") else column
+        for name, column in batch.items()
+    }
 
 
 def _positions(group: Any, what: str, names: Any, width: int) -> np.ndarray:

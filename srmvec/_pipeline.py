@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from ._affinity import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
 from ._chart import centers_of, chart_of, labels_around, nesting, rows_for_centers, stand_ins
 from ._distance import shares_in
-from ._features import Order, build_features
+from ._features import Batches, Order, build_features, remove_batches
 from ._input import Views
 from ._knowledge import Knowledge, guide, informed, reweigh
 from ._linalg import kmeans
@@ -38,10 +38,15 @@ class Fit(NamedTuple):
 
 
 def learn(
-    views: Views, options: dict[str, Any], knowledge: Knowledge, n_threads: int, progress: Any
+    views: Views,
+    batches: Batches | None,
+    options: dict[str, Any],
+    knowledge: Knowledge,
+    n_threads: int,
+    progress: Any,
 ) -> Learned:
     """Scale and weigh the views, and learn one sparse graph W for them all."""
-    features, order, near = landmarks_first(views, options, knowledge, n_threads)
+    features, order, near = landmarks_first(views, batches, options, knowledge, n_threads)
     return learn_graph(features, order, affinity_settings(**options), n_threads, progress, near)
 
 
@@ -91,16 +96,24 @@ def choose_centers(work: Workspace, reading: Reading, request: Request) -> np.nd
 
 
 def landmarks_first(
-    views: Views, options: dict[str, Any], knowledge: Knowledge, n_threads: int
+    views: Views,
+    batches: Batches | None,
+    options: dict[str, Any],
+    knowledge: Knowledge,
+    n_threads: int,
 ) -> Cover:
     """Make the features of the distinct objects, with the landmarks first."""
     settings = affinity_settings(**options)
     require_room_for_graph(views, settings)
     features, order = build_features(
-        views, options["scaling"], options["view_weights"], settings, n_threads
+        views, options["scaling"], options["view_weights"], settings, n_threads, batches
     )
     if knowledge and settings.weighting == "agreement":
         features = reweigh(features, order, knowledge, n_threads)
+    if batches is not None:
+        features = remove_batches(
+            features, batches.among(order.rows), settings.random_state, n_threads
+        )
     return cover(features, order, settings.n_neighbors, n_threads)
 
 

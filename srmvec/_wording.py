@@ -63,6 +63,31 @@ def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | N
     return f"The evidence is partial: valleys part some clusters, but none lies {where}."
 
 
+def mixing_sentence(title: str, batch: np.ndarray, before: float, after: float) -> str:
+    """Say how mixed the batches of one column were, before and after their removal."""
+    count = len(np.unique(batch[batch >= 0]))
+    missing = np.count_nonzero(batch < 0)
+    return (
+        f"Removed {count} batch(es) of {title!r}: mixing went from {before:.2f} to {after:.2f} "
+        "(0 is apart, and 1 is as mixed as by chance)."
+        + (f" {missing} object(s) had no batch." if missing else "")
+    )
+
+
+def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) -> str:
+    """Warn of the clusters that are of one batch, given with that batch's name."""
+    words = cluster_words(names, max(lone) + 1)
+    listed = [f"{words[k]} (in {batch!r})" for k, batch in lone.items()]
+    if len(listed) == 1:
+        subject = f"cluster {listed[0]} is"
+    else:
+        subject = f"clusters {_few(listed, 'clusters')} are each"
+    return (
+        f"Warning: {subject} all, or nearly all, from one batch of {title!r}. That may be a kind "
+        "that only this batch has, or an effect of the batch that is left."
+    )
+
+
 def _few(words: list[str], noun: str) -> str:
     if len(words) > _MOST_NAMED:
         words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1} other {noun}"]

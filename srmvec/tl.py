@@ -39,6 +39,7 @@ def cluster(
     *,
     use_rep: str | list[str] | Mapping[str, str] | None = None,
     layer: str | Mapping[str, str] | None = None,
+    batch_key: str | list[str] | None = None,
     key_added: str = "srmvec",
     copy: bool = False,
     **options: Any,
@@ -64,6 +65,9 @@ def cluster(
         or a dict; a name that no modality has is looked up in the MuData's own `obsm`.
     layer : str or dict, optional
         The layer to use in place of X, named likewise.
+    batch_key : str or list, optional
+        The column or columns of `obs` with the batches that are to be removed, such as "donor",
+        or one of a modality as in "rna:donor".
     key_added : str
         The key of what is written. Pass it to scanpy as `groupby`.
     copy : bool
@@ -88,7 +92,11 @@ def cluster(
         raise ValueError(Message(template, Option("key_added", key_added)))
     if options.get("precomputed") is not None:
         raise ValueError(Message("{} is only for srmvec.cluster", Option("precomputed")))
+    if options.pop("batch", None) is not None:
+        raise TypeError("name the batches' column of obs with batch_key, in place of batch")
     given = {"use_rep": use_rep, "layer": layer}
+    if batch_key is not None:
+        given["batch_key"] = batch_key
     given |= {k: v for k, v in options.items() if k not in _KNOWLEDGE or isinstance(v, str)}
     if copy:
         data = _copy_in_memory(data)
@@ -99,7 +107,9 @@ def cluster(
     views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
     names = data.obs_names
     ids = names.to_numpy(object) if names.is_unique and not is_counted(names) else None
-    options["known"] = _known_labels(data, options.get("known"))
+    options["known"] = _cell_values(data, options.get("known"), "known")
+    if batch_key is not None:
+        options["batch"] = _batch_columns(data, batch_key)
     result = _api.cluster(replace(views, ids=ids), **options)
     _annotate(data, result, key_added, given)
     return data if copy else None
@@ -117,17 +127,25 @@ def _copy_in_memory(data: Any) -> Any:
     return type(data)(modalities, obs=data.obs.copy(), var=data.var.copy(), axis=data.axis, **parts)
 
 
-def _known_labels(data: Any, known: Any) -> Any:
+def _cell_values(data: Any, column: Any, option: str) -> Any:
     """Look up a column that is given by name. Cells whose names repeat go by position."""
-    if isinstance(known, str):
-        known = _obs_column(data, known, "known")
-    if data.obs_names.is_unique or not is_instance(known, "pandas", "Series"):
-        return known
-    if known.index.equals(data.obs_names):
-        return known.tolist()
-    if known.index.isin(data.obs_names).any():
-        raise ValueError("the cells' names repeat, so known must list all of them in their order")
-    return known
+    if isinstance(column, str):
+        column = _obs_column(data, column, option)
+    if data.obs_names.is_unique or not is_instance(column, "pandas", "Series"):
+        return column
+    if column.index.equals(data.obs_names):
+        return column.tolist()
+    if column.index.isin(data.obs_names).any():
+        template = "the cells' names repeat, so {} must list all of them in their order"
+        raise ValueError(Message(template, Option(option)))
+    return column
+
+
+def _batch_columns(data: Any, batch_key: Any) -> dict[str, Any]:
+    keys = batch_key if isinstance(batch_key, list | tuple) else [batch_key]
+    if not keys or not all(isinstance(key, str) for key in keys):
+        raise TypeError("batch_key must be the name of a column of obs, or a list of such names")
+    return {key: _cell_values(data, key, "batch_key") for key in keys}
 
 
 def _obs_column(data: Any, name: str, option: str) -> Any:

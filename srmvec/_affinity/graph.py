@@ -118,10 +118,9 @@ def learn_graph(
         warn(message, ConvergenceWarning)
     if settings.weighting == "learned":
         features = replace(features, weights=solved.shares)
-    graph, weights = (
-        Graph.of(solved.graph, features, settings),
-        features.in_given_order(solved.view_weights),
-    )
+    graph = Graph.of(solved.graph, features, settings)
+    measured = features.measured
+    weights = measured.in_given_order(measured.weights if features.removal else solved.view_weights)
     learned = Learned(settings, order, features, graph, weights, solved.trace, solved.converged)
     if not (others := batches(features.n_landmarks, len(order.rows))):
         return learned

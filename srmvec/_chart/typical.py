@@ -18,5 +18,5 @@ def typical_first(learned: Learned, coordinates: np.ndarray, labels: np.ndarray)
     distances = np.linalg.norm(coordinates - means.astype(np.float32)[labels], axis=1)
     links = sp.csr_array(learned.graph.links[:m] > 0)
     is_on_border = 2 * inside_weights(links, labels) <= np.diff(links.indptr)
-    lacking = ~learned.features.present(slice(m)) @ learned.features.weights
+    lacking = ~learned.features.present(slice(m)) @ learned.features.measured.weights
     return np.lexsort((distances, lacking, is_on_border))

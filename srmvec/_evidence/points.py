@@ -35,7 +35,7 @@ def points_of(features: Features, seed: int) -> Points:
     axes = components.axes * np.sqrt(components.variances)
     x = flat.along(axes)
     x += _dither(flat.dense, axes[: flat.dense.shape[1]], np.random.default_rng(seed))
-    counted = features.weights > 0.01 * features.weights.max()
+    counted = features.measured.weights > 0.01 * features.measured.weights.max()
     return Points(x, np.count_nonzero(~features.present(landmarks)[:, counted], axis=1) == 0)
 
 

@@ -1,23 +1,36 @@
 """Scaled views -> their weights, and the `Features` that every later step works on.
 
 `build_features` also gives the `Order` in which all steps hold the objects.
+`remove_batches` replaces the views by their components, without the batches.
 `match_views` and `scale_new` bring new objects into fitted features.
 """
 
-from .features import Features, View, build_features, leading_components
+from .batches import Batches, check_batches, check_new_batches, lone_batches, warn_if_confounded
+from .features import Features, Removal, View, build_features, leading_components
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
+from .removal import correct_new, mixing_of, remove_batches, with_new_batches
 from .support import telling_shares, view_support
 
 __all__ = [
+    "Batches",
     "Features",
     "Order",
+    "Removal",
     "View",
     "build_features",
+    "check_batches",
+    "check_new_batches",
+    "correct_new",
     "leading_components",
+    "lone_batches",
     "match_views",
+    "mixing_of",
     "object_order",
+    "remove_batches",
     "scale_new",
     "telling_shares",
     "view_support",
+    "warn_if_confounded",
+    "with_new_batches",
 ]

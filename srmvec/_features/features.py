@@ -15,8 +15,9 @@ from .._runtime import Message, check_choice, check_real, in_threads, warn
 from .._scaling import SCALINGS, Scaler, scale_view
 from .._settings import Settings
 from .agreement import weigh_views
+from .batches import Batches, Effects
 from .imputation import impute
-from .order import Order, object_keys, object_order, view_order
+from .order import Order, apart_by_batch, object_keys, object_order, view_order
 from .placeholders import find_placeholders, without_placeholders
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
@@ -42,16 +43,39 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
+class Removal:
+    """How batches were removed: the user's views, their components' `axes`, and the `effects`."""
+
+    measured: "Features"
+    batches: Batches
+    axes: np.ndarray
+    effects: tuple[Effects, ...]
+
+    def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Removal":
+        """Return the same removal, with the views and batches of some objects alone."""
+        measured = self.measured.among(objects, max_landmarks, n_threads)
+        batches = self.batches._replace(codes=self.batches.codes[objects])
+        return replace(self, measured=measured, batches=batches)
+
+
+@dataclass(frozen=True, eq=False)
 class Features:
     """The views in canonical order, and the weight of each in the similarity of two objects.
 
     Only the first `n_landmarks` objects reconstruct others. A precomputed matrix has no views.
+    After a `removal` of batches there is one view, of components, and `measured` has the user's.
     """
 
     views: tuple[View, ...]
     weights: np.ndarray
     n_landmarks: int
     named: bool
+    removal: Removal | None = None
+
+    @property
+    def measured(self) -> "Features":
+        """The user's own views, with any batches still in them."""
+        return self.removal.measured if self.removal else self
 
     @cached_property
     def joint(self) -> Rows:
@@ -70,15 +94,17 @@ class Features:
         return [view.rows[objects] for view in self.views]
 
     def present(self, objects: np.ndarray | slice) -> np.ndarray:
-        """Return which of some objects has which view."""
+        """Return which of some objects has which of the `measured` views."""
         if not self.views:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
-        return np.column_stack([view.present[objects] for view in self.views])
+        return np.column_stack([view.present[objects] for view in self.measured.views])
 
     def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Features":
         """Return the features of some objects alone."""
         m = min(len(objects), max_landmarks) if self.views and max_landmarks else len(objects)
-        return replace(self, views=tuple(_among(self.views, objects, n_threads)), n_landmarks=m)
+        views = tuple(_among(self.views, objects, n_threads))
+        removal = self.removal and self.removal.among(objects, max_landmarks, n_threads)
+        return replace(self, views=views, n_landmarks=m, removal=removal)
 
     def in_given_order(self, per_view: Any) -> np.ndarray:
         """Rearrange the last axis from the canonical order of the views to the user's."""
@@ -91,7 +117,12 @@ def leading_components(rows: Rows) -> Components:
 
 
 def build_features(
-    given: Views, scaling: Any, view_weights: Any, settings: Settings, n_threads: int
+    given: Views,
+    scaling: Any,
+    view_weights: Any,
+    settings: Settings,
+    n_threads: int,
+    batches: Batches | None = None,
 ) -> tuple[Features, Order]:
     """Scale, order, weigh and complete the views."""
     kinds = _per_view("scaling", scaling, given, "auto")
@@ -105,7 +136,7 @@ def build_features(
 
     scaled = list(in_threads(scale, range(len(kinds)), n_threads))
     while True:
-        views, order = _arrange(scaled, settings, n_threads)
+        views, order = _arrange(scaled, batches, settings, n_threads)
         if settings.weighting == "agreement":
             views = _mark_placeholders(views, n_threads)
         shares, noise = _weigh(views, weights, settings, n_threads)
@@ -142,7 +173,9 @@ def _present(views: Sequence[View]) -> Any:
     return np.column_stack([view.present for view in views])
 
 
-def _arrange(scaled: list[View], settings: Settings, n_threads: int) -> tuple[list[View], Order]:
+def _arrange(
+    scaled: list[View], batches: Batches | None, settings: Settings, n_threads: int
+) -> tuple[list[View], Order]:
     """Put the views, and the distinct objects that have data, in their canonical order."""
     views = [scaled[s] for s in view_order([view.rows for view in scaled], n_threads)]
     used = [view for view in views if view.present.any()]
@@ -152,6 +185,8 @@ def _arrange(scaled: list[View], settings: Settings, n_threads: int) -> tuple[li
         object_keys([view.rows for view in views], n_threads),
         _present(views).any(axis=1) | (not used),
     )
+    if batches is not None:
+        keys = apart_by_batch(keys, batches.codes)
     order = object_order(keys, kept, settings.random_state)
     return _among(views, order.rows, n_threads), order
 

@@ -52,6 +52,14 @@ def object_keys(views: Sequence[Rows], n_threads: int = 1) -> np.ndarray:
     return np.sum(list(prints), axis=0)
 
 
+def apart_by_batch(keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return keys in the same order, by which equal rows of different batches are not copies."""
+    keys = np.unique(keys, return_inverse=True)[1]
+    for batch in codes.T:
+        keys = np.unique(keys * (batch.max() + 2) + batch, return_inverse=True)[1]
+    return keys
+
+
 def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
     """Order the distinct keys at random, so that the first objects are a fair sample."""
     rows = np.flatnonzero(kept)

@@ -80,7 +80,7 @@ def fit_partition(
 
     labels = greatest_entries(shares, 1)[0][:, 0]
     extents = measure_extents(features, labels, n_threads) if settings.departures.outliers else ()
-    telling = telling_shares(features, labels, settings.max_sample, n_threads)
+    telling = telling_shares(features.measured, labels, settings.max_sample, n_threads)
     model = Model(shares, focal, extents, telling)
     fitted = sp.csr_array(solution.masses)
     distinct = _distinct_masses(learned, model, fitted, labels, n_threads, progress)

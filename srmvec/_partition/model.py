@@ -46,7 +46,7 @@ class Model:
         self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray
     ) -> sp.csr_array:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        lacking = np.minimum(~present @ features.weights, 1) ** 2
+        lacking = np.minimum(~present @ features.measured.weights, 1) ** 2
         if self.telling.any():
             # Views fail independently, so those of an object all fail with the product's chance.
             failing = np.log1p(-self.telling)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned, batches, reconstruct_others
-from .._features import Features, match_views, scale_new
+from .._features import Features, correct_new, match_views, scale_new
 from .._input import Views
 from .._linalg import Rows
 from .._runtime import in_threads, progress_bar, require_memory, warn
@@ -22,23 +22,27 @@ def predict_masses(
     learned: Learned,
     model: Model,
     given: Views,
+    codes: np.ndarray | None,
     n_threads: int,
     progress: bool | None,
     *,
     check_cohort: bool = True,
 ) -> sp.csr_array:
-    """Return the masses of new objects, with a warning if they do not fit as a whole."""
-    features, n, matched = (
-        learned.features,
-        len(given.present),
-        match_views(learned.features, given),
-    )
+    """Return the masses of new objects, with a warning if they do not fit as a whole.
+
+    `codes` are the objects' batches, if the fit had any.
+    """
+    features = learned.features
+    n = len(given.present)
+    matched = match_views(features.measured, given)
     need = n * bytes_per_object(len(model.focal))
     require_memory(need, f"Predicting {n} objects", "predict fewer at a time")
     placer, cohort = Placer(learned, model), []
 
     def place(batch: slice) -> sp.csr_array:
-        views, present = scale_new(features, matched, batch, 1)
+        views, present = scale_new(features.measured, matched, batch, 1)
+        if codes is not None:
+            views = correct_new(features, views, codes[batch])
         placed = placer(views, present, reconstruct_others(learned, views))
         if check_cohort and model.extents and not batch.start:
             cohort.append((views, present, placed))
@@ -57,6 +61,8 @@ def _check_cohort(
     features: Features, model: Model, views: Sequence[Rows], present: np.ndarray, placed: Placed
 ) -> None:
     _, far, outlying = placed
+    if features.removal:
+        present = present.any(axis=1, keepdims=True)
     odd = []
     for s, (view, rows) in enumerate(zip(features.views, views, strict=True)):
         if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():

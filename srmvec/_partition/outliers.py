@@ -87,7 +87,7 @@ def usual_distances(scaler: Scaler, extent: Extent, rows: Rows) -> np.ndarray:
 
 def outlier_scores(features: Features, far: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Return the weighted share of each object's views in which it is far from every cluster."""
-    weights = present * features.weights
+    weights = present * features.measured.weights  # one view of components speaks for them all
     return (far * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned
-from .._features import View
+from .._features import Batches, View, mixing_of
 from .._request import Request, check_request
+from .._runtime import single_blas
 from .._workspace import Workspace
 
 
@@ -75,7 +76,24 @@ class Affinity:
 
     @property
     def _given_views(self) -> list[View]:
-        return sorted(self._learned.features.views, key=lambda view: view.position)
+        return sorted(self._learned.features.measured.views, key=lambda view: view.position)
+
+    @property
+    def _batches(self) -> Batches | None:
+        """The batches of the user's rows. A row without data has none."""
+        if (removal := self._learned.features.removal) is None:
+            return None
+        positions = self._learned.order.positions
+        codes = np.where(positions[:, None] >= 0, removal.batches.codes[positions], -1)
+        return removal.batches._replace(codes=codes)
+
+    @cached_property
+    def _mixing(self) -> dict[int, tuple[float, float]]:
+        """The mixing before and after, by the number of each column that was removed."""
+        features = self._learned.features
+        effects = features.removal.effects if features.removal else ()
+        with single_blas():
+            return {own.column: mixing_of(features, own.column) for own in effects}
 
     @cached_property
     def _work(self) -> Workspace:

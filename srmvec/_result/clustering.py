@@ -8,13 +8,19 @@ import numpy as np
 
 from .._chart import nesting, stand_ins
 from .._evidence import evidence_of, gaussian_p_value, stability
-from .._features import view_support
+from .._features import lone_batches, view_support, warn_if_confounded
 from .._knowledge import Knowledge, best_questions
 from .._linalg import unit_rows
 from .._partition import ROWS_OF_IDS, Model
 from .._pipeline import learn_among, read_chart, run
 from .._runtime import check_whole, resolve_threads, single_blas, warn
-from .._wording import cluster_table, evidence_sentence, object_words
+from .._wording import (
+    cluster_table,
+    evidence_sentence,
+    lone_sentence,
+    mixing_sentence,
+    object_words,
+)
 from .affinity import Affinity
 from .chart import DecisionChart
 from .partition import CredalPartition, answer_sizes
@@ -53,6 +59,8 @@ class Clustering:
         """Run the steps that follow the affinity, with these options of `cluster`."""
         request = affinity._request(**options)
         knowledge = request.knowledge
+        if knowledge.names and (batches := affinity._batches):
+            warn_if_confounded(batches.titles, batches.codes[knowledge.rows], knowledge.classes)
         with single_blas():
             fit = run(affinity._work, request)
             valleys = None if request.is_told else affinity._work.valleys(fit.labels)
@@ -281,7 +289,7 @@ class Clustering:
         chosen = order.positions if rows is None else order.positions[self._check_rows(rows)]
         with single_blas():
             objects, labels = np.atleast_1d(chosen), self.labels[order.rows]
-            support = view_support(learned.features, objects, labels, k, threads)
+            support = view_support(learned.features.measured, objects, labels, k, threads)
         return support if np.ndim(chosen) else support[0]
 
     def _check_rows(self, rows: Any) -> np.ndarray:
@@ -298,6 +306,20 @@ class Clustering:
         if (outside := chosen[(chosen < -n) | (chosen >= n)]).size:
             raise ValueError(f"row {outside[0]} is out of range: rows run from 0 to {n - 1}")
         return chosen.astype(np.intp)
+
+    def _batch_sentences(self) -> list[str]:
+        """Say how mixed the batches were and are, and which clusters are of one batch."""
+        if (batches := self.affinity._batches) is None:
+            return []
+        sentences = []
+        for column, (before, after) in sorted(self.affinity._mixing.items()):
+            title = batches.titles[column]
+            batch = batches.codes[:, column]
+            sentences.append(mixing_sentence(title, batch, before, after))
+            if lone := lone_batches(self.labels, batch):
+                named = {k: batches.names[column][own] for k, own in lone.items()}
+                sentences.append(lone_sentence(title, named, self.partition.cluster_names))
+        return sentences
 
     def summary(self) -> str:
         """Describe the evidence, the views, the clusters and the doubt in a few lines of text."""
@@ -319,6 +341,7 @@ class Clustering:
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
+        lines += self._batch_sentences()
         sizes = answer_sizes(partition)
         lines.append(
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "

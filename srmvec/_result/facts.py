@@ -24,6 +24,12 @@ class Facts(NamedTuple):
         Whether labels or constraints were given.
     contradicted : ndarray
         The rows whose known labels the data speak against.
+    batches : ndarray of shape (n, c), or None
+        Each object's batch in each column of `batch`, numbered from 0, or -1 if it has none.
+    batch_titles, batch_names : tuple
+        For each of those columns, its title, and its batches' names by number.
+    mixing : tuple of str
+        The summary's sentences on how mixed the batches are, and on clusters of one batch.
     preset, n_neighbors, random_state
         The options of those names.
     """
@@ -34,6 +40,10 @@ class Facts(NamedTuple):
     columns: tuple[np.ndarray | None, ...]
     is_guided: bool
     contradicted: np.ndarray
+    batches: np.ndarray | None
+    batch_titles: tuple[str, ...]
+    batch_names: tuple[tuple[str, ...], ...]
+    mixing: tuple[str, ...]
     preset: str
     n_neighbors: int
     random_state: int
@@ -44,6 +54,7 @@ def facts_of(result: Clustering) -> Facts:
     check_type("result", result, Clustering)
     learned = result.affinity._learned
     views = result.affinity._given_views
+    batches = result.affinity._batches
     return Facts(
         first_copy=np.append(learned.order.rows, -1)[learned.order.positions],
         landmarks=learned.order.rows[: learned.features.n_landmarks],
@@ -51,6 +62,10 @@ def facts_of(result: Clustering) -> Facts:
         columns=tuple(view.columns for view in views),
         is_guided=bool(result._knowledge),
         contradicted=result._contradicted,
+        batches=batches.codes if batches else None,
+        batch_titles=batches.titles if batches else (),
+        batch_names=batches.names if batches else (),
+        mixing=tuple(result._batch_sentences()),
         preset=learned.settings.preset,
         n_neighbors=learned.settings.n_neighbors,
         random_state=learned.settings.random_state,

@@ -1,12 +1,13 @@
 """The fitted state of a result: whole, for saving; or as a function that places new objects."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned
-from .._features import match_views
+from .._features import Batches, check_new_batches, match_views, with_new_batches
 from .._input import Views
 from .._knowledge import Knowledge
 from .._partition import Model, predict_masses
@@ -53,14 +54,49 @@ class Predictor(NamedTuple):
     model: Model
 
     def __call__(
-        self, views: Views, n_threads: int, progress: bool | None, *, check_cohort: bool = True
+        self,
+        views: Views,
+        codes: np.ndarray | None,
+        n_threads: int,
+        progress: bool | None,
+        *,
+        check_cohort: bool = True,
     ) -> sp.csr_array:
         with single_blas():
-            return predict_masses(*self, views, n_threads, progress, check_cohort=check_cohort)
+            return predict_masses(
+                *self, views, codes, n_threads, progress, check_cohort=check_cohort
+            )
 
     def check(self, views: Views) -> None:
         """Refuse views that are not the fitted ones."""
-        match_views(self.learned.features, views)
+        match_views(self.learned.features.measured, views)
+
+    def check_batches(self, batch: Any, ids: np.ndarray | None, n: int) -> Batches | None:
+        """Match the option `batch` to new objects, and to the fitted columns."""
+        removal = self.learned.features.removal
+        return check_new_batches(batch, ids, n, removal.batches if removal else None)
+
+    def codes_of(self, batches: Batches | None) -> np.ndarray | None:
+        """Return the fitted numbers of new objects' batches, with -1 for any other batch."""
+        removal = self.learned.features.removal
+        return batches.numbered_as(removal.batches.names) if batches and removal else None
+
+    def lacks(self, batches: Batches) -> bool:
+        """Say whether some of these batches were not fitted."""
+        codes = self.codes_of(batches)
+        return codes is not None and bool((batches.codes[codes < 0] >= 0).any())
+
+    def with_batches(self, views: Views, batches: Batches | None, n_threads: int) -> "Predictor":
+        """Learn, from these objects, the effects of the batches that were not fitted."""
+        features = self.learned.features
+        if batches is None or features.removal is None or not self.lacks(batches):
+            return self
+        matched = match_views(features.measured, views)
+        seed = self.learned.settings.random_state
+        with single_blas():
+            removal = with_new_batches(features.removal, matched, batches, seed, n_threads)
+        learned = replace(self.learned, features=replace(features, removal=removal))
+        return Predictor(learned, self.model)
 
     def portable(self) -> "Predictor":
         """Keep only what new objects need, to be sent to another process."""

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from .._api import check_options, cluster_landmarks
-from .._result import Clustering
+from .._features import check_batches
+from .._result import Clustering, facts_of, predictor
 from ._placing import place
 from ._pool import draw_pool
 from ._results import LazyClustering, LazyPartition
 from ._sources import open_views
 
 _IN_MEMORY_ONLY = ("centers", "known", "must_link", "cannot_link", "precomputed")
+_NEW_BATCH_LANDMARKS = 20_000  # new batches are learned from a pool as for so many landmarks
 
 
-def cluster(views: Any, **options: Any) -> LazyClustering:
+def cluster(views: Any, *, batch: Any = None, **options: Any) -> LazyClustering:
     """Cluster landmarks that are drawn from the views, and place all the objects lazily.
 
     The views are read once now, and once more whenever the lazy arrays are computed. The result
@@ -26,6 +28,9 @@ def cluster(views: Any, **options: Any) -> LazyClustering:
         Dask arrays with dense or sparse chunks, Zarr arrays or their paths, or lazily read
         AnnData; or a Zarr group of arrays, or its path. All have the same objects in the same
         order. A row of NaN means that the object lacks that view.
+    batch : Series, DataFrame, dict, list or array, optional
+        As for `srmvec.cluster`. It is held in this process, and its effects are learned from the
+        rows that are drawn. A batch with no row among those counts as missing.
     **options
         As for `srmvec.cluster`, but not `centers`, `known`, links or `precomputed`. This process
         holds up to ten times `max_landmarks` rows.
@@ -44,13 +49,15 @@ def cluster(views: Any, **options: Any) -> LazyClustering:
     if settings.max_landmarks is None:
         raise ValueError("max_landmarks=None would bring every row into this process: give a limit")
     lazy = open_views(views)
+    batches = None if batch is None else check_batches(batch, lazy.id_array, lazy.n)
     pool, drawn = draw_pool(lazy, settings.max_landmarks, settings.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn].to_numpy()
-    result, chosen = cluster_landmarks(pool, names, **options)
-    return LazyClustering(*place(result, lazy, drawn[chosen]), result, drawn[chosen])
+    result, chosen = cluster_landmarks(pool, batches and batches.among(drawn), names, **options)
+    placed = place(result, predictor(result), lazy, batches, drawn[chosen])
+    return LazyClustering(*placed, result, drawn[chosen])
 
 
-def predict(result: Clustering, new_views: Any) -> LazyPartition:
+def predict(result: Clustering, new_views: Any, *, batch: Any = None) -> LazyPartition:
     """Find the masses of new objects lazily, as `srmvec.predict` would in memory.
 
     Parameters
@@ -59,6 +66,9 @@ def predict(result: Clustering, new_views: Any) -> LazyPartition:
         From `srmvec.cluster`, or the `result` of `cluster`.
     new_views : list or dict of views, or one view
         As for `cluster`. A dict may leave views out, and a list may hold None.
+    batch : Series, DataFrame, dict, list or array, optional
+        As for `srmvec.predict`. If some batch is new, the views are read once now, to learn its
+        effect from a sample.
 
     Returns
     -------
@@ -66,4 +76,10 @@ def predict(result: Clustering, new_views: Any) -> LazyPartition:
     """
     if isinstance(result, LazyPartition):
         result = result.result
-    return LazyPartition(*place(result, open_views(new_views), np.empty(0, np.intp)), result)
+    lazy = open_views(new_views)
+    placing = predictor(result)
+    batches = placing.check_batches(batch, None if batch is None else lazy.id_array, lazy.n)
+    if batches and placing.lacks(batches):
+        pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, facts_of(result).random_state)
+        placing = placing.with_batches(pool, batches.among(drawn), 1)
+    return LazyPartition(*place(result, placing, lazy, batches, np.empty(0, np.intp)), result)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._result import Clustering, CredalPartition, Predictor, predictor
+from .._features import Batches
+from .._result import Clustering, CredalPartition, Predictor
 from ._blocks import as_views, check_block, row_blocks
 from ._sources import Layout, LazyViews
 
@@ -24,12 +25,17 @@ class _Fit:
     rows: np.ndarray
 
 
-def place(result: Clustering, lazy: LazyViews, rows: np.ndarray) -> tuple[Any, Any, Any, Any]:
+def place(
+    result: Clustering,
+    placing: Predictor,
+    lazy: LazyViews,
+    batches: Batches | None,
+    rows: np.ndarray,
+) -> tuple[Any, Any, Any, Any]:
     """Return lazy labels, margins, masses and sparse masses. `rows` are the result's own."""
     import dask.array as da
 
     layout = lazy.layout
-    placing = predictor(result)
     no_rows = [np.empty((0, width)) for width in layout.widths]
     placing.check(as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
     own = replace(result.partition, masses=result.partition.sparse_masses[: len(rows)], ids=None)
@@ -40,7 +46,11 @@ def place(result: Clustering, lazy: LazyViews, rows: np.ndarray) -> tuple[Any, A
     heights = arrays[0].chunks[0]
     starts = da.from_array(np.cumsum([0, *heights[:-1]])[:, None], chunks=1)
     meta = sp.csr_array((0, 0))
-    sparse = da.map_blocks(_masses, fit, starts, *arrays, chunks=(heights, (f,)), meta=meta)
+    codes = placing.codes_of(batches)
+    lazy_codes = None if codes is None else da.from_array(codes, chunks=(heights, -1))
+    sparse = da.map_blocks(
+        _masses, fit, starts, lazy_codes, *arrays, chunks=(heights, (f,)), meta=meta
+    )
 
     def per_object(read: Callable[..., np.ndarray], dtype: type) -> Any:
         return da.map_blocks(read, fit, sparse, drop_axis=1, meta=np.empty(0, dtype))
@@ -67,11 +77,11 @@ def _same(fit: _Fit) -> _Fit:
     return fit
 
 
-def _masses(fit: _Fit, start: np.ndarray, *blocks: Any) -> sp.csr_array:
+def _masses(fit: _Fit, start: np.ndarray, codes: np.ndarray | None, *blocks: Any) -> sp.csr_array:
     first = start.item()
     views = check_block(fit.layout, first, blocks)[0]
     is_first_of_new = first == 0 and not fit.rows.size
-    masses = fit.predictor(views, 1, False, check_cohort=is_first_of_new)
+    masses = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)
     n, source = masses.shape[0], np.arange(masses.shape[0])
     low, high = np.searchsorted(fit.rows, (first, first + n))
     source[fit.rows[low:high] - first] = n + np.arange(high - low)

@@ -33,6 +33,11 @@ class LazyViews(NamedTuple):
         """The number of objects."""
         return len(self.arrays[0])
 
+    @property
+    def id_array(self) -> np.ndarray | None:
+        """The objects' IDs, in the form that columns are matched to."""
+        return None if self.ids is None else self.ids.to_numpy()
+
 
 def open_views(views: Any) -> LazyViews:
     """Name the views, and check all that can be checked without their values."""

@@ -1,25 +1,17 @@
-"""How mixed the batches are."""
+"""How mixed the batches are, among neighbours and in clusters."""
 
 import numpy as np
 
 from ..._linalg import Rows, most_similar
-from ..._runtime import single_blas
 from . import tuning
-from .sample import shuffled
 
 
-@single_blas()
-def mixing(rows: Rows, batch: np.ndarray, seed: int = 0) -> float:
+def mixing(rows: Rows, batch: np.ndarray) -> float:
     """Return the share of neighbours from another batch, over the share that chance would give.
 
     It is 0 if the batches lie apart, and 1 if they are as mixed as by chance. Batches that hold
-    different classes rightly stay below 1. Neighbours are the unit rows of greatest inner product
-    in a sample, without the objects whose batch is missing.
+    different classes rightly stay below 1. Every object must have a batch.
     """
-    order = shuffled(rows, batch[:, None], seed)
-    sample = order[batch[order] >= 0][: tuning.REFERENCE]
-    rows = rows[sample]
-    batch = batch[sample]
     sizes = np.bincount(batch)[batch]
     if (sizes == len(batch)).all():
         return 1.0
@@ -29,3 +21,19 @@ def mixing(rows: Rows, batch: np.ndarray, seed: int = 0) -> float:
     found = np.mean(batch[near] != batch[:, None])
     by_chance = np.mean((len(batch) - sizes) / (len(batch) - 1))
     return float(min(found / by_chance, 1))
+
+
+def lone_batches(labels: np.ndarray, batch: np.ndarray) -> dict[int, int]:
+    """Return the clusters that are all, or nearly all, of one batch, each with that batch."""
+    labels = labels[batch >= 0]
+    batch = batch[batch >= 0]
+    shares = np.bincount(batch) / max(len(batch), 1)
+    lone = {}
+    for cluster in np.unique(labels):
+        counts = np.bincount(batch[labels == cluster])
+        main = counts.argmax()
+        others = counts.sum() - counts[main]
+        expected = counts.sum() * (1 - shares[main])
+        if expected >= tuning.LEAST_EXPECTED and others <= tuning.LONE_SHARE * expected:
+            lone[int(cluster)] = int(main)
+    return lone

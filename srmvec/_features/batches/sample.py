@@ -1,31 +1,18 @@
-"""Choose the objects to fit on, by their content alone, and list each batch's members."""
+"""Choose the objects to fit on, and list each batch's members."""
 
 import numpy as np
 
-from ..._linalg import Rows
-from ..order import fingerprints
 from . import tuning
 
 
-def shuffled(rows: Rows, batches: np.ndarray, seed: int) -> np.ndarray:
-    """Return the objects in a random order that ignores their given order and batch numbers."""
-    keys = fingerprints(rows, 0).real
-    rising = np.argsort(keys)
-    # Equal rows in different batches are told apart by what else their batches hold.
-    contents = [np.bincount(batch[rising] + 1, keys[rising])[batch + 1] for batch in batches.T]
-    canonical = np.lexsort((*np.sort(contents, axis=0), keys))
-    return np.random.default_rng(seed).permutation(canonical)
-
-
-def balanced_sample(rows: Rows, batches: np.ndarray, seed: int) -> np.ndarray:
-    """Return shuffled objects, with all of a small batch and a bounded number of a large one."""
-    order = shuffled(rows, batches, seed)
-    chosen = np.zeros(len(order), dtype=bool)
-    for batch in batches[order].T:
+def balanced_sample(codes: np.ndarray) -> np.ndarray:
+    """Return the first objects of each batch: all of a small one, and a part of a large one."""
+    chosen = np.zeros(len(codes), dtype=bool)
+    for batch in codes.T:
         groups = members(batch)
         for own in groups.values():
             chosen[own[: max(tuning.SAMPLE // len(groups), tuning.LEAST_SAMPLE)]] = True
-    return order[chosen]
+    return np.flatnonzero(chosen)
 
 
 def members(batch: np.ndarray) -> dict[int, np.ndarray]:

@@ -7,6 +7,7 @@ MATCHED = 500  # objects of a batch that look for partners
 REFERENCE = 2_000  # objects among which they look
 
 COMPONENTS = 40  # more add noise, which blurs the pairs
+FARTHEST = 10  # typical radii; an object further out is drawn in, or it would set the components
 
 # The shift of a whole batch.
 PARTNERS = 15  # the most neighbours among which a pair must be mutual
@@ -24,4 +25,10 @@ SOFTNESS = 0.6  # of a cell's border, as a share of the median squared distance 
 OFFSET_PRIOR = 2  # objects without an offset, added to each batch in each cell
 UNUSUAL_GAP = 4  # a squared gap this many times the batch's median is closed only by half
 
+# What the user is told.
+MIXING_SAMPLE = 2_000  # objects, which measure the mixing to about 0.02
 MIXING_NEIGHBORS = 10  # few enough to lie within a class
+LONE_SHARE = 0.05  # a cluster is of one batch if it has this share of the others that chance gives
+LEAST_EXPECTED = 5  # of those others; with fewer, chance alone often gives none
+TINY = 5  # objects, below which a batch gets a warning
+LEAST_LABELS = 3  # per class; fewer often fall into different batches by chance

@@ -7,6 +7,7 @@ from scipy import sparse as sp
 
 from ..._features import View
 from ..._result import Clustering, fitted_state
+from .batches import pack_removal
 from .ids import encode_id
 
 # Listed, not read off the class, so that a new setting cannot change the format unnoticed.
@@ -35,7 +36,8 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
     """Return what goes into JSON, and what goes into .npy members."""
     learned, model, knowledge, contradicted = fitted_state(result)
     affinity, chart, partition = result.affinity, result.chart, result.partition
-    features, ids = learned.features, affinity.ids
+    features = learned.features.measured
+    ids = affinity.ids
     manifest: dict[str, Any] = {
         "settings": {name: getattr(learned.settings, name) for name in SETTINGS},
         "ids": None,
@@ -92,6 +94,11 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         for s, view in enumerate(features.views):
             manifest["views"].append(_describe(view))
             arrays |= _view_arrays(f"views/{s}", view)
+    if removal := learned.features.removal:
+        (corrected,) = learned.features.views
+        manifest["batches"], own = pack_removal(removal)
+        manifest["corrected"] = _describe(corrected)
+        arrays |= own | _view_arrays("corrected", corrected)
     for s, extent in enumerate(model.extents):
         arrays |= {
             f"extents/{s}/means": extent.means,

@@ -19,6 +19,7 @@ from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, 
 from ..._runtime import check_choice
 from ..._scaling import SCALINGS, Scaler
 from ..._settings import Settings, from_preset, override
+from .batches import unpack_removal
 from .fields import Fields, entry, expect
 from .ids import decode_id
 from .pack import SETTINGS
@@ -92,6 +93,8 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
         shares = fields.shares("affinity/view_shares", (p,))
         features = Features(views, shares, m, entry(manifest, "views_named", bool))
         weights = fields.shares("affinity/view_weights", (p,))
+        if "batches" in manifest:
+            features = _without_batches(manifest, fields, features, n_distinct)
     else:
         expect(m == n_distinct, "there are landmarks but no views")
     settings = _settings(entry(manifest, "settings", dict))
@@ -104,6 +107,14 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
         trace=fields.reals("affinity/trace", (None,)),
         converged=entry(manifest, "affinity_converged", bool),
     )
+
+
+def _without_batches(
+    manifest: dict[str, Any], fields: Fields, measured: Features, n_distinct: int
+) -> Features:
+    view = _view(entry(manifest, "corrected", dict), fields, "corrected", n_distinct)
+    removal = unpack_removal(manifest["batches"], fields, measured, len(view.scaler.mean))
+    return Features((view,), np.ones(1), measured.n_landmarks, False, removal)
 
 
 def _settings(record: dict[str, Any]) -> Settings:
@@ -245,5 +256,5 @@ def _model(
         shares=shares.astype(float),
         focal=partition.focal_sets,
         extents=extents,
-        telling=fields.reals("model/telling", (len(widths),), 0, 0.999),
+        telling=fields.reals("model/telling", (len(features.measured.views),), 0, 0.999),
     )
