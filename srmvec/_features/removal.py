@@ -29,9 +29,12 @@ _BLOCK = 8192  # objects whose views are held side by side at once
 def remove_batches(measured: Features, batches: Batches, seed: int, n_threads: int) -> Features:
     """Fit the batches' effects, and remove them. The objects must be in random order."""
     codes = batches.codes
-    sample = balanced_sample(codes)
+    varied = codes[:, codes.max(axis=0) > 0]
+    if not varied.size:  # the objects of all batches but one have no data
+        return measured
+    sample = balanced_sample(varied)
     rows = _joined(measured, measured.rows(sample))
-    axes = axes_within(rows, codes[sample])
+    axes = axes_within(rows, varied[sample])
     if not axes.size:
         raise ValueError(
             "no batch holds two different objects, so removing the batches would leave nothing"
