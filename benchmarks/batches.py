@@ -36,13 +36,15 @@ class Study(NamedTuple):
 
 
 def load(path: Path, seed: int) -> Study:
-    """Read a file that has `batch` beside its labels, and shuffle its rows."""
+    """Read a file that has `batch` and `view_names` beside its labels, and shuffle its rows."""
     data = read_views(path, ignore=["batch"])
     truth = np.unique(data.labels, return_inverse=True)[1]
-    batch = np.unique(loadmat(path)["batch"].ravel(), return_inverse=True)[1]
+    stored = loadmat(path, variable_names=["batch", "view_names"])
+    names = [name.item() for name in stored["view_names"].ravel()]
+    batch = np.unique(stored["batch"].ravel(), return_inverse=True)[1]
     order = np.random.default_rng(seed).permutation(len(truth))
     views, truth = datasets.take((list(data.views.values()), truth), order)
-    return Study(dict(zip(data.views, views, strict=True)), truth, batch[order])
+    return Study(dict(zip(names, views, strict=True)), truth, batch[order])
 
 
 def ours(study: Study, seed: int) -> Scores:
@@ -95,7 +97,7 @@ def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="a folder of labelled .mat files, each with a variable `batch`")
+    add("folder", type=Path, help="a folder of labelled .mat files, with `batch` and `view_names`")
     add("--sets", nargs="+", metavar="NAME", help="only these files, without .mat")
     add("--seeds", nargs="+", type=int, default=[0], help="of the shuffles and fits to average")
     add("--cache", type=Path, default=Path(".scoreboard"), help="the folder of the peers' scores")

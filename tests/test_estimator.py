@@ -83,7 +83,7 @@ def test_a_cloned_pipeline_fits_with_its_options_and_survives_pickling():
 
 def test_defaults_are_those_of_the_functions():
     defaults = srmvec.cluster.__kwdefaults__ | srmvec.learn_affinity.__kwdefaults__
-    for name in ("centers", "precomputed", "known", "must_link", "cannot_link"):
+    for name in ("centers", "precomputed", "batch", "known", "must_link", "cannot_link"):
         del defaults[name]
     assert SRMVEC().get_params() == defaults | {"column_groups": None}
 

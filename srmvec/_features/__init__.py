@@ -5,7 +5,15 @@
 `match_views` and `scale_new` bring new objects into fitted features.
 """
 
-from .batches import Batches, check_batches, check_new_batches, lone_batches, warn_if_confounded
+from .batches import (
+    Batches,
+    Effects,
+    Round,
+    check_batches,
+    check_new_batches,
+    lone_batches,
+    warn_if_confounded,
+)
 from .features import Features, Removal, View, build_features, leading_components
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
@@ -14,9 +22,11 @@ from .support import telling_shares, view_support
 
 __all__ = [
     "Batches",
+    "Effects",
     "Features",
     "Order",
     "Removal",
+    "Round",
     "View",
     "build_features",
     "check_batches",

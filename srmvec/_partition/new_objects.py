@@ -62,7 +62,7 @@ def _check_cohort(
 ) -> None:
     _, far, outlying = placed
     if features.removal:
-        present = present.any(axis=1, keepdims=True)
+        present = present.max(axis=1, keepdims=True)
     odd = []
     for s, (view, rows) in enumerate(zip(features.views, views, strict=True)):
         if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._features import Features, Removal
-from ..._features.batches import Batches, Effects, Round
+from ..._features import Batches, Effects, Features, Removal, Round
 from .fields import Fields, Shape, entry, expect
 
 _COMPONENT = (-1e16, 1e16)  # its square must fit in float32
