@@ -105,7 +105,7 @@ def test_a_missing_view_is_still_ignorance_and_a_far_object_an_outlier():
     views["a"][10] += 40
     views["b"][10] -= 40
     partition = srmvec.cluster(views, batch=BATCH).partition
-    assert partition.masses[:10, -1].min() > 0.1
+    assert partition.masses[:10, -1].min() > partition.masses[11:, -1].max()
     assert answer_sizes(partition)[10] == 0
 
 

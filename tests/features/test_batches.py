@@ -99,6 +99,13 @@ def test_batches_of_one_class_join_that_class(seed):
     assert score(study.x, study.classes, study.batch) > 0.95
 
 
+@pytest.mark.parametrize("sizes", [[[30, 30, 0], [30, 30, 25]], [[50, 15, 5], [5, 15, 50]]])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_small_study_keeps_classes_that_lean_to_one_batch(sizes, seed):
+    study = draw(sizes, shift=0.7, seed=seed)
+    assert score(study.x, study.classes, study.batch) > 0.95
+
+
 def test_batches_of_a_few_objects_join_their_classes():
     study = draw([[50, 50, 50], [1, 0, 0], [1, 1, 0], [0, 2, 1], [0, 0, 4]], shift=0.7)
     with pytest.warns(UserWarning, match=r"4 batch\(es\) of 'batch' have fewer than 5 objects"):

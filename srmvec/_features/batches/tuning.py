@@ -17,8 +17,8 @@ SHIFT_COST = 0.2  # a shift must bring objects nearer by this share of its lengt
 SPREAD_PRIOR = 10  # objects without spread, added so that a tiny batch is not the first reference
 
 # The offsets inside cells.
-ROUNDS = 8  # each has other cells, so that no border between cells leaves a seam
-OBJECTS_PER_CELL = 60  # with fewer, each batch of a small study gets cells of its own
+ROUNDS = 4  # each has other cells, to leave no seam; more wear away a class of one batch
+OBJECTS_PER_CELL = 40  # with fewer, each batch of a small study gets cells of its own
 MOST_CELLS = 40
 KMEANS_STEPS = 8  # cells need only be compact, not converged
 SOFTNESS = 0.6  # of a cell's border, as a share of the median squared distance to a centre
