@@ -44,7 +44,7 @@ class Model:
         self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray
     ) -> sp.csr_array:
         """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        lacking = self._ignorance(features, present)
+        lacking = self._ignorance(features.measured, present)
         n, f = masses.shape
         empty = _MOST_OUTLYING * outlying * (1 - lacking)
         moved = weighted_links(np.tile((0, f - 1), (n, 1)), np.column_stack([empty, lacking]), f)
