@@ -7,15 +7,12 @@ import os
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from suite import corpus, datasets, scores
+from suite import ablations, corpus, datasets, scores
 from suite.commands import figures, print_table
-
-from srmvec._settings import PRESETS, Departures
 
 Board = dict[str, dict[str, Any]]  # each set's figures, by name
 
@@ -26,8 +23,6 @@ _BY_SET = ("classes", "count", "ARI, untold", "ARI, told", "NMI, told", "NMI ove
 def score_set(entry: corpus.Entry, arguments: argparse.Namespace) -> dict[str, Any]:
     """Measure one set. The peers are run only if the cache lacks them."""
     warnings.simplefilter("ignore")
-    off = replace(PRESETS["default"].departures, **dict.fromkeys(arguments.without, False))
-    PRESETS["default"] = replace(PRESETS["default"], departures=off)
     views, truth = datasets.load(entry.path, arguments.seed)
     task = scores.Task(views, truth, {"preset": arguments.preset})
     cached = arguments.cache / f"{entry.name}-{arguments.seed}.json"
@@ -41,7 +36,8 @@ def run(sets: list[corpus.Entry], arguments: argparse.Namespace) -> Board:
     """Score the sets, the largest first, on a process of one thread for each core."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(None, context, ablations.switch_off, [arguments.without]) as pool:
         by_size = sorted(sets, key=lambda entry: -entry.path.stat().st_size)
         jobs = {entry.name: pool.submit(score_set, entry, arguments) for entry in by_size}
         return {entry.name: jobs[entry.name].result() for entry in sets}
@@ -98,8 +94,7 @@ def main() -> None:
     add("--sets", nargs="+", metavar="NAME", help="only these sets, or these kinds")
     add("--only", nargs="+", choices=scores.PARTS, default=["told", "untold"], help="the parts")
     add("--preset", default="default", choices=("default", "paper"))
-    switches = [switch.name for switch in fields(Departures)]
-    add("--without", nargs="+", choices=switches, default=[], help="departures to switch off")
+    add("--without", nargs="+", choices=ablations.NAMES, default=[], help="parts to switch off")
     add("--seed", type=int, default=0, help="of the shuffle")
     add("--folds", action="store_true", help="also print the means in folds of whole families")
     add("--save", type=Path, metavar="FILE", help="keep this run's figures as JSON")

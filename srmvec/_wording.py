@@ -6,7 +6,7 @@ from ._evidence import evidence_of, unparted_groups
 from ._linalg import VALLEY_LEVEL
 from ._partition import Answers
 
-_MOST_NAMED = 8  # clusters, or groups of them, in a sentence
+_MOST_NAMED = 5  # clusters, or groups of them, in a sentence
 _MOST_LISTED = 20  # clusters in a summary
 
 

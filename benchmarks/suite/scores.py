@@ -66,15 +66,18 @@ class Task:
 def told(task: Task) -> Figures:
     """Score the partition and its doubt, given the number of classes."""
     partition = task.told.partition
-    labels, sets = partition.labels, partition.best_sets
+    labels, sets = partition.labels, partition.answers()
     yield "ARI, told", ari(task.truth, labels)
     yield "NMI, told", nmi(task.truth, labels)
     own = _matched_clusters(task.truth, labels)
     right, sure = labels == own, sets.sum(axis=1) == 1
     yield "sure", sure.mean()
     yield "right among the sure", right[sure].mean() if sure.any() else np.nan
-    yield "AUROC of margin", np.nan if right.all() else roc_auc_score(right, partition.margin)
-    yield "decisions of every cluster", sets.all(axis=1).mean() if task.u > 4 else np.nan
+    yield "sure and right", (sure & right).mean()
+    probability = partition.pignistic.max(axis=1)
+    yield "calibration error", calibration_error(probability, right)
+    yield "AUROC of probability", np.nan if right.all() else roc_auc_score(right, probability)
+    yield "mass on several clusters", (partition.best_sets.sum(axis=1) > 1).mean()
     yield "coverage", sets[np.arange(len(own)), own].mean()
     yield "bits, told", _digest(task.told)
 
@@ -82,14 +85,15 @@ def told(task: Task) -> Figures:
 def untold(task: Task) -> Figures:
     """Score the partition and its count, given nothing."""
     result = task.untold
-    off, clear = _is_off(result.n_clusters, task.u), bool(result.chart.clear_gap)
     yield "ARI, untold", ari(task.truth, result.labels)
     others = (ari(task.truth, result.at(level).labels) for level in result.levels[1:3])
     yield "ARI, best of three levels", max([ari(task.truth, result.labels), *others])
     yield "count", result.n_clusters
-    yield "count off", off
-    yield "called clear", clear
-    yield "off among the clear", off if clear else np.nan
+    yield "count off", _is_off(result.n_clusters, task.u)
+    for evidence in ("distinct", "partial", "weak"):
+        is_so = result.evidence == evidence
+        yield evidence, is_so
+        yield f"ARI where {evidence}", ari(task.truth, result.labels) if is_so else np.nan
     yield "bits, untold", _digest(result)
 
 
@@ -110,7 +114,7 @@ def missing(task: Task) -> Figures:
         return
     gapped = _with_gaps(task.views, np.random.default_rng(1))
     partition, complete = task.told_on(gapped).partition, gapped.present.all(axis=1)
-    labels, sure = partition.labels, partition.best_sets.sum(axis=1) == 1
+    labels, sure = partition.labels, partition.answers().sum(axis=1) == 1
     yield "NMI lost to missing views", nmi(task.truth, task.told.labels) - nmi(task.truth, labels)
     right = labels == _matched_clusters(task.truth, labels)
     for name, chosen in (("complete", sure & complete), ("incomplete", sure & ~complete)):
@@ -184,6 +188,12 @@ def peers(task: Task) -> Figures:
         labels = baselines.leiden(joined, resolution)
         yield f"ARI, untold: Leiden {resolution}", ari(task.truth, labels)
         yield f"count off: Leiden {resolution}", _is_off(labels.max() + 1, task.u)
+
+
+def calibration_error(probability: np.ndarray, right: np.ndarray) -> float:
+    """Return the mean gap between the stated probability and the accuracy, in five equal bins."""
+    bins = np.array_split(np.argsort(probability, kind="stable"), 5)
+    return float(np.mean([abs(probability[own].mean() - right[own].mean()) for own in bins]))
 
 
 def _accuracy(task: Task, result: srmvec.Clustering, labelled: np.ndarray) -> float:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._distance import Draw
+from .._distance import HOPELESS, Draw
 from .._linalg import Tree, agreement
 from .chart import Chart
 
 _MOST_LEVELS = 4
-_LEVEL_MARGIN = 0.35  # below the best score
-_REPRODUCED = 0.85  # the agreement of the partitioners that makes a level, whatever its score
-_NESTED = 0.9  # the log ratio of two merges' costs in Ward's tree, which such a level needs too
+_NESTED = (
+    0.9  # the log ratio of two merges' costs in Ward's tree, at a nested level
+)
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 
@@ -49,8 +49,8 @@ def counts_of(
     answers = {len(chart.peaks): labels}
     maxima = _local_maxima(scores)
     for count in scores:
-        is_good = count in maxima and scores[count] > max(scores.values()) - _LEVEL_MARGIN
-        is_nested = best[count].agreement > _REPRODUCED and _gap(ward, count) > _NESTED
+        is_good = count in maxima and scores[count] > max(scores.values()) - HOPELESS
+        is_nested = best[count].agreement > _SAME_ANSWER and _gap(ward, count) > _NESTED
         if count > finest or not (is_good or is_nested):
             continue
         if all(agreement(best[count].labels, x) < _SAME_ANSWER for x in answers.values()):

@@ -1,5 +1,7 @@
 """The paper's chart: on diffusion distances, with the count at the widest gap among its peaks."""
 
+import math
+
 import numpy as np
 from scipy import sparse as sp
 
@@ -37,8 +39,8 @@ def diffusion_chart(
     sep[by_pos] = separation(z[by_pos], n_threads)[0]
     chart = Chart.of(pos, sep, by_pos, np.zeros(len(z), bool))
 
-    most = min(len(z) // 2, learned.rows_per_landmark.sum() // min_size, len(z) ** 0.5 * 2)
-    heights = (pos * sep)[chart.ranking[: int(most) + 1]]
+    most = min(len(z) // 2, learned.rows_per_landmark.sum() // min_size, 2 * math.isqrt(len(z)))
+    heights = (pos * sep)[chart.ranking[: most + 1]]
     drops = -np.diff(np.log(heights[1:] + 0.1 * heights[0] + 1e-12))
     scores = {2 + int(k): float(drops[k]) for k in np.argsort(-drops, kind="stable")}
     count = next(iter(scores), 1)

@@ -14,6 +14,7 @@ from .._kernels import separation as nearest
 from .._runtime import short_slices
 
 _SPAN = 4096  # objects compared against in one kernel call
+_FLOPS_PER_PAIR = 20  # besides the inner product
 _FLOPS_PER_LOOKUP = 200  # what BLAS would do in the time of a read that misses the cache
 
 
@@ -29,7 +30,7 @@ def dempster_all(
     for first in range(0, len(supporters), _SPAN):
         rows = supporters[first : first + _SPAN]
         span = z[rows]
-        for part in _whole_tiles(n, dempster.TILE, len(rows) * (r + 20)):
+        for part in _whole_tiles(n, dempster.TILE, len(rows) * (r + _FLOPS_PER_PAIR)):
             dempster.combine_embedded(
                 z, part.start, part.stop, span, rows, strength, log_complement, n_threads
             )
@@ -45,7 +46,7 @@ def dempster_graph(w: csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
     tails = np.repeat(_indices(None, n), np.diff(w.indptr))
     heads = w.indices.astype(np.intp)
     lengths = np.empty(w.nnz)
-    slices = short_slices(w.nnz, 20 * (r + _FLOPS_PER_LOOKUP))
+    slices = short_slices(w.nnz, _FLOPS_PER_PAIR * (r + _FLOPS_PER_LOOKUP))
     for edges in slices:
         dempster.edge_distances(z, tails[edges], heads[edges], lengths[edges], n_threads)
     typical = max(lengths.sum() / max(w.nnz, 1), 1e-9)
@@ -73,7 +74,9 @@ def separation(
     for first in range(0, n, _SPAN):
         span = z[first : first + _SPAN]
         done = int(np.searchsorted(ranks, first))
-        for part in _whole_tiles(len(ranks) - done, nearest.TILE, len(span) * (r + 20)):
+        for part in _whole_tiles(
+            len(ranks) - done, nearest.TILE, len(span) * (r + _FLOPS_PER_PAIR)
+        ):
             at = slice(done + part.start, done + part.stop)
             nearest.nearest_embedded(
                 queries[at], ranks[at], span, first, best[at], parent[at], n_threads

@@ -10,12 +10,13 @@ from .distance import TEMPERATURE, Distance
 from .graphs import bootstrapped, coordinates_of, smoothed, walk
 from .partitioners import PARTITIONERS, rows_for
 from .scores import TERMS
-from .search import Draw, Search, by_score, draws_at, search_counts
+from .search import HOPELESS, Draw, Search, by_score, draws_at, search_counts
 from .shares import shares_in, strongest
 from .sources import Sources, gather_sources
 from .trees import graph_hierarchy
 
 __all__ = [
+    "HOPELESS",
     "PARTITIONERS",
     "TEMPERATURE",
     "TERMS",

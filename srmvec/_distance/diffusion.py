@@ -8,7 +8,7 @@ from scipy import sparse as sp
 from .._linalg import Components, gram, lowest_eigenpairs, tall_product, unit_rows
 from .._runtime import require_memory
 
-_FEWEST_EIGENVECTORS = 48
+MOST_SPECTRAL = 24  # clusters that the eigenvectors always serve, at two each
 _FADE = 4  # the power by which eigenvectors beyond the count lose their weight
 _NEGLIGIBLE = 0.01  # the weight of an eigenvector that is left out
 _BYTES_PER_ENTRY = 64  # of the eigenvectors, while they are found
@@ -31,7 +31,7 @@ class Spectrum(NamedTuple):
 def spectrum_of(edges: sp.csr_array, count: int, n_threads: int) -> Spectrum:
     """Return enough eigenpairs for so many clusters."""
     n = edges.shape[0]
-    size = min(max(_FEWEST_EIGENVECTORS, 2 * count), n)
+    size = min(2 * max(MOST_SPECTRAL, count), n)
     what = f"Embedding {n} objects for {count} clusters"
     remedy = "ask for fewer clusters, or lower max_landmarks"
     require_memory(_BYTES_PER_ENTRY * n * size, what, remedy)

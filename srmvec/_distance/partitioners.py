@@ -9,11 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from .._linalg import kmeans, lloyd, nearest_two, refine, unit_rows
-from .diffusion import diffusion_rows, with_regression
+from .diffusion import MOST_SPECTRAL, diffusion_rows, with_regression
 from .sources import Sources
 from .trees import ward_hierarchy
 
-MOST_SPECTRAL = 24  # clusters, which is what the fewest eigenvectors serve
 _MOST_SINGLE_LEAVES = 4000  # objects, for a tree over them all
 
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import in_threads, progress_bar
-from .partitioners import MOST_SPECTRAL, PARTITIONERS, finer_than_leaves, rows_for
+from .diffusion import MOST_SPECTRAL
+from .partitioners import PARTITIONERS, finer_than_leaves, rows_for
 from .scores import CHANCE_GAP, Rivals, scores_of
 from .sources import Sources
 
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
-_HOPELESS = 0.35  # below the best score, where the search stops
+HOPELESS = 0.35  # below the best score, where the search stops and no count is a level
 _REFINED = 3  # best counts, beside which further counts are tried
 _ALWAYS_TRIED = 100  # a count
 _FURTHEST = 1.5  # times the best count. Beyond both, the scores must be rising
@@ -114,4 +115,4 @@ def _is_promising(tried: Search) -> bool:
     best = by_score(tried)[0]
     before, last = (tried[count][0].score for count in sorted(tried)[-2:])
     is_far = max(tried) > max(_ALWAYS_TRIED, _FURTHEST * best.n_clusters)
-    return last > best.score - _HOPELESS and (last > before or not is_far)
+    return last > best.score - HOPELESS and (last > before or not is_far)
