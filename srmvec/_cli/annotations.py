@@ -33,12 +33,14 @@ def read_known(path: Path, ids: np.ndarray | None, n: int, **options: Any) -> li
 
 
 def read_metadata(path: Path, ids: np.ndarray | None, n: int, **options: Any) -> dict[str, Any]:
-    """Return each column with one value for each object: numbers if all are numbers, or text."""
-    columns: dict[str, Any] = {}
-    for name, cells in _read_columns(path, ids, n, options)[0].items():
-        numbers = [parse_number(cell or "", options.get("decimal", ".")) for cell in cells]
-        columns[name] = cells if None in numbers else np.array(numbers)
-    return columns
+    """Return each column as text, with a cell or None for each object."""
+    return _read_columns(path, ids, n, options)[0]
+
+
+def typed(cells: list[str | None], decimal: str) -> Any:
+    """Return a column as numbers if all of its cells are numbers, or else as it is."""
+    numbers = [parse_number(cell or "", decimal) for cell in cells]
+    return cells if None in numbers else np.array(numbers)
 
 
 def _read_columns(

@@ -1,4 +1,4 @@
-"""Write the assignments and the markers as CSV that a spreadsheet shows as it is."""
+"""Write the assignments, the clusters and the markers as CSV that a spreadsheet shows as it is."""
 
 import csv
 import re
@@ -44,8 +44,7 @@ def separator_for(path: Path) -> str:
 def write_assignments(source: Any, file: BinaryIO, separator: str = ",") -> None:
     """Write the table of a Clustering or a CredalPartition."""
     frame = source.to_frame().round(6).reset_index(drop=True)
-    # Without braces, "1, 2" is a number or a date in some locales, and "(1,)" is an amount owed.
-    frame["decision"] = [f"{{{', '.join(map(str, clusters))}}}" for clusters in frame["decision"]]
+    frame["decision"] = frame["decision"].map(_as_set)
     _keep_as_text(frame, "answer", "name")
     if source.ids is None:
         frame.insert(0, "row", frame.index)
@@ -59,6 +58,19 @@ def write_markers(table: Any, file: BinaryIO) -> None:
     frame = table.round({"auroc": 6})
     _keep_as_text(frame, "view", "feature", "name")
     _write_csv(frame, file)
+
+
+def write_clusters(table: Any, file: BinaryIO) -> None:
+    """Write the table that `cluster_frame` made."""
+    frame = table.round({"stability": 3})
+    frame["no_valley_to"] = frame["no_valley_to"].map(_as_set)
+    _keep_as_text(frame, "name", "center")
+    _write_csv(frame, file)
+
+
+def _as_set(clusters: Sequence[int]) -> str:
+    # Without braces, "1, 2" is a number or a date in some locales, and "(1,)" is an amount owed.
+    return f"{{{', '.join(map(str, clusters))}}}"
 
 
 def _keep_as_text(frame: Any, *columns: str) -> None:

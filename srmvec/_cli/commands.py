@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .._api import cluster, predict
-from .._describe import markers
+from .._describe import cluster_frame, compare, markers, p_words
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
 from .._result import Affinity, Clustering, facts_of
@@ -18,8 +18,9 @@ from .._runtime import require
 from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
 from ..io._saved.archive import load, result_writer
-from .annotations import read_known, read_metadata
-from .assignments import separator_for, write_assignments, write_markers
+from .annotations import read_known
+from .assignments import separator_for, write_assignments, write_clusters, write_markers
+from .columns import batch_of, metadata_of, read_columns, roles_of_columns
 from .demo import against_truth, digit_views
 from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
@@ -39,22 +40,30 @@ def _demo(args: Namespace) -> str:
     result = cluster(views)
     writers: Writers = {
         args.output: partial(_write_chart, result),
-        page: partial(_write_report, result, views, {"digit": digits.astype(str)}, None),
+        page: partial(_write_report, result, views, {"digit": digits.astype(str)}, None, None),
     }
     return f"{result.summary()}\n{against_truth(result, digits)}\n{_deliver(writers, skipped)}"
 
 
 def _cluster(args: Namespace) -> str:
     check_flags(args)
-    names = "assignments.csv", "chart.png", "result.srmvec", "markers.csv", "report.html"
-    assigned, drawn, kept, marked, page = paths = [args.output / name for name in names]
+    names = (
+        "assignments.csv",
+        "chart.png",
+        "result.srmvec",
+        "clusters.csv",
+        "markers.csv",
+        "report.html",
+    )
+    assigned, drawn, kept, listed, marked, page = paths = [args.output / name for name in names]
     is_saved = any(path.suffix.lower() == ".srmvec" for path in args.files)
     inputs = [*([] if is_saved else args.files), *given(args, "known", "metadata").values()]
     skipped = {page: "--no-report"} if args.no_report else _without_libraries(page)
     if is_saved:
         skipped[marked] = "markers need the views' files"
-    elif _is_among(marked, inputs):  # a likely name for a view
-        skipped[marked] = "it is one of the input files"
+    for path in (listed, marked):  # likely names for a view or for known labels
+        if _is_among(path, inputs):
+            skipped[path] = "it is one of the input files"
     _prepare([path for path in paths if path not in skipped], inputs, "matplotlib", "pandas")
 
     source: Clustering | Views
@@ -62,42 +71,66 @@ def _cluster(args: Namespace) -> str:
         source = load_saved(args)
         data, views, n = None, None, len(source.labels)
     else:
-        data = read_files(args.files, **given(args, *READING))
+        data = read_files(args.files, aside=roles_of_columns(args), **given(args, *READING))
         # Arrays do not carry their file's IDs.
-        source = views = replace(check_views(data.views), ids=data.ids)
+        texts = {
+            name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()
+        }
+        source = views = replace(check_views(data.views), ids=data.ids, texts=texts)
         n = len(views.present)
     reading = given(args, "decimal", "encoding", "max_bytes", "missing")
     known = args.known and read_known(args.known, source.ids, n, **reading)
-    metadata = read_metadata(args.metadata, source.ids, n, **reading) if args.metadata else {}
+    columns = read_columns(args, data, source.ids, n)
+    metadata = metadata_of(args, columns)
     if data and data.labels is not None:
-        metadata.setdefault("labels", [x if x is None else str(x) for x in data.labels.tolist()])
+        metadata.setdefault(
+            args.labels or "labels", [x if x is None else str(x) for x in data.labels.tolist()]
+        )
 
-    result = fit(args, source, known)
+    result = fit(args, source, known, batch_of(args, columns))
     writers: Writers = {
         assigned: partial(write_assignments, result),
         drawn: partial(_write_chart, result),
         kept: result_writer(result),
+        listed: lambda file: write_clusters(cluster_frame(result), file),
         marked: lambda file: write_markers(markers(result, views), file),
-        page: partial(_write_report, result, views, metadata or None, args.threads),
+        page: partial(_write_report, result, views, metadata or None, args.survival, args.threads),
     }
     is_unchanged = result is source and _is_among(kept, args.files)
     spared = paths if is_unchanged else inputs
-    return f"{result.summary()}\n{_roles(data)}{_deliver(writers, skipped, spared)}"
+    said = f"{result.summary()}\n{_survival(result, metadata, args.survival)}{_roles(data)}"
+    return said + _deliver(writers, skipped, spared)
 
 
 def _predict(args: Namespace) -> str:
-    _prepare([args.output], [args.result, *args.files], "pandas")
+    if args.metadata and not args.batch:
+        raise ValueError("--metadata only holds the new objects' batches: name them with --batch")
+    _prepare([args.output], [args.result, *args.files, *given(args, "metadata").values()], "pandas")
     separator = separator_for(args.output)
     result = load(args.result, **given(args, "max_bytes"))
-    data = read_files(args.files, _fitted_columns(result), **given(args, *READING))
+    data = read_files(
+        args.files, _fitted_columns(result), aside=roles_of_columns(args), **given(args, *READING)
+    )
     views = _as_fitted(data.views, args.views, result.affinity)
-    partition = predict(result, views, n_threads=args.threads)
+    n = next(iter(data.views.values())).shape[0]
+    batch = batch_of(args, read_columns(args, data, data.ids, n))
+    partition = predict(result, views, batch=batch, n_threads=args.threads)
     partition = replace(partition, masses=(masses := partition.sparse_masses), ids=data.ids)
     _write({args.output: partial(write_assignments, partition, separator=separator)})
     return f"Placed {masses.shape[0]} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
 COMMANDS = {"demo": _demo, "cluster": _cluster, "predict": _predict}
+
+
+def _survival(result: Clustering, metadata: dict[str, Any], names: tuple[str, str] | None) -> str:
+    """Return a line with the test of survival, if it was asked for."""
+    if names is None:
+        return ""
+    row = compare(result, {name: metadata[name] for name in names}, survival=names).iloc[0]
+    if row["test"] is None:
+        return "Survival: not tested, for want of events or of two clusters\n"
+    return f"Survival: {row['test']}, {p_words(row['p_value'])}\n"
 
 
 def _roles(data: Dataset | None) -> str:
@@ -200,6 +233,11 @@ def _write_chart(result: Clustering, file: BinaryIO) -> None:
 
 
 def _write_report(
-    result: Clustering, views: Any, metadata: Any, n_threads: int | None, file: BinaryIO
+    result: Clustering,
+    views: Any,
+    metadata: Any,
+    survival: Any,
+    n_threads: int | None,
+    file: BinaryIO,
 ) -> None:
-    file.write(render(result, views, metadata, n_threads))
+    file.write(render(result, views, metadata, survival, n_threads))

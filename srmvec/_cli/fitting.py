@@ -24,6 +24,8 @@ def check_flags(args: Namespace) -> None:
         )
     if args.min_cluster_size and (given(args, "n_clusters", "centers") or thresholds):
         raise ValueError("--min-cluster-size helps to find the number of clusters, which was given")
+    if args.metadata and args.no_report and not (args.batch or args.survival):
+        raise ValueError("--metadata is for the report, --batch or --survival: drop --no-report")
     if args.known and (args.centers or thresholds):
         raise ValueError("--known chooses the centres: drop --centers, --min-pos and --min-sep")
 
@@ -33,19 +35,21 @@ def load_saved(args: Namespace) -> Clustering:
     if len(args.files) > 1:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
     in_use = ["max_bytes", *["decimal", "encoding", "missing"] * bool(args.known or args.metadata)]
-    if idle := [name for name in given(args, *LEARNING, *READING) if name not in in_use]:
+    if idle := [name for name in given(args, "batch", *LEARNING, *READING) if name not in in_use]:
         raise ValueError(f"{flag(idle[0])} cannot change a saved result: give the views' files")
     return load(args.files[0], **given(args, "max_bytes"))
 
 
-def fit(args: Namespace, source: Clustering | Views, known: list[Any] | None) -> Clustering:
+def fit(
+    args: Namespace, source: Clustering | Views, known: list[Any] | None, batch: Any
+) -> Clustering:
     """Cluster as the flags ask. `known` has a label, or None, for each object."""
     options = given(args, "focal_sets") | {"n_threads": args.threads}
     if args.centers or given(args, "min_pos", "min_sep"):
-        return _at_chosen_centers(args, source, options)
+        return _at_chosen_centers(args, source, batch, options)
     if isinstance(source, Views):
         options_of_views = given(args, "n_clusters", "min_cluster_size", *LEARNING)
-        result = cluster(source, known=known, **options_of_views, **options)
+        result = cluster(source, batch=batch, known=known, **options_of_views, **options)
     elif known:
         count = given(args, "n_clusters", "min_cluster_size")
         result = cluster(source.affinity, known=known, **count, **options)
@@ -69,11 +73,13 @@ def fit(args: Namespace, source: Clustering | Views, known: list[Any] | None) ->
 
 
 def _at_chosen_centers(
-    args: Namespace, source: Clustering | Views, options: dict[str, Any]
+    args: Namespace, source: Clustering | Views, batch: Any, options: dict[str, Any]
 ) -> Clustering:
     rows = _center_rows(args.centers, source.ids)
     if isinstance(source, Views):
-        affinity = learn_affinity(source, n_threads=args.threads, **given(args, *LEARNING))
+        affinity = learn_affinity(
+            source, batch=batch, n_threads=args.threads, **given(args, *LEARNING)
+        )
     else:
         affinity = source.affinity
     if rows is not None:

@@ -53,8 +53,14 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_output(cluster, "DIR", "the folder for the assignments, markers, report, chart and result")
     _add_method(cluster)
-    add = cluster.add_argument_group("report").add_mutually_exclusive_group().add_argument
+    add = cluster.add_argument_group("report").add_argument
     add("--metadata", type=Path, metavar="FILE", help="a table of IDs and columns to compare with")
+    add(
+        "--survival",
+        type=_two_names,
+        metavar="TIME,EVENT",
+        help="the columns of follow-up times and of events (1) or censoring (0), to test and draw",
+    )
     add("--no-report", action="store_true", default=None, help="do not write report.html")
 
     predict = command("predict", "place new objects among the clusters of a saved result")
@@ -64,8 +70,16 @@ def make_parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--views", nargs="+", metavar="NAME", help="the fitted views that the files hold, in order"
     )
+    predict.add_argument("--metadata", type=Path, metavar="FILE", help="a table of IDs and batches")
 
     for each in (cluster, predict):
+        each.add_argument(
+            "--batch",
+            action="append",
+            metavar="COLUMN",
+            help="a column of batches to remove, in --metadata or in the views' own files; repeat "
+            "it, or use commas, for several",
+        )
         each.add_argument("--threads", type=_count, metavar="N", help="by default, all cores")
         _add_reading(each)
     return parser
@@ -205,6 +219,13 @@ def _count(text: str, least: int = 1) -> int:
             f"must be a whole number of at least {least}, not {text!r}"
         )
     return int(text)
+
+
+def _two_names(text: str) -> tuple[str, str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(names) != 2 or not all(names) or names[0] == names[1]:
+        raise argparse.ArgumentTypeError(f"takes two columns, as in os_days,os_event: not {text!r}")
+    return names[0], names[1]
 
 
 def _seed(text: str) -> int:

@@ -27,6 +27,25 @@ def group_statistics(matrix: Matrix, groups: sp.csr_array) -> np.ndarray:
     return out
 
 
+def statistics_within(matrix: Matrix, groups: sp.csr_array, batches: np.ndarray) -> np.ndarray:
+    """Return `group_statistics`, comparing rows only with others of their own batch.
+
+    The batches are averaged with van Elteren's weights, n_in n_out / (n + 1), so one that lacks
+    either side has no say.
+    """
+    totals = np.zeros((3, groups.shape[0], matrix.shape[1]))
+    weights = np.zeros(totals.shape[1:])
+    for batch in np.unique(batches):
+        rows = np.flatnonzero(batches == batch)
+        own = groups[:, rows]
+        statistics = group_statistics(matrix[rows], own)
+        n_in = own.sum(axis=1)[:, None]
+        weight = n_in * (len(rows) - n_in) / (len(rows) + 1) * ~np.isnan(statistics[0])
+        totals += weight * np.nan_to_num(statistics)
+        weights += weight
+    return totals / np.where(weights > 0, weights, np.nan)
+
+
 def _ranks(rows: np.ndarray) -> np.ndarray:
     """Rank along each row. NaN goes last, where it changes no other rank."""
     from scipy.stats import rankdata  # slow to import

@@ -1,7 +1,8 @@
 """The features that set each cluster apart."""
 
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,20 +12,48 @@ from .._input import Matrix, Views, check_views
 from .._result import Clustering, facts_of
 from .._runtime import Message, Option, check_type, check_whole, require
 from .._scaling import COUNTED
-from .auroc import group_statistics
+from .auroc import group_statistics, statistics_within
 from .matching import has_data, rows_in
+from .words import telling, word_matrix
 
 _COLUMNS = ["cluster", "view", "feature", "direction", "auroc", "mean_in", "mean_out"]
+_COORDINATE = re.compile(r"(e|emb|embed|embedding|dim|vec|v|x)?[ _.]?\d+", re.IGNORECASE)
+_LENGTH_TOLERANCE = 0.02  # of unit rows that were rounded
 
 
 class Scores(NamedTuple):
-    """A view's features, and their statistics in each cluster, of shape (u, features)."""
+    """A view's features, and their statistics in each cluster, of shape (u, features).
+
+    `matrix` holds the values that were compared, with a row for each of `objects`.
+    """
 
     view: str
     features: np.ndarray
     auroc: np.ndarray
     mean_in: np.ndarray
     mean_out: np.ndarray
+    matrix: Matrix
+    objects: np.ndarray
+    is_text: bool
+
+    def values(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return some features of some of the result's rows, with NaN for one without this view."""
+        places = np.searchsorted(self.objects, rows).clip(max=len(self.objects) - 1)
+        block = self.matrix[:, columns][places]
+        block = block if isinstance(block, np.ndarray) else block.toarray()
+        return np.where((self.objects[places] == rows)[:, None], block, np.nan)
+
+    def strongest(self, cluster: int, most: int, *, raised: bool = False) -> np.ndarray:
+        """Return the columns that differ most in a cluster, or are most raised, best first."""
+        strength = self.auroc[cluster] - 0.5
+        strength = strength if raised else np.abs(strength)
+        columns = np.flatnonzero(strength > 0)
+        return columns[np.argsort(-strength[columns], kind="stable")[:most]]
+
+    def name(self, column: int) -> str:
+        """Call a feature by its name, or else by its position."""
+        feature = self.features[column]
+        return str(feature) if isinstance(feature, str) else f"column {feature}"
 
 
 def markers(
@@ -39,13 +68,16 @@ def markers(
     """Find the features that set each cluster apart. Needs pandas.
 
     There are no p-values: the clusters came from the same data, so any test would flatter them.
+    If the result was made with `batch`, objects are compared only with others of their own batch.
 
     Parameters
     ----------
     result : Clustering
     views : list or dict of matrices, or one matrix
         As for `cluster`, though they need not be the views that were clustered. Rows are matched
-        by ID, or else by position. Missing values and missing objects are left out.
+        by ID, or else by position. Missing values and missing objects are left out. A column of
+        free text gives its telling words, whose means are the shares of the texts that hold them.
+        The unnamed columns of an embedding are not listed.
     cluster : int or name, optional
         The one cluster to describe; by default, each.
     against : int or name, optional
@@ -82,6 +114,21 @@ def markers(
     return table if chosen is None else table[table["cluster"] == chosen].reset_index(drop=True)
 
 
+def describing_views(views: Any) -> Views:
+    """Check views that are only to describe the clusters."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
+        return check_views(views)
+
+
+def texts_of(result: Clustering, given: Views) -> dict[str, np.ndarray]:
+    """Return each column of free text in the result's order, with None where an object has none."""
+    rows = rows_in(result, given.keys, len(given.present), "views")
+    return {
+        name: np.where(rows >= 0, cells[rows], np.array(None))
+        for name, cells in given.texts.items()
+    }
+
+
 def score_views(
     results: Sequence[Clustering],
     views: Any,
@@ -90,20 +137,51 @@ def score_views(
     among: np.ndarray | None = None,
 ) -> list[list[Scores]]:
     """Score each view for each clustering of the same objects, ranking every column only once."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
-        given = check_views(views)
-    result, affinity = results[0], results[0].affinity
-    rows = rows_in(result, given.keys, len(given.present), "views")
-    names = _view_names(result, given)
-    scalings = dict(zip(affinity.view_names, affinity.scalings, strict=True))
+    batches = facts_of(results[0]).batches
+    if batches is not None:  # of several columns, each combination is a batch
+        batches = np.unique(batches, axis=0, return_inverse=True)[1].ravel()
     starts = np.cumsum([each.n_clusters for each in results])[:-1]
-
     scores: list[list[Scores]] = [[] for _ in results]
-    for s, (name, columns) in enumerate(zip(names, given.columns, strict=True)):
+    tables = _feature_tables(results[0], describing_views(views), normalize)
+    for name, features, matrix, objects, is_text in tables:
+        if among is not None:
+            matrix = matrix[among[objects]]
+            objects = objects[among[objects]]
+        if 0 in matrix.shape:
+            continue
+        groups = sp.vstack([_membership(each, objects) for each in results], format="csr")
+        if batches is None:
+            statistics = group_statistics(matrix, groups)
+        else:
+            statistics = statistics_within(matrix, groups, batches[objects])
+        if is_text:
+            statistics[0][~telling(statistics[1], statistics[2], groups.sum(axis=1))] = 0.5
+        for own, (auroc, inside, outside) in zip(
+            scores, np.split(statistics, starts, axis=1), strict=True
+        ):
+            own.append(Scores(name, features, auroc, inside, outside, matrix, objects, is_text))
+    return scores
+
+
+def _feature_tables(
+    result: Clustering, given: Views, normalize: bool
+) -> Iterator[tuple[str, np.ndarray, Matrix, np.ndarray, bool]]:
+    """Yield each view's name, features and values, the objects in it, and whether it is text."""
+    for name, cells in texts_of(result, given).items():
+        objects = np.flatnonzero(cells.astype(bool) & has_data(result))
+        yield name, *word_matrix(cells[objects]), objects, True
+
+    rows = rows_in(result, given.keys, len(given.present), "views")
+    scalings = dict(zip(result.affinity.view_names, result.affinity.scalings, strict=True))
+    for s, (name, columns) in enumerate(
+        zip(_view_names(result, given), given.columns, strict=True)
+    ):
         objects = np.flatnonzero((rows >= 0) & given.present[rows, s] & has_data(result))
         if not objects.size:
             continue
         matrix = given.matrices[s][rows[objects]]
+        if _is_embedding(matrix, columns, bool(given.texts)):
+            continue
         # Most columns of a hashed vocabulary are empty.
         used = np.arange(matrix.shape[1])
         if not isinstance(matrix, np.ndarray):
@@ -111,22 +189,30 @@ def score_views(
             matrix = matrix[:, used]
         if normalize and scalings.get(name) in (*COUNTED, "logratio"):
             matrix = _at_equal_depth(matrix)
-        if among is not None:
-            matrix, objects = matrix[among[objects]], objects[among[objects]]
-        if 0 in matrix.shape:
-            continue
-        groups = sp.vstack([_membership(each, objects) for each in results], format="csr")
-        parts = np.split(group_statistics(matrix, groups), starts, axis=1)
-        for own, part in zip(scores, parts, strict=True):
-            own.append(Scores(name, used if columns is None else columns[used], *part))
-    return scores
+        yield name, used if columns is None else columns[used], matrix, objects, False
+
+
+def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) -> bool:
+    """Whether the columns are signed coordinates, which mean nothing one by one.
+
+    Unnamed measurements may have either sign too, so rows must also be of one length, unless
+    they came with free text.
+    """
+    is_unnamed = columns is None or all(map(_COORDINATE.fullmatch, columns))
+    if not (is_unnamed and isinstance(matrix, np.ndarray) and (matrix < 0).any()):
+        return False
+    lengths = np.linalg.norm(matrix[:1000].astype(float), axis=1)
+    are_equal = (
+        np.ptp(lengths) < _LENGTH_TOLERANCE * lengths.max() and np.ptp(np.abs(matrix[0])) > 0
+    )
+    return has_text or bool(are_equal)
 
 
 def marker_table(result: Clustering, scores: list[Scores], n_markers: int | None) -> Any:
     """Tabulate the strongest features of each cluster, view and direction."""
     parts = []
     for k in range(result.n_clusters):
-        for view, features, auroc, mean_in, mean_out in scores:
+        for view, features, auroc, mean_in, mean_out, *_ in scores:
             order = np.argsort(-np.abs(auroc[k] - 0.5), kind="stable")
             sides = (np.flatnonzero(side[order]) for side in (auroc[k] > 0.5, auroc[k] < 0.5))
             best = order[np.sort(np.concatenate([side[:n_markers] for side in sides]))]

@@ -13,6 +13,7 @@ from .join import join_tables
 from .libraries import in_memory, is_columnar, is_counted, is_instance, is_mudata
 from .matching import Keys, key_at, locate, match_rows, rows_of_objects
 from .table import LabelledSparse, Table
+from .texts import UNSPACED, is_prose
 from .vectors import stack_vectors, vector_columns
 from .views import (
     Matrix,
@@ -29,6 +30,7 @@ from .views import (
 
 __all__ = [
     "SAMPLE_TAGS",
+    "UNSPACED",
     "Keys",
     "LabelledSparse",
     "Matrix",
@@ -53,6 +55,7 @@ __all__ = [
     "is_instance",
     "is_joint",
     "is_mudata",
+    "is_prose",
     "is_several",
     "join_tables",
     "key_at",

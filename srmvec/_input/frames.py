@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._runtime import require_memory, warn
 
-_MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
+MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ by chance
 _MOST_ID_COLUMNS = 4  # a table with more columns of varied whole numbers holds counts
 _NUMBERS_HELD_AS_OBJECTS = {
@@ -182,12 +182,12 @@ def level_name(value: Any) -> str:
 
 
 def _why_not_levels(counts: Counter[str], kind: str) -> str | None:
-    are_many = len(counts) > _MOST_LEVELS
+    are_many = len(counts) > MOST_LEVELS
     are_distinct = len(counts) > max(1, counts.total() / 2)
     if kind == "categories":
         return "categories that hardly repeat" if are_many and are_distinct else None
     if are_many or are_distinct:
-        return "free text"
+        return "names or codes that hardly repeat"
     if sum(map(_is_number, counts)) > len(counts) / 2:
         return "numbers held as text"
     return None

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -10,11 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from .._runtime import warn
+from .annotations import match_columns
 from .ids import index_to_ids
 from .join import comparable_indexes, join_tables
 from .libraries import is_mudata, is_row_numbers
 from .matching import Keys, locate
 from .table import Table
+from .texts import split_texts
 from .unpacking import unpack_container, unpack_table
 from .vectors import split_vectors
 
@@ -50,6 +52,8 @@ class Views:
         The names of each view's categorical variables, by number.
     indexed : bool
         Whether the rows have an index, which without `ids` is a library's default row numbers.
+    texts : dict of str to (n,) object array
+        The tables' columns of free text, with None for a blank. They are in no view.
     """
 
     names: tuple[str, ...]
@@ -61,6 +65,7 @@ class Views:
     variables: tuple[np.ndarray | None, ...]
     variable_names: tuple[tuple[str, ...], ...]
     indexed: bool = False
+    texts: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def keys(self) -> Keys:
@@ -74,19 +79,21 @@ class Views:
 def check_views(views: Any, *, fitting: bool = True, cells: Any = None) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs.
 
-    New objects may be too few for their categories to repeat, so unless `fitting`, any text is
-    taken for categories. `cells` is the index of the MuData that the views came from: if it has
-    all of their objects, it gives the objects and their order.
+    New objects may be too few for their categories to repeat, so unless `fitting`, text is
+    taken for categories wherever it could be. `cells` is the index of the MuData that the views
+    came from: if it has all of their objects, it gives the objects and their order.
     """
     if isinstance(views, Views):
         return views
-    given, named = _with_vectors_apart(*by_name(views))
+    given, named, texts = _taken_apart(*by_name(views), fitting)
     tables, has_row = {}, {}
     for name, view in given.items():
         if view is not None:
             table = unpack_table(view, name, fitting)
             tables[name], has_row[name], n_gaps = check_values(table, name)
             report_gaps(name, n_gaps)
+    if texts and not tables:
+        raise TypeError("free text cannot be clustered by itself: pass its embeddings beside it")
     if not tables:
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
 
@@ -116,22 +123,42 @@ def check_views(views: Any, *, fitting: bool = True, cells: Any = None) -> Views
 
     report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
     described = tuple(columns), tuple(variables), tuple(variable_names)
-    return Views(tuple(given), named, tuple(matrices), present, ids, *described, index is not None)
+    rest = index is not None, _matched_texts(texts, ids, n)
+    return Views(tuple(given), named, tuple(matrices), present, ids, *described, *rest)
 
 
-def _with_vectors_apart(given: dict[str, Any], named: bool) -> tuple[dict[str, Any], bool]:
-    """Make a view of each column of vectors. Where a table falls apart, its parts have names."""
+def _taken_apart(
+    given: dict[str, Any], named: bool, fitting: bool
+) -> tuple[dict[str, Any], bool, dict[str, Any]]:
+    """Make a view of each column of vectors, and set free text aside by the name of its table.
+
+    Where a table falls apart into several views, those have names.
+    """
     parts: list[tuple[str, Any]] = []
+    texts = {}
+    has_fallen_apart = False
     for name, view in given.items():
         rest, vectors = split_vectors(view)
+        rest, text = split_texts(rest, fitting, bool(vectors))
         prefix = f"{name}." if named or len(given) > 1 else ""
         own = [(prefix + column, table) for column, table in vectors.items()]
-        if rest is not None or not own:
+        if text is not None:
+            texts[name] = text
+        if rest is not None or view is None:
             own.insert(0, (name, rest))
-        parts += own if len(own) > 1 else [(name, own[0][1])]
+        has_fallen_apart |= len(own) > 1
+        parts += [(name, own[0][1])] if len(own) == 1 else own
     if len(dict(parts)) < len(parts):
         raise ValueError("a column of vectors would have the name of another view: rename it")
-    return dict(parts), named or len(parts) > len(given)
+    return dict(parts), named or has_fallen_apart, texts
+
+
+def _matched_texts(tables: dict[str, Any], ids: np.ndarray | None, n: int) -> dict[str, np.ndarray]:
+    texts: dict[str, np.ndarray] = {}
+    for view, table in tables.items():
+        for name, cells in match_columns(table, ids, n, f"the text of view {view!r}").items():
+            texts[f"{view}.{name}" if str(name) in texts else str(name)] = cells
+    return texts
 
 
 def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:

@@ -1,43 +1,116 @@
-"""The report's figures, as the plain data that Plotly draws."""
+"""The report's smaller figures, as the plain data that Plotly draws."""
 
-import html
 from typing import Any
 
 import numpy as np
 
-from .._describe import as_numbers, cluster_colors, cluster_titles, has_data
-from .._result import Clustering, facts_of
-from .._runtime import require
-from .tables import object_names
-from .words import brief
+from .._describe import LINK_HEIGHTS, Shown, category_colors, curves, has_data, round_times
+from .._result import facts_of
+from .level import Level
+from .text import for_plotly
 
 Figure = dict[str, Any]
 
-_GREY, _INK = "#a8adb4", "#1d2733"
-_LABEL_FONT = {"weight": 700, "size": 14, "shadow": "auto"}
+_GREY = "#a8adb4"
+_INK = "#1d2733"
 _MOST_CHARTED = 1000
-_MOST_NAMED = 40  # clusters, on the chart and the map
-_MOST_CATEGORIES = 10
+_MOST_NAMED = 40  # clusters
+_MOST_CATEGORIES = 12  # with more, a stack of shares cannot be read
+_MOST_STEPS = 500  # of a survival curve
 
 
-def colors(level: Clustering, rows: np.ndarray, points: np.ndarray) -> list[str]:
-    """Give each cluster its colour, unlike those of its neighbours on the map."""
-    palette = _palette()
-    chosen = cluster_colors(points, level.labels[rows], level.n_clusters, len(palette))
-    return [palette[k] for k in chosen]
+def survival(level: Level) -> Figure | None:
+    """Draw each cluster's Kaplan-Meier curve, with a tick where an object was censored."""
+    if level.followed is None:
+        return None
+    data = []
+    for curve in curves(level.followed):
+        kept = np.unique(np.linspace(0, len(curve.times) - 1, _MOST_STEPS).round().astype(int))
+        color = level.colors[curve.cluster]
+        ticks = {"symbol": "line-ns-open", "size": (6 * curve.is_censored[kept]).tolist()}
+        data.append(
+            {
+                "name": for_plotly(level.titles[curve.cluster]),
+                "x": curve.times[kept].tolist(),
+                "y": curve.surviving[kept].round(4).tolist(),
+                "mode": "lines+markers",
+                "line": {"shape": "hv", "color": color},
+                "marker": ticks | {"color": color, "line": {"width": 1}, "opacity": 1},
+            }
+        )
+    layout = {
+        "xaxis": {"title": {"text": "Time"}, "tickvals": round_times(level.followed).tolist()},
+        "yaxis": {"title": {"text": "Without the event"}, "range": [0, 1.03], "tickformat": ".0%"},
+    }
+    return {"data": data, "layout": layout}
 
 
-def chart(level: Clustering, colors: list[str]) -> Figure:
+def profiles(level: Level) -> list[Figure]:
+    """Draw the leading columns of metadata in each cluster."""
+    figures = []
+    for shown in level.leading:
+        if len(shown.levels or ()) > _MOST_CATEGORIES:
+            continue
+        known = ~np.isnan(shown.values) & has_data(level.result)
+        own = shown._replace(values=shown.values[known])
+        figure = (_boxes if shown.levels is None else _shares)(
+            level, own, level.result.labels[known]
+        )
+        figure["layout"] |= {
+            "xaxis": _cluster_axis(np.arange(len(level.titles)), level.titles),
+            "title": {"text": for_plotly(shown.name), "font": {"size": 14}},
+        }
+        figures.append(figure)
+    return figures
+
+
+def _boxes(level: Level, shown: Shown, labels: np.ndarray) -> Figure:
+    data = []
+    for k in np.unique(labels).tolist():
+        cuts = np.quantile(shown.values[labels == k], np.linspace(0, 1, 5))[:, None].tolist()
+        parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), cuts, strict=True))
+        line = {"color": level.colors[k], "width": 1.5}
+        data.append({"type": "box", "x": [k], "line": line, "hoverinfo": "y"} | parts)
+    return {"data": data, "layout": {}}
+
+
+def _shares(level: Level, shown: Shown, labels: np.ndarray) -> Figure:
+    u = len(level.titles)
+    names = shown.levels or []
+    sizes = np.maximum(np.bincount(labels, minlength=u), 1)
+    data = [
+        {
+            "type": "bar",
+            "name": for_plotly(name),
+            "y": (np.bincount(labels[shown.values == k], minlength=u) / sizes).round(3).tolist(),
+            "marker": {"color": color},
+            "hoverinfo": "y+name",
+        }
+        for k, (name, color) in enumerate(zip(names, category_colors(len(names)), strict=True))
+    ]
+    legend = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
+    layout = {"barmode": "stack", "showlegend": True, "legend": legend}
+    return {"data": data, "layout": layout | {"yaxis": {"tickformat": ".0%"}}}
+
+
+def chart(level: Level) -> Figure:
     """Draw Pos against Sep, for the centres and the objects that come nearest to being one."""
-    decision = level.chart
-    centers = facts_of(level).first_copy[level.centers]
+    result = level.result
+    decision = result.chart
+    centers = facts_of(result).first_copy[result.centers]
     rest = decision.ranking[~np.isin(decision.ranking, centers)]
     # The head of the ranking in full, and an even sample of its long tail.
     half = _MOST_CHARTED // 2
     rest = np.append(rest[:half], rest[half :: max(-(-(len(rest) - half) // half), 1)])
     points = np.column_stack([decision.sep, decision.pos])
-    others = _points(points[rest], _names(level, rest), 4, color=_GREY, size=5, opacity=0.6)
-    heads = _centers(level, points[centers], 4, color=colors, size=11)
+    names = [for_plotly(name) for name in level.names(rest)]
+    others = _points(points[rest], names, color=_GREY, size=5, opacity=0.6)
+    titles = [for_plotly(title) for title in level.titles]
+    pairs = zip(level.names(result.centers), titles, strict=True)
+    hover = [f"{for_plotly(name)}<br>centre of {title}" for name, title in pairs]
+    heads = _points(points[centers], hover, color=level.colors, size=11)
+    if len(titles) <= _MOST_NAMED // 2:
+        heads |= {"text": titles, "textposition": "middle left", "mode": "markers+text"}
     axes = {
         "xaxis": {"title": {"text": "Sep: distance to an object of higher Pos"}},
         "yaxis": {"title": {"text": "Pos: evidence of being a centre"}},
@@ -45,121 +118,44 @@ def chart(level: Clustering, colors: list[str]) -> Figure:
     return {"data": [others, heads], "layout": axes}
 
 
-def scatter(
-    level: Clustering, objects: Any, rows: np.ndarray, points: np.ndarray, colors: list[str]
-) -> Figure:
-    """Draw the map of `rows`, which are sorted and hold the centres."""
-    shown, titles = objects.iloc[rows], _titles(level)
-    about = zip(_names(level, rows), shown["answer"], shown["mass"], strict=True)
-    texts = np.array([f"{name}<br>{_plain(answer)}: mass {m:.2f}" for name, answer, m in about])
-    shades, sizes = np.array(colors)[level.labels[rows]], shown["size"].to_numpy()
-    size, edge = 5 if len(rows) > 500 else 8, {"width": 0.6, "color": _INK}
-    marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
-        ("sure", sizes == 1, {"size": size}),
-        ("ambiguous", sizes > 1, {"size": size + 3, "symbol": "triangle-up", "line": edge}),
-        ("outliers", sizes == 0, {"size": size + 4, "symbol": "x", "line": edge}),
-    ]
-    data = [
-        _points(points[own], texts[own].tolist(), 2, color=shades[own].tolist(), **style)
-        | {"name": name}
-        for name, own, style in marks
-    ]
-    star = 12 if len(titles) <= _MOST_NAMED else 5
-    heads = points[np.searchsorted(rows, level.centers)]
-    data.append(_centers(level, heads, 2, color=_INK, size=star, symbol="star"))
-    hidden = {"visible": False}
-    return {"data": data, "layout": {"xaxis": hidden, "yaxis": hidden | {"scaleanchor": "x"}}}
-
-
-def tree(level: Clustering) -> Figure:
+def tree(level: Level) -> Figure:
     """Draw how the clusters nest."""
     from scipy.cluster.hierarchy import dendrogram  # slow to import
 
-    drawn, titles = dendrogram(level.linkage, no_plot=True), _titles(level)
+    drawn = dendrogram(level.result.linkage, no_plot=True)
     x, y = (
         [value for link in drawn[key] for value in (*np.round(link, 3).tolist(), None)]
         for key in ("icoord", "dcoord")
     )
-    names = [titles[k] for k in drawn["leaves"]]
+    names = [level.titles[k] for k in drawn["leaves"]]
     places = 5 + 10 * np.arange(len(names))  # where SciPy puts the leaves
-    lines = {"x": x, "y": y, "mode": "lines", "line": {"color": _INK, "width": 1.2}}
-    leaves = _points(np.column_stack([places, 0 * places]), names, 0, color=_INK, size=4)
+    lines = {"x": x, "y": y, "mode": "lines", "line": {"color": _INK, "width": 1}}
+    leaves = _points(
+        np.column_stack([places, 0 * places]),
+        [for_plotly(name) for name in names],
+        color=[level.colors[k] for k in drawn["leaves"]],
+        size=11 if len(names) <= _MOST_NAMED else 4,
+    )
+    scale = {"tickvals": list(LINK_HEIGHTS.values()), "ticktext": list(LINK_HEIGHTS)}
     axes = {
         "xaxis": _cluster_axis(places, names),
-        "yaxis": {"title": {"text": "Separation"}, "zeroline": False},
+        "yaxis": scale
+        | {
+            "title": {"text": "Links between the branches"},
+            "zeroline": False,
+            "range": [-0.3, 8.2],
+        },
     }
     return {"data": [lines | {"hoverinfo": "skip"}, leaves], "layout": axes}
 
 
-def profile(level: Clustering, column: Any) -> Figure:
-    """Draw a column of metadata in each cluster: its quartiles, or the shares of its categories."""
-    known = column.notna().to_numpy() & has_data(level)
-    column, labels, u = column[known], level.labels[known], level.n_clusters
-    numbers, title = as_numbers(column), _plain(column.name)
-    layout: dict[str, Any] = {"xaxis": _cluster_axis(np.arange(u), _titles(level))}
-    if numbers is not None and column.nunique() > _MOST_CATEGORIES:
-        labels, numbers = labels[np.isfinite(numbers)], numbers[np.isfinite(numbers)]
-        if column.dtype.kind in "mM":
-            numbers, title = numbers / 86_400, f"{title}, in days after the first"
-        present = np.unique(labels)
-        cuts = np.array([np.quantile(numbers[labels == k], np.linspace(0, 1, 5)) for k in present])
-        parts = ("lowerfence", "q1", "median", "q3", "upperfence")
-        box = {"type": "box", "x": present.tolist(), "line": {"color": _palette()[0], "width": 1}}
-        data = [box | dict(zip(parts, cuts.T.tolist(), strict=True))]
-    else:
-        texts, sizes = column.astype(str), np.maximum(np.bincount(labels, minlength=u), 1)
-        commonest = sorted(texts.value_counts().index[:_MOST_CATEGORIES])
-        groups = [(_plain(x), texts == x, _palette()[k]) for k, x in enumerate(commonest)]
-        data = [
-            {
-                "type": "bar",
-                "name": name,
-                "y": (np.bincount(labels[own.to_numpy()], minlength=u) / sizes).round(3).tolist(),
-                "marker": {"color": color},
-                "hoverinfo": "y+name",
-            }
-            for name, own, color in [*groups, ("others", ~texts.isin(commonest), _GREY)]
-            if own.any()
-        ]
-        layout |= {"barmode": "stack", "showlegend": True, "yaxis": {"tickformat": ".0%"}}
-    heading = {"title": {"text": title, "font": {"size": 14}}, "margin": {"t": 36, "b": 40}}
-    return {"data": data, "layout": layout | heading}
-
-
-def _palette() -> list[str]:
-    return require("plotly.colors", "report").qualitative.D3
-
-
-def _plain(text: Any) -> str:
-    """Keep a user's text from being read as Plotly's markup, which includes links."""
-    return html.escape(brief(text), quote=False)
-
-
-def _titles(level: Clustering) -> list[str]:
-    return [_plain(title) for title in cluster_titles(level)]
-
-
-def _names(level: Clustering, rows: np.ndarray) -> list[str]:
-    return [_plain(name) for name in object_names(level, rows)]
-
-
-def _points(points: np.ndarray, hover: list[str], digits: int, **marker: Any) -> dict[str, Any]:
-    x, y = points.astype(float).round(digits).T.tolist()
+def _points(points: np.ndarray, hover: list[str], **marker: Any) -> dict[str, Any]:
+    x, y = points.astype(float).round(4).T.tolist()
     trace = {"x": x, "y": y, "mode": "markers", "marker": marker}
     return trace | {"hovertext": hover, "hoverinfo": "text"}
 
 
-def _centers(level: Clustering, points: np.ndarray, digits: int, **marker: Any) -> dict[str, Any]:
-    titles, names = _titles(level), _names(level, level.centers)
-    hover = [f"{name}<br>centre of {title}" for name, title in zip(names, titles, strict=True)]
-    trace = _points(points, hover, digits, **marker)
-    if len(titles) > _MOST_NAMED:
-        return trace
-    labels = {"text": titles, "textposition": "top center", "textfont": _LABEL_FONT}
-    return trace | labels | {"mode": "markers+text", "cliponaxis": False}
-
-
 def _cluster_axis(places: np.ndarray, names: list[str]) -> dict[str, Any]:
-    step = 1 if len(names) <= _MOST_NAMED else len(names) // 20
-    ticks = {"tickvals": places[::step].tolist(), "ticktext": names[::step]}
+    step = 1 if len(names) <= _MOST_NAMED else len(names) // 15
+    ticks = {"tickvals": places[::step].tolist(), "ticktext": list(map(for_plotly, names[::step]))}
     return ticks | {"title": {"text": "Cluster"}, "showgrid": False, "zeroline": False}

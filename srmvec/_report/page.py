@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .._describe import Scores, compare, matched_frame, sample_rows, score_views, tsne
+from .._describe import describing_views, matched_frame, score_views, texts_of, without_own_columns
 from .._result import Clustering, facts_of
-from .._runtime import check_type, require, resolve_threads
-from . import figures, tables, words
+from .._runtime import check_type, require, resolve_threads, single_blas
+from . import figures, heatmap, maps, tables, words
+from .level import Level, level_of
 
-LIBRARIES = ("jinja2", "plotly", "pandas", "sklearn")
-# With those of `figures` and `tables`, these limits keep the page under 10 MB.
+LIBRARIES = ("jinja2", "plotly", "pandas")
 _MOST_LEVELS = 4
-_MOST_MAPPED = 3000
-_MOST_PROFILED = 3  # columns of metadata
+# Each other level is a fit of its own, so a large result has fewer of them.
+_MOST_REFITTED = 10_000  # objects, over all the other levels; but there is always room for one
 
 
 def report(
@@ -27,6 +27,7 @@ def report(
     *,
     views: Any = None,
     metadata: Any = None,
+    survival: tuple[Any, Any] | None = None,
     n_threads: int | None = None,
 ) -> None:
     """Write one HTML file that explains the result, and works offline. Needs the `report` extra.
@@ -39,9 +40,9 @@ def report(
     path : str or path
         The file to write. One that exists is replaced.
     views : optional
-        As for `markers`. Without them, the report has no markers.
-    metadata : optional
-        As for `compare`.
+        As for `markers`. Without them, the report has no markers, text or heat map.
+    metadata, survival : optional
+        As for `compare`. Columns that srmvec itself wrote are left out.
     n_threads : int, optional
         As for `learn_affinity`.
     """
@@ -51,21 +52,18 @@ def report(
     check_target(target := Path(path))
     if not target.absolute().parent.is_dir():
         raise FileNotFoundError(f"there is no folder {target.parent} to write the report in")
-    page = render(result, views, metadata, n_threads)
+    page = render(result, views, metadata, survival, n_threads)
     write_files({target: lambda file: file.write(page)})
 
 
-def render(result: Clustering, views: Any, metadata: Any, n_threads: int | None) -> bytes:
+def render(
+    result: Clustering, views: Any, metadata: Any, survival: Any, n_threads: int | None
+) -> bytes:
     """Return the page in UTF-8."""
     jinja, *_ = [require(name, "report") for name in LIBRARIES]
-    threads = resolve_threads(n_threads)
-    frame = None if metadata is None else matched_frame(result, metadata, "metadata")
-    levels = _levels(result, threads)
-    scores = [None] * len(levels) if views is None else score_views(levels, views)
-    rng = np.random.default_rng(facts_of(result).random_state)
-    rows = sample_rows(result, _MOST_MAPPED, rng)
-    rows = np.union1d(rows, np.concatenate([level.centers for level in levels]))
-    points = tsne(result.embedding[rows], result.n_clusters, rng)
+    levels = _levels(result, views, metadata, survival, resolve_threads(n_threads))
+    with single_blas():
+        rows, shared_map = maps.shared_map(levels)
 
     environment = jinja.Environment(
         loader=jinja.PackageLoader(__package__, "."),
@@ -78,11 +76,9 @@ def render(result: Clustering, views: Any, metadata: Any, n_threads: int | None)
     page = environment.get_template("page.html").render(
         n_objects=len(result.labels),
         n_mapped=len(rows),
+        map=shared_map,
         views=tables.views(result),
-        levels=[
-            _section(level, result, rows, points, own, frame)
-            for level, own in zip(levels, scores, strict=True)
-        ],
+        levels=[_section(level, result, rows) for level in levels],
         version=version("srmvec"),
         style=files(__package__).joinpath("page.css").read_text("utf-8"),
         script=files(__package__).joinpath("page.js").read_text("utf-8"),
@@ -91,14 +87,34 @@ def render(result: Clustering, views: Any, metadata: Any, n_threads: int | None)
     return page.encode("utf-8", "replace")
 
 
-def _levels(result: Clustering, n_threads: int) -> list[Clustering]:
-    """Return the result, and its best other levels that can honour what is known."""
-    levels = [result]
+def _levels(
+    result: Clustering, views: Any, metadata: Any, survival: Any, n_threads: int
+) -> list[Level]:
+    """Describe the result, and then its other levels."""
+    if survival is not None and metadata is None:
+        raise ValueError("survival names two columns of the metadata: pass metadata too")
+    frame = None
+    if metadata is not None:
+        frame = without_own_columns(matched_frame(result, metadata, "metadata"))
+    given = None if views is None else describing_views(views)
+    texts = {} if given is None else texts_of(result, given)
+    results = [result, *_other_levels(result, n_threads)]
+    scores = [[] for _ in results] if given is None else score_views(results, given)
+    return [
+        level_of(each, own, texts, frame, survival)
+        for each, own in zip(results, scores, strict=True)
+    ]
+
+
+def _other_levels(result: Clustering, n_threads: int) -> list[Clustering]:
+    """Return the result's best other levels that can honour what is known."""
+    room = np.clip(_MOST_REFITTED // len(result.labels), 1, _MOST_LEVELS - 1)
+    levels: list[Clustering] = []
     for count in result.levels:
-        if count == result.n_clusters or len(levels) == _MOST_LEVELS:
+        if count == result.n_clusters or len(levels) == room:
             continue
         try:
-            with warnings.catch_warnings(action="ignore"):  # the page says what to be wary of
+            with warnings.catch_warnings(action="ignore"):  # the page says what is wrong
                 levels.append(result.at(count, n_threads=n_threads, progress=False))
         except ValueError:
             if not facts_of(result).is_guided:
@@ -106,37 +122,25 @@ def _levels(result: Clustering, n_threads: int) -> list[Clustering]:
     return levels
 
 
-def _section(
-    level: Clustering,
-    result: Clustering,
-    rows: np.ndarray,
-    points: np.ndarray,
-    scores: list[Scores] | None,
-    frame: Any,
-) -> dict[str, Any]:
-    objects, colors = tables.objects(level), figures.colors(level, rows, points)
-    compared, profiles = None, []
-    if frame is not None:
-        frame = frame.set_axis(_distinct(frame.columns), axis=1)
-        compared = compare(level, {name: column.array for name, column in frame.items()})
-        for name in compared.dropna().index[:_MOST_PROFILED]:
-            profiles.append(figures.profile(level, frame[name]))
+def _section(level: Level, result: Clustering, rows: np.ndarray) -> dict[str, Any]:
+    is_result = level.result is result
     return {
-        "count": level.n_clusters,
-        "opening": words.opening(level, result, objects),
-        "cautions": words.cautions(level, objects, compared),
-        "chart": figures.chart(level, colors),
-        "tree": figures.tree(level) if level.n_clusters > 1 else None,
-        "map": figures.scatter(level, objects, rows, points, colors),
-        "clusters": tables.clusters(level, objects, colors),
-        "markers": None if scores is None else tables.markers(level, scores),
-        "metadata": None if compared is None else tables.metadata(compared),
-        "profiles": profiles,
-        "n_doubtful": int((objects["size"] != 1).sum()),
-        "doubtful": tables.doubtful(level, objects),
+        "count": level.result.n_clusters,
+        "finding": words.finding(level, result),
+        "details": words.details(level),
+        "cautions": words.cautions(level, is_result),
+        "clusters": tables.clusters(level, is_result),
+        "map": maps.level_map(level, rows),
+        "heatmap": heatmap.heatmap(level),
+        "survival": figures.survival(level),
+        "at_risk": tables.numbers_at_risk(level),
+        "survival_test": words.survival_sentence(level),
+        "metadata": tables.metadata(level),
+        "profiles": figures.profiles(level),
+        "n_doubtful": int((level.objects["size"] != 1).sum()),
+        "doubtful": tables.doubtful(level),
+        "chart": figures.chart(level),
+        "chart_note": words.chart_note(level),
+        "tree": figures.tree(level) if level.result.n_clusters > 1 else None,
+        "methods": words.methods(level, result),
     }
-
-
-def _distinct(columns: Any) -> list[str]:
-    names = [str(name) for name in columns]
-    return [name if names.count(name) == 1 else f"{name} ({j})" for j, name in enumerate(names)]

@@ -4,25 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from .._describe import Scores, cluster_titles, marker_table
-from .._result import Clustering, answer_sizes, facts_of
-from .._wording import object_words
-from .words import STABLE, TELLING, brief
+from .._describe import Shown, at_risk, round_times, unparted
+from .._result import Clustering, facts_of
+from .level import Level
+from .maps import marker_key
+from .text import brief, listed
+from .words import SIGNIFICANT, STABLE
 
 _MOST_DOUBTFUL = 2000
-_MOST_MARKERS = 1200  # in all the clusters of one level, unless that leaves fewer than one each
-_MARKERS_PER_VIEW = 5
-
-
-def objects(level: Clustering) -> Any:
-    """Tabulate the objects by row, with the `size` of each one's answer."""
-    frame = level.to_frame().reset_index(drop=True)
-    return frame.assign(size=answer_sizes(level.partition))
-
-
-def object_names(level: Clustering, rows: np.ndarray) -> list[str]:
-    """Call each object by its ID, or else by its row."""
-    return [brief(name) for name in object_words(rows, level.ids)]
+_EXAMPLES = 3
+_MOST_BLENDS = 3
+_LEAST_BLEND = 0.02  # the share of a cluster's members that are torn towards another
 
 
 def views(result: Clustering) -> list[tuple[str, float, str, str]]:
@@ -33,49 +25,128 @@ def views(result: Clustering) -> list[tuple[str, float, str, str]]:
     return list(zip(names, result.view_weights, affinity.scalings, reasons, strict=True))
 
 
-def clusters(level: Clustering, table: Any, colors: list[str]) -> list[dict[str, Any]]:
-    """List each cluster's size, sure members, centre and stability."""
-    u, centers = level.n_clusters, object_names(level, level.centers)
-    sizes = np.bincount(level.labels, minlength=u)
-    sure = np.bincount(level.labels[table["size"] == 1], minlength=u)
+def clusters(level: Level, is_result: bool) -> list[dict[str, Any]]:
+    """Describe each cluster. Stability takes as long as a fit, so only the result itself has it."""
+    result = level.result
+    centers = level.names(result.centers)
+    joined = unparted(result)
+    differing = [shown for shown, p_value in _with_p_values(level) if p_value < SIGNIFICANT]
+    rows = []
+    for k, title in enumerate(level.titles):
+        members = level.objects[result.labels == k]
+        rows.append(
+            {
+                "name": title,
+                "color": level.colors[k],
+                "size": len(members),
+                "sure": (members["size"] == 1).sum() / max(len(members), 1),
+                "stability": result.stability[k] if is_result else None,
+                "is_weak": is_result and result.stability[k] < STABLE,
+                "center": centers[k],
+                "text": level.text(result.centers[k]),
+                "examples": _examples(level, members, result.centers[k]),
+                "markers": _markers(level, k),
+                "commonest": [text for shown in differing if (text := _commonest(shown, members))],
+                "blends": _blends(level, members),
+                "unparted": listed(level.titles[other] for other in joined[k]),
+            }
+        )
+    return rows
+
+
+def _with_p_values(level: Level) -> list[tuple[Shown, float]]:
+    if level.compared is None:
+        return []
+    return list(
+        zip(level.leading, level.compared.dropna(subset=["score"])["p_value"], strict=False)
+    )
+
+
+def _examples(level: Level, members: Any, center: int) -> list[str]:
+    """Take a few different texts, from all along the rows of the cluster's surer half."""
+    if not level.texts:
+        return []
+    rows = members.index[members["probability"] >= members["probability"].median()]
+    texts = dict.fromkeys(map(level.text, rows[:: max(len(rows) // 20, 1)]))
+    others = [text for text in texts if text and text != level.text(center)]
+    return others[:: max(len(others) // _EXAMPLES, 1)][:_EXAMPLES]
+
+
+def _markers(level: Level, k: int) -> list[tuple[str, list[dict[str, Any]]]]:
+    by_view = []
+    for s, columns in level.markers[k].items():
+        view = level.scores[s]
+        features = []
+        for j in columns.tolist():
+            inside = view.mean_in[k, j]
+            outside = view.mean_out[k, j]
+            about = f"AUROC {view.auroc[k, j]:.2f}; mean {inside:.3g} inside, {outside:.3g} outside"
+            if view.is_text:
+                about = f"in {inside:.0%} of its texts, and {outside:.1%} of the others"
+            direction = "word" if view.is_text else "up" if view.auroc[k, j] > 0.5 else "down"
+            feature = {"name": brief(view.name(j)), "key": marker_key(s, j)}
+            features.append(feature | {"direction": direction, "about": about})
+        by_view.append((brief(view.view) if len(level.scores) > 1 else "", features))
+    return by_view
+
+
+def _commonest(shown: Shown, members: Any) -> tuple[str, str] | None:
+    values = shown.values[members.index]
+    values = values[~np.isnan(values)]
+    if not values.size:
+        return None
+    if shown.levels is None:
+        return brief(shown.name), f"median {np.median(values):.4g}"
+    counts = np.bincount(values.astype(int))
+    share = counts.max() / len(values)
+    return brief(shown.name), f"{brief(shown.levels[counts.argmax()])} ({share:.0%})"
+
+
+def _blends(level: Level, members: Any) -> list[tuple[str, str, float]]:
+    """List the clusters that come second for the torn members, with their shares of all members."""
+    shares = members["second"][members["size"] > 1].value_counts() / max(len(members), 1)
+    chosen = shares[shares >= _LEAST_BLEND].head(_MOST_BLENDS)
+    return [(level.titles[k], level.colors[k], share) for k, share in chosen.items()]
+
+
+def numbers_at_risk(level: Level) -> dict[str, Any] | None:
+    """Count each cluster's events, and its objects that are still followed at a few times."""
+    if (followed := level.followed) is None:
+        return None
+    times = round_times(followed)
+    rows = [
+        (
+            level.titles[k],
+            level.colors[k],
+            followed.event[followed.labels == k].sum(),
+            at_risk(followed, k, times),
+        )
+        for k in np.unique(followed.labels).tolist()
+    ]
+    return {"times": [f"{time:g}" for time in times], "rows": rows}
+
+
+def metadata(level: Level) -> list[tuple[str, Any]]:
+    """List each column's name, and its row from `compare`."""
+    rows = [] if level.compared is None else level.compared.itertuples()
+    return [(brief(row.Index), row) for row in rows if row.kind != "survival"]
+
+
+def doubtful(level: Level) -> list[dict[str, Any]]:
+    """List the objects whose answer is no single cluster, the most doubtful first."""
+    table = level.objects[level.objects["size"] != 1]
+    table = table.assign(is_torn=table["size"] > 0).sort_values(["is_torn", "probability"])
+    table = table.head(_MOST_DOUBTFUL if not level.texts else _MOST_DOUBTFUL // 2)
+    names = level.names(table.index.to_numpy())
     return [
         {
-            "name": brief(title),
-            "color": colors[k],
-            "size": sizes[k],
-            "sure": sure[k],
-            "center": centers[k],
-            "stability": level.stability[k],
-            "is_weak": level.stability[k] < STABLE,
+            "name": name,
+            "text": level.text(row.Index),
+            "answer": brief(row.answer),
+            "first": f"{level.titles[row.label]} ({row.probability:.0%})" if row.is_torn else "",
+            "second": f"{level.titles[row.second]} ({row.second_probability:.0%})"
+            if row.is_torn
+            else "",
         }
-        for k, title in enumerate(cluster_titles(level))
+        for name, row in zip(names, table.itertuples(), strict=True)
     ]
-
-
-def markers(level: Clustering, scores: list[Scores]) -> list[tuple[str, str, list[Any]]]:
-    """List the strongest features of each cluster in each view, the raised ones first."""
-    room = _MOST_MARKERS // (level.n_clusters * max(len(scores), 1))
-    each, titles = int(np.clip(room, 1, _MARKERS_PER_VIEW)), cluster_titles(level)
-    table = marker_table(level, scores, each)
-    table["strength"] = (table["auroc"] - 0.5).abs()
-    table["feature"] = [brief(x) if isinstance(x, str) else f"column {x}" for x in table["feature"]]
-    table = table.groupby(["cluster", "view"]).head(each)
-    if room < 1:
-        best = table.sort_values("strength", ascending=False).groupby("cluster")
-        table = best.head(max(_MOST_MARKERS // level.n_clusters, 1)).sort_index()
-    return [
-        (brief(titles[k]), brief(view), sorted(own.itertuples(), key=lambda x: x.direction != "up"))
-        for (k, view), own in table.groupby(["cluster", "view"], sort=False)
-    ]
-
-
-def metadata(compared: Any) -> list[tuple[str, Any, bool]]:
-    """List each column's name and scores, and whether they deserve a look."""
-    return [(brief(row.Index), row, row.score >= TELLING) for row in compared.itertuples()]
-
-
-def doubtful(level: Clustering, table: Any) -> list[tuple[str, str, float, float]]:
-    """List the objects that are in no single cluster, the most doubtful first."""
-    rows = table[table["size"] != 1].nsmallest(_MOST_DOUBTFUL, "margin")
-    names = object_names(level, rows.index.to_numpy())
-    return list(zip(names, map(brief, rows["answer"]), rows["mass"], rows["margin"], strict=True))

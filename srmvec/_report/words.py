@@ -1,104 +1,173 @@
-"""The report's opening, in plain words."""
+"""The report's sentences: the finding, what is wrong, and the methods."""
 
-from collections.abc import Iterable
-from typing import Any
+import re
+from importlib.metadata import version
 
 import numpy as np
 
-from .._describe import cluster_titles, has_data
+from .._describe import has_data, p_words
 from .._result import Clustering, facts_of
-from .._wording import evidence_sentence, object_words
+from .._wording import evidence_sentence
+from .level import Level
+from .text import brief, listed
 
-STABLE = 0.75  # the least mean Jaccard index of a cluster that is called stable
-TELLING = 0.3  # the score of a column of metadata that deserves a look
-_TINY = 5  # objects in a cluster
-_LONGEST = 48
-_MOST_LISTED = 6
-
-
-def brief(name: Any) -> str:
-    """Cut a long name in the middle, since names mostly differ at one end."""
-    text, half = str(name), _LONGEST // 2
-    return text if len(text) <= _LONGEST else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def opening(level: Clustering, result: Clustering, objects: Any) -> list[str]:
-    """Say how many clusters there are, how sure that is, and which views mattered."""
-    u, n, chart = level.n_clusters, len(objects), level.chart
-    count = f"The {n:,} objects " + (f"fall into {u} clusters." if u > 1 else "form one cluster.")
-    if level is not result:
-        count += f" This is another level of the result, which has {result.n_clusters}."
-    elif chart.clear_gap is None:
-        count += " That number was given, not found."
-    count += " " + evidence_sentence(level.valleys, level.p_value, level.cluster_names)
-    if others := [str(each) for each in result.levels if each != u]:
-        count += f" The data {'' if chart.imposed else 'also '}suggest {_listed(others, 'or')}."
-    sizes = objects["size"]
-    sure, torn, outliers = (sizes == 1).sum(), (sizes > 1).sum(), (sizes == 0).sum()
-    doubt = (
-        f"Sure of their cluster: {sure:,} ({100 * sure // n}%). Torn between clusters: {torn:,}. "
-        f"Fitting none: {outliers:,}."
-    )
-    if u > 1:
-        doubt += f" Stable when the objects are resampled: {(level.stability >= STABLE).sum()} of"
-        doubt += f" the {u} clusters."
-    return [count, doubt, _views(level)]
+SIGNIFICANT = 0.05
+STABLE = 0.75  # the least mean Jaccard index of a stable cluster (Hennig, 2007)
+_DISSOLVED = 0.5  # and that below which a cluster is not found again
+_TELLING = 0.3  # the score of a technical column that deserves a warning
+_TECHNICAL = re.compile(r"(?<![a-z])(batch|plate|lane|run|flowcell|chip)(?![a-z])", re.IGNORECASE)
+_CITATION = (
+    "Gong and You, “Sparse Reconstructive Evidential Clustering for Multi-View Data”, IEEE/CAA "
+    "Journal of Automatica Sinica 11(2), 2024"
+)
 
 
-def cautions(level: Clustering, objects: Any, compared: Any) -> list[str]:
-    """List what a reader should be wary of."""
-    titles = np.array([brief(x) for x in cluster_titles(level)])
-    facts = facts_of(level)
-    found, u = [], level.n_clusters
-    if level.chart.imposed:
-        found.append(f"The data do not support {u} as the number of clusters: it was imposed.")
-    if level.chart.clear_gap is False:
-        found.append("No number of clusters stands out clearly, so take this one as a suggestion.")
-    if compared is not None and len(high := compared[compared["score"] >= TELLING]):
-        named = _listed(f"“{brief(name)}” ({score:.2f})" for name, score in high["score"].items())
-        found.append(
-            f"The clusters go with {named} in the metadata. Where that is a batch, a site or a "
-            "date, they may show how the data were gathered, not what the objects are."
-        )
-    if u > 1 and (weak := level.stability < STABLE).any():
-        found.append(
-            f"Clusters that change when the objects are resampled: {_listed(titles[weak])}."
-        )
-    if (tiny := np.bincount(level.labels, minlength=u) < _TINY).any():
-        found.append(f"Clusters of fewer than {_TINY} objects: {_listed(titles[tiny])}.")
-    if (share := (objects["size"] != 1).mean()) > 0.25:
-        found.append(f"{share:.0%} of the objects belong to no single cluster.")
-    views = zip(level.affinity.view_names, level.affinity.scalings, strict=True)
-    if unused := [name for name, scaling in views if scaling == "unused"]:
-        found.append(f"Views that were left out: {_listed(map(brief, unused))}.")
-    if empty := (~has_data(level)).sum():
+def finding(level: Level, result: Clustering) -> list[str]:
+    """Say in two sentences how many clusters there are, and whether they are real."""
+    own = level.result
+    u = own.n_clusters
+    count = f"The {len(own.labels):,} objects "
+    count += f"fall into {u} clusters" if u > 1 else "form one cluster"
+    if own is not result:
+        count += f" at this level, where the result has {result.n_clusters}"
+    elif own.chart.clear_gap is None:
+        count += ", a number that was given"
+    names = np.array(level.titles, object)
+    return [f"{count}.", evidence_sentence(own.valleys, own.p_value, names)]
+
+
+def details(level: Level) -> list[str]:
+    """Say how many objects are sure, what other counts there are, and how the batches mix."""
+    result = level.result
+    sizes = level.objects["size"]
+    sure = (sizes == 1).sum()
+    sentences = [
+        f"{sure:,} objects ({100 * sure // len(sizes)}%) are sure of their cluster, with a "
+        f"probability of at least 90%; {(sizes > 1).sum():,} are torn between clusters, and "
+        f"{(sizes == 0).sum():,} fit none."
+    ]
+    if others := [str(each) for each in result.levels if each != result.n_clusters]:
+        sentences.append(f"Other numbers of clusters that the data support: {listed(others)}.")
+    sentences += [f"{sentence.strip().rstrip('.')}." for sentence in facts_of(result).mixing]
+    if level.followed is not None:
+        sentences.append(survival_sentence(level))
+    return sentences
+
+
+def survival_sentence(level: Level) -> str:
+    """Say whether survival differs between the clusters, by which test and on how many events."""
+    if level.followed is None:
+        return ""
+    row = level.compared.iloc[0]
+    events = f"{level.followed.event.sum():,} events among {len(level.followed.event):,} objects"
+    if np.isnan(row["p_value"]):
+        return f"Survival cannot be compared without events and two clusters ({events})."
+    verb = "differs" if row["p_value"] < SIGNIFICANT else "is not shown to differ"
+    test = f"{row['test']}, {p_words(row['p_value'])}"
+    return f"Survival {verb} between the clusters ({test}; {events})."
+
+
+def cautions(level: Level, is_result: bool) -> list[str]:
+    """List what is wrong. Clusters that go with a known subtype, or that overlap, are not."""
+    result = level.result
+    facts = facts_of(result)
+    found = []
+    if result.chart.imposed:
+        found.append(f"The data do not support {result.n_clusters} as the number of clusters.")
+    if level.compared is not None:
+        telling = level.compared.query(f"score >= {_TELLING} and p_value < {SIGNIFICANT}")
+        technical = [name for name in telling.index if _TECHNICAL.search(name)]
+        if named := listed(
+            f"“{brief(name)}”" for name in technical if name not in facts.batch_titles
+        ):
+            found.append(
+                f"The clusters go with {named}, so they may show how the data were gathered. "
+                "If so, cluster again with that as the batch."
+            )
+    if is_result and (dissolved := np.flatnonzero(result.stability < _DISSOLVED)).size:
+        named = listed(level.titles[k] for k in dissolved)
+        found.append(f"Clusters that dissolve when the objects are resampled: {named}.")
+    views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
+    if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
+        found.append(f"Views that could not be used: {listed(unused)}.")
+    if empty := (~has_data(result)).sum():
         found.append(f"Objects with no data, whose labels mean nothing: {empty:,}.")
     if facts.contradicted.size:
-        named = _listed(map(brief, object_words(facts.contradicted, level.ids)))
+        named = listed(level.names(facts.contradicted))
         found.append(f"Objects whose known label the data contradict: {named}.")
-    if "landmarks" in level.approximations:
-        m = len(facts.landmarks)
-        found.append(f"A sample of {m:,} objects was clustered, so rare groups may be missed.")
-    if not (level.affinity.converged and level.partition.converged):
+    if not (result.affinity.converged and result.partition.converged):
         found.append("A solver stopped before it converged.")
     return found
 
 
-def _views(level: Clustering) -> str:
-    names, weights = level.affinity.view_names, level.view_weights
-    if len(names) < 2:
-        return (
-            f"There is one view, {brief(names[0])}." if names else "A matrix was given, not views."
+def chart_note(level: Level) -> str:
+    """Say how the centres relate to the chart."""
+    facts = facts_of(level.result)
+    if level.result.chart.clear_gap is None or facts.is_guided:
+        return "These centres follow from what was given, so some may lie among the grey objects."
+    if facts.preset == "paper":
+        return "The centres are the objects that stand apart in the top right corner."
+    return "The centres are the objects with a Sep above a half and enough Pos."
+
+
+def methods(level: Level, result: Clustering) -> str:
+    """Write the paragraph that a paper's methods would hold."""
+    own = level.result
+    facts = facts_of(own)
+    affinity = own.affinity
+    source = "a precomputed matrix"
+    if affinity.view_names:
+        views = zip(affinity.view_names, affinity.scalings, own.view_weights, strict=True)
+        each = [
+            f"{name} (scaling “{scaling}”, weight {weight:.2f})" for name, scaling, weight in views
+        ]
+        source = f"{len(each)} view{'s' * (len(each) > 1)}: {listed(each, most=len(each))}"
+    sentences = [
+        f"We clustered {len(own.labels):,} objects with srmvec {version('srmvec')}, which is based "
+        f"on sparse reconstructive multi-view evidential clustering ({_CITATION}).",
+        f"The input was {source}.",
+        f"We used the preset “{facts.preset}”, {facts.n_neighbors} neighbours and the random seed "
+        f"{facts.random_state}.",
+    ]
+    if facts.batch_titles:
+        sentences.append(f"The effects of {listed(facts.batch_titles)} were removed as batches.")
+    if facts.is_guided:
+        sentences.append("Known labels or constraints guided the clustering.")
+    if "landmarks" in own.approximations:
+        sentences.append(
+            f"A sample of {len(facts.landmarks):,} objects was clustered and the others were "
+            "placed among them, so rare groups may be missed."
         )
-    order = np.argsort(-weights, kind="stable")
-    shares = _listed(f"{brief(names[s])} {weights[s]:.0%}" for s in order)
-    if weights.max() < 1.25 * weights.min():
-        return f"The views mattered about equally: {shares}."
-    return f"The view that mattered most is {brief(names[order[0]])}. The weights are {shares}."
+    how = "was given" if own.chart.clear_gap is None else "was found from the data"
+    if own is not result:
+        how = "was chosen among the levels that the data support"
+    sentences.append(f"The number of clusters, {own.n_clusters}, {how}.")
+    sentences.append(
+        "An object was called sure if one cluster held 90% of its pignistic probability."
+    )
+    if own is result:
+        sentences.append(
+            "Stability is a cluster's mean Jaccard index with its best match in resamples of the objects."
+        )
+    return " ".join(sentences + _description_methods(level))
 
 
-def _listed(items: Iterable[str], joint: str = "and") -> str:
-    words = list(items)
-    if len(words) > _MOST_LISTED:
-        words = [*words[: _MOST_LISTED - 1], f"{len(words) - _MOST_LISTED + 1:,} more"]
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {joint} {words[-1]}"
+def _description_methods(level: Level) -> list[str]:
+    sentences = []
+    if level.scores:
+        within = " within batches" * bool(facts_of(level.result).batch_titles)
+        sentences.append(f"Markers were ranked by their AUROC against all other objects{within}.")
+    if level.compared is None:
+        return sentences
+    tests = level.compared.dropna(subset=["p_value"])
+    is_survival = tests["kind"] == "survival"
+    if names := sorted(set(tests["test"][~is_survival])):
+        sentences.append(
+            f"Metadata were compared between the clusters ({'; '.join(names)}), with p-values "
+            "adjusted by the Benjamini-Hochberg method."
+        )
+    for name in tests["test"][is_survival]:
+        sentences.append(
+            f"Kaplan-Meier curves of survival were compared between the clusters ({name})."
+        )
+    return sentences

@@ -10,9 +10,11 @@ from ._convergence import convergence
 from ._counts import counts
 from ._embedding import embedding
 from ._grid import chart_grid
+from ._heatmap import heatmap
 from ._markers import markers
 from ._overlaps import overlaps
 from ._picker import choose_centers
+from ._survival import survival
 from ._tree import tree
 from ._weights import view_weights
 
@@ -23,8 +25,10 @@ __all__ = [
     "convergence",
     "counts",
     "embedding",
+    "heatmap",
     "markers",
     "overlaps",
+    "survival",
     "tree",
     "view_weights",
 ]

@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba
+from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
 from .._describe import (
+    BLANK,
     as_numbers,
+    category_colors,
     cluster_colors,
     cluster_titles,
     has_data,
@@ -25,7 +27,7 @@ from .._runtime import check_whole
 from ._names import Names
 from ._style import MUTED, axes_or_new, counted, set_title, shorten
 
-_BLANK = to_rgba("#d9d9d9")
+_BLANK = to_rgba(BLANK)
 _MOST_COLORS = 20
 
 
@@ -75,7 +77,7 @@ def embedding(
     ax, labels = axes_or_new(ax, (6.4 if color is None else 7.6, 6)), result.labels[rows]
 
     if values is None:
-        colors = colormaps["tab10"](cluster_colors(points, labels, result.n_clusters, 10)[labels])
+        colors = to_rgba_array(cluster_colors(result.n_clusters))[labels]
     else:
         colors = _explained_colors(ax, values.iloc[rows])
     sizes = answer_sizes(result.partition)[rows]
@@ -147,8 +149,7 @@ def _explained_colors(ax: Axes, values: Any) -> np.ndarray:
         return np.asarray(colors)
     texts = values.astype(object).map(str, na_action="ignore")
     levels = sorted(texts.value_counts().index[:_MOST_COLORS])
-    palette = colormaps["tab10" if len(levels) <= 10 else "tab20"]
-    key = {level: palette(k) for k, level in enumerate(levels)}
+    key = dict(zip(levels, map(to_rgba, category_colors(len(levels))), strict=True))
     entries = [(shorten(level), color) for level, color in key.items()]
     entries += [("other or blank", _BLANK)] * (not texts.isin(levels).all())
     legend = ax.legend(

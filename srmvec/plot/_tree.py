@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import dendrogram
 
+from .._describe import LINK_HEIGHTS
 from .._result import Clustering
 from .._runtime import check_type
 from .._wording import cluster_words
@@ -62,8 +63,7 @@ def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
         ylim=(u - 0.4, -0.6),
         ylabel="Cluster (objects; stability)" if labels else "Clusters",
     )
-    rates = np.array([1, 0.1, 0.01])
-    ax.set_xticks([*np.log1p(1 / rates), 7.3], ["as by chance", "a tenth", "a hundredth", "none"])
+    ax.set_xticks(list(LINK_HEIGHTS.values()), list(LINK_HEIGHTS))
     ax.set_xlabel("Links between the two branches")
     ax.legend(
         loc="upper center",

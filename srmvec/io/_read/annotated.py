@@ -103,6 +103,9 @@ def _from_obs(obs: Any, table: Contents, request: Request) -> Contents:
     for name, role in given.items():
         if role == "labels":
             table.labels[name], table.roles[name] = as_text(obs[name]), role
+        elif role in request.aside.values():
+            table.labels[name] = as_text(obs[name])
+            table.roles[name] = table.aside[name] = str(role)
         elif role == "ids":
             table.ids, table.roles[name] = as_text(obs[name]), role
     if not (table.views or table.labels):

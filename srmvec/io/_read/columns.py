@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from ..._input import is_prose
 from ..._runtime import Message, Option, warn
 from .cells import MISSING, Sample
 from .roles import (
@@ -21,6 +22,7 @@ from .roles import (
 )
 
 FEATURE, CATEGORIES, EMPTY = "feature", "categories", "empty"
+TEXT = "free text"
 # Also a gene, an enzyme and a voltage.
 _HOMONYMS = re.compile(r"IDS|Ids|GT\d*|GND\d*|[Gg]nd\d*")
 
@@ -75,9 +77,12 @@ def sort_columns(columns: list[Sample], table: Contents, request: Request) -> li
     table.groups = request.group({j: columns[j].name for j in data})
     grouped = {j for group in table.groups.values() for j in group}
     for j in data:
-        if table.groups and j not in grouped:
+        are_categories = _holds_categories(columns[j], columns[j].name in kept)
+        if j not in grouped and not are_categories and _holds_text(columns[j]):
+            roles[j] = TEXT
+        elif table.groups and j not in grouped:
             roles[j] = "in no group"
-        elif _holds_categories(columns[j], columns[j].name in kept):
+        elif are_categories:
             roles[j] = CATEGORIES
     return [roles.get(j, FEATURE) for j in range(len(columns))]
 
@@ -162,6 +167,10 @@ def _holds_labels(column: Sample, file_name: str | None, request: Request) -> bo
         template = "{!r} could be labels or a feature: pass {}, or {} if there are no labels"
         raise ValueError(Message(template, name, Option("labels", name), Option("labels", False)))
     return False
+
+
+def _holds_text(column: Sample) -> bool:
+    return column.is_words and is_prose(c for c in column.cells if c.lower() not in MISSING)
 
 
 def _holds_categories(column: Sample, is_kept: bool) -> bool:

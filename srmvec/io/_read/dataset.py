@@ -11,11 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..._runtime import Message, Option
+from ..._runtime import Message, Option, require
 from .._limits import Budget
 from .._npz import load_npy, load_npz
 from .align import align, drop_blank_rows, is_labelled, merge_labels
 from .annotated import read_annotated
+from .cells import GAPS
+from .columns import TEXT
 from .excel import read_workbook
 from .layout import orient, sort_variables
 from .matlab import load_matlab
@@ -66,12 +68,17 @@ class Dataset:
     roles : dict of str to dict of str to str
         For each file, what became of each column, variable or line that is not a plain feature.
         Look a file up by its path, or by its name if no other file has that.
+    texts : dict of str to Series
+        The columns of free text. To have them describe the clusters, pass ``views | texts`` to
+        `srmvec.markers` or `srmvec.report`.
     """
 
     views: dict[str, Any]
     ids: np.ndarray | None
     labels: np.ndarray | None
     roles: dict[str, dict[str, str]] = field(default_factory=dict, kw_only=True)
+    texts: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    _aside: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     def __repr__(self) -> str:
         views = ", ".join(f"{name!r}: {view.shape}" for name, view in self.views.items())
@@ -151,10 +158,13 @@ def read_views(
 
 
 def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: Any) -> Dataset:
-    """Do what `read_views` does, knowing that the columns in `features` are features."""
+    """Do what `read_views` does, knowing that the columns in `features` are features.
+
+    The further option `aside` has the role of each column that is wanted as it is written.
+    """
     if not paths:
         raise ValueError("there are no files to read")
-    options = {**(read_views.__kwdefaults__ or {}), **options}
+    options = {"aside": {}, **(read_views.__kwdefaults__ or {}), **options}
     budget = Budget(options.pop("max_bytes"))
     request = _as_request(features, **options)
     files = [table for path in paths for table in _read(path, request, budget)]
@@ -174,7 +184,35 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     _orient_arrays(files, request.objects_in)
     joined = align(files)
     views = {name: view for file in files for name, view in file.views.items()}
-    return Dataset(views, joined, merge_labels(files), roles=roles)
+    texts, aside = _take_aside(files, joined)
+    return Dataset(views, joined, merge_labels(files), roles=roles, texts=texts, _aside=aside)
+
+
+def _take_aside(
+    files: list[Contents], ids: np.ndarray | None
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Take the free text, and the other columns that are no classes, out of the files' labels."""
+    columns: dict[str, np.ndarray] = {}
+    roles: dict[str, str] = {}
+    for file in files:
+        for name, role in file.aside.items():
+            cells = np.array([None if c.lower() in GAPS else c for c in file.labels.pop(name)], "O")
+            earlier = columns.get(name, cells)
+            is_filled = earlier.astype(bool)
+            if (earlier != cells)[is_filled & cells.astype(bool)].any():
+                if role != TEXT:
+                    raise ValueError(f"{file.where}: {name!r} differs from that of another file")
+                columns[f"{file.name}.{name}"] = cells
+                roles[f"{file.name}.{name}"] = role
+            else:
+                columns[name] = np.where(is_filled, earlier, cells)
+                roles[name] = role
+    texts = {
+        name: require("pandas", "io").Series(columns.pop(name), ids, name=name)
+        for name, role in roles.items()
+        if role == TEXT
+    }
+    return texts, columns
 
 
 def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
@@ -203,7 +241,12 @@ def _read(path: Path, request: Request, budget: Budget) -> Iterator[Contents]:
 
 
 def _as_request(
-    features: Iterable[str], ignore: Any, column_groups: Any, missing: Any, **options: Any
+    features: Iterable[str],
+    ignore: Any,
+    column_groups: Any,
+    missing: Any,
+    aside: Mapping[str, str],
+    **options: Any,
 ) -> Request:
     _check_options(**options)
     if not isinstance(column_groups, Mapping | None):
@@ -213,7 +256,7 @@ def _as_request(
         raise ValueError(Message("{!r} in {} has no columns", empty[0], Option("column_groups")))
     known = frozenset(features).union(*groups.values())
     words, numbers = missing_codes(missing, options["decimal"])
-    options |= {"missing_words": words, "missing_numbers": numbers}
+    options |= {"missing_words": words, "missing_numbers": numbers, "aside": aside}
     return Request(ignore=_as_names(ignore), column_groups=groups, features=known, **options)
 
 

@@ -24,6 +24,7 @@ LABELS = re.compile(r"(.* )?(true|class)?labels?|(ground ?)?truth|gt|gnd|y ?(tru
 MAYBE_LABELS = re.compile(
     r"y|labels? .*|(.* )?(class(es)?|cluster|target|group|category|type|species|outcome)( ids?)?"
 )
+MAYBE_TEXT = re.compile(r"(.* )?(text|sentence|utterance|query|question|message|request|title)s?")
 COUNTER = re.compile(r"|x|1|n|no|nr|num|number|index|idx|level 0|obs|row( ?(no|num|number))?")
 ROW_NUMBERS = ("", "Unnamed: 0")
 
@@ -56,7 +57,8 @@ def is_counting(cells: Iterable[str]) -> bool:
 class Request:
     """The caller's options, and those of the names in them that were found.
 
-    `features` are the columns that are known to be features, whatever they look like.
+    `features` are the columns that are known to be features, whatever they look like. `aside`
+    has the role, such as "batch", of each column that is kept as it is written, if it is found.
     """
 
     ids: str | Literal[False] | None
@@ -71,12 +73,13 @@ class Request:
     features: frozenset[str]
     missing_words: frozenset[str] = frozenset()
     missing_numbers: tuple[float, ...] = ()
+    aside: Mapping[str, str] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)
     found_reps: set[str] = field(default_factory=set)
 
     def names(self, name: str) -> bool:
         """Whether any option names this column."""
-        return name in (self.ids, self.labels, *self.ignore) or name in self.features
+        return name in (self.ids, self.labels, *self.ignore, *self.aside) or name in self.features
 
     def blanked(self, cells: Iterable[str]) -> list[str]:
         """Return the cells, with a blank for each of the caller's words for a missing value."""
@@ -90,7 +93,7 @@ class Request:
             if given in names:
                 self.found.add(given)
                 return option
-        return None
+        return next((self.aside[name] for name in names if name in self.aside), None)
 
     def group(self, names: dict[int, str]) -> dict[str, list[int]]:
         """Return the positions of the columns in each group that has some among `names`."""
@@ -136,7 +139,8 @@ class Contents:
     """What a file holds, or the `part` of it that is one sheet or modality, sorted by role.
 
     `roles` tells the user of all that is not a feature. `groups` has the positions of each view's
-    columns, and `blank` marks the empty rows of a table without IDs.
+    columns, and `blank` marks the empty rows of a table without IDs. Those `labels` that `aside`
+    names are no classes but free text or batches, which are lined up with the objects likewise.
     """
 
     path: Path
@@ -149,6 +153,7 @@ class Contents:
     roles: dict[str, str] = field(default_factory=dict)
     groups: dict[str, list[int]] = field(default_factory=dict)
     blank: np.ndarray | None = None
+    aside: dict[str, str] = field(default_factory=dict)
 
     @property
     def where(self) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._input import id_like_columns
+from ..._input import id_like_columns, is_prose
 from ..._runtime import Message, Option, require, warn
 from .cells import GAPS
-from .columns import CATEGORIES, EMPTY, FEATURE
-from .roles import ROW_NUMBERS, Contents, Request, is_counting
+from .columns import CATEGORIES, EMPTY, FEATURE, TEXT
+from .roles import MAYBE_TEXT, ROW_NUMBERS, Contents, Request, is_counting, is_named
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _LARGE = 2**21  # numbers
@@ -59,8 +59,12 @@ def fill_table(table: Contents, parsed: Parsed, request: Request) -> Contents:
     texts = {
         j: np.array([unicodedata.normalize("NFC", cell) for cell in cells], dtype=object)
         for j, cells in parsed.texts.items()
-        if roles[j] in ("ids", "labels", CATEGORIES, EMPTY)
+        if roles[j] in ("ids", "labels", CATEGORIES, EMPTY, TEXT, *request.aside.values())
     }
+    for j, cells in texts.items():  # the top of a sorted table repeats more than the whole
+        is_ungrouped = roles[j] == CATEGORIES and not table.groups and not request.names(names[j])
+        if is_ungrouped and len(set(cells)) > _MOST_LEVELS + 1 and is_prose(cells):
+            roles[j] = TEXT
     for j in parsed.texts:
         if roles[j] != EMPTY:
             table.roles[names[j] or f"column {j + 1}"] = roles[j]
@@ -82,6 +86,11 @@ def fill_table(table: Contents, parsed: Parsed, request: Request) -> Contents:
         table.blank = np.array(parsed.blank)
     for j in (j for j in texts if roles[j] == "labels"):
         table.labels[names[j] if parsed.header else table.name] = texts[j]
+    for j, cells in texts.items():
+        is_also_text = roles[j] == "ids" and is_named(names[j], MAYBE_TEXT) and is_prose(cells)
+        if is_also_text or roles[j] in (TEXT, *request.aside.values()):
+            table.labels[names[j]] = cells
+            table.aside[names[j]] = TEXT if is_also_text else roles[j]
 
     data = [j for j, role in enumerate(roles) if role in (FEATURE, CATEGORIES)]
     refuse_totals(numbers[:, :1000])
