@@ -13,7 +13,7 @@ from .._input import UNSPACED
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = re.compile(rf"(?=([{UNSPACED}]{{2}}))|({_LETTER}+(?:['’]{_LETTER}+)*)")
 _MOST_WORDS = 20_000
-_LEAST_RATIO = 4  # which "the" and "my" seldom reach, so that no language needs a list of them
+_LEAST_RATIO = 10  # which "the" and "my" seldom reach, so that no language needs a list of them
 _LEAST_TEXTS = 2
 
 

@@ -147,7 +147,7 @@ def methods(level: Level, result: Clustering) -> str:
     )
     if own is result:
         sentences.append(
-            "Stability is a cluster's mean Jaccard index with its best match in resamples of the objects."
+            "Stability is a cluster's mean Jaccard index with its best match in resamples."
         )
     return " ".join(sentences + _description_methods(level))
 

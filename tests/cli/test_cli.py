@@ -75,12 +75,12 @@ def test_the_module_runs_as_a_program(tmp_path):
     )
 
 
-def test_cluster_writes_five_files_that_agree(run):
+def test_cluster_writes_six_files_that_agree(run):
     status, out, err = run("cluster a.csv b.csv -o out --threads 1")
     result, written = load("out/result.srmvec"), assignments()
     assert (status, err) == (0, "")
     assert out.startswith(result.summary())
-    assert len(list(Path("out").iterdir())) == 5
+    assert len(list(Path("out").iterdir())) == 6
     assert Path("out/chart.png").read_bytes().startswith(b"\x89PNG")
     assert written["id"].tolist() == ["'=1+1", *IDS[1:]]
     assert written["label"].tolist() == result.labels.tolist()
@@ -163,6 +163,10 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --encoding none", "--encoding none is not"),
         ("cluster a.csv -o out --column-groups x", "takes VIEW=COLUMNS"),
         ("cluster a.csv -o out --use-rep rna=X_pca", "'rna' in --use-rep is no"),
+        ("cluster a.csv -o out --survival x", "takes two columns"),
+        ("cluster a.csv -o out --survival x,y", "'y' must hold 1 or True"),
+        ("cluster a.csv -o out --batch donor", "--batch names 'donor'"),
+        ("cluster old.srmvec -o out --batch x", "--batch cannot change"),
         ("cluster absent.csv -o out", "absent.csv: No such file"),
         ("cluster a.csv -o b.csv", "b.csv is not a folder"),
         ("cluster assignments.csv -o .", "one of the input files"),
@@ -262,7 +266,7 @@ def test_metadata_reach_the_report(run, saved, suffix):
     getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"meta.{suffix}")
     assert run(f"cluster old.srmvec -o out --metadata meta.{suffix}")[0] == 0
     page = Path("out/report.html").read_text("utf-8")
-    assert "“run” (1.00)" in page and "<td>x<td>numeric<td>59" in page
+    assert "go with “run”" in page and "<td>x<td>numeric<td>59" in page
 
 
 def test_the_flags_of_the_method_reach_it(run):
@@ -309,9 +313,10 @@ def test_a_flawed_file_of_labels_is_refused(run, text, message):
 def test_no_file_of_an_older_run_is_left_to_contradict(run):
     run("cluster a.csv -o out --n-clusters 3")
     run("cluster out/result.srmvec -o out --no-report")
-    assert len(list(Path("out").iterdir())) == 5
+    assert len(list(Path("out").iterdir())) == 6
     run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
-    assert {path.stem for path in Path("out").iterdir()} == {"assignments", "chart", "result"}
+    left = {path.stem for path in Path("out").iterdir()}
+    assert left == {"assignments", "chart", "clusters", "result"}
     Path("out/report.html").write_text("<p>my own")
     run("cluster a.csv -o out --no-report")
     assert Path("out/report.html").read_text() == "<p>my own"
@@ -332,3 +337,54 @@ def test_sigterm_leaves_no_drafts(run, saved):
     )
     done = subprocess.run([sys.executable, "-c", program, "cluster", "old.srmvec", "-o", "out"])
     assert (done.returncode, list(Path("out").iterdir())) == (143, [])
+
+
+def test_each_cluster_has_a_row_with_its_stability(run):
+    assert run("cluster a.csv -o out --n-clusters 4 --no-report")[0] == 0
+    result = load("out/result.srmvec")
+    written = pd.read_csv("out/clusters.csv", dtype={"center": str})
+    assert written["stability"].tolist() == pytest.approx(result.stability, abs=1e-3)
+    assert written["size"].tolist() == np.bincount(result.labels).tolist()
+    assert written["center"].tolist() == [as_cell(name) for name in result.ids[result.centers]]
+    assert (written["no_valley_to"] != "{}").sum() >= 2
+
+
+def test_survival_and_batches_in_the_views_table_are_no_features(run):
+    donors = np.where(np.arange(60) < 30, "01", "1")
+    whole = (table(0) + 3 * (donors == "1")[:, None]).assign(donor=donors)
+    whole.assign(days=1 + 100 * TRUTH + np.arange(60), died=1).to_csv("c.csv")
+    status, out, err = run("cluster c.csv -o out --n-clusters 3 --batch donor --survival days,died")
+    assert (status, err) == (0, "")
+    assert "donor (batch); days, died (survival)" in out and "Survival: log-rank" in out
+    page = Path("out/report.html").read_text("utf-8")
+    assert "Survival differs" in page and "donor were removed as batches" in page
+    assert set(pd.read_csv("out/markers.csv")["feature"]) == set("xyz")
+
+    whole[::-1].to_csv("own.csv")
+    whole[["donor"]].to_csv("meta.csv")
+    whole[::-1].drop(columns="donor").to_csv("bare.csv")
+    for source in ("own.csv", "bare.csv --metadata meta.csv"):
+        assert run(f"predict out/result.srmvec {source} -o new.csv --batch donor")[0] == 0
+        assert assignments("new.csv")["label"].tolist()[::-1] == assignments()["label"].tolist()
+
+
+def test_batches_come_from_obs(run):
+    import anndata
+
+    obs = pd.DataFrame({"donor": ["p", "q"] * 30, "lane": np.arange(60) // 30}, IDS)
+    anndata.AnnData(table(0).to_numpy(), obs).write_h5ad("c.h5ad")
+    assert run("cluster c.h5ad -o out --batch donor,lane --no-report")[0] == 0
+    assert "donor" in load("out/result.srmvec").summary()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_free_text_describes_the_clusters(run, suffix):
+    texts = [f"please {('pay', 'fly', 'eat')[k]} at {i}" for i, k in enumerate(TRUTH)]
+    getattr(table(0).assign(said=texts), f"to_{suffix}")(f"c.{suffix}")
+    status, out, _ = run(f"cluster c.{suffix} b.csv -o out --n-clusters 3")
+    assert status == 0 and "said (free text)" in out
+    words = pd.read_csv("out/markers.csv").query("view == 'said'")
+    assert sorted(words["feature"]) == ["eat", "fly", "pay"]
+    center = load("out/result.srmvec").centers[0]
+    assert f"<b>{texts[center]}</b>" in Path("out/report.html").read_text("utf-8")
+    assert run(f"predict out/result.srmvec c.{suffix} -o new.csv")[0] == 0

@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
+from scipy import stats
 
 import srmvec
+from srmvec._describe import Survival, log_rank
 
 
 def test_a_batch_stands_out_and_chance_does_not(blobs):
@@ -30,3 +33,62 @@ def test_tables_without_ids_are_matched_by_position(blobs):
         assert srmvec.compare(blobs.result, table)["score"].tolist() == pytest.approx([1])
     with pytest.raises(ValueError, match="'s0' twice"):
         srmvec.compare(blobs.result, pd.Series([1, 2], ["s0", "s0"]))
+
+
+def test_p_values_are_scipys_adjusted_for_the_columns(blobs):
+    rng, labels = np.random.default_rng(0), blobs.result.labels
+    age = rng.normal(size=90) + 0.5 * labels
+    sex = rng.choice(["f", "m"], 90)
+    table = srmvec.compare(blobs.result, {"age": age, "sex": sex, "site": "here"})
+    raw = [
+        stats.kruskal(*(age[labels == k] for k in range(3))).pvalue,
+        stats.chi2_contingency(pd.crosstab(labels, sex)).pvalue,
+    ]
+    assert table["p_value"][:2].tolist() == pytest.approx(stats.false_discovery_control(raw))
+    assert table["test"].tolist() == ["Kruskal-Wallis", "chi-squared", None]
+
+
+def test_a_rare_category_is_tested_by_permutation(blobs):
+    row = srmvec.compare(blobs.result, {"mutant": np.isin(np.arange(90), [0, 3, 6]) * 1}).iloc[0]
+    assert row["test"] == "chi-squared by permutation"
+    assert row["p_value"] == pytest.approx(29 / 89 * 28 / 88, abs=0.03)
+
+
+def test_survival_with_many_events_is_the_log_rank_test(blobs):
+    two = blobs.result.at(2, known=None)
+    rng, first = np.random.default_rng(0), two.labels == 0
+    time, event = rng.exponential(1 + first).round(1), rng.random(90) < 0.9
+    table = srmvec.compare(two, {"t": time, "e": event}, survival=("t", "e"))
+    samples = (stats.CensoredData.right_censored(time[x], ~event[x]) for x in (first, ~first))
+    assert (table.index.tolist(), table["test"].tolist()) == (["survival"], ["log-rank"])
+    assert table["p_value"].iloc[0] == pytest.approx(stats.logrank(*samples).pvalue)
+
+
+def test_one_early_event_in_a_tiny_cluster_proves_little():
+    # The chi-squared tail gives 1e-12 here, though one shuffle in 50 is as extreme.
+    order = np.arange(100)
+    test = log_rank(Survival(order + 1.0, order == 0, (order % 99 == 0) * 1))
+    assert test.name == "log-rank by permutation" and 0.01 < test.p_value < 0.04
+
+
+@pytest.mark.parametrize(
+    ("event", "names", "message"),
+    [
+        ([1, 2] * 45, ("t", "e"), "'e' must hold 1 or True .* not 2"),
+        (["dead"] * 90, ("t", "e"), "not 'dead'"),
+        ([None] * 90, ("t", "e"), "no object has both"),
+        ([1] * 90, ("t", "x"), "names 'x'"),
+        ([1] * 90, "te", "two columns"),
+    ],
+)
+def test_flawed_survival_is_refused(blobs, event, names, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        srmvec.compare(blobs.result, {"t": np.arange(90), "e": event}, survival=names)
+
+
+def test_survival_curves_have_their_numbers_at_risk(blobs):
+    time = pd.Series(np.arange(90) // 3 + 1, blobs.ids)
+    ax = srmvec.plot.survival(blobs.result, time[::-1], time != 1, ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert ax.lines[0].get_ydata()[:4] == pytest.approx([1, 1, 28 / 29, 27 / 29])
+    assert [x.get_text() for x in ax.texts[:5]] == ["At risk", "X", "30", "26", "21"]

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse as sp
 from sklearn.metrics import roc_auc_score
 
 import srmvec
+from srmvec._describe import quick_map
 
 
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
@@ -74,3 +76,46 @@ def test_the_map_takes_coordinates_colours_and_names(blobs):
         assert len(np.unique(sure.get_facecolors(), axis=0)) == 3
     with pytest.raises(ValueError, match="two columns"):
         srmvec.plot.embedding(blobs.result, coordinates=blobs.views["a"])
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_free_text_gives_words_and_its_embedding_gives_nothing(blobs, make):
+    texts = [f"My {('bill', 'flight', 'song')[k]} number {i}" for i, k in enumerate(blobs.truth)]
+    columns = {"text": texts, "vector": blobs.views["a"].to_numpy().tolist()}
+    result = srmvec.cluster(make(columns), centers=[0, 1, 2])
+    table = srmvec.markers(result, make(columns))
+    assert table["feature"].tolist() == ["bill", "flight", "song"]
+    assert set(table["view"]) == {"text"} and set(table["mean_in"]) == {1}
+    new = make({name: cells[1:2] for name, cells in columns.items()})
+    assert srmvec.predict(result, new).labels.tolist() == [1]
+    with pytest.raises(TypeError, match="free text cannot be clustered"):
+        srmvec.cluster(make({"text": texts}))
+
+
+def test_a_batch_makes_no_marker():
+    rng, truth = np.random.default_rng(0), np.arange(200) % 2
+    batch = rng.random(200) < 0.2 + 0.6 * truth
+    values = 9 * np.eye(2, 4)[truth] + rng.normal(size=(200, 4))
+    result = srmvec.cluster(values, batch=batch, centers=[0, 1])
+    shifted = np.column_stack([values[:, 1], values[:, 3] + 10 * batch])
+    table = srmvec.markers(result, shifted, cluster=1)
+    assert roc_auc_score(result.labels, shifted[:, 1]) > 0.7
+    assert table["auroc"].tolist() == pytest.approx([1, 0.5], abs=0.1)
+
+
+def test_the_heat_map_of_objects_is_ordered_by_cluster(blobs):
+    metadata = pd.DataFrame({"kind": np.array(["$\\bad$", "_b", "c"])[blobs.truth]}, blobs.ids)
+    ax = Figure().subplots()
+    srmvec.plot.heatmap(blobs.result, blobs.views, metadata=metadata[::-1], n_markers=1, ax=ax)
+    ax.figure.draw_without_rendering()
+    clusters, _, kinds, first, _ = (image.get_array() for image in ax.images)
+    assert clusters.tolist() == kinds.tolist() == [[0] * 30 + [1] * 30 + [2] * 30]
+    assert first.argmax(axis=0).tolist() == clusters[0].tolist()
+
+
+def test_the_quick_map_keeps_groups_together():
+    rng, truth = np.random.default_rng(0), np.arange(600) % 30
+    z = np.eye(30)[truth] + 0.05 * rng.normal(size=(600, 30))
+    points = quick_map(z / np.linalg.norm(z, axis=1, keepdims=True), rng)
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:11]
+    assert (truth[nearest] == truth[:, None]).mean() > 0.95

@@ -19,8 +19,15 @@ def page(tmp_path_factory):
     views = {MARKUP: pd.DataFrame(values, ids, [f"{MARKUP}{j}" for j in "abcd"])}
     result = srmvec.cluster(views, known={ids[0]: MARKUP}, n_clusters=3)
     path = tmp_path_factory.mktemp("report") / "report.html"
-    metadata = {MARKUP: [f"{MARKUP}{k}" for k in truth], "age": rng.normal(size=120)}
-    srmvec.report(result, path, views=views, metadata=metadata)
+    views["text"] = pd.Series([f"{MARKUP} about topic{k} {i}" for i, k in enumerate(truth)], ids)
+    metadata = {
+        MARKUP: [f"{MARKUP}{k}" for k in truth],
+        f"{MARKUP} plate": truth,
+        "age": np.where(truth == 3, np.nan, rng.normal(size=120)),
+        "days": rng.exponential(1 + 9 * (truth == 0)),
+        "died": rng.random(120) < 0.8,
+    }
+    srmvec.report(result, path, views=views, metadata=metadata, survival=("days", "died"))
     return path
 
 
@@ -43,6 +50,7 @@ def chromium():
 @pytest.fixture
 def browser(chromium, page):
     chromium.get(page.as_uri())
+    colored_by(chromium, "cluster")
     yield chromium
     assert chromium.get_log("browser") == []  # which any request would fill, since none is allowed
 
@@ -51,11 +59,20 @@ def shown(browser, selector):
     return browser.find_elements("css selector", f"main:not([hidden]) {selector}")
 
 
+def colored_by(browser, key):
+    """Wait for the map, and return the colours of its points."""
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    WebDriverWait(browser, 60).until(lambda _: shown(browser, f".map[data-coloring='{key}']"))
+    script = "return [...arguments[0].querySelectorAll('.point')].map((x) => x.style.fill)"
+    return browser.execute_script(script, shown(browser, ".map")[0])
+
+
 def test_text_stays_text(browser):
     assert browser.find_elements("css selector", "#x") == []
-    for part in (".opening", ".cautions", ".views", ".clusters", ".markers", ".metadata"):
+    for part in (".opening", ".cautions", ".views", ".clusters", ".metadata", ".methods"):
         assert MARKUP in shown(browser, part)[0].text
-    for part in (".chart", ".tree", ".map", ".profile"):
+    for part in (".chart", ".tree", ".map", ".profile", ".heatmap", ".risk"):
         assert MARKUP in shown(browser, part)[0].get_attribute("textContent")
 
 
@@ -65,7 +82,51 @@ def test_the_level_can_be_switched(browser):
     other.click()
     count = int(other.get_attribute("value"))
     assert len(shown(browser, ".clusters tbody tr")) == count != 3
-    assert len(shown(browser, ".map .point")) == 120 + count
+    assert len(set(colored_by(browser, "cluster"))) == count
+
+
+def test_the_map_can_be_coloured_by_metadata_markers_and_probability(browser):
+    for key, n_colors in (("column-0", 4), ("column-2", 20), ("probability", 5)):
+        shown(browser, f".mapping option[value={key}]")[0].click()
+        colors = colored_by(browser, key)
+        assert len(colors) == 120 and len(set(colors)) >= n_colors
+        assert (MARKUP in shown(browser, ".mapping .key")[0].text) == (key == "column-0")
+        assert colors.count("rgb(217, 217, 217)") == 30 * (key == "column-2")  # the blanks
+    word = shown(browser, "button.word")[0]
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", word)
+    word.click()
+    assert colored_by(browser, word.get_attribute("value")).count("rgb(178, 24, 43)") == 30
+    assert browser.find_elements("css selector", "#x") == []
+
+
+def test_a_cluster_has_one_colour_and_can_be_found_by_its_words(browser):
+    script = """return [[".clusters .name .dot", "backgroundColor"], [".survival .js-line", "stroke"]]
+        .map(([own, style]) => [...document.querySelectorAll(`main:not([hidden]) ${own}`)]
+        .map((x) => x.style[style]))"""
+    dots, curves = browser.execute_script(script)
+    assert dots == curves and set(dots) == set(colored_by(browser, "cluster"))
+    shown(browser, "input")[0].send_keys(shown(browser, "button.word")[0].text)
+    is_found = [row.is_displayed() for row in shown(browser, ".clusters tbody tr")]
+    assert is_found[0] and not all(is_found)
+
+
+def test_the_page_fits_a_phone(chromium, page):
+    screen = {"width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": True}
+    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    chromium.get(page.as_uri())
+    colored_by(chromium, "cluster")
+    width = chromium.execute_script("return document.documentElement.scrollWidth")
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert width == 375
+
+
+def test_known_subtypes_and_own_columns_raise_no_warning(blobs, tmp_path):
+    own = blobs.result.to_frame().add_prefix("run_").rename(columns={"run_label": "run"})
+    own = own.drop(columns="run_name").assign(subtype=blobs.truth)
+    srmvec.report(blobs.result, tmp_path / "r.html", metadata=own)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert 'class="cautions"' not in page and "<td>subtype" in page and "<td>run" not in page
+    assert f"srmvec {srmvec.__version__}, which" in page and "random seed 0" in page
 
 
 def test_hovering_names_an_object(browser):

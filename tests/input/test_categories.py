@@ -42,8 +42,8 @@ def test_levels_become_indicators(table):
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_free_text_is_refused(make):
-    with pytest.raises(TypeError, match=r"'note' \(free text"):
+def test_codes_that_hardly_repeat_are_refused(make):
+    with pytest.raises(TypeError, match=r"'note' \(names or codes"):
         check_views(make({"x": [1, 2, 3, 4], "note": ["a b", "c", "d", "c"]}))
 
 

@@ -102,7 +102,12 @@ from matplotlib.figure import Figure
 x = numpy.random.default_rng(0).random((20, 2))
 result, plot = srmvec.cluster(x, n_clusters=2), srmvec.plot
 for name in plot.__all__:
-    options = {"chart_grid": {"alphas": [0.1], "betas": [0]}, "markers": {"views": x}}.get(name, {})
+    options = {
+        "chart_grid": {"alphas": [0.1], "betas": [0]},
+        "markers": {"views": x},
+        "heatmap": {"views": x},
+        "survival": {"time": x[:, 0], "event": x[:, 1] > 0.5},
+    }.get(name, {})
     getattr(plot, name)(result, **options, ax=Figure().add_subplot())
 print("matplotlib.pyplot" in sys.modules)
 """
