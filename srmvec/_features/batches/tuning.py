@@ -17,7 +17,7 @@ SHIFT_COST = 0.2  # a shift must bring objects nearer by this share of its lengt
 SPREAD_PRIOR = 10  # objects without spread, added so that a tiny batch is not the first reference
 
 # The offsets inside cells.
-ROUNDS = 4  # each has other cells, so that no border between cells leaves a seam
+ROUNDS = 4  # each has other cells, to leave no seam; more wear away a class of one batch
 OBJECTS_PER_CELL = 40  # with fewer, each batch of a small study gets cells of its own
 MOST_CELLS = 40
 KMEANS_STEPS = 8  # cells need only be compact, not converged
