@@ -154,11 +154,11 @@ def score_views(
             statistics = group_statistics(matrix, groups)
         else:
             statistics = statistics_within(matrix, groups, batches[objects])
-        if is_text:
-            statistics[0][~telling(statistics[1], statistics[2], groups.sum(axis=1))] = 0.5
-        for own, (auroc, inside, outside) in zip(
-            scores, np.split(statistics, starts, axis=1), strict=True
-        ):
+        parts = np.split(statistics, starts, axis=1)
+        sizes = np.split(groups.sum(axis=1), starts)
+        for own, (auroc, inside, outside), size in zip(scores, parts, sizes, strict=True):
+            if is_text:
+                auroc = np.where(telling(inside, outside, size), auroc, 0.5)
             own.append(Scores(name, features, auroc, inside, outside, matrix, objects, is_text))
     return scores
 

@@ -55,7 +55,7 @@ def compare(result: Clustering, metadata: Any, *, survival: tuple[Any, Any] | No
         frame = frame.drop(columns=list(survival))
         name = "survival (log-rank)" if "survival" in frame else "survival"
         first.append((name, "survival", *[np.nan] * 3, len(followed.time), *log_rank(followed)))
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for name, column in frame.items():
         known = column.notna().to_numpy() & has_data(result)
         kind, *shares, test = _compared(column[known], result.labels[known])

@@ -13,7 +13,10 @@ from .._input import UNSPACED
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = re.compile(rf"(?=([{UNSPACED}]{{2}}))|({_LETTER}+(?:['’]{_LETTER}+)*)")
 _MOST_WORDS = 20_000
-_LEAST_RATIO = 10  # which "the" and "my" seldom reach, so that no language needs a list of them
+# A telling word is so many times as common in a cluster as outside it. "The" and "my" seldom are,
+# so no language needs a list of them. Among many clusters, some use such words more by habit alone.
+_LEAST_RATIO = 3
+_MOST_RATIO = 10
 _LEAST_TEXTS = 2
 
 
@@ -34,4 +37,5 @@ def word_matrix(texts: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
 def telling(share_in: np.ndarray, share_out: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Mark, for each cluster, the words that recur in it and are far rarer outside it."""
     recurs = np.round(share_in * sizes[:, None]) >= _LEAST_TEXTS
-    return recurs & (share_in >= _LEAST_RATIO * share_out)
+    ratio = np.clip(len(sizes) / 3, _LEAST_RATIO, _MOST_RATIO)
+    return recurs & (share_in >= ratio * share_out)

@@ -115,7 +115,7 @@ def _cells(values: np.ndarray, top: float) -> dict[str, Any]:
 
 def _key(shown: Shown, colors: list[str]) -> dict[str, Any]:
     """Explain a bar by its categories, if they are few, or by its range."""
-    key = {"name": brief(shown.name), "levels": [], "range": None}
+    key: dict[str, Any] = {"name": brief(shown.name), "levels": [], "range": None}
     known = shown.values[~np.isnan(shown.values)]
     if shown.levels is None:
         return key | {"range": (known.min(), known.max()) if known.size else None}

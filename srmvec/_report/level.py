@@ -20,6 +20,7 @@ from .text import brief, opening
 
 _MOST_MARKERS = 1500  # in all the clusters of one level, unless that leaves fewer than one each
 _MARKERS_PER_VIEW = 5
+_CLEAR_MARKER = 0.7  # the AUROC below which only the best of a view is listed
 _MOST_LEADING = 4  # columns of metadata
 
 
@@ -97,6 +98,8 @@ def _markers(scores: list[Scores], cluster: int, u: int) -> dict[int, np.ndarray
     chosen = {}
     for s, view in enumerate(scores[:room]):
         raised = view.strongest(cluster, each, raised=True)
+        is_clear = view.is_text | (view.auroc[cluster, raised] >= _CLEAR_MARKER)
+        raised = raised[: max(is_clear.sum(), 1)]
         strongest = view.strongest(cluster, 2)
         lowered = strongest[view.auroc[cluster, strongest] < 0.5]
         columns = np.append(raised[: each - len(lowered[:each])], lowered[:each])

@@ -90,7 +90,7 @@ def test_cluster_writes_six_files_that_agree(run):
 
 
 def test_a_saved_result_takes_other_centres_in_place_without_learning(run, saved, monkeypatch):
-    monkeypatch.setattr("srmvec._api._learn", None)
+    monkeypatch.setattr("srmvec._api.learn", None)
     assert run("cluster old.srmvec -o out")[0] == 0
     assert np.array_equal(load("out/result.srmvec").partition.masses, saved.partition.masses)
     assert run("""cluster out/result.srmvec -o out --centers "'=1+1" 007 158""")[0] == 0
@@ -106,7 +106,7 @@ def test_thresholds_keep_the_chart_that_they_were_read_from(run, saved):
     least = float(np.sort(saved.chart.sep)[-5])
     assert run(f"cluster old.srmvec -o out --min-sep {least}")[0] == 0
     result = load("out/result.srmvec")
-    assert set(result.centers) == set(np.argsort(saved.chart.sep)[-5:])
+    assert set(result.centers) == set(np.flatnonzero(saved.chart.sep >= least))
     assert np.array_equal(result.chart.sep, saved.chart.sep)
 
 

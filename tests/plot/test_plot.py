@@ -282,7 +282,7 @@ def test_overlaps_say_when_pairs_are_left_out(ax):
 
 def test_counts_draws_each_score_and_marks_the_count_in_use(result, ax):
     imposed = result.at(7)
-    scores, _, in_use = plot.counts(imposed, ax=ax).lines
+    scores, in_use = plot.counts(imposed, ax=ax).lines
     assert dict(scores.get_xydata().tolist()) == imposed.chart.all_scores
     assert list(in_use.get_xdata()) == [7, 7]
     assert ax.get_title() == "7 clusters, imposed\nLevels, best first: 3"
