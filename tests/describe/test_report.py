@@ -100,7 +100,7 @@ def test_the_map_can_be_coloured_by_metadata_markers_and_probability(browser):
 
 
 def test_a_cluster_has_one_colour_and_can_be_found_by_its_words(browser):
-    script = """return [[".clusters .name .dot", "backgroundColor"], [".survival .js-line", "stroke"]]
+    script = """return [[".name .dot", "backgroundColor"], [".survival .js-line", "stroke"]]
         .map(([own, style]) => [...document.querySelectorAll(`main:not([hidden]) ${own}`)]
         .map((x) => x.style[style]))"""
     dots, curves = browser.execute_script(script)
