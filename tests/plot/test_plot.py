@@ -102,7 +102,12 @@ from matplotlib.figure import Figure
 x = numpy.random.default_rng(0).random((20, 2))
 result, plot = srmvec.cluster(x, n_clusters=2), srmvec.plot
 for name in plot.__all__:
-    options = {"chart_grid": {"alphas": [0.1], "betas": [0]}, "markers": {"views": x}}.get(name, {})
+    options = {
+        "chart_grid": {"alphas": [0.1], "betas": [0]},
+        "markers": {"views": x},
+        "heatmap": {"views": x},
+        "survival": {"time": x[:, 0], "event": x[:, 1] > 0.5},
+    }.get(name, {})
     getattr(plot, name)(result, **options, ax=Figure().add_subplot())
 print("matplotlib.pyplot" in sys.modules)
 """
@@ -277,7 +282,7 @@ def test_overlaps_say_when_pairs_are_left_out(ax):
 
 def test_counts_draws_each_score_and_marks_the_count_in_use(result, ax):
     imposed = result.at(7)
-    scores, _, in_use = plot.counts(imposed, ax=ax).lines
+    scores, in_use = plot.counts(imposed, ax=ax).lines
     assert dict(scores.get_xydata().tolist()) == imposed.chart.all_scores
     assert list(in_use.get_xdata()) == [7, 7]
     assert ax.get_title() == "7 clusters, imposed\nLevels, best first: 3"
