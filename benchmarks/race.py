@@ -1,4 +1,4 @@
-"""Race srmvec against faiss with Leiden, and EVoC, with no count given, and print a table.
+"""Race srmvec against faiss with Leiden, EVoC and scanpy, with no count given.
 
 Each method runs in a fresh process, warmed up on a part of the data. Our time includes the scaling
 of the views. The peers get several real views as srmvec scales them, and other data as they are.
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from suite.entrants import PEERS, Outcome, enter
+from suite.entrants import PEERS, Outcome, enter, enter_cells
 from suite.measure import in_fresh_process, machine, print_table
 
 
@@ -32,6 +32,15 @@ WORKS = {
     "100": Work("1,000,000 in 100", {"n": 10**6, "n_clusters": 100}, False),
     "10": Work("1,000,000 in 10", {"n": 10**6, "n_clusters": 10}, False),
 }
+CELLS = ("SNARE-cortex", "CITE-PBMC10k", "RNA-5-cell-lines")  # the most cells, of those with counts
+
+
+def cell_rows(folder: Path) -> Iterator[list[str]]:
+    """Measure each set of cells."""
+    for name in CELLS:
+        path = folder / "corpus" / "cell" / f"{name}.mat"
+        ours, theirs = (in_fresh_process(enter_cells, path, own) for own in ("srmvec", "scanpy"))
+        yield [name, str(ours), str(theirs), f"{ours.seconds / theirs.seconds:.2f}×"]
 
 
 def rows(folder: Path, names: list[str]) -> Iterator[list[str]]:
@@ -49,13 +58,17 @@ def main() -> None:
     """Run the races that were asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the real sets, in large/")
-    parser.add_argument("--only", nargs="+", choices=WORKS, default=list(WORKS))
+    parser.add_argument("--only", nargs="+", choices=[*WORKS, "cells"], default=[*WORKS, "cells"])
     args = parser.parse_args()
-    for name in args.only:
+    works = [name for name in args.only if name in WORKS]
+    for name in works:
         if isinstance(source := WORKS[name].source, str) and not (args.folder / source).is_file():
             parser.error(f"{args.folder} has no {source}")
     header = ["work", "srmvec", *PEERS, "our time over the faster peer's"]
-    print_table(header, rows(args.folder, args.only))
+    print_table(header, rows(args.folder, works))
+    if "cells" in args.only:
+        header = ["cells", "srmvec", "scanpy", "our time over scanpy's"]
+        print_table(header, cell_rows(args.folder))
     print(machine())
 
 

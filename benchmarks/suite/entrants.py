@@ -9,7 +9,7 @@ from scipy import sparse as sp
 import srmvec
 from srmvec.metrics import ari
 
-from . import datasets, peers
+from . import batch_peers, datasets, peers
 from .measure import best_after, peak_gib, timed
 
 PEERS = {"faiss + Leiden": peers.faiss_leiden, "EVoC": peers.evoc}
@@ -54,6 +54,21 @@ def enter(source: Path | dict[str, Any], method: str) -> Outcome | str:
     peak, labels = peak_gib(), np.unique(labels, return_inverse=True)[1]
     counts = classes_found(truth, labels), int(labels.max()) + 1
     return Outcome(best_after(first, fit), ari(truth, labels), *counts, peak)
+
+
+def enter_cells(path: Path, method: str) -> Outcome:
+    """Run "srmvec" or "scanpy" on the first view of a set of cells, from counts to labels."""
+    (counts, *_), truth = datasets.load(path, 0)
+
+    def fit() -> np.ndarray:
+        if method == "srmvec":
+            return srmvec.cluster(counts, progress=False).labels
+        return batch_peers.scanpy_leiden(batch_peers.scanpy_components(counts, True), 0.5)
+
+    fit()  # scanpy compiles its search for neighbours only on data of this size
+    first, labels = timed(fit)
+    found = classes_found(truth, labels), int(labels.max()) + 1
+    return Outcome(best_after(first, fit), ari(truth, labels), *found, peak_gib())
 
 
 def classes_found(truth: np.ndarray, labels: np.ndarray) -> int:

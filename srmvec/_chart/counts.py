@@ -11,9 +11,7 @@ from .._linalg import Tree, agreement
 from .chart import Chart
 
 _MOST_LEVELS = 4
-_NESTED = (
-    0.9  # the log ratio of two merges' costs in Ward's tree, at a nested level
-)
+_NESTED = 0.9  # the log ratio of two merges' costs in Ward's tree, at a nested level
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 

@@ -7,7 +7,7 @@ The paper's preset has no draws: its distances are those of `diffusion_rows`.
 
 from .diffusion import Spectrum, diffusion_rows, spectrum_of
 from .distance import TEMPERATURE, Distance
-from .graphs import bootstrapped, coordinates_of, smoothed, walk
+from .graphs import bootstrapped, compact, coordinates_of, smoothed, walk
 from .partitioners import PARTITIONERS, rows_for
 from .scores import TERMS
 from .search import HOPELESS, Draw, Search, by_score, draws_at, search_counts
@@ -27,6 +27,7 @@ __all__ = [
     "Spectrum",
     "bootstrapped",
     "by_score",
+    "compact",
     "coordinates_of",
     "diffusion_rows",
     "draws_at",

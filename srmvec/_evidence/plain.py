@@ -12,7 +12,7 @@ from .points import Points
 from .verdict import unparted_groups
 
 _GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
-_LEAST_GROUP = 0.02  # of the objects. The draws neither cut a smaller one nor hide another in it
+_MOST_GROUPS = 24  # the largest. Among more, the draws neither cut nor hide a small one
 _LEAST_LEAF = 5  # objects; the mean of fewer is too noisy to say where a gap is
 
 
@@ -26,16 +26,22 @@ def plain_clusters(
     """
     groups = unparted_groups(valleys)[labels]
     plain = labels.copy()
-    for group in range(groups.max() + 1):
+    for group in np.argsort(-np.bincount(groups), kind="stable")[:_MOST_GROUPS]:
         members = np.flatnonzero(groups == group)
-        if len(members) < _LEAST_GROUP * len(labels):
-            continue
         parts = divided_at_valleys(points.x, members, leaves)
         is_new = len(parts) > 1 or np.ptp(labels[members]) > 0
-        if is_new and all(is_gaussian(points, part, seed) for part in parts):
+        if not is_new or _follow_gaps(points, parts):
+            continue
+        if all(is_gaussian(points, part, seed) for part in parts):
             for part in parts:
                 plain[part] = plain.max() + 1
     return np.unique(plain, return_inverse=True)[1]
+
+
+def _follow_gaps(points: Points, parts: list[np.ndarray]) -> bool:
+    """Say whether missing data set a part apart: what stands in for them is a mean."""
+    is_complete = [2 * points.is_complete[part].sum() > len(part) for part in parts]
+    return any(is_complete) and not all(is_complete)
 
 
 def is_gaussian(points: Points, members: np.ndarray, seed: int) -> bool:

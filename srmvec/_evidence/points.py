@@ -9,11 +9,12 @@ from .._features import Features, View
 from .._linalg import Rows, side_by_side
 from .._scaling import PROJECTED, unprojected
 
+_MANY_GAPS = 0.2  # of a view's columns
 _STEP_SAMPLE = 200  # objects, among which a column's step is measured
 
 
 class Points(NamedTuple):
-    """The landmarks' coordinates, in random order, and which landmarks have every view."""
+    """The landmarks' coordinates, in random order, and which landmarks lack little or no data."""
 
     x: np.ndarray
     is_complete: np.ndarray
@@ -36,7 +37,18 @@ def points_of(features: Features, seed: int) -> Points:
     x = flat.along(axes)
     x += _dither(flat.dense, axes[: flat.dense.shape[1]], np.random.default_rng(seed))
     counted = features.measured.weights > 0.01 * features.measured.weights.max()
-    return Points(x, np.count_nonzero(~features.present(landmarks)[:, counted], axis=1) == 0)
+    lacks_view = ~features.present(landmarks)[:, counted].all(axis=1)
+    has_gaps = np.any([_has_gaps(view, landmarks) for view in features.measured.views], axis=0)
+    return Points(x, ~(lacks_view | has_gaps))
+
+
+def _has_gaps(view: View, objects: slice) -> np.ndarray:
+    """Mark the objects with many unknown entries, which the scaling put exactly at the mean."""
+    dense = view.rows.dense[objects]
+    if view.scaler.kind not in PROJECTED or view.rows.sparse.nnz:
+        return np.zeros(len(dense), bool)
+    at_mean = np.count_nonzero(dense == 0, axis=1)
+    return at_mean - at_mean.min() > _MANY_GAPS * dense.shape[1]
 
 
 def _flat(view: View, objects: slice) -> Rows:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from scipy import sparse as sp
 
-from .._distance import bootstrapped, graph_hierarchy, smoothed, walk
+from .._distance import bootstrapped, compact, graph_hierarchy, smoothed, walk
 from .._linalg import contingency, leaves_of, lloyd, refine
 from .._runtime import in_threads
 
 _RESAMPLES = 24  # with which two seeds agree to about 0.03
+_OBJECTS_PER_COARSENESS = 150  # larger clusters can do with larger leaves, which are faster
 _DRAWN = 0.7  # the share of the objects in each
 
 
@@ -21,10 +22,13 @@ def stability(
     if len(sizes) == 1:
         return np.ones(1)
 
+    edges = compact(edges)
+    z = smoothed(coordinates, walk(edges))
+
     def resample(rng: np.random.Generator) -> np.ndarray:
         kept = _drawn(labels, rng)
         graph = bootstrapped(edges[kept][:, kept], rng)
-        partitions = _cluster_again(graph, coordinates[kept], len(sizes))
+        partitions = _cluster_again(graph, z[kept], len(sizes))
         return max((_best_jaccard(labels[kept], other) for other in partitions), key=np.sum)
 
     generators = np.random.default_rng(seed).spawn(_RESAMPLES)
@@ -38,15 +42,12 @@ def _drawn(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.union1d(shuffled[: math.ceil(_DRAWN * len(labels))], firsts)
 
 
-def _cluster_again(edges: sp.csr_array, coordinates: np.ndarray, count: int) -> list[np.ndarray]:
+def _cluster_again(edges: sp.csr_array, z: np.ndarray, count: int) -> list[np.ndarray]:
     """Cut the graph's two trees, and run k-means from the second cut."""
-    leaves = leaves_of(edges)
-    cuts = [
-        graph_hierarchy(edges, leaves, coordinates, by_density=rule).cut(count)
-        for rule in (True, False)
-    ]
+    leaves = leaves_of(edges, coarseness=max(len(z) / count / _OBJECTS_PER_COARSENESS, 1))
+    cuts = [graph_hierarchy(edges, leaves, z, by_density=rule).cut(count) for rule in (True, False)]
     refined = [refine(edges, cut, resolution=0, keep_count=True) for cut in cuts]
-    return [*refined, lloyd(smoothed(coordinates, walk(edges)), cuts[1], edges)]
+    return [*refined, lloyd(z, cuts[1], edges)]
 
 
 def _best_jaccard(labels: np.ndarray, other: np.ndarray) -> np.ndarray:

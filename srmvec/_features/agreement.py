@@ -179,7 +179,8 @@ def _with_smooth_views_behind(
 ) -> np.ndarray:
     """Keep views that share only smooth factors from outvoting a view with plain clusters.
 
-    A view is smooth if neither it nor any view that it is related to has a valley.
+    Related views are smooth if none of them has a valley. A view that is related to no other gains
+    nothing from agreement, and may hold clusters that are too close for a valley to show.
     """
     counted = np.flatnonzero(weights)
     count, camps = connected_components(related[np.ix_(counted, counted)], directed=False)
@@ -187,7 +188,7 @@ def _with_smooth_views_behind(
         return weights
     has_valley = np.array([probes[s].has_valley for s in counted])
     is_smooth = np.zeros(len(weights), dtype=bool)
-    is_smooth[counted] = ~np.isin(camps, camps[has_valley])
+    is_smooth[counted] = ~np.isin(camps, camps[has_valley]) & (np.bincount(camps)[camps] > 1)
     allowed = _SMOOTH * weights[~is_smooth].sum()
     return np.where(is_smooth, weights * allowed / max(weights[is_smooth].sum(), allowed), weights)
 

@@ -17,6 +17,7 @@ VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as sh
 _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
 _FOLDS = 3
 _FRINGE = 0.1  # the share of a cluster that lies outside its core, towards the other cluster
+_LEAST_CORE = 12  # objects: a tiny cluster needs its far end too
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
 _CORE = 0.55  # the share that follows. A bent continuum, seen along a line, piles up beyond it
 _CRUMB = 10  # objects, below which a cluster is tiny
@@ -104,8 +105,8 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     if min(first.sum(), second.sum()) < _FOLDS:
         return 1.0
     places = _places_on_line(x, first, second)
-    lower = _quantiles(places[first], (1 - _FRINGE - _CORE, 1 - _FRINGE))
-    upper = _quantiles(places[second], (_FRINGE, _FRINGE + _CORE))
+    lower = -_core(-places[first])[::-1]
+    upper = _core(places[second])
     cores = np.array([lower, upper])
     if cores[0, 1] >= cores[1, 0]:
         return 1.0
@@ -120,6 +121,12 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     shares = lengths / (lengths + np.diff(cores).T)
     p_values = bdtr(in_windows[:, None], in_windows[:, None] + in_cores, shares).max(axis=1)
     return min(float(p_values.min()) * len(windows), 1.0)
+
+
+def _core(places: np.ndarray) -> np.ndarray:
+    """Return the ends of the core of a cluster whose neighbour lies below it."""
+    share = min(max(_LEAST_CORE / len(places), _CORE), 1 - 2 * _FRINGE)
+    return _quantiles(places, (_FRINGE, _FRINGE + share))
 
 
 def _quantiles(values: np.ndarray, shares: float | tuple[float, float]) -> np.ndarray:

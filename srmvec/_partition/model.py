@@ -13,6 +13,8 @@ from .._settings import Settings
 from .outliers import Extent
 from .sparse_stress import OwnStress, References, fit_references
 
+# By the weight of the views that an object lacks. With half of it, the object can still be sure.
+_LEAST_IGNORANCE = (0, 0.5, 1), (0, 0.1, 1)
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
 
 
@@ -53,12 +55,13 @@ class Model:
 
     def _ignorance(self, features: Features, present: np.ndarray) -> np.ndarray:
         """Return the share of what all the views tell that each object's own views do not."""
+        least = np.interp(~present @ features.weights, *_LEAST_IGNORANCE)
         if not self.telling.any():
-            return np.minimum(~present @ features.weights, 1) ** 2
+            return least
         # Views fail independently, so those of an object all fail with the product's chance.
         failing = np.log1p(-self.telling)
         told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
-        return (1 - told) * ~present.all(axis=1)
+        return np.maximum(least, (1 - told) * ~present.all(axis=1))
 
 
 def shares_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:

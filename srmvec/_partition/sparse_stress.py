@@ -23,7 +23,8 @@ from .solvers import DESCRIPTION, Solution
 
 _REFERENCES = 12  # in each cluster
 _STEP = 0.6  # of the way. With all of it, the references would swing between sure and vague
-_RIDGE = 1e-3  # picks the most even of the mass functions that fit equally well
+_MOMENTUM = 0.8  # the share of its last step that a reference takes again
+_RIDGE = 4e-3  # picks the most even of the mass functions that fit equally well
 _SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
 _MOST_STEPS = 200  # for one object, which takes a few
 _FLOPS_PER_ENTRY = 2000  # of an object's quadratic, overstated to keep the working arrays small
@@ -85,17 +86,29 @@ def fit_references(
     stress, proposed = sweep(masses)
     trace = [stress]
     converged = False
+    earlier = masses
     for _ in progress_bar(range(settings.max_iter), DESCRIPTION, progress):
-        trial = masses + _STEP * (proposed - masses)
-        stress, proposed = sweep(trial)
-        if stress <= trace[-1]:
-            masses = trial
+        trial = _valid(masses + _STEP * (proposed - masses) + _MOMENTUM * (masses - earlier))
+        stress, following = sweep(trial)
+        fall = trace[-1] - stress
         trace.append(min(stress, trace[-1]))
-        has_stalled = trace[-2] - trace[-1] <= settings.tol * trace[-2]
-        if converged := bool(has_stalled or abs(proposed - masses).max() < settings.tol):
+        was_plain = earlier is masses
+        earlier = masses
+        if fall >= 0:
+            masses = trial
+            proposed = following
+        elif not was_plain:
+            continue  # the momentum overshot: try again without it
+        is_still = abs(proposed - masses).max() < settings.tol
+        if converged := bool(is_still or fall < settings.tol * stress):
             break
     solution = Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
     return References(starts, shares, masses), solution
+
+
+def _valid(masses: sp.csr_array) -> sp.csr_array:
+    """Drop negative masses, and scale the others to sum to 1."""
+    return row_shares(masses.maximum(0))
 
 
 class OwnStress:

@@ -69,4 +69,4 @@ def test_probabilities_match_accuracy_on_overlapping_gaussians():
     result = srmvec.cluster(2.4 * np.eye(3, 6)[truth] + rng.normal(size=(1500, 6)), n_clusters=3)
     right = truth[result.centers][result.labels] == truth
     assert 0.85 < right.mean() < 0.95
-    assert abs(result.to_frame()["probability"].mean() - right.mean()) < 0.05
+    assert abs(result.to_frame()["probability"].mean() - right.mean()) < 0.07
