@@ -5,8 +5,9 @@ The draws favour even sizes. So they cut a large cluster to pieces, and miss a s
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, single
+from scipy.spatial.distance import squareform
 
-from .._linalg import VALLEY_LEVEL, cluster_sums, valley_p_value
+from .._linalg import VALLEY_LEVEL, cluster_sums, nearest_two, valley_p_value
 from .gaussian import gaussian_p_value
 from .points import Points
 from .verdict import unparted_groups
@@ -67,5 +68,9 @@ def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     means = (cluster_sums(x, leaves) / sizes[:, None].astype(np.float32))[sizes >= _LEAST_LEAF]
     if len(means) < 2 or not x.size:
         return np.zeros(len(x), bool)
-    nearest = (np.square(means).sum(axis=1) - 2 * x @ means.T).argmin(axis=1)
-    return fcluster(single(means), 2, "maxclust")[nearest] == 1
+    # With these columns added, the greatest inner product is with the nearest mean.
+    halves = np.square(means).sum(axis=1) / 2
+    lifted = np.column_stack([x, np.ones(len(x), np.float32)])
+    nearest = nearest_two(lifted, np.column_stack([means, -halves]))[0]
+    squares = squareform(halves[:, None] + halves - means @ means.T, checks=False)
+    return fcluster(single(np.maximum(squares, 0)), 2, "maxclust")[nearest] == 1
