@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from srmvec._kernels.communities import move_nodes
 from srmvec._kernels.lloyd import nearest_linked
+from srmvec._linalg import modularities
 from srmvec._linalg.communities import inside_weights, louvain, modularity, quotient
 from srmvec._linalg.contingency import agreement
 from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_two
@@ -129,3 +130,15 @@ def test_a_node_takes_the_nearest_mean_that_it_links_to(seed, width):
     nearest_linked(*kernel_parts(sparse.csr_array(links))[:2], z, means, labels, moved)
     for i, found in enumerate(moved):
         assert found == max([labels[i], *labels[links[i]]], key=lambda k: z[i] @ means[k])
+
+
+@given(seeds, st.integers(1, 11))
+def test_modularities_of_many_partitions(seed, count):
+    rng = np.random.default_rng(seed)
+    links = rng.random((20, 20)) * (rng.random((20, 20)) < 0.3)
+    links = (links + links.T) / (2 * links.sum())
+    surplus = links - np.outer(links.sum(axis=0), links.sum(axis=0))
+    partitions = list(rng.integers(4, size=(count, 20)))
+    expected = [surplus[labels[:, None] == labels].sum() for labels in partitions]
+    found = modularities(sparse.csr_array(links), partitions)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
