@@ -7,6 +7,7 @@ import inspect
 import pkgutil
 import re
 from contextlib import chdir
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -44,9 +45,9 @@ def anchors(page):
 
 
 @pytest.fixture(scope="module")
-def tutorial(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tutorial")
-    return SimpleNamespace(**run_python_blocks(ROOT / "docs/tutorial.md", folder), folder=folder)
+def wines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wines")
+    return SimpleNamespace(**run_python_blocks(ROOT / "docs/results.md", folder), folder=folder)
 
 
 def test_readme_runs(tmp_path):
@@ -54,42 +55,34 @@ def test_readme_runs(tmp_path):
     assert names["result"].n_clusters == 3
 
 
-def test_tutorial_joins_tables_that_lack_wines(tutorial):
-    assert sorted(tutorial.table.index) == sorted(tutorial.known.index)
-    lacking = np.isnan(tutorial.result.view_support())
-    assert lacking.mean(axis=0) == pytest.approx([0, 0.1, 0.1], abs=0.01)
-    ignorance, incomplete = tutorial.result.partition.ignorance, lacking.any(axis=1)
-    assert ignorance[incomplete].mean() > ignorance[~incomplete].mean() + 0.05
+def test_the_wines_fall_into_their_cultivars(wines):
+    assert sorted(wines.cultivar[wines.result.centers]) == [0, 1, 2]
+    assert wines.wrong.mean() < 0.1
 
 
-def test_tutorial_finds_the_cultivars_in_the_corner(tutorial):
-    assert abs(tutorial.suggested.n_clusters - 3) <= 1
-    assert sorted(tutorial.cultivar_of_cluster) == [0, 1, 2]
-    assert tutorial.wrong.mean() < 0.1
+def test_mistakes_gather_among_the_wines_that_are_not_sure(wines):
+    sure = wines.sure
+    assert sure.mean() > 0.5
+    assert wines.wrong[~sure].mean() > 3 * wines.wrong[sure].mean()
+    support = wines.result.view_support()
+    assert support[~sure].mean() < support[sure].mean() - 0.1
 
 
-def test_tutorial_mistakes_gather_among_the_ambiguous(tutorial):
-    ambiguous, wrong = tutorial.ambiguous.to_numpy(), tutorial.wrong
-    assert 0.03 < ambiguous.mean() < 0.35
-    assert wrong[ambiguous].mean() > 3 * wrong[~ambiguous].mean()
-    support = tutorial.result.view_support()
-    assert np.nanmean(support[ambiguous]) < np.nanmean(support[~ambiguous]) - 0.1
+def test_the_wines_chart_is_drawn(wines):
+    picture = plt.imread(wines.folder / "wine-chart.png")
+    assert np.ptp(picture[..., :3], axis=2).max() > 0.5, "it has no colour"
 
 
-def test_tutorial_places_new_wines_from_the_saved_result(tutorial):
-    placed, held_back = tutorial.placed, tutorial.held_back
-    assert np.array_equal(tutorial.loaded.partition.masses, tutorial.result.partition.masses)
-    assert list(placed.ids) == list(held_back.index)
-    assert (tutorial.cultivar_of_cluster[placed.labels] == held_back["target"]).mean() > 0.7
-    assert (placed.ignorance > 0).all()
-
-
-def test_tutorial_draws_the_pictures_that_it_shows(tutorial):
-    shown = re.findall(r"\(images/(.+?)\)", prose(ROOT / "docs/tutorial.md"))
-    drawn = list(tutorial.folder.glob("*.png"))
-    assert drawn and {path.name for path in drawn} == set(shown)
-    for path in drawn:
-        assert np.ptp(plt.imread(path)[..., :3], axis=2).max() > 0.5, f"{path.name} has no colour"
+@pytest.mark.parametrize("name", ["results", "tumours", "cells", "topics"])
+def test_worked_pages_show_their_output_and_pictures(name):
+    page = ROOT / "docs" / f"{name}.md"
+    blocks = FENCED.findall(page.read_text(encoding="utf-8"))
+    code = "".join(text for kind, text in blocks if kind == "python")
+    assert set(re.findall(r'savefig\("(.+?)"', code)) == set(
+        re.findall(r"\(images/(.+?)\)", prose(page))
+    )
+    for (kind, text), (next_kind, _) in pairwise([*blocks, ("", "")]):
+        assert (kind == "python" and "print(" in text) == (next_kind == "text"), text
 
 
 def test_docstring_examples():
@@ -111,17 +104,40 @@ def test_relative_links_resolve():
     assert links and broken == []
 
 
-def test_reference_mentions_every_public_name():
-    modules = srmvec, srmvec.distributed, srmvec.io, srmvec.metrics, srmvec.plot
-    public = [(name, getattr(module, name)) for module in modules for name in module.__all__]
-    wanted = set()
-    for name, value in [*public, ("SRMVEC", srmvec.SRMVEC)]:
-        wanted.add(name)
-        if dataclasses.is_dataclass(value):
-            wanted |= {*vars(value), *(field.name for field in dataclasses.fields(value))}
-        elif value is not srmvec.ConvergenceWarning and name not in srmvec.plot.__all__:
-            parameters = inspect.signature(value).parameters.values()
-            wanted |= {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
-    code = " ".join(re.findall(r"`([^`]+)`", prose(ROOT / "docs/api.md")))
-    mentioned = set(re.findall(r"\w+", code))
-    assert {name for name in wanted if not name.startswith("_")} - mentioned == set()
+def public_names():
+    modules = srmvec, srmvec.distributed, srmvec.io, srmvec.metrics, srmvec.plot, srmvec.tl
+    named = {
+        f"{module.__name__}.{name}": getattr(module, name)
+        for module in modules
+        for name in module.__all__
+    }
+    return named | {"srmvec.SRMVEC": srmvec.SRMVEC}
+
+
+def undocumented(value):
+    """List the arguments, fields and members of a function or class that no docstring explains."""
+    if not value.__doc__:
+        return ["its docstring"]
+    names = []
+    missing = []
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value)]
+    elif callable(value) and value is not srmvec.ConvergenceWarning:
+        parameters = inspect.signature(value).parameters.values()
+        names = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+    if inspect.isclass(value):
+        for name, member in vars(value).items():
+            if not name.startswith(("_", "set_")) and name not in names:
+                missing += [f"{name}: {part}" for part in undocumented(member)]
+    words = set(re.findall(r"\w+", value.__doc__))
+    return missing + [name for name in names if not name.startswith("_") and name not in words]
+
+
+def test_reference_has_every_public_name():
+    listed = re.findall(r"^::: (\S+)", prose(ROOT / "docs/reference.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(public_names())
+
+
+def test_docstrings_explain_every_option_and_field():
+    gaps = {name: undocumented(value) for name, value in public_names().items()}
+    assert {name: missing for name, missing in gaps.items() if missing} == {}
