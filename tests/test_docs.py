@@ -129,7 +129,8 @@ def undocumented(value):
         for name, member in vars(value).items():
             if not name.startswith(("_", "set_")) and name not in names:
                 missing += [f"{name}: {part}" for part in undocumented(member)]
-    words = set(re.findall(r"\w+", value.__doc__))
+    owners = value.__mro__ if inspect.isclass(value) else [value]
+    words = {word for owner in owners for word in re.findall(r"\w+", owner.__doc__ or "")}
     return missing + [name for name in names if not name.startswith("_") and name not in words]
 
 
