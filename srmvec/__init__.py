@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from . import metrics as metrics
     from . import plot as plot
     from . import tl as tl
-    from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict
+    from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict, update
     from ._describe import compare, markers
     from ._estimator import SRMVEC as SRMVEC
     from ._partition import focal_sets
@@ -37,11 +37,19 @@ __all__ = [
     "predict",
     "report",
     "show_config",
+    "update",
 ]
 
 _MODULES = ("distributed", "io", "metrics", "plot", "tl")
 _HOMES = {
-    "_api": ("cluster", "credal_partition", "decision_chart", "learn_affinity", "predict"),
+    "_api": (
+        "cluster",
+        "credal_partition",
+        "decision_chart",
+        "learn_affinity",
+        "predict",
+        "update",
+    ),
     "_describe": ("compare", "markers"),
     "_estimator": ("SRMVEC",),
     "_partition": ("focal_sets",),

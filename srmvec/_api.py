@@ -14,8 +14,18 @@ from ._knowledge import NO_KNOWLEDGE
 from ._partition import FocalKind, fit_distances
 from ._pipeline import choose_centers, landmarks_first, learn, read_chart, run
 from ._request import SETTINGS, check_request, listed, refuse_unknown
-from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
-from ._runtime import check_whole, resolve_threads, single_blas
+from ._result import (
+    Affinity,
+    Clustering,
+    CredalPartition,
+    DecisionChart,
+    known_in,
+    options_of,
+    predictor,
+    rows_of_old,
+    updated,
+)
+from ._runtime import Message, Option, check_whole, resolve_threads, single_blas
 from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_preset, override
 
 
@@ -310,7 +320,7 @@ def credal_partition(
     )
     with single_blas():
         fit = run(affinity._work, request)
-    return CredalPartition._of(fit.solution, fit.model.focal, affinity.ids)
+    return CredalPartition._fitted(fit, affinity)
 
 
 def predict(
@@ -329,7 +339,8 @@ def predict(
         From `cluster`, on views.
     new_views : list or dict of matrices, or one matrix
         The fitted views, in their order or by name. A dict may leave views out, a list may hold
-        None, and single objects may lack views. Named columns are matched by name.
+        None, and single objects may lack views. Named columns are matched by name, and
+        fewer than half of them may be absent.
     batch : Series, DataFrame, dict, list or array, optional
         The new objects' batches, if the result was fitted with some. A fitted batch is removed as
         it was then. The effect of a new batch is first learned from all of its objects here.
@@ -346,8 +357,57 @@ def predict(
     given = check_views(new_views, fitting=False)
     batches = place.check_batches(batch, given.ids, len(given.present))
     place = place.with_batches(given, batches, threads)
-    masses = place(given, place.codes_of(batches), threads, progress)
-    return replace(result.partition, masses=masses, ids=given.ids)
+    masses, novelty = place(given, place.codes_of(batches), threads, progress)
+    return replace(result.partition, masses=masses, ids=given.ids, _novelty=novelty)
+
+
+def update(
+    result: Clustering,
+    views: Any,
+    *,
+    batch: Any = None,
+    focal_sets: FocalKind | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> Clustering:
+    """Cluster old and new objects together, and keep the old clusters' numbers and names.
+
+    Clusters of new kinds are appended, and the summary says what appeared and what moved. The
+    options of the first fit, its edits, and what was known are kept.
+
+    Parameters
+    ----------
+    result : Clustering
+        From `cluster` on views, or from an edit or an earlier update.
+    views : list or dict of matrices, or one matrix
+        The same views, with the old objects and the new ones. They are matched by ID; or, if
+        either side has no IDs, the old objects must come first and in their order.
+    batch : Series, DataFrame, dict, list or array, optional
+        As for `learn_affinity`, for all the objects. It is needed if the result had batches.
+    focal_sets
+        As for `credal_partition`.
+    n_threads, progress
+        As for `learn_affinity`.
+
+    Returns
+    -------
+    Clustering
+        Of the objects in `views`, in their order.
+    """
+    predictor(result)  # refuses a result that has no views
+    if batch is None and result.affinity._batches is not None:
+        template = "batches were removed from this result: give {} for the old and the new objects"
+        raise ValueError(Message(template, Option("batch")))
+    threads = resolve_threads(n_threads)
+    views = check_views(views)
+    rows = rows_of_old(result, views)
+    learning = options_of(result, views)
+    batches = check_batches(batch, views.ids, len(views.present))
+    knowledge = known_in(result, rows)
+    with single_blas():
+        learned = learn(views, batches, learning, knowledge, threads, progress)
+    options = {"focal_sets": listed(focal_sets), "n_threads": threads, "progress": progress}
+    return updated(result, Affinity._of(learned, views.ids), rows, options)
 
 
 def relearn(

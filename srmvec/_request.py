@@ -13,7 +13,7 @@ from ._runtime import Message, Option, resolve_threads
 from ._settings import AFFINITY_OPTIONS, Settings, override
 
 SETTINGS = ("min_cluster_size", "support", "solver", "max_iter", "tol")
-_KNOWLEDGE = ("known", "must_link", "cannot_link")
+KNOWLEDGE = ("known", "must_link", "cannot_link")
 _OTHERS = ("n_clusters", "centers", "focal_sets", "n_threads", "progress")
 
 
@@ -37,7 +37,7 @@ class Request:
 
 def refuse_unknown(options: dict[str, Any]) -> None:
     """Refuse names that are no options of `cluster`."""
-    if unknown := options.keys() - {*SETTINGS, *_KNOWLEDGE, *_OTHERS, *AFFINITY_OPTIONS}:
+    if unknown := options.keys() - {*SETTINGS, *KNOWLEDGE, *_OTHERS, *AFFINITY_OPTIONS}:
         raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
 
 
@@ -72,7 +72,7 @@ def check_request(
     if is_told or isinstance(kind, str):
         sizes = len(positions), n_landmarks, count
         require_room_for_masses(*sizes, kind, settings, is_dense=is_dense(settings))
-    known, must_link, cannot_link = map(options.get, _KNOWLEDGE)
+    known, must_link, cannot_link = map(options.get, KNOWLEDGE)
     knowledge = check_knowledge(known, must_link, cannot_link, len(positions), ids)
     if knowledge and centers is not None:
         raise ValueError("give centers, or what is known, not both: a centre can be given a label")

@@ -7,6 +7,7 @@ from ._linalg import VALLEY_LEVEL
 from ._partition import Answers
 
 _MOST_NAMED = 8  # clusters, or groups of them, in a sentence
+_MOST_MOVES = 3  # between two clusters, in the sentence on an update
 _MOST_LISTED = 20  # clusters in a summary
 
 
@@ -88,7 +89,54 @@ def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) ->
     )
 
 
+def renamed_sentence(clusters: list[int], names: np.ndarray) -> str:
+    """Say which names some clusters were given."""
+    listed = [f"{k} {'nothing' if names[k] is None else repr(names[k])}" for k in clusters]
+    return f"Named cluster {_few(listed, 'clusters')}."
+
+
+def merged_sentence(clusters: list[int], names: np.ndarray) -> str:
+    """Say which clusters were merged, by the numbers and names that they had."""
+    listed = _few([_titled(k, names) for k in clusters], "clusters")
+    return f"Merged clusters {listed} into cluster {clusters[0]}."
+
+
+def divided_sentence(parts: list[int], names: np.ndarray) -> str:
+    """Say what the cluster parts[0] was divided into."""
+    listed = _few([str(k) for k in parts], "clusters")
+    return f"Divided cluster {_titled(parts[0], names)} into clusters {listed}."
+
+
+def updated_sentence(before: np.ndarray, after: np.ndarray, names: np.ndarray, n_gone: int) -> str:
+    """Say what appeared and what moved. `before` is -1 for a new object."""
+    is_old = before >= 0
+    gone = f", and dropped {n_gone} that the views lack" if n_gone else ""
+    sentences = [f"Added {(~is_old).sum()} object(s){gone}."]
+    sizes = np.bincount(after)
+    appeared = [f"{k} ({sizes[k]} objects)" for k in range(len(names), len(sizes))]
+    if appeared:
+        sentences.append(f"New cluster(s) appeared: {_few(appeared, 'clusters')}.")
+    else:
+        sentences.append("No new cluster appeared.")
+    pairs = np.column_stack([before, after])[is_old & (before != after)]
+    moves, counts = np.unique(pairs, axis=0, return_counts=True)
+    largest = [
+        f"{counts[i]} from {_titled(moves[i, 0], names)} to {_titled(moves[i, 1], names)}"
+        for i in np.argsort(-counts, kind="stable")[:_MOST_MOVES]
+    ]
+    lead = ", among them" if len(moves) > _MOST_MOVES else ":"
+    which = f"{lead} {_few(largest, 'moves')}" if largest else ""
+    sentences.append(f"{len(pairs)} of the {is_old.sum()} old objects moved{which}.")
+    return " ".join(sentences)
+
+
+def _titled(k: int, names: np.ndarray) -> str:
+    return str(k) if k >= len(names) or names[k] is None else f"{k} ({names[k]})"
+
+
 def _few(words: list[str], noun: str) -> str:
+    if len(words) == 1:
+        return words[0]
     if len(words) > _MOST_NAMED:
         words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1} other {noun}"]
     return _joined(words, "and")

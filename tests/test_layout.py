@@ -29,6 +29,7 @@ LAYERS = [
     "_workspace",
     "_request",
     "_pipeline",
+    "_growth",
     "_wording",
     "_result",
     "_api",

@@ -2,6 +2,7 @@
 
 `fit_partition` minimises the stress for a `Plan`, and returns a `Solution` and the `Model` that
 `predict_masses` extends to new objects. `fit_distances` starts from given distances instead.
+`coarsen` and `refine` carry masses over to merged and to divided clusters.
 """
 
 from .answers import Answers, answer_sets, answers_of
@@ -10,9 +11,12 @@ from .distances import fit_distances
 from .families import is_dense, require_room_for_masses
 from .fit import Plan, fit_partition
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
-from .model import Model, shares_of
+from .likeness import landmark_likeness
+from .model import Model, model_of, shares_of
 from .new_objects import predict_masses
 from .outliers import Extent
+from .placing import fitted_misfits
+from .regrouping import Table, coarsen, indicators, refine
 from .solvers import Solution
 from .table import (
     DenseOnRequest,
@@ -34,21 +38,28 @@ __all__ = [
     "Model",
     "Plan",
     "Solution",
+    "Table",
     "answer_sets",
     "answers_of",
     "best_masses",
     "check_centers",
+    "coarsen",
     "fit_distances",
     "fit_partition",
+    "fitted_misfits",
     "focal_sets",
+    "indicators",
     "is_dense",
+    "landmark_likeness",
     "margins",
     "mass_columns",
     "meeting_mass",
     "meets_of",
+    "model_of",
     "per_cluster",
     "predict_masses",
     "probabilities",
+    "refine",
     "require_room_for_masses",
     "shares_of",
 ]

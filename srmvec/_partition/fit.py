@@ -1,22 +1,20 @@
 """From centres to a credal partition: the last step of the method."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._affinity import Learned, batches
-from .._features import telling_shares
-from .._linalg import greatest_entries
 from .._runtime import in_threads, progress_bar
 from .._settings import Settings
 from .dense_stress import fit_embedding, rank_by_distance
 from .families import choose_focal, is_dense, require_room_for_masses
 from .focal import FocalKind, focal_sets
 from .initial_masses import Ranked
-from .model import Model, shares_of
-from .outliers import far_views, measure_extents, outlier_scores
-from .placing import Placer
+from .model import Model, model_of, shares_of, with_pinned
+from .placing import Placed, Placer
 from .solvers import Solution, report_convergence
 from .sparse_stress import fit_shares
 
@@ -67,55 +65,38 @@ def fit_partition(
 
     if is_dense(settings):
         z = plan.distance
-        z = z if isinstance(z, np.ndarray) else np.sqrt(_pinned(z, plan.pinned).toarray())
+        z = z if isinstance(z, np.ndarray) else np.sqrt(with_pinned(z, plan.pinned).toarray())
         ranked = rank_by_distance(z, plan.pinned)
         focal = focal_for(ranked)
         solution = fit_embedding(z, ranked, plan.pinned, focal, settings, n_threads, progress)
         shares = shares_of(sp.csr_array(solution.masses), focal)
     else:
-        shares = _pinned(plan.distance, plan.pinned)
+        shares = with_pinned(plan.distance, plan.pinned)
         focal = focal_for(Ranked.of_shares(shares))
         solution = fit_shares(shares, focal, settings, n_threads, progress)
     report_convergence(solution, settings.max_iter)
 
-    labels = greatest_entries(shares, 1)[0][:, 0]
-    extents = measure_extents(features, labels, n_threads) if settings.departures.outliers else ()
-    telling = telling_shares(features.measured, labels, settings.max_sample, n_threads)
-    model = Model(shares, focal, extents, telling)
-    fitted = sp.csr_array(solution.masses)
-    distinct = _distinct_masses(learned, model, fitted, labels, n_threads, progress)
-    return solution._replace(masses=_by_row(distinct, positions, plan)), model
-
-
-def _pinned(shares: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
-    """Give the landmark pinned[k] to cluster k alone."""
-    m, u = shares.shape
-    source = np.arange(m)
-    source[pinned] = m + np.arange(u)
-    return sp.csr_array(sp.vstack([shares, sp.eye_array(u, format="csr")]))[source]
+    model = model_of(learned, shares, plan.pinned, focal, n_threads)
+    placed = _distinct_masses(learned, model, sp.csr_array(solution.masses), n_threads, progress)
+    masses = _by_row([each.masses for each in placed], positions, plan)
+    misfits = np.concatenate([each.strangeness.misfits for each in placed])
+    return solution._replace(masses=masses), replace(model, misfits=misfits)
 
 
 def _distinct_masses(
-    learned: Learned,
-    model: Model,
-    fitted: sp.csr_array,
-    labels: np.ndarray,
-    n_threads: int,
-    progress: bool | None,
-) -> list[sp.csr_array]:
+    learned: Learned, model: Model, fitted: sp.csr_array, n_threads: int, progress: bool | None
+) -> list[Placed]:
     """Discount the landmarks' masses and place the other objects, batch by batch."""
     features, links = learned.features, learned.graph.links
     n_distinct, m = links.shape
-    placer = Placer(learned, model) if n_distinct > m else None
+    placer = Placer(learned, model)
 
-    def masses_of(batch: slice) -> sp.csr_array:
-        views, present = features.rows(batch), features.present(batch)
-        if placer and batch.start >= m:
-            return placer(views, present, links[batch]).masses
-        far = far_views(features, model.extents, views, labels[batch])
-        return model.discount(
-            fitted[batch], features, outlier_scores(features, far, present), present
-        )
+    def masses_of(batch: slice) -> Placed:
+        present = features.present(batch)
+        if batch.start >= m:
+            return placer(features.rows(batch), present, links[batch])
+        judged = placer.judge_landmarks(batch)
+        return Placed(model.discount(fitted[batch], features, judged.outlying, present), judged)
 
     parts = batches(0, m) + batches(m, n_distinct)
     return list(

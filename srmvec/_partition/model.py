@@ -1,16 +1,18 @@
 """A fitted partition, held still so that further objects can be given masses against it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse as sp
 
+from .._affinity import Learned
 from .._distance import strongest
-from .._features import Features
-from .._linalg import weighted_links
+from .._features import Features, telling_shares
+from .._linalg import greatest_entries, weighted_links
 from .._settings import Settings
-from .outliers import Extent
+from .likeness import landmark_likeness, least_for_landmarks
+from .outliers import Extent, measure_extents
 from .sparse_stress import OwnStress, References, fit_references
 
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
@@ -20,13 +22,40 @@ _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
 class Model:
     """The landmarks' shares in the clusters, the focal sets, and the clusters in each view.
 
-    `telling` says how well each view alone tells the clusters apart.
+    `telling` says how well each view alone tells the clusters apart. `likeness` is each landmark's
+    to its nearest other, and `misfits` says how badly each distinct object fits.
     """
 
     shares: sp.csr_array
     focal: np.ndarray
     extents: tuple[Extent, ...]
     telling: np.ndarray
+    likeness: np.ndarray
+    misfits: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each landmark's likeliest cluster."""
+        return greatest_entries(self.shares, 1)[0][:, 0]
+
+    @cached_property
+    def least_likeness(self) -> np.ndarray:
+        """For each cluster, the likeness below which a member is a one-off."""
+        return least_for_landmarks(self.likeness, self.labels, self.focal.shape[1])
+
+    def novelty(self, misfits: np.ndarray) -> np.ndarray:
+        """Return the share of the distinct fitted objects that have less than each misfit."""
+        return np.searchsorted(self._rising_misfits, misfits) / len(self.misfits)
+
+    def fitted_novelty(self, learned: Learned) -> np.ndarray | None:
+        """Return the novelty of each fitted row. A precomputed matrix has none."""
+        if not learned.features.views:
+            return None
+        return np.append(self.novelty(self.misfits), 0)[learned.order.positions]
+
+    @cached_property
+    def _rising_misfits(self) -> np.ndarray:
+        return np.sort(self.misfits)
 
     @cached_property
     def references(self) -> References:
@@ -59,6 +88,27 @@ class Model:
         failing = np.log1p(-self.telling)
         told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
         return (1 - told) * ~present.all(axis=1)
+
+
+def model_of(
+    learned: Learned, shares: sp.csr_array, pinned: np.ndarray, focal: np.ndarray, n_threads: int
+) -> Model:
+    """Measure the clusters that the landmarks have these shares in. The misfits come later."""
+    features = learned.features
+    settings = learned.settings
+    shares = with_pinned(shares, pinned)
+    labels = greatest_entries(shares, 1)[0][:, 0]
+    extents = measure_extents(features, labels, n_threads) if settings.departures.outliers else ()
+    telling = telling_shares(features.measured, labels, settings.max_sample, n_threads)
+    return Model(shares, focal, extents, telling, landmark_likeness(learned, n_threads))
+
+
+def with_pinned(shares: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
+    """Give the landmark pinned[k] to cluster k alone."""
+    m, u = shares.shape
+    source = np.arange(m)
+    source[pinned] = m + np.arange(u)
+    return sp.csr_array(sp.vstack([shares, sp.eye_array(u, format="csr")]))[source]
 
 
 def shares_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:

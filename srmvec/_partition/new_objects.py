@@ -27,8 +27,8 @@ def predict_masses(
     progress: bool | None,
     *,
     check_cohort: bool = True,
-) -> sp.csr_array:
-    """Return the masses of new objects, with a warning if they do not fit as a whole.
+) -> tuple[sp.csr_array, np.ndarray]:
+    """Return new objects' masses and novelty, with a warning if they do not fit as a whole.
 
     `codes` are the objects' batches, if the fit had any.
     """
@@ -39,28 +39,29 @@ def predict_masses(
     require_memory(need, f"Predicting {n} objects", "predict fewer at a time")
     placer, cohort = Placer(learned, model), []
 
-    def place(batch: slice) -> sp.csr_array:
+    def place(batch: slice) -> Placed:
         views, present = scale_new(features.measured, matched, batch, 1)
         if codes is not None:
             views = correct_new(features, views, codes[batch])
         placed = placer(views, present, reconstruct_others(learned, views))
         if check_cohort and model.extents and not batch.start:
             cohort.append((views, present, placed))
-        return placed.masses
+        return placed
 
     parts = batches(0, n)
-    masses = list(
+    found = list(
         progress_bar(in_threads(place, parts, n_threads), "Predicting", progress, len(parts))
     )
     if cohort:
         _check_cohort(features, model, *cohort[0])
-    return sp.csr_array(sp.vstack(masses))
+    misfits = np.concatenate([each.strangeness.misfits for each in found])
+    return sp.csr_array(sp.vstack([each.masses for each in found])), model.novelty(misfits)
 
 
 def _check_cohort(
     features: Features, model: Model, views: Sequence[Rows], present: np.ndarray, placed: Placed
 ) -> None:
-    _, far, outlying = placed
+    far, outlying, _ = placed.strangeness
     if features.removal:
         present = present.max(axis=1, keepdims=True)
     odd = []

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import Learned
 from .._features import Features, View
-from .._linalg import Rows, nearest_similarity, side_by_side
+from .._linalg import Rows
 from .._runtime import in_threads
 from .._scaling import Scaler, unprojected
 
@@ -111,28 +110,3 @@ def _gaps(
         along = np.maximum(least - to_means + apart, 0)
         squares[part] += least[:, 0] - (along * along / apart).max(axis=1) / 4
     return nearest, np.sqrt(np.maximum(squares, 0))
-
-
-def least_likeness(learned: Learned) -> float:
-    """Return the likeness to the nearest landmark that hardly any landmark falls short of."""
-    features = learned.features
-    sample = slice(min(features.n_landmarks, learned.settings.max_sample or features.n_landmarks))
-    usual = _likeness(features.joint[sample], features, learned.graph.links[sample])
-    return float(min(np.quantile(usual, 0.01), 0.7 * np.median(usual)))
-
-
-def novelty(
-    features: Features, views: Sequence[Rows], links: sp.csr_array, least: float
-) -> np.ndarray:
-    """Rate from 0 to 1 how much less like any landmark an object is than they are like each other.
-
-    In many dimensions every object is about as far from the clusters' means, so that only this
-    can tell a new kind.
-    """
-    own = _likeness(side_by_side(views, features.weights), features, links)
-    return np.interp(own, (0.8 * least, 1.2 * least), (1, 0))
-
-
-def _likeness(rows: Rows, features: Features, links: sp.csr_array) -> np.ndarray:
-    lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
-    return nearest_similarity(rows, features.joint, links, 1) / lengths

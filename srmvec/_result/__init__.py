@@ -6,6 +6,7 @@ from .clustering import Clustering
 from .facts import Facts, facts_of
 from .partition import CredalPartition, answer_sizes
 from .state import FittedState, Predictor, fitted_state, predictor, restore
+from .updating import known_in, options_of, rows_of_old, updated
 
 __all__ = [
     "Affinity",
@@ -18,6 +19,10 @@ __all__ = [
     "answer_sizes",
     "facts_of",
     "fitted_state",
+    "known_in",
+    "options_of",
     "predictor",
     "restore",
+    "rows_of_old",
+    "updated",
 ]

@@ -31,7 +31,7 @@ class DecisionChart:
         One cluster has no score.
     clear_gap : bool or None
         Whether the peaks stand well apart from all other objects, and the evidence for the
-        clusters is not weak; None if the count was given.
+        clusters is not weak; None if the count was given, or comes of an edit.
     ids : ndarray of shape (n,), or None
         The objects' names, if they have any.
     levels : tuple of int

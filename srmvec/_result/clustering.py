@@ -12,7 +12,7 @@ from .._features import lone_batches, view_support, warn_if_confounded
 from .._knowledge import Knowledge, best_questions
 from .._linalg import unit_rows
 from .._partition import ROWS_OF_IDS, Model
-from .._pipeline import learn_among, read_chart, run
+from .._pipeline import read_chart, run
 from .._runtime import check_whole, resolve_threads, single_blas, warn
 from .._wording import (
     cluster_table,
@@ -21,6 +21,7 @@ from .._wording import (
     mixing_sentence,
     object_words,
 )
+from . import editing
 from .affinity import Affinity
 from .chart import DecisionChart
 from .partition import CredalPartition, answer_sizes
@@ -40,6 +41,8 @@ class Clustering:
         The chart that the centres were read from. Pos and Sep are the same for any centres.
     partition : CredalPartition
         Each object's masses.
+    edits : tuple of str
+        A sentence for each `rename`, `merge`, `subdivide` and `update` that led to this result.
     """
 
     centers: np.ndarray
@@ -53,6 +56,7 @@ class Clustering:
     _linkage: np.ndarray | None
     _stability: np.ndarray | None = None
     _valleys: np.ndarray | None = None
+    edits: tuple[str, ...] = ()
 
     @classmethod
     def _of(cls, affinity: Affinity, options: dict[str, Any]) -> "Clustering":
@@ -74,7 +78,7 @@ class Clustering:
         centers = fit.plan.centers
         chart = DecisionChart._of(affinity, fit.reading.chart, counts, centers, request.is_told)
         names = knowledge.cluster_names(len(centers))
-        partition = CredalPartition._of(fit.solution, fit.model.focal, affinity.ids, names)
+        partition = CredalPartition._fitted(fit, affinity, names)
         hidden = fit.model, knowledge, fit.contradicted, fit.plan.linkage, None, valleys
         return cls(centers, affinity, chart, partition, *hidden)
 
@@ -109,7 +113,7 @@ class Clustering:
 
     @property
     def cluster_names(self) -> np.ndarray:
-        """Each cluster's known name, or None for one without, shape (u,)."""
+        """Each cluster's name, or None for one without, shape (u,)."""
         names = self.partition.cluster_names
         return np.full(self.n_clusters, None) if names is None else names
 
@@ -194,7 +198,7 @@ class Clustering:
         n_clusters : int or None
             Usually one of `levels`. None finds the count again, as with `min_cluster_size`.
         **options
-            Any that `cluster` takes with an Affinity. What was known is kept.
+            Any that `cluster` takes with an Affinity. What was known is kept, but edits are not.
 
         Returns
         -------
@@ -208,27 +212,68 @@ class Clustering:
         Parameters
         ----------
         cluster : int or name
-            Its number, or its known name.
+            Its number, or its name.
         **options
-            Any that `srmvec.cluster` takes with an Affinity, such as `n_clusters`.
+            Any that `srmvec.cluster` takes with an Affinity, such as `n_clusters`. What was
+            known of the members is kept, unless knowledge or `centers` are given here.
 
         Returns
         -------
         Clustering
             Of those members, in their order. If they had no IDs, its `ids` are their rows here.
         """
-        names = self.cluster_names.tolist()
-        k = names.index(cluster) if isinstance(cluster, str) and cluster in names else cluster
-        if isinstance(k, str) or check_whole("cluster", k, 0) >= self.n_clusters:
-            known = "".join(f", {name!r}" for name in names if isinstance(name, str))
-            raise ValueError(f"there is no cluster {k!r}: choose from 0 to {len(names) - 1}{known}")
-        kept = self.labels == k
-        with single_blas():
-            learned = learn_among(
-                self.affinity._learned, kept, resolve_threads(options.get("n_threads"))
-            )
-        ids = np.flatnonzero(kept) if self.ids is None else self.ids[kept]
-        return self._of(Affinity._of(learned, ids), options)
+        return editing.split(self, cluster, options)
+
+    def rename(self, names: Any) -> "Clustering":
+        """Name clusters. Their numbers and members stay as they are.
+
+        Parameters
+        ----------
+        names : dict
+            From a cluster's number or name to its new name, or to None for no name.
+
+        Returns
+        -------
+        Clustering
+        """
+        return editing.rename(self, names)
+
+    def merge(self, clusters: Any) -> "Clustering":
+        """Make one cluster of several, by adding up their masses.
+
+        It takes the lowest of their numbers, and later numbers close the gap. It has their names,
+        joined by " + ".
+
+        Parameters
+        ----------
+        clusters : list of int or name
+            Two or more clusters.
+
+        Returns
+        -------
+        Clustering
+        """
+        return editing.merge(self, clusters)
+
+    def subdivide(self, cluster: Any, **options: Any) -> "Clustering":
+        """Divide one cluster as `split` does, and leave all the others as they are.
+
+        The largest part, or the one with the labelled members, keeps the cluster's number and name.
+        The others are appended.
+
+        Parameters
+        ----------
+        cluster : int or name
+            Its number, or its name.
+        **options
+            As for `split`, such as `n_clusters`. `centers` are rows of this result.
+
+        Returns
+        -------
+        Clustering
+            Of all the objects.
+        """
+        return editing.subdivide(self, cluster, options)
 
     def questions(self, n: int) -> np.ndarray:
         """Find the objects whose labels would help most. None of them is labelled yet.
@@ -327,10 +372,13 @@ class Clustering:
         affinity = self.affinity
         partition = self.partition
         how = {None: " (as given)", True: "", False: " (no clear gap)"}[chart.clear_gap]
-        if chart.imposed:
+        if self.edits and chart.clear_gap is None:
+            how = " (as edited)"
+        elif chart.imposed:
             how = " (imposed: the data do not support that number)"
         finding = evidence_sentence(self.valleys, self.p_value, partition.cluster_names)
         lines = [f"{len(self.labels)} objects in {self.n_clusters} cluster(s){how}. {finding}"]
+        lines += [f"Edit {number}: {edit}" for number, edit in enumerate(self.edits, 1)]
         if chart.levels and chart.levels != (self.n_clusters,):
             lines.append(f"Levels: {', '.join(map(str, chart.levels))}")
         views = zip(affinity.view_names, self.view_weights, affinity.scalings, strict=True)

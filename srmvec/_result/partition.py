@@ -1,7 +1,7 @@
 """The result of `credal_partition` and of `predict`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -21,8 +21,10 @@ from .._partition import (
     per_cluster,
     probabilities,
 )
+from .._pipeline import Fit
 from .._runtime import check_real, require, require_memory
 from .._wording import answer_words
+from .affinity import Affinity
 
 SURE = 0.9  # the probability that an answer holds, wherever the user gives none
 
@@ -53,7 +55,7 @@ class CredalPartition:
     ids : ndarray of shape (n,), or None
         The objects' names, if they have any.
     cluster_names : ndarray of shape (u,), or None
-        Each cluster's known name, or None for one without; None if no labels were known.
+        Each cluster's name, or None for one without; None if no cluster has a name.
     """
 
     masses: np.ndarray
@@ -64,6 +66,7 @@ class CredalPartition:
     converged: bool
     ids: np.ndarray | None = None
     cluster_names: np.ndarray | None = None
+    _novelty: np.ndarray | None = None
 
     @classmethod
     def _of(
@@ -75,6 +78,13 @@ class CredalPartition:
     ) -> "CredalPartition":
         fit = solution.stress, solution.rho, solution.trace, bool(solution.converged)
         return cls(cast(np.ndarray, solution.masses), focal, *fit, ids, names)
+
+    @classmethod
+    def _fitted(
+        cls, fit: Fit, affinity: Affinity, names: np.ndarray | None = None
+    ) -> "CredalPartition":
+        partition = cls._of(fit.solution, fit.model.focal, affinity.ids, names)
+        return replace(partition, _novelty=fit.model.fitted_novelty(affinity._learned))
 
     def __repr__(self) -> str:
         return (
@@ -152,6 +162,18 @@ class CredalPartition:
         return best_masses(self._masses)[0] == 0
 
     @property
+    def novelty(self) -> np.ndarray:
+        """The share of the fitted objects that fit better, from 0 to 1; shape (n,).
+
+        An object fits badly if it is unlike its nearest fitted one, or far from every cluster. The
+        `outliers` are those that do so by a wide margin. It is 0 for an object without data, and
+        NaN where there are no views to compare objects in, as with a precomputed matrix.
+        """
+        if self._novelty is None:
+            return np.full(self._masses.shape[0], np.nan)
+        return self._novelty.copy()
+
+    @property
     def ignorance(self) -> np.ndarray:
         """The mass on the set of all clusters, shape (n,); 0 if there is only one cluster."""
         return mass_columns(self._masses, slice(-1, None))[:, 0] * (self.n_clusters > 1)
@@ -200,7 +222,7 @@ class CredalPartition:
         DataFrame
             With columns `label`; `decision`, the set of greatest mass as a tuple of clusters,
             empty for an outlier; its `mass`; `ignorance`; `margin`; `answer`, which is `answers` in
-            a few words; if labels were known, the `name` of the object's cluster; the
+            a few words; if clusters have names, the `name` of the object's cluster; the
             `probability` of that cluster; and the `second` likeliest cluster, or -1 if there is
             only one, with its `second_probability`.
         """

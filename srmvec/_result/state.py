@@ -40,15 +40,17 @@ def restore(
     centers: np.ndarray,
     chart: DecisionChart,
     partition: CredalPartition,
-    *derived: np.ndarray | None,
+    derived: tuple[np.ndarray | None, np.ndarray | None, np.ndarray | None],
+    edits: tuple[str, ...],
 ) -> Clustering:
     """Undo `fitted_state`. `derived` are the linkage, stability and valleys, or None for each."""
     affinity = Affinity._of(state.learned, chart.ids)
-    return Clustering(centers, affinity, chart, partition, *state[1:], *derived)
+    partition = replace(partition, _novelty=state.model.fitted_novelty(state.learned))
+    return Clustering(centers, affinity, chart, partition, *state[1:], *derived, edits)
 
 
 class Predictor(NamedTuple):
-    """Gives masses to new objects."""
+    """Gives new objects their masses and their novelty."""
 
     learned: Learned
     model: Model
@@ -61,7 +63,7 @@ class Predictor(NamedTuple):
         progress: bool | None,
         *,
         check_cohort: bool = True,
-    ) -> sp.csr_array:
+    ) -> tuple[sp.csr_array, np.ndarray]:
         with single_blas():
             return predict_masses(
                 *self, views, codes, n_threads, progress, check_cohort=check_cohort

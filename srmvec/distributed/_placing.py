@@ -38,7 +38,8 @@ def place(
     layout = lazy.layout
     no_rows = [np.empty((0, width)) for width in layout.widths]
     placing.check(as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
-    own = replace(result.partition, masses=result.partition.sparse_masses[: len(rows)], ids=None)
+    fitted = result.partition.sparse_masses[: len(rows)]
+    own = replace(result.partition, masses=fitted, ids=None, _novelty=None)
     fit = _shipped(_Fit(layout, placing.portable(), own, rows))
 
     f = len(own.focal_sets)
@@ -81,7 +82,7 @@ def _masses(fit: _Fit, start: np.ndarray, codes: np.ndarray | None, *blocks: Any
     first = start.item()
     views = check_block(fit.layout, first, blocks)[0]
     is_first_of_new = first == 0 and not fit.rows.size
-    masses = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)
+    masses = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)[0]
     n, source = masses.shape[0], np.arange(masses.shape[0])
     low, high = np.searchsorted(fit.rows, (first, first + n))
     source[fit.rows[low:high] - first] = n + np.arange(high - low)

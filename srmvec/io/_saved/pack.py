@@ -32,8 +32,11 @@ SETTINGS = (
 Arrays = dict[str, np.ndarray]
 
 
-def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
-    """Return what goes into JSON, and what goes into .npy members."""
+def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any], Arrays]:
+    """Return what goes into JSON, and what goes into .npy members.
+
+    A brief layout leaves the linkage and the stability to be computed when they are asked for.
+    """
     learned, model, knowledge, contradicted = fitted_state(result)
     affinity, chart, partition = result.affinity, result.chart, result.partition
     features = learned.features.measured
@@ -48,7 +51,8 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "partition_converged": bool(partition.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
-        "has_tree": True,
+        "has_tree": not is_brief,
+        "has_misfits": True,
         "has_valleys": bool(features.views),
         "class_names": [encode_id(name) for name in knowledge.names],
         "id_levels": [encode_id(name) for name in _level_names(ids)],
@@ -69,8 +73,6 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "chart/levels": np.array(result.levels, dtype=np.int64),
         "chart/all_counts": np.array(list(chart.all_scores), dtype=np.int64),
         "chart/all_scores": np.array(list(chart.all_scores.values()), dtype=float),
-        "linkage": result.linkage,
-        "stability": result.stability,
         "known/rows": knowledge.rows,
         "known/classes": knowledge.classes,
         "known/must_link": knowledge.must,
@@ -82,8 +84,17 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "partition/rho": np.array(partition.rho, dtype=float),
         "partition/trace": partition.trace,
         "model/telling": model.telling,
+        "model/misfits": model.misfits,
         **_sparse("model/shares", model.shares.sorted_indices()),
     }
+    if not is_brief:
+        arrays |= {"linkage": result.linkage, "stability": result.stability}
+    if result.edits:
+        manifest["edits"] = list(result.edits)
+    if partition.cluster_names is not None:
+        manifest["cluster_names"] = [
+            None if name is None else encode_id(name) for name in partition.cluster_names
+        ]
     if ids is not None and ids.dtype == object:
         manifest["ids"] = [encode_id(value) for value in ids]
     elif ids is not None:

@@ -14,7 +14,7 @@ from ..._affinity import Graph, Learned
 from ..._features import Features, Order, View
 from ..._knowledge import Knowledge
 from ..._linalg import Rows
-from ..._partition import Extent, Model, focal_sets
+from ..._partition import Extent, Model, fitted_misfits, focal_sets, landmark_likeness
 from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
 from ..._runtime import check_choice
 from ..._scaling import SCALINGS, Scaler
@@ -38,8 +38,8 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     u = len(centers := fields.rows("centers", positions))
     knowledge = _knowledge(manifest, fields, n)
     expect(len(knowledge.names) <= u, "there are more classes than clusters")
-    partition = _partition(manifest, fields, (n, u), ids, knowledge.cluster_names(u))
-    model = _model(manifest, fields, learned.features, partition)
+    partition = _partition(manifest, fields, (n, u), ids, _names(manifest, knowledge, u))
+    model = _model(manifest, fields, learned, partition)
     state = FittedState(learned, model, knowledge, fields.indices("known/contradicted", (None,), n))
     linkage = stability = None
     if entry(manifest, "has_tree", bool):
@@ -57,7 +57,17 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
         fields.reals("valleys", (u, u), 0, 1) if entry(manifest, "has_valleys", bool) else None
     )
     chart = _chart(manifest, fields, positions, ids)
-    return restore(state, centers, chart, partition, linkage, stability, valleys)
+    edits = entry(manifest, "edits", list) if "edits" in manifest else []
+    expect(all(isinstance(edit, str) for edit in edits), "edits has the wrong type")
+    return restore(state, centers, chart, partition, (linkage, stability, valleys), tuple(edits))
+
+
+def _names(manifest: dict[str, Any], knowledge: Knowledge, u: int) -> np.ndarray | None:
+    if "cluster_names" not in manifest:
+        return knowledge.cluster_names(u)
+    stored = entry(manifest, "cluster_names", list)
+    expect(len(stored) == u, "cluster_names does not list every cluster")
+    return np.fromiter((None if name is None else decode_id(name) for name in stored), object, u)
 
 
 def _knowledge(manifest: dict[str, Any], fields: Fields, n: int) -> Knowledge:
@@ -236,8 +246,9 @@ def _partition(
 
 
 def _model(
-    manifest: dict[str, Any], fields: Fields, features: Features, partition: CredalPartition
+    manifest: dict[str, Any], fields: Fields, learned: Learned, partition: CredalPartition
 ) -> Model:
+    features = learned.features
     u = partition.n_clusters
     widths = [view.rows.width for view in features.views]
     shares = fields.sparse("model/shares", (features.n_landmarks, u), _TINY, 1.01)
@@ -252,9 +263,13 @@ def _model(
         )
         for s, width in enumerate(widths if entry(manifest, "has_extents", bool) else [])
     )
-    return Model(
+    model = Model(
         shares=shares.astype(float),
         focal=partition.focal_sets,
         extents=extents,
         telling=fields.reals("model/telling", (len(features.measured.views),), 0, 0.999),
+        likeness=landmark_likeness(learned, 1),
     )
+    if "has_misfits" in manifest and entry(manifest, "has_misfits", bool):
+        return replace(model, misfits=fields.reals("model/misfits", learned.order.rows.shape, 0, 3))
+    return replace(model, misfits=fitted_misfits(learned, model))

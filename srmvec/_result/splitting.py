@@ -1,0 +1,44 @@
+"""Cluster some of a result's objects alone."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._knowledge import NO_KNOWLEDGE, Knowledge
+from .._pipeline import learn_among
+from .._request import KNOWLEDGE
+from .._runtime import resolve_threads, single_blas
+from .affinity import Affinity
+
+if TYPE_CHECKING:
+    from .clustering import Clustering
+
+
+def split_of(
+    result: "Clustering", kept: np.ndarray, options: dict[str, Any]
+) -> tuple["Clustering", Knowledge]:
+    """Cluster the rows that `kept` marks, by the pairs among them. Also return all that is known.
+
+    Options that give knowledge or centres replace what was known.
+    """
+    threads = resolve_threads(options.get("n_threads"))
+    with single_blas():
+        learned = learn_among(result.affinity._learned, kept, threads)
+    ids = np.flatnonzero(kept) if result.ids is None else result.ids[kept]
+    affinity = Affinity._of(learned, ids)
+    if options.keys() & KNOWLEDGE or options.get("centers") is not None:
+        return result._of(affinity, options), NO_KNOWLEDGE
+    knowledge = result._knowledge.among(kept)
+    pairs = replace(NO_KNOWLEDGE, must=knowledge.must, cannot=knowledge.cannot)
+    return result._of(affinity, options | {"known": pairs}), knowledge
+
+
+def whole_rows(knowledge: Knowledge, members: np.ndarray) -> Knowledge:
+    """Name the objects by their rows in the whole, where they were numbered among `members`."""
+    return replace(
+        knowledge,
+        rows=members[knowledge.rows],
+        must=members[knowledge.must],
+        cannot=members[knowledge.cannot],
+    )
