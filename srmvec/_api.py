@@ -25,7 +25,7 @@ from ._result import (
     rows_of_old,
     updated,
 )
-from ._runtime import Message, Option, check_whole, resolve_threads, single_blas
+from ._runtime import Message, Option, check_type, check_whole, resolve_threads, single_blas
 from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_preset, override
 
 
@@ -394,7 +394,9 @@ def update(
     Clustering
         Of the objects in `views`, in their order.
     """
-    predictor(result)  # refuses a result that has no views
+    check_type("result", result, Clustering)
+    if not result.affinity.view_names:
+        raise ValueError("a result from a precomputed matrix has no views to add objects to")
     if batch is None and result.affinity._batches is not None:
         template = "batches were removed from this result: give {} for the old and the new objects"
         raise ValueError(Message(template, Option("batch")))

@@ -56,8 +56,10 @@ def grow(work: Workspace, earlier: Earlier, request: Request) -> Fit:
     labels = _reached(sources, seeds, anchors)
     kinds = _new_kinds(work, reading.labels, labels, earlier, n_threads)
     labels = np.where(kinds >= 0, u + kinds, labels)
+    known = earlier.fixed[learned.order.rows[: len(labels)]]
+    labels = np.where(known >= 0, known, labels)
     labels[anchors] = np.arange(u)
-    labels = np.unique(labels, return_inverse=True)[1]
+    labels = np.unique(labels, return_inverse=True)[1]  # a new kind may have been left empty
 
     count = int(labels.max()) + 1
     shares = shares_in(sources, labels, work.draws_near(count, n_threads))
@@ -66,21 +68,11 @@ def grow(work: Workspace, earlier: Earlier, request: Request) -> Fit:
     shares = strongest(sp.csr_array(shares + memory))
     centers = centers_of(learned, sources.coordinates, reading.chart, labels)
     linkage = nesting(learned.graph.edges, sources.coordinates, labels)
-    rows = learned.order.rows[centers]
-    is_bound = (earlier.fixed[rows] >= 0) & (earlier.fixed[rows] != np.arange(count))
-    for k in np.flatnonzero(is_bound):  # what is known overrules the chart
-        free = np.flatnonzero((labels == k) & np.isin(earlier.fixed, (-1, k))[_rows(work)])
-        centers[k] = free[0] if free.size else centers[k]
     plan = Plan(learned.order.rows[centers], centers, shares, linkage, earlier.fixed)
     solution, model = fit_partition(
         learned, plan, request.focal_sets, request.settings, n_threads, request.progress
     )
     return Fit(reading, plan, labels, np.empty(0, np.intp), solution, model)
-
-
-def _rows(work: Workspace) -> np.ndarray:
-    """Return the landmarks' rows."""
-    return work.learned.order.rows[: work.learned.features.n_landmarks]
 
 
 def _seeds(landmark_of_row: np.ndarray, earlier: Earlier, m: int) -> sp.csr_array:

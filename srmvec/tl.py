@@ -23,11 +23,13 @@ from ._input import (
     is_instance,
     is_joint,
     is_mudata,
+    match_rows,
 )
 from ._result import Clustering, facts_of
-from ._runtime import Message, Option, check_type, require
+from ._runtime import Message, Option, check_type, require, warn
+from .io._saved.archive import from_bytes, to_bytes
 
-__all__ = ["cluster"]
+__all__ = ["cluster", "result"]
 
 _KNOWLEDGE = ("known", "must_link", "cannot_link")
 
@@ -40,6 +42,7 @@ def cluster(
     use_rep: str | list[str] | Mapping[str, str] | None = None,
     layer: str | Mapping[str, str] | None = None,
     batch_key: str | list[str] | None = None,
+    result: Clustering | None = None,
     key_added: str = "srmvec",
     copy: bool = False,
     **options: Any,
@@ -49,10 +52,12 @@ def cluster(
     With the default key, it writes:
 
     - ``obs["srmvec"]``, categorical labels; and the doubt, as ``srmvec_answer``,
-      ``srmvec_probability``, ``srmvec_mass``, ``srmvec_ignorance`` and ``srmvec_margin``;
+      ``srmvec_probability``, ``srmvec_mass``, ``srmvec_ignorance``, ``srmvec_margin`` and
+      ``srmvec_novelty``;
     - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
-    - ``uns["srmvec"]``, the settings, evidence, levels, centres, view weights and focal sets.
+    - ``uns["srmvec"]``, the settings, evidence, levels, centres, view weights and focal sets;
+      and the whole result, which `result` reads.
 
     Parameters
     ----------
@@ -68,6 +73,8 @@ def cluster(
     batch_key : str or list, optional
         The column or columns of `obs` with the batches that are to be removed, such as "donor",
         or one of a modality as in "rna:donor".
+    result : Clustering, optional
+        A result of these cells, such as an edited one, to write in place of a new fit.
     key_added : str
         The key of what is written. Pass it to scanpy as `groupby`.
     copy : bool
@@ -81,11 +88,7 @@ def cluster(
     AnnData, MuData or None
         The copy, if one was asked for.
     """
-    if not (is_mudata(data) or isinstance(data, require("anndata", "anndata").AnnData)):
-        raise TypeError(
-            f"data must be an AnnData or a MuData, not {type(data).__name__}: "
-            "srmvec.cluster takes other views"
-        )
+    _check_annotated(data)
     check_type("key_added", key_added, str)
     if not key_added or "/" in key_added:
         template = "{} could not be written to a file: it must be a name without a slash"
@@ -98,21 +101,99 @@ def cluster(
     if batch_key is not None:
         given["batch_key"] = batch_key
     given |= {k: v for k, v in options.items() if k not in _KNOWLEDGE or isinstance(v, str)}
+    if result is not None:
+        check_type("result", result, Clustering)
+        if idle := [name for name, value in (given | options).items() if value is not None]:
+            template = "{} has no effect on a result that is given: leave it out"
+            raise ValueError(Message(template, Option(idle[0])))
     if copy:
         data = _copy_in_memory(data)
     elif data.isbacked and data.is_view:
         template = "a part of a file on disk cannot be annotated: pass {} for a copy in memory"
         raise ValueError(Message(template, Option("copy", True)))
 
-    views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
-    names = data.obs_names
-    ids = names.to_numpy(object) if names.is_unique and not is_counted(names) else None
-    options["known"] = _cell_values(data, options.get("known"), "known")
-    if batch_key is not None:
-        options["batch"] = _batch_columns(data, batch_key)
-    result = _api.cluster(replace(views, ids=ids), **options)
+    if result is None:
+        views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
+        options["known"] = _cell_values(data, options.get("known"), "known")
+        if batch_key is not None:
+            options["batch"] = _batch_columns(data, batch_key)
+        result = _api.cluster(replace(views, ids=_cell_ids(data)), **options)
+    else:
+        given = {"edits": list(result.edits)}
     _annotate(data, result, key_added, given)
     return data if copy else None
+
+
+def result(data: Any, key: str = "srmvec") -> Clustering:
+    """Return the `Clustering` that `cluster` wrote, also after `data` was saved and read.
+
+    It is of the cells that were clustered, in their order then. Changes that were since made to
+    the column of labels are not in it: `srmvec.markers` and `srmvec.compare` take that column.
+
+    Parameters
+    ----------
+    data : AnnData or MuData
+    key : str
+        The `key_added` that it was written under.
+
+    Returns
+    -------
+    Clustering
+    """
+    _check_annotated(data)
+    check_type("key", key, str)
+    if not _holds_result(data.uns.get(key)):
+        others = [name for name, entry in data.uns.items() if _holds_result(entry)]
+        advice = f"the keys that do are {others}" if others else "run srmvec.tl.cluster first"
+        raise ValueError(f"uns[{key!r}] holds no result: {advice}")
+    found = from_bytes(np.asarray(data.uns[key]["result"]), f"uns[{key!r}]")
+    if not _is_in_order(data, found):
+        warn(
+            f"the result is of the {len(found.labels)} cells that were clustered, which are not "
+            f"these {data.n_obs} in this order: its rows are not those of obs"
+        )
+    return found
+
+
+def _check_annotated(data: Any) -> None:
+    if not (is_mudata(data) or isinstance(data, require("anndata", "anndata").AnnData)):
+        raise TypeError(
+            f"data must be an AnnData or a MuData, not {type(data).__name__}: "
+            "srmvec.cluster takes other views"
+        )
+
+
+def _holds_result(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and "result" in entry and "connectivities_key" in entry
+
+
+def _cell_ids(data: Any) -> np.ndarray | None:
+    names = data.obs_names
+    return names.to_numpy(object) if names.is_unique and not is_counted(names) else None
+
+
+def _is_in_order(data: Any, result: Clustering) -> bool:
+    """Say whether the cells are a result's objects, as far as their names can tell."""
+    names = data.obs_names
+    if len(names) != len(result.labels):
+        return False
+    if result.ids is not None:
+        return np.array_equal(result.ids, names)
+    return is_counted(names) or not (names.is_unique and names.astype(str).str.isdecimal().all())
+
+
+def _objects_of_cells(data: Any, result: Clustering) -> np.ndarray:
+    """Return each cell's row in a result, which must have them all."""
+    n = len(result.labels)
+    keys = _cell_ids(data)
+    counted = range(data.n_obs) if is_counted(data.obs_names) else None
+    objects = match_rows(counted if keys is None else keys, data.n_obs, result.ids, n, "data")
+    if (objects < 0).any():
+        raise ValueError(
+            f"the result lacks {(objects < 0).sum()} of the cells, such as "
+            f"{data.obs_names[objects.argmin()]!r}: srmvec.update adds cells to a result"
+        )
+    return objects
 
 
 def _copy_in_memory(data: Any) -> Any:
@@ -244,21 +325,27 @@ def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, st
 
 
 def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) -> None:
-    categorical, frame = require("pandas", "anndata").Categorical, result.to_frame()
+    categorical = require("pandas", "anndata").Categorical
+    objects = _objects_of_cells(data, result)
+    stored = to_bytes(result)  # which may refuse, so nothing is written before it
+    frame = result.to_frame().iloc[objects]
     titles, affinity = cluster_titles(result), result.affinity
     # Even a cell without data has its label: scanpy's paga crashes on a missing one, and
     # rank_genes_groups refuses a group of one cell.
-    data.obs[key] = categorical.from_codes(result.labels, titles)
+    data.obs[key] = categorical.from_codes(result.labels[objects], titles)
     data.obs[f"{key}_answer"] = categorical(frame["answer"])
-    for name in ("probability", "mass", "ignorance", "margin"):
+    for name in ("probability", "mass", "ignorance", "margin", "novelty"):
         data.obs[f"{key}_{name}"] = frame[name].to_numpy()
-    data.obsm[f"X_{key}"] = result.embedding
-    masses = sp.csr_matrix(result.partition.sparse_masses)
+    data.obsm[f"X_{key}"] = result.embedding[objects]
+    masses = sp.csr_matrix(result.partition.sparse_masses[objects])
     is_small = masses.shape[0] * masses.shape[1] <= _MOST_DENSE_MASSES
     data.obsm[f"{key}_masses"] = masses.toarray() if is_small else masses
-    data.obsp[f"{key}_connectivities"], data.obsp[f"{key}_distances"] = _neighbor_graphs(result)
+    for name, graph in zip(("connectivities", "distances"), _neighbor_graphs(result), strict=True):
+        data.obsp[f"{key}_{name}"] = graph[objects][:, objects]
 
     facts = facts_of(result)
+    cells = np.full(len(result.labels), "", object)  # a centre that was dropped has no name
+    cells[objects] = data.obs_names
     for stale in (f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}"):
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
     data.uns[key] = {
@@ -280,11 +367,12 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
         "version": __version__,
         "evidence": result.evidence,
         "levels": np.array(result.levels),
-        "centers": data.obs_names[result.centers].to_numpy(object),
+        "centers": cells[result.centers],
         "focal_sets": result.partition.focal_sets,
         "view_names": np.array(affinity.view_names, object),
         "view_weights": affinity.view_weights,
         "scalings": np.array(affinity.scalings, object),
+        "result": stored,
     }
 
 

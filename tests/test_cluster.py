@@ -241,8 +241,10 @@ def test_tables_keep_their_ids_and_match_columns_by_name():
     turned = srmvec.predict(result, table[list("zxy")].assign(extra=1.0))
     assert turned.ids.tolist() == ids
     np.testing.assert_array_equal(turned.masses, srmvec.predict(result, table).masses)
-    with pytest.raises(ValueError, match=r"lacks the fitted column\(s\) \['y'\]"):
+    with pytest.warns(UserWarning, match=r"lacks 1 of the 3 fitted columns, such as \['y'\]"):
         srmvec.predict(result, table.rename(columns={"y": "w"}))
+    with pytest.raises(ValueError, match=r"lacks 2 of the 3 .* rename its columns"):
+        srmvec.predict(result, table.rename(columns={"y": "w", "x": "v"}))
 
 
 def test_summary(result):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from .._api import cluster, predict
+from .._api import cluster, predict, update
 from .._describe import cluster_frame, compare, markers, p_words
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
@@ -22,10 +22,19 @@ from .annotations import read_known
 from .assignments import separator_for, write_assignments, write_clusters, write_markers
 from .columns import batch_of, metadata_of, read_columns, roles_of_columns
 from .demo import against_truth, digit_views
+from .editing import edited
 from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
 
 Writers = dict[Path, Callable[[BinaryIO], object]]
+_FILES = (
+    "assignments.csv",
+    "chart.png",
+    "result.srmvec",
+    "clusters.csv",
+    "markers.csv",
+    "report.html",
+)
 _OWN_FILE = re.compile(rb'\A\xef\xbb\xbf"cluster","view",|Made by srmvec ')
 
 
@@ -47,47 +56,96 @@ def _demo(args: Namespace) -> str:
 
 def _cluster(args: Namespace) -> str:
     check_flags(args)
-    names = (
-        "assignments.csv",
-        "chart.png",
-        "result.srmvec",
-        "clusters.csv",
-        "markers.csv",
-        "report.html",
-    )
-    assigned, drawn, kept, listed, marked, page = paths = [args.output / name for name in names]
     is_saved = any(path.suffix.lower() == ".srmvec" for path in args.files)
-    inputs = [*([] if is_saved else args.files), *given(args, "known", "metadata").values()]
-    skipped = {page: "--no-report"} if args.no_report else _without_libraries(page)
-    if is_saved:
-        skipped[marked] = "markers need the views' files"
-    for path in (listed, marked):  # likely names for a view or for known labels
-        if _is_among(path, inputs):
-            skipped[path] = "it is one of the input files"
-    _prepare([path for path in paths if path not in skipped], inputs, "matplotlib", "pandas")
-
+    folder = _folder(args, [] if is_saved else args.files, *given(args, "known").values())
     source: Clustering | Views
     if is_saved:
         source = load_saved(args)
         data, views, n = None, None, len(source.labels)
     else:
         data = read_files(args.files, aside=roles_of_columns(args), **given(args, *READING))
-        # Arrays do not carry their file's IDs.
-        texts = {
-            name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()
-        }
-        source = views = replace(check_views(data.views), ids=data.ids, texts=texts)
+        source = views = _views_of(data, data.views)
         n = len(views.present)
     reading = given(args, "decimal", "encoding", "max_bytes", "missing")
     known = args.known and read_known(args.known, source.ids, n, **reading)
     columns = read_columns(args, data, source.ids, n)
+    metadata = _metadata(args, columns, data)
+    result = fit(args, source, known, batch_of(args, columns))
+    if result is source and _is_among(args.output / "result.srmvec", args.files):
+        folder = folder._replace(spared=folder.paths)
+    return _write_folder(args, folder, result, data, views, metadata)
+
+
+def _edit(args: Namespace) -> str:
+    if not args.edits:
+        raise ValueError("there is nothing to edit: give --rename, --merge or --subdivide")
+    folder = _folder(args, [])
+    result = load(args.result, **given(args, "max_bytes"))
+    metadata = metadata_of(args, read_columns(args, None, result.ids, len(result.labels)))
+    result = edited(result, args.edits, args.threads)
+    return _write_folder(args, folder, result, None, None, metadata)
+
+
+def _update(args: Namespace) -> str:
+    folder = _folder(args, args.files)
+    result = load(args.result, **given(args, "max_bytes"))
+    data = read_files(
+        args.files, _fitted_columns(result), aside=roles_of_columns(args), **given(args, *READING)
+    )
+    named = _as_fitted(data.views, args.views, result.affinity)
+    views = _views_of(data, {name: view for name, view in named.items() if view is not None})
+    columns = read_columns(args, data, views.ids, len(views.present))
+    metadata = _metadata(args, columns, data)
+    result = update(result, views, batch=batch_of(args, columns), n_threads=args.threads)
+    return _write_folder(args, folder, result, data, views, metadata)
+
+
+def _views_of(data: Dataset, views: dict[str, Any]) -> Views:
+    """Give views their files' IDs and texts, which arrays do not carry."""
+    texts = {name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()}
+    return replace(check_views(views), ids=data.ids, texts=texts)
+
+
+def _metadata(args: Namespace, columns: Any, data: Dataset | None) -> dict[str, Any]:
+    """Return what the report compares with the clusters, and the files' own labels with it."""
     metadata = metadata_of(args, columns)
     if data and data.labels is not None:
-        metadata.setdefault(
-            args.labels or "labels", [x if x is None else str(x) for x in data.labels.tolist()]
-        )
+        labels = [x if x is None else str(x) for x in data.labels.tolist()]
+        metadata.setdefault(args.labels or "labels", labels)
+    return metadata
 
-    result = fit(args, source, known, batch_of(args, columns))
+
+class _Folder(NamedTuple):
+    """The files of a result, why some are not written, and which may never be removed."""
+
+    paths: list[Path]
+    skipped: dict[Path, str]
+    spared: list[Path]
+
+
+def _folder(args: Namespace, view_files: list[Path], *tables: Path) -> _Folder:
+    """Decide what will be written, and refuse it now if it cannot be."""
+    *_, listed, marked, page = paths = [args.output / name for name in _FILES]
+    inputs = [*view_files, *tables, *given(args, "metadata").values()]
+    skipped = {page: "--no-report"} if args.no_report else _without_libraries(page)
+    if not view_files:
+        skipped[marked] = "markers need the views' files"
+    for path in (listed, marked):  # likely names for a view or for known labels
+        if _is_among(path, inputs):
+            skipped[path] = "it is one of the input files"
+    _prepare([path for path in paths if path not in skipped], inputs, "matplotlib", "pandas")
+    return _Folder(paths, skipped, inputs)
+
+
+def _write_folder(
+    args: Namespace,
+    folder: _Folder,
+    result: Clustering,
+    data: Dataset | None,
+    views: Views | None,
+    metadata: dict[str, Any],
+) -> str:
+    assigned, drawn, kept, listed, marked, page = folder.paths
     writers: Writers = {
         assigned: partial(write_assignments, result),
         drawn: partial(_write_chart, result),
@@ -96,10 +154,8 @@ def _cluster(args: Namespace) -> str:
         marked: lambda file: write_markers(markers(result, views), file),
         page: partial(_write_report, result, views, metadata or None, args.survival, args.threads),
     }
-    is_unchanged = result is source and _is_among(kept, args.files)
-    spared = paths if is_unchanged else inputs
     said = f"{result.summary()}\n{_survival(result, metadata, args.survival)}{_roles(data)}"
-    return said + _deliver(writers, skipped, spared)
+    return said + _deliver(writers, folder.skipped, folder.spared)
 
 
 def _predict(args: Namespace) -> str:
@@ -120,7 +176,13 @@ def _predict(args: Namespace) -> str:
     return f"Placed {masses.shape[0]} object(s)\n{_roles(data)}Wrote {args.output}"
 
 
-COMMANDS = {"demo": _demo, "cluster": _cluster, "predict": _predict}
+COMMANDS = {
+    "demo": _demo,
+    "cluster": _cluster,
+    "edit": _edit,
+    "update": _update,
+    "predict": _predict,
+}
 
 
 def _survival(result: Clustering, metadata: dict[str, Any], names: tuple[str, str] | None) -> str:

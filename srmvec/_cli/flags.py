@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -53,26 +54,30 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_output(cluster, "DIR", "the folder for the assignments, markers, report, chart and result")
     _add_method(cluster)
-    add = cluster.add_argument_group("report").add_argument
-    add("--metadata", type=Path, metavar="FILE", help="a table of IDs and columns to compare with")
-    add(
-        "--survival",
-        type=_two_names,
-        metavar="TIME,EVENT",
-        help="the columns of follow-up times and of events (1) or censoring (0), to test and draw",
-    )
-    add("--no-report", action="store_true", default=None, help="do not write report.html")
+
+    edit = command("edit", "name, merge and divide the clusters of a saved result")
+    edit.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
+    _add_output(edit, "DIR", "the folder for the assignments, report, chart and result")
+    _add_edits(edit)
+
+    update = command("update", "add new objects to a saved result, and keep its clusters")
+    update.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
+    _add_files(update, "the views, with the old objects and the new ones")
+    _add_output(update, "DIR", "the folder for the assignments, markers, report, chart and result")
+
+    for each in (cluster, edit, update):
+        _add_report(each)
 
     predict = command("predict", "place new objects among the clusters of a saved result")
     predict.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
     _add_files(predict, "the new objects' views; some may be left out")
     _add_output(predict, "CSV", "the file for the assignments")
-    predict.add_argument(
-        "--views", nargs="+", metavar="NAME", help="the fitted views that the files hold, in order"
-    )
     predict.add_argument("--metadata", type=Path, metavar="FILE", help="a table of IDs and batches")
 
-    for each in (cluster, predict):
+    for each in (predict, update):
+        purpose = "the fitted views that the files hold, in order"
+        each.add_argument("--views", nargs="+", metavar="NAME", help=purpose)
+    for each in (cluster, predict, update):
         each.add_argument(
             "--batch",
             action="append",
@@ -120,6 +125,33 @@ def _add_output(
         default=default,
         required=not default,
     )
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("report").add_argument
+    add("--metadata", type=Path, metavar="FILE", help="a table of IDs and columns to compare with")
+    add(
+        "--survival",
+        type=_two_names,
+        metavar="TIME,EVENT",
+        help="the columns of follow-up times and of events (1) or censoring (0), to test and draw",
+    )
+    add("--no-report", action="store_true", default=None, help="do not write report.html")
+
+
+def _add_edits(parser: argparse.ArgumentParser) -> None:
+    title = "edits (made in the order given; a cluster is a number or a name)"
+    add = parser.add_argument_group(title).add_argument
+    for name, value, purpose in (
+        ("--rename", "CLUSTER=NAME", "name a cluster"),
+        ("--merge", "A,B,...", "make one cluster of several; later numbers close the gap"),
+        ("--subdivide", "CLUSTER[=N]", "divide a cluster into N parts, or as many as are found"),
+    ):
+        add(name, dest="edits", action=_InOrder, metavar=value, help=purpose)
+    parser.add_argument("--threads", type=_count, metavar="N", help="by default, all cores")
+    add = parser.add_argument_group("reading files").add_argument
+    _add_reading_of_tables(add)
+    parser.set_defaults(batch=None)
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:
@@ -173,12 +205,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         )
     add = group.add_argument
     add("--ignore", action="append", metavar="NAME", help="leave out a column, sheet, view or file")
-    add("--missing", action="append", metavar="CODE", help="a further code for a missing value")
     add("--objects-in", choices=("rows", "columns"), help="how the views lie")
     add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
-    add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
-    add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
+    _add_reading_of_tables(add)
     add(
         "--column-groups",
         action=_ByName,
@@ -192,6 +221,20 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         metavar="[MODALITY=]NAME",
         help="the layer or obsm entry to read from .h5ad and .h5mu files, in place of X",
     )
+
+
+def _add_reading_of_tables(add: Callable[..., object]) -> None:
+    add("--missing", action="append", metavar="CODE", help="a further code for a missing value")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
+    add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
+    add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
+
+
+class _InOrder(argparse.Action):
+    """Gather several flags into one list of each flag and its text."""
+
+    def __call__(self, parser: Any, args: Any, text: Any, flag: Any = None) -> None:
+        setattr(args, self.dest, [*(getattr(args, self.dest) or []), (flag, text)])
 
 
 class _ByName(argparse.Action):

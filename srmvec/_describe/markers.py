@@ -11,8 +11,9 @@ from scipy import sparse as sp
 from .._input import Matrix, Views, check_views
 from .._result import Clustering, facts_of
 from .._runtime import Message, Option, check_type, check_whole, require
-from .._scaling import COUNTED
+from .._scaling import COUNTED, scale_view
 from .auroc import group_statistics, statistics_within
+from .labels import LabelColumn, Labelled, check_labelled
 from .matching import has_data, rows_in
 from .words import telling, word_matrix
 
@@ -57,7 +58,7 @@ class Scores(NamedTuple):
 
 
 def markers(
-    result: Clustering,
+    result: Any,
     views: Any,
     *,
     cluster: Any = None,
@@ -72,7 +73,8 @@ def markers(
 
     Parameters
     ----------
-    result : Clustering
+    result : Clustering, or a column of labels
+        A column, such as one of `obs` that you edited, may have blanks, which are left out.
     views : list or dict of matrices, or one matrix
         As for `cluster`, though they need not be the views that were clustered. Rows are matched
         by ID, or else by position. Missing values and missing objects are left out. A column of
@@ -94,9 +96,9 @@ def markers(
         By cluster and view, the strongest first. The columns are `cluster`, `view`, `feature` (its
         name, or else its position), `direction` ("up" or "down"), `auroc` (the chance that a member
         has a higher value than another object, ties counting half), `mean_in` and `mean_out`; and
-        the cluster's `name` if labels were known.
+        the cluster's `name` if clusters have names. For a column of labels, `cluster` is the label.
     """
-    check_type("result", result, Clustering)
+    result = check_labelled(result)
     check_type("normalize", normalize, bool)
     require("pandas", "io")
     if n_markers is not None:
@@ -111,7 +113,11 @@ def markers(
         among = np.isin(result.labels, [chosen, other])
     (scores,) = score_views([result], views, normalize=normalize, among=among)
     table = marker_table(result, scores, n_markers)
-    return table if chosen is None else table[table["cluster"] == chosen].reset_index(drop=True)
+    if chosen is not None:
+        table = table[table["cluster"] == chosen].reset_index(drop=True)
+    if isinstance(result, LabelColumn):
+        table["cluster"] = result.cluster_names[table["cluster"]].tolist()
+    return table
 
 
 def describing_views(views: Any) -> Views:
@@ -120,7 +126,7 @@ def describing_views(views: Any) -> Views:
         return check_views(views)
 
 
-def texts_of(result: Clustering, given: Views) -> dict[str, np.ndarray]:
+def texts_of(result: Labelled, given: Views) -> dict[str, np.ndarray]:
     """Return each column of free text in the result's order, with None where an object has none."""
     rows = rows_in(result, given.keys, len(given.present), "views")
     return {
@@ -130,14 +136,14 @@ def texts_of(result: Clustering, given: Views) -> dict[str, np.ndarray]:
 
 
 def score_views(
-    results: Sequence[Clustering],
+    results: Sequence[Labelled],
     views: Any,
     *,
     normalize: bool = True,
     among: np.ndarray | None = None,
 ) -> list[list[Scores]]:
     """Score each view for each clustering of the same objects, ranking every column only once."""
-    batches = facts_of(results[0]).batches
+    batches = facts_of(results[0]).batches if isinstance(results[0], Clustering) else None
     if batches is not None:  # of several columns, each combination is a batch
         batches = np.unique(batches, axis=0, return_inverse=True)[1].ravel()
     starts = np.cumsum([each.n_clusters for each in results])[:-1]
@@ -164,7 +170,7 @@ def score_views(
 
 
 def _feature_tables(
-    result: Clustering, given: Views, normalize: bool
+    result: Labelled, given: Views, normalize: bool
 ) -> Iterator[tuple[str, np.ndarray, Matrix, np.ndarray, bool]]:
     """Yield each view's name, features and values, the objects in it, and whether it is text."""
     for name, cells in texts_of(result, given).items():
@@ -172,7 +178,6 @@ def _feature_tables(
         yield name, *word_matrix(cells[objects]), objects, True
 
     rows = rows_in(result, given.keys, len(given.present), "views")
-    scalings = dict(zip(result.affinity.view_names, result.affinity.scalings, strict=True))
     for s, (name, columns) in enumerate(
         zip(_view_names(result, given), given.columns, strict=True)
     ):
@@ -187,9 +192,18 @@ def _feature_tables(
         if not isinstance(matrix, np.ndarray):
             used = np.flatnonzero(np.bincount(matrix.indices))
             matrix = matrix[:, used]
-        if normalize and scalings.get(name) in (*COUNTED, "logratio"):
+        if normalize and _scaling(result, given, s, name) in (*COUNTED, "logratio"):
             matrix = _at_equal_depth(matrix)
         yield name, used if columns is None else columns[used], matrix, objects, False
+
+
+def _scaling(result: Labelled, given: Views, s: int, name: str) -> str | None:
+    """Return how a view was scaled for a result, or else how it would be."""
+    if isinstance(result, LabelColumn):
+        return scale_view(given.matrices[s], given.present[:, s], "auto", given.variables[s])[
+            0
+        ].kind
+    return dict(zip(result.affinity.view_names, result.affinity.scalings, strict=True)).get(name)
 
 
 def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) -> bool:
@@ -208,7 +222,7 @@ def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) ->
     return has_text or bool(are_equal)
 
 
-def marker_table(result: Clustering, scores: list[Scores], n_markers: int | None) -> Any:
+def marker_table(result: Labelled, scores: list[Scores], n_markers: int | None) -> Any:
     """Tabulate the strongest features of each cluster, view and direction."""
     parts = []
     for k in range(result.n_clusters):
@@ -227,14 +241,14 @@ def marker_table(result: Clustering, scores: list[Scores], n_markers: int | None
             ]
     table = require("pandas", "io").DataFrame(parts, columns=_COLUMNS)
     table = table.astype({"cluster": int} | dict.fromkeys(_COLUMNS[4:], float))
-    if result.partition.cluster_names is not None:
+    if isinstance(result, Clustering) and result.partition.cluster_names is not None:
         table["name"] = result.cluster_names[table["cluster"]]
     return table
 
 
-def _view_names(result: Clustering, given: Views) -> list[str]:
+def _view_names(result: Labelled, given: Views) -> list[str]:
     """Call an unnamed view after the fitted one that has its columns, or else its position."""
-    if given.named:
+    if given.named or isinstance(result, LabelColumn):
         return list(given.names)
     fitted = result.affinity.view_names
     names = list(fitted if len(fitted) == len(given.names) else given.names)
@@ -247,9 +261,11 @@ def _view_names(result: Clustering, given: Views) -> list[str]:
     return names if len(set(names)) == len(names) else list(given.names)
 
 
-def _cluster_number(result: Clustering, option: str, given: Any) -> int:
+def _cluster_number(result: Labelled, option: str, given: Any) -> int:
     names = result.cluster_names.tolist()
-    if isinstance(given, str) and given in names:
+    if isinstance(result, LabelColumn) and given not in names:
+        raise ValueError(Message("{} is none of the labels {}", Option(option, given), names))
+    if (isinstance(given, str) or isinstance(result, LabelColumn)) and given in names:
         return names.index(given)
     if isinstance(given, str) or check_whole(option, given, 0) >= len(names):
         known = "".join(f", {name!r}" for name in names if isinstance(name, str))
@@ -258,7 +274,7 @@ def _cluster_number(result: Clustering, option: str, given: Any) -> int:
     return int(given)
 
 
-def _membership(result: Clustering, objects: np.ndarray) -> sp.csr_array:
+def _membership(result: Labelled, objects: np.ndarray) -> sp.csr_array:
     where = result.labels[objects], np.arange(len(objects))
     return sp.csr_array((np.ones(len(objects)), where), (result.n_clusters, len(objects)))
 

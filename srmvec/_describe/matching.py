@@ -8,10 +8,13 @@ from .._input import Keys, as_annotations, rows_of_objects
 from .._result import Clustering, facts_of
 from .._runtime import require, warn
 from .._wording import cluster_words
+from .labels import LabelColumn, Labelled
 
 
-def has_data(result: Clustering) -> np.ndarray:
+def has_data(result: Labelled) -> np.ndarray:
     """Mark the objects that have some view. The label of any other means nothing."""
+    if isinstance(result, LabelColumn):
+        return result.is_labelled
     return facts_of(result).first_copy >= 0
 
 
@@ -24,12 +27,12 @@ def cluster_titles(result: Clustering) -> list[str]:
     return [f"cluster {k}" if names[k] is None else f"{word} ({k})" for k, word in enumerate(words)]
 
 
-def rows_in(result: Clustering, keys: Keys, length: int, what: str) -> np.ndarray:
+def rows_in(result: Labelled, keys: Keys, length: int, what: str) -> np.ndarray:
     """Return each object's row, or -1, in a table whose `length` rows have these keys."""
     return rows_of_objects(keys, length, result.ids, len(result.labels), what)
 
 
-def matched_frame(result: Clustering, table: Any, what: str) -> Any:
+def matched_frame(result: Labelled, table: Any, what: str) -> Any:
     """Return a table as a DataFrame with one row for each object, blank if it lacks that object."""
     pandas = require("pandas", "io")
     matched = []

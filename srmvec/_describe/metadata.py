@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._result import Clustering
-from .._runtime import check_type, require
+from .._runtime import require
+from .labels import check_labelled
 from .matching import has_data, matched_frame
 from .significance import NO_TEST, Test, categories_test, numbers_test
 from .survival import log_rank, survival_in
@@ -20,12 +20,13 @@ _LEAST_PER_BIN = 5
 _COLUMNS = ["column", "kind", "score", "of_clusters", "of_column", "n_objects", "p_value", "test"]
 
 
-def compare(result: Clustering, metadata: Any, *, survival: tuple[Any, Any] | None = None) -> Any:
+def compare(result: Any, metadata: Any, *, survival: tuple[Any, Any] | None = None) -> Any:
     """Say how far each column of metadata explains the clusters. Needs pandas.
 
     Parameters
     ----------
-    result : Clustering
+    result : Clustering, or a column of labels
+        A column, such as one of `obs` that you edited, may have blanks, which are left out.
     metadata : DataFrame, Series or dict of columns
         Categories, numbers or dates. Rows are matched by ID, or else by position. Blanks are left
         out, column by column.
@@ -46,7 +47,7 @@ def compare(result: Clustering, metadata: Any, *, survival: tuple[Any, Any] | No
     """
     from scipy.stats import false_discovery_control  # slow to import
 
-    check_type("result", result, Clustering)
+    result = check_labelled(result)
     pandas = require("pandas", "io")
     frame = matched_frame(result, metadata, "metadata")
     first = []

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._result import Clustering
 from .._runtime import require, warn
+from .labels import Labelled
 from .matching import has_data
 from .significance import NO_TEST, Test, shuffled_p_value
 
@@ -30,7 +30,7 @@ class Curve(NamedTuple):
     is_censored: np.ndarray
 
 
-def survival_in(result: Clustering, frame: Any, names: Any) -> Survival:
+def survival_in(result: Labelled, frame: Any, names: Any) -> Survival:
     """Read the two columns that `survival=` names, in a frame that is matched to the objects."""
     if not isinstance(names, tuple | list) or len(names) != 2 or any(map(np.ndim, names)):
         raise TypeError("survival must be the names of two columns of the metadata: (time, event)")
@@ -41,7 +41,7 @@ def survival_in(result: Clustering, frame: Any, names: Any) -> Survival:
     return survival_of(result, frame[names[0]], frame[names[1]])
 
 
-def survival_of(result: Clustering, time: Any, event: Any) -> Survival:
+def survival_of(result: Labelled, time: Any, event: Any) -> Survival:
     """Keep the objects that have both a time and an event, of two Series matched to them."""
     times, events = check_survival(time, event)
     if n_negative := (times < 0).sum():

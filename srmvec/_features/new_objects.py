@@ -1,14 +1,35 @@
 """Match the views of new objects to the fitted ones, and scale them alike."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from .._input import Matrix, Views, fitted_columns
+import numpy as np
+from scipy import sparse as sp
+
+from .._input import Matrix, Views, absent_columns, fitted_columns
 from .._linalg import Rows
+from .._runtime import warn
 from .features import Features, View
 from .imputation import impute
 from .placeholders import without_placeholders
 
-Matched = list[tuple[Matrix | None, np.ndarray]]
+
+@dataclass(frozen=True, eq=False)
+class _Incomplete:
+    """A matrix that lacks some fitted columns. They are filled with NaN, a few rows at a time."""
+
+    matrix: Matrix
+    is_absent: np.ndarray
+
+    def __getitem__(self, batch: slice) -> Matrix:
+        block = self.matrix[batch]
+        gaps = np.full((block.shape[0], self.is_absent.sum()), np.nan, np.float32)
+        places = np.argsort(np.argsort(self.is_absent, kind="stable"))
+        if isinstance(block, np.ndarray):
+            return np.hstack([block, gaps])[:, places]
+        return sp.csr_array(sp.hstack([block, sp.csr_array(gaps)]))[:, places].sorted_indices()
+
+
+Matched = list[tuple[Matrix | _Incomplete | None, np.ndarray]]
 
 
 def match_views(features: Features, given: Views) -> Matched:
@@ -47,14 +68,18 @@ def scale_new(
     ), present
 
 
-def _match_columns(view: View, given: Views, s: int) -> Matrix:
+def _match_columns(view: View, given: Views, s: int) -> Matrix | _Incomplete:
     matrix, columns = given.matrices[s], given.columns[s]
     if (
         columns is not None
         and view.columns is not None
         and not np.array_equal(columns, view.columns)
     ):
-        return fitted_columns(given, s, view.columns.tolist(), view.name)
+        is_absent = absent_columns(given, s, view.columns.tolist())
+        if is_absent.any():
+            _report_absent(view.name, view.columns, is_absent, columns)
+        found = fitted_columns(given, s, view.columns[~is_absent].tolist(), view.name)
+        return _Incomplete(found, is_absent) if is_absent.any() else found
     if matrix.shape[1] != len(view.scaler.factor):
         raise ValueError(
             f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with "
@@ -63,8 +88,22 @@ def _match_columns(view: View, given: Views, s: int) -> Matrix:
     return matrix
 
 
+def _report_absent(name: str, fitted: np.ndarray, is_absent: np.ndarray, given: np.ndarray) -> None:
+    """Warn that some fitted columns are absent, or refuse to go on without half of them."""
+    lack = (
+        f"view {name!r} lacks {is_absent.sum()} of the {len(fitted)} fitted columns, such as "
+        f"{fitted[is_absent][:5].tolist()}"
+    )
+    if 2 * is_absent.sum() >= len(fitted):
+        raise ValueError(
+            f"{lack}, and has such as {given[:5].tolist()}: rename its columns to the fitted ones, "
+            "leave the view out, or cluster again on the columns that both have"
+        )
+    warn(f"{lack}: they count as missing values")
+
+
 def _scale(
-    view: View, matrix: Matrix | None, present: np.ndarray, batch: slice
+    view: View, matrix: Matrix | _Incomplete | None, present: np.ndarray, batch: slice
 ) -> tuple[Rows, np.ndarray]:
     if matrix is None:
         return view.rows.zeros(batch.stop - batch.start), present[batch]

@@ -6,7 +6,7 @@
 
 from .annotations import as_annotation, as_annotations, match_columns, plain_values
 from .cells import SAMPLE_TAGS, choose_entries, entries, entry_table, find_entry, is_joint
-from .columns import fitted_columns
+from .columns import absent_columns, fitted_columns
 from .frames import id_like_columns
 from .ids import ids_to_index, near_match
 from .join import join_tables
@@ -36,6 +36,7 @@ __all__ = [
     "Matrix",
     "Table",
     "Views",
+    "absent_columns",
     "as_annotation",
     "as_annotations",
     "by_name",

@@ -55,6 +55,15 @@ def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix
     return matched
 
 
+def absent_columns(given: Views, s: int, fitted: list[str]) -> np.ndarray:
+    """Mark the `fitted` columns that view `s` neither has, nor has the categories of."""
+    names = given.columns[s]
+    assert names is not None
+    own = set(names.tolist())
+    sources = (own - set(fitted)) | set(given.variable_names[s])
+    return np.array([name not in own and _variable_of(name, sources) is None for name in fitted])
+
+
 def _variable_of(name: str, sources: set[str]) -> str | None:
     """Return the column that "column=level" belongs to; either part may itself hold "="."""
     while "=" in name:

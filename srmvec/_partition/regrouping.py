@@ -47,13 +47,19 @@ def coarsen(table: Table, numbers: np.ndarray) -> Table:
 
 
 def refine(
-    table: Table, parts: np.ndarray, members: np.ndarray, within: Table, nearest: np.ndarray
+    table: Table,
+    parts: np.ndarray,
+    members: np.ndarray,
+    within: Table,
+    nearest: np.ndarray,
+    is_incomplete: np.ndarray,
 ) -> Table:
     """Replace the cluster parts[0] by all of `parts`, the rest of which are new.
 
     The `members` share their mass on that cluster as their masses `within` it say. In any other
     set, and for any other object, it is replaced by the one part that is `nearest`. So no
-    probability of another cluster changes, except that ignorance stays ignorance.
+    probability of another cluster changes, except that an object which `is_incomplete` stays
+    ignorant of all the clusters.
     """
     k = parts[0]
     u = table.focal.shape[1] + len(parts) - 1
@@ -62,8 +68,6 @@ def refine(
     replaced = np.tile(widened[holding], (len(parts), 1, 1))
     replaced[:, :, k] = False
     replaced[np.arange(len(parts)), :, parts] = True
-    if table.focal.shape[1] > 1:
-        replaced[:, -1] = True
     replaced = replaced.reshape(-1, u)
     inner = np.zeros((len(within.focal), u), dtype=bool)
     inner[:, parts] = within.focal
@@ -74,6 +78,8 @@ def refine(
     old = table.masses.tocoo()
     shape = old.shape[0], len(focal)
     sets = images[nearest[old.row], old.col]
+    if table.focal.shape[1] > 1:
+        sets[is_incomplete[old.row] & (old.col == len(table.focal) - 1)] = len(focal) - 1
     # Whether a member is an outlier was settled among all the objects.
     inside = row_shares(within.masses[:, 1:]) @ indicators(_positions(inner[1:], focal), len(focal))
     by_row = indicators(members, old.shape[0]).T @ inside

@@ -30,6 +30,8 @@ def finding(level: Level, result: Clustering) -> list[str]:
     count += f"fall into {u} clusters" if u > 1 else "form one cluster"
     if own is not result:
         count += f" at this level, where the result has {result.n_clusters}"
+    elif own.edits and own.chart.clear_gap is None:
+        count += ", after editing"
     elif own.chart.clear_gap is None:
         count += ", a number that was given"
     names = np.array(level.titles, object)
@@ -139,9 +141,13 @@ def methods(level: Level, result: Clustering) -> str:
             "placed among them, so rare groups may be missed."
         )
     how = "was given" if own.chart.clear_gap is None else "was found from the data"
+    if own.edits and own.chart.clear_gap is None:
+        how = "follows from the edits"
     if own is not result:
         how = "was chosen among the levels that the data support"
     sentences.append(f"The number of clusters, {own.n_clusters}, {how}.")
+    if own.edits:
+        sentences += ["The result was edited as follows.", *own.edits]
     sentences.append(
         "An object was called sure if one cluster held 90% of its pignistic probability."
     )

@@ -54,7 +54,7 @@ def rename(result: "Clustering", given: Any) -> "Clustering":
     return replace(
         result,
         partition=replace(result.partition, cluster_names=_if_any(names)),
-        _knowledge=_still_known(result._knowledge, result.labels, names),
+        _knowledge=_relabelled(result._knowledge, result.labels, names),
         edits=(*result.edits, renamed_sentence(list(changed), names)),
     )
 
@@ -102,7 +102,7 @@ def subdivide(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "C
     parts = np.append(k, u + np.arange(len(order) - 1))
     within = coarsen(_table(inner), np.argsort(order))
     nearest = _nearest_parts(result, members, within.labels)
-    table = refine(_table(result), parts, members, within, nearest)
+    table = refine(_table(result), parts, members, within, nearest, _is_incomplete(result))
 
     names = np.append(result.cluster_names, [None] * (len(parts) - 1))
     for part, name in zip(parts, inner.cluster_names[order], strict=True):
@@ -115,7 +115,8 @@ def subdivide(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "C
     table = table.certain_of(centers[parts], parts)
 
     shares = _divided_shares(result, parts, members, within, nearest)
-    knowledge = _joined(result._knowledge, whole_rows(inner._knowledge, members))
+    is_same = names[table.labels] == result.cluster_names[result.labels]
+    knowledge = _joined(result._knowledge, is_same, whole_rows(inner._knowledge, members))
     contradicted = np.union1d(result._contradicted, members[inner._contradicted])
     known = replace(result, _knowledge=knowledge, _contradicted=contradicted)
     sentence = divided_sentence(parts.tolist(), result.cluster_names)
@@ -159,7 +160,7 @@ def split(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "Clust
         centers=centers,
         chart=replace(inner.chart, centers=centers.copy()),
         partition=replace(inner.partition, masses=table.masses, cluster_names=names),
-        _knowledge=_still_known(knowledge, table.labels, names),
+        _knowledge=_relabelled(knowledge, table.labels, names),
         _contradicted=np.intersect1d(strays, knowledge.rows),
         _linkage=None,
         _valleys=None,
@@ -203,7 +204,8 @@ def _regrouped(
     partition = replace(
         result.partition, masses=table.masses, focal_sets=table.focal, cluster_names=_if_any(names)
     )
-    knowledge = _still_known(result._knowledge, table.labels, names)
+    labels = table.labels
+    knowledge = _unbroken(_relabelled(result._knowledge, labels, names), labels)
     return replace(
         result,
         centers=centers,
@@ -221,6 +223,13 @@ def _regrouped(
 
 def _table(result: "Clustering") -> Table:
     return Table(result.partition.sparse_masses, result.partition.focal_sets)
+
+
+def _is_incomplete(result: "Clustering") -> np.ndarray:
+    """Mark the rows that lack a view which counts, or have no data."""
+    learned = result.affinity._learned
+    lacking = ~learned.features.present(slice(None)) @ learned.features.measured.weights
+    return np.append(lacking > 0, True)[learned.order.positions]
 
 
 def _if_any(names: np.ndarray) -> np.ndarray | None:
@@ -284,21 +293,29 @@ def _divided_shares(
     return sp.csr_array(others + divided)
 
 
-def _joined(first: Knowledge, second: Knowledge) -> Knowledge:
-    """Pool the labelled rows and the pairs. The classes are left to `_still_known`."""
-    rows = np.union1d(first.rows, second.rows)
+def _joined(first: Knowledge, is_same: np.ndarray, second: Knowledge) -> Knowledge:
+    """Pool the pairs and the labelled rows, but of `first` only rows whose name `is_same`.
+
+    The classes are left to `_relabelled`.
+    """
+    rows = np.union1d(first.rows[is_same[first.rows]], second.rows)
     must = np.unique(np.vstack([first.must, second.must]), axis=0)
     cannot = np.unique(np.vstack([first.cannot, second.cannot]), axis=0)
     return Knowledge(rows, np.zeros_like(rows), (), must, cannot)
 
 
-def _still_known(knowledge: Knowledge, labels: np.ndarray, names: np.ndarray) -> Knowledge:
-    """Label each labelled row with its cluster's name, and drop the pairs that are overruled."""
+def _relabelled(knowledge: Knowledge, labels: np.ndarray, names: np.ndarray) -> Knowledge:
+    """Label each labelled row with its cluster's name, or drop it if there is none."""
     is_named = np.array([name is not None for name in names])
     rows = knowledge.rows[is_named[labels[knowledge.rows]]]
     clusters, classes = np.unique(labels[rows], return_inverse=True)
+    return replace(knowledge, rows=rows, classes=classes, names=tuple(names[clusters]))
+
+
+def _unbroken(knowledge: Knowledge, labels: np.ndarray) -> Knowledge:
+    """Drop the pairs that these clusters overrule, with a warning."""
     must = knowledge.must[np.equal(*labels[knowledge.must].T)]
     cannot = knowledge.cannot[np.not_equal(*labels[knowledge.cannot].T)]
     if dropped := len(knowledge.must) + len(knowledge.cannot) - len(must) - len(cannot):
         warn(f"the edited clusters break {dropped} given pair(s), which are no longer kept")
-    return Knowledge(rows, classes, tuple(names[clusters]), must, cannot)
+    return replace(knowledge, must=must, cannot=cannot)

@@ -223,8 +223,8 @@ class CredalPartition:
             With columns `label`; `decision`, the set of greatest mass as a tuple of clusters,
             empty for an outlier; its `mass`; `ignorance`; `margin`; `answer`, which is `answers` in
             a few words; if clusters have names, the `name` of the object's cluster; the
-            `probability` of that cluster; and the `second` likeliest cluster, or -1 if there is
-            only one, with its `second_probability`.
+            `probability` of that cluster; the `second` likeliest cluster, or -1 if there is
+            only one, with its `second_probability`; and the `novelty`.
         """
         pandas = require("pandas", "io")
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
@@ -243,6 +243,7 @@ class CredalPartition:
         columns["probability"] = answers.probabilities[:, 0]
         columns["second"] = answers.clusters[:, 1]
         columns["second_probability"] = answers.probabilities[:, 1]
+        columns["novelty"] = self.novelty
         return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(best)))
 
     @property

@@ -23,6 +23,7 @@ class _Fit:
     predictor: Predictor
     partition: CredalPartition
     rows: np.ndarray
+    novelty: np.ndarray
 
 
 def place(
@@ -31,8 +32,8 @@ def place(
     lazy: LazyViews,
     batches: Batches | None,
     rows: np.ndarray,
-) -> tuple[Any, Any, Any, Any]:
-    """Return lazy labels, margins, masses and sparse masses. `rows` are the result's own."""
+) -> tuple[Any, Any, Any, Any, Any]:
+    """Return the arrays of a `LazyPartition`, in its order. `rows` are the result's own."""
     import dask.array as da
 
     layout = lazy.layout
@@ -40,7 +41,9 @@ def place(
     placing.check(as_views(layout, no_rows, np.empty((0, len(no_rows)), dtype=bool)))
     fitted = result.partition.sparse_masses[: len(rows)]
     own = replace(result.partition, masses=fitted, ids=None, _novelty=None)
-    fit = _shipped(_Fit(layout, placing.portable(), own, rows))
+    fit = _shipped(
+        _Fit(layout, placing.portable(), own, rows, result.partition.novelty[: len(rows)])
+    )
 
     f = len(own.focal_sets)
     arrays = row_blocks(lazy, f)
@@ -49,15 +52,17 @@ def place(
     meta = sp.csr_array((0, 0))
     codes = placing.codes_of(batches)
     lazy_codes = None if codes is None else da.from_array(codes, chunks=(heights, -1))
-    sparse = da.map_blocks(
-        _masses, fit, starts, lazy_codes, *arrays, chunks=(heights, (f,)), meta=meta
+    placed = da.map_blocks(
+        _placed, fit, starts, lazy_codes, *arrays, chunks=(heights, (f + 1,)), meta=meta
     )
+    sparse = placed.map_blocks(_masses, chunks=(heights, (f,)), meta=meta)
+    novelty = placed.map_blocks(_novelty, drop_axis=1, meta=np.empty(0))
 
     def per_object(read: Callable[..., np.ndarray], dtype: type) -> Any:
         return da.map_blocks(read, fit, sparse, drop_axis=1, meta=np.empty(0, dtype))
 
     dense = sparse.map_blocks(_dense, meta=np.empty((0, 0)))
-    return per_object(_labels, np.intp), per_object(_margin, float), dense, sparse
+    return per_object(_labels, np.intp), per_object(_margin, float), dense, sparse, novelty
 
 
 def _shipped(fit: _Fit) -> Any:
@@ -78,15 +83,26 @@ def _same(fit: _Fit) -> _Fit:
     return fit
 
 
-def _masses(fit: _Fit, start: np.ndarray, codes: np.ndarray | None, *blocks: Any) -> sp.csr_array:
+def _placed(fit: _Fit, start: np.ndarray, codes: np.ndarray | None, *blocks: Any) -> sp.csr_array:
+    """Return a block's masses, and its novelty as one more column."""
     first = start.item()
     views = check_block(fit.layout, first, blocks)[0]
     is_first_of_new = first == 0 and not fit.rows.size
-    masses = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)[0]
+    masses, novelty = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)
     n, source = masses.shape[0], np.arange(masses.shape[0])
     low, high = np.searchsorted(fit.rows, (first, first + n))
     source[fit.rows[low:high] - first] = n + np.arange(high - low)
-    return sp.csr_array(sp.vstack([masses, fit.partition.sparse_masses[low:high]]))[source]
+    masses = sp.csr_array(sp.vstack([masses, fit.partition.sparse_masses[low:high]]))
+    novelty = np.append(novelty, fit.novelty[low:high])
+    return sp.csr_array(sp.hstack([masses, sp.csr_array(novelty[:, None])]))[source]
+
+
+def _masses(placed: sp.csr_array) -> sp.csr_array:
+    return placed[:, :-1]
+
+
+def _novelty(placed: sp.csr_array) -> np.ndarray:
+    return placed[:, -1:].toarray()[:, 0]
 
 
 def _labels(fit: _Fit, masses: sp.csr_array) -> np.ndarray:

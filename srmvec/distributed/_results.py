@@ -22,6 +22,8 @@ class LazyPartition:
         The masses on ``result.partition.focal_sets``.
     sparse_masses : dask array of shape (n, f)
         The same, in chunks that are SciPy CSR arrays.
+    novelty : dask array of shape (n,)
+        The share of the objects of `result` that fit better.
     result : Clustering
         The fit that the objects are placed in.
     """
@@ -30,6 +32,7 @@ class LazyPartition:
     margin: Any
     masses: Any
     sparse_masses: Any
+    novelty: Any
     result: Clustering
 
     def __repr__(self) -> str:

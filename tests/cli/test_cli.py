@@ -388,3 +388,24 @@ def test_free_text_describes_the_clusters(run, suffix):
     center = load("out/result.srmvec").centers[0]
     assert f"<b>{texts[center]}</b>" in Path("out/report.html").read_text("utf-8")
     assert run(f"predict out/result.srmvec c.{suffix} -o new.csv")[0] == 0
+
+
+def test_a_saved_result_is_edited_and_then_updated(run):
+    run("cluster a.csv -o out --no-report")
+    first = assignments()["label"]
+    edits = "--rename 2='B cells' --merge 0,1 --subdivide 0=2 --merge 0,2"
+    status, out, err = run(f"edit out/result.srmvec -o out --no-report {edits}")
+    assert (status, err) == (0, "") and "Edit 4: Merged clusters 0 and 2" in out
+    assert (assignments()["name"] == "B cells").equals(first == 2)
+
+    new = pd.DataFrame(np.random.default_rng(0).normal(-7, size=(20, 3)), columns=list("xyz"))
+    pd.concat([new.rename("n{}".format), table(0)]).rename_axis("id").to_csv("all.csv")
+    status, out, err = run("update out/result.srmvec all.csv -o more --no-report")
+    assert (status, err) == (0, "") and "appeared: 2 (20 objects)" in out
+    labels = assignments("more/assignments.csv")["label"].tolist()
+    assert labels == [2] * 20 + assignments()["label"].tolist()
+
+    before = files()
+    for slip in ("", "--merge 0,9", "--rename 0", "--rename 0=a --subdivide a=x"):
+        status, _, err = run(f"edit out/result.srmvec -o out {slip}")
+        assert status == 1 and err.count("\n") == 1 and files() == before

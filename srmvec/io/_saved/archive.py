@@ -1,5 +1,6 @@
 """Save a result as one file, a zip archive of JSON and .npy members, and load it again."""
 
+import io
 import json
 import os
 import zipfile
@@ -64,11 +65,24 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Cluster
         If the file is damaged, inconsistent, too large, or in a newer version of the format.
     """
     path, budget = Path(path), Budget(check_whole("max_bytes", max_bytes, 0))
-    with (
-        path.open("rb") as file,
-        reporting_damage(path, "a saved result"),
-        zipfile.ZipFile(file) as archive,
-    ):
+    with path.open("rb") as file:
+        return _read(file, path, budget)
+
+
+def to_bytes(result: Clustering) -> np.ndarray:
+    """Return a saved result as an array, without what is slow to compute and can wait."""
+    file = io.BytesIO()
+    result_writer(result, is_brief=True)(file)
+    return np.frombuffer(file.getbuffer(), np.uint8)
+
+
+def from_bytes(stored: np.ndarray, where: str) -> Clustering:
+    """Undo `to_bytes`, which compresses nothing. Errors say `where` the bytes were kept."""
+    return _read(io.BytesIO(stored.tobytes()), Path(where), Budget(stored.nbytes))
+
+
+def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
+    with reporting_damage(path, "a saved result"), zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         # zipfile does not bound what its other methods decompress in one read.
         methods = {member.compress_type for member in members}
@@ -87,12 +101,12 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Cluster
         return unpack(manifest, Fields(migrated))
 
 
-def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
+def result_writer(result: Clustering, *, is_brief: bool = False) -> Callable[[BinaryIO], None]:
     """Check that the result can be saved and loaded, and return what writes it to a file."""
     positions = fitted_state(result).learned.order.positions
     try:
         Fields({"centers": result.centers}.get).rows("centers", positions)
-        manifest, arrays = pack(result)
+        manifest, arrays = pack(result, is_brief=is_brief)
         unpack(manifest, Fields(arrays.get))
     except ValueError as error:
         raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error
