@@ -41,7 +41,6 @@ def test_tumours(follow):
 
 
 def test_cells(follow):
-    pytest.importorskip("scanpy")
     page = follow("cells.md", "batch/pancreas-Wang-Xin.mat")
     types = page.adata.obs["type"]
     assert ari(types, page.result.labels) > max(0.85, ari(types, page.uncorrected.labels))
