@@ -44,6 +44,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [scripts/site_reference.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source
