@@ -84,6 +84,15 @@ def usual_distances(scaler: Scaler, extent: Extent, rows: Rows) -> np.ndarray:
     return gaps / (extent.median[nearest] + 0.01)
 
 
+def is_peripheral(
+    features: Features, extents: Sequence[Extent], views: Sequence[Rows]
+) -> np.ndarray:
+    """Mark the objects that are farther out than most. One between two clusters is not."""
+    each = zip(features.views, extents, views, strict=True)
+    distances = [usual_distances(view.scaler, extent, rows) for view, extent, rows in each]
+    return np.column_stack(distances) @ features.weights > 1
+
+
 def outlier_scores(features: Features, far: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Return the weighted share of each object's views in which it is far from every cluster."""
     weights = present * features.measured.weights  # one view of components speaks for them all

@@ -10,7 +10,7 @@ from .._affinity import Learned, batches
 from .._linalg import Rows, greatest_entries
 from .likeness import least_for_others, likeness_of, shortfall
 from .model import Model
-from .outliers import far_views, outlier_scores
+from .outliers import far_views, is_peripheral, outlier_scores
 
 
 class Strangeness(NamedTuple):
@@ -72,8 +72,11 @@ class Placer:
         has_data = present.any(axis=1)
         far = far_views(self._space, self._fitted.extents, views, likeliest)
         outlying = outlier_scores(self._space, far, present)
-        if self._fitted.extents:
-            outlying = np.maximum(outlying, shortfall(likeness, least[likeliest]) * has_data)
+        unlike = shortfall(likeness, least[likeliest]) * has_data
+        if self._fitted.extents and (some := np.flatnonzero(unlike)).size:
+            own = [rows[some] for rows in views]
+            unlike[some] *= is_peripheral(self._space, self._fitted.extents, own)
+            outlying = np.maximum(outlying, unlike)
         return Strangeness(far, outlying, (1 - likeness + 2 * outlying) * has_data)
 
 

@@ -123,6 +123,7 @@ def test_a_precomputed_result_can_be_edited(apart, tmp_path):
     assert np.isnan(result.partition.novelty).all()
 
 
+@pytest.mark.filterwarnings("ignore:the edited clusters break")  # version 2 has a cannot_link
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_older_files_can_be_edited_and_have_novelty(version, tmp_path):
     result = load(DATA / f"version{version}.srmvec")
