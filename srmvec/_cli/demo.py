@@ -1,4 +1,6 @@
-"""The demonstration: scikit-learn's handwritten digits, seen in three ways."""
+"""The demonstration: the wines of Forina and others, which come with scikit-learn."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,32 +8,36 @@ from .. import metrics
 from .._result import Clustering
 from .._runtime import require
 
-_MOST_AMBIGUOUS = 5
+_KINDS = {
+    "basics": ["alcohol", "malic_acid", "ash", "alcalinity_of_ash", "magnesium", "proline"],
+    "phenols": ["total_phenols", "flavanoids", "nonflavanoid_phenols", "proanthocyanins"],
+    "optics": ["color_intensity", "hue", "od280/od315_of_diluted_wines"],
+}
+_MOST_DOUBTFUL = 5
 
 
-def digit_views(seed: int = 0) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Return three views of the 1,797 digits in a shuffled order, and the true digits."""
-    digits = require("sklearn.datasets", "all").load_digits()
-    order = np.random.default_rng(seed).permutation(len(digits.target))
-    images = digits.images[order]
-    views = {
-        "pixels": images.reshape(len(images), -1),
-        "profiles": np.hstack([images.sum(axis=2), images.sum(axis=1)]),
-        "fourier": np.abs(np.fft.rfft2(images)).reshape(len(images), -1),
-    }
-    return views, digits.target[order]
+def wine_views() -> tuple[dict[str, Any], np.ndarray]:
+    """Return a view for each kind of measurement of 178 shuffled wines, and their cultivars."""
+    require("pandas", "all")
+    wines = require("sklearn.datasets", "all").load_wine(as_frame=True).frame
+    wines = wines.rename(index="wine-{:03}".format).sample(frac=1, random_state=0)
+    views = {kind: wines[columns] for kind, columns in _KINDS.items()}
+    return views, np.array(list("ABC"))[wines["target"]]
 
 
-def against_truth(result: Clustering, digits: np.ndarray) -> str:
-    """Score the result, and list the objects that are most torn between two clusters."""
-    labels, ranked = result.labels, np.argsort(-result.partition.plausibility, kind="stable")
-    usual = [np.bincount(digits[labels == k]).argmax() for k in range(result.n_clusters)]
+def against_truth(result: Clustering, cultivars: np.ndarray) -> str:
+    """Score the result, count its mistakes, and list the wines that are most in doubt."""
+    labels = result.labels
+    is_wrong = cultivars[result.centers][labels] != cultivars
+    is_sure = result.partition.answers().sum(axis=1) == 1
     lines = [
-        f"Against the true digits: ACC {metrics.accuracy(digits, labels):.3f}, "
-        f"NMI {metrics.nmi(digits, labels):.3f}",
-        "Most ambiguous objects:",
+        "Against the three cultivars, which the clustering never saw: "
+        f"ARI {metrics.ari(cultivars, labels):.3f}, NMI {metrics.nmi(cultivars, labels):.3f}",
+        f"Of another cultivar than their centre: {is_wrong[is_sure].sum()} of {is_sure.sum()} "
+        f"sure wines, and {is_wrong[~is_sure].sum()} of {(~is_sure).sum()} others",
+        "Most doubtful wines:",
     ]
-    for row in np.argsort(result.partition.margin, kind="stable")[:_MOST_AMBIGUOUS]:
-        rivals = " and ".join(f"{k} (mostly {usual[k]}s)" for k in ranked[row, :2])
-        lines.append(f"  row {row:4}, digit {digits[row]}: between clusters {rivals}")
+    table = result.to_frame().assign(cultivar=cultivars)
+    for wine in table.nsmallest(_MOST_DOUBTFUL, "probability").itertuples():
+        lines.append(f"  {wine.Index}, of cultivar {wine.cultivar}: in cluster {wine.answer}")
     return "\n".join(lines)
