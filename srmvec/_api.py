@@ -163,8 +163,8 @@ def learn_affinity(
         `views` is instead a square matrix of non-negative similarities, or of distances.
     scaling : str, or a list or dict of them
         How each view becomes unit rows: "standard", "spread", "cosine", "selected", "mixed", "log",
-        "logratio", "counts", "depth", or "none" for the plain inner product. "auto" chooses from
-        the view's own values, and the summary says why.
+        "arcsinh", "levelled", "logratio", "counts", "depth", or "none" for the plain inner product.
+        "auto" chooses from the view's own values, and the summary says why.
     view_weights : {"agreement", "learned", "equal"}, or a list or dict of numbers, optional
         Agreement between views by default; learned with the affinity in the paper's preset.
     alpha : float in [0, 1), optional
@@ -182,7 +182,8 @@ def learn_affinity(
         How many objects each may draw on; 15 in both presets.
     max_landmarks : int or None
         With more distinct objects than this, so many are chosen to cover the data and are
-        clustered, and the rest are placed among them. None clusters all, in quadratic time.
+        clustered, and the rest are placed among them. None clusters all, with exact
+        neighbours, in quadratic time.
     max_sample : int or None
         The most objects used to weigh the views, and as supporters in the paper's chart with
         support="all". None uses all.

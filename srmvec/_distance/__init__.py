@@ -13,7 +13,7 @@ from .scores import TERMS
 from .search import HOPELESS, Draw, Search, by_score, draws_at, search_counts
 from .shares import shares_in, strongest
 from .sources import Sources, gather_sources
-from .trees import graph_hierarchy
+from .trees import Hierarchy, graph_hierarchy
 
 __all__ = [
     "HOPELESS",
@@ -22,6 +22,7 @@ __all__ = [
     "TERMS",
     "Distance",
     "Draw",
+    "Hierarchy",
     "Search",
     "Sources",
     "Spectrum",

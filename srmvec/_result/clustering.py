@@ -177,6 +177,7 @@ class Clustering:
                 learned.graph.edges,
                 self.affinity._work.coordinates(),
                 self._landmark_labels(),
+                next(iter(self.chart.all_scores), self.n_clusters),
                 learned.settings.random_state,
                 resolve_threads(None),
             )

@@ -72,3 +72,8 @@ def test_stability_is_steady_between_seeds(blobs):
     views, _ = blobs([100] * 3, gap=0.35)
     results = [srmvec.cluster(views, n_clusters=3, random_state=seed) for seed in range(3)]
     assert np.ptp([result.stability.mean() for result in results]) < 0.05
+
+
+def test_a_merge_leaves_other_clusters_stable(blobs):
+    result = srmvec.cluster(blobs([60] * 6)[0])
+    assert result.merge([0, 1, 2]).stability[1:].min() > 0.95
