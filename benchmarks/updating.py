@@ -4,7 +4,7 @@
 
 The file has the embeddings `X` and the intents `y` of CLINC150 (Larson et al., 2019). Each draw
 fits two thirds of the texts of some intents, without their number. The new objects are the other
-third, and as many texts of each of a tenth more intents as an old intent then has.
+third, and all the texts of a tenth more intents.
 """
 
 import argparse

@@ -257,7 +257,7 @@ def _among_members(result: "Clustering", members: np.ndarray, centers: Any) -> n
 
 def _keeper_first(inner: "Clustering", name: Any) -> np.ndarray:
     """Order the parts by falling size, but for one that has the whole cluster's name."""
-    is_other = [name is None or own != name for own in inner.cluster_names]
+    is_other = np.array([name is None or own != name for own in inner.cluster_names])
     return np.lexsort((-np.bincount(inner.labels), is_other))
 
 
