@@ -21,7 +21,7 @@ from ..io._saved.archive import load, result_writer
 from .annotations import read_known
 from .assignments import separator_for, write_assignments, write_clusters, write_markers
 from .columns import batch_of, metadata_of, read_columns, roles_of_columns
-from .demo import against_truth, digit_views
+from .demo import against_truth, wine_views
 from .editing import edited
 from .fitting import check_flags, fit, load_saved
 from .flags import READING, given
@@ -45,13 +45,13 @@ def _demo(args: Namespace) -> str:
     page = args.output.with_suffix(".html")
     skipped = _without_libraries(page)
     _prepare({page} - skipped.keys(), [])
-    views, digits = digit_views()
+    views, cultivars = wine_views()
     result = cluster(views)
     writers: Writers = {
         args.output: partial(_write_chart, result),
-        page: partial(_write_report, result, views, {"digit": digits.astype(str)}, None, None),
+        page: partial(_write_report, result, views, {"cultivar": cultivars}, None, None),
     }
-    return f"{result.summary()}\n{against_truth(result, digits)}\n{_deliver(writers, skipped)}"
+    return f"{result.summary()}\n{against_truth(result, cultivars)}\n{_deliver(writers, skipped)}"
 
 
 def _cluster(args: Namespace) -> str:

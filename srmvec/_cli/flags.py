@@ -42,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
-    demo = command("demo", "cluster three views of scikit-learn's handwritten digits")
+    demo = command("demo", "cluster three views of the wines that come with scikit-learn")
     purpose = "where to save the chart (%(default)s); the report goes beside it, as .html"
     _add_output(demo, "PNG", purpose, default="srmvec-demo.png")
 

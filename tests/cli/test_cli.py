@@ -62,9 +62,9 @@ def test_the_demo_scores_itself_and_saves_its_chart(run):
     status, out, err = run("demo")
     assert (status, err) == (0, "")
     assert float(re.search(r"NMI ([\d.]+)", out)[1]) > 0.75
-    assert "fourier" in out
-    assert out.count("between clusters") == 5
-    assert "1,797 objects" in Path("srmvec-demo.html").read_text("utf-8")
+    assert "phenols" in out
+    assert out.count("in cluster") == 5
+    assert "178 objects" in Path("srmvec-demo.html").read_text("utf-8")
     assert Path("srmvec-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
