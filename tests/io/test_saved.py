@@ -158,6 +158,17 @@ def test_version_2_keeps_what_was_known():
     assert result.at(4).cluster_names[0] == "first"
 
 
+def test_version_4_keeps_batches_and_edits():
+    fixture = FIXTURE.with_stem("version4")
+    expected, result = json.loads(fixture.with_suffix(".json").read_text()), load(fixture)
+    assert public_content(result) == expected["content"]
+    assert result.cluster_names.tolist() == ["first", "second", None]
+    assert len(result.edits) == 2 and result.evidence == "distinct"
+    new = {name: np.array(view) for name, view in expected["new_views"].items()}
+    placed = srmvec.predict(result, new, batch=["a"] * 4 + ["b"] * 4)
+    assert placed.labels.tolist() == expected["new_labels"]
+
+
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_still_opens(version):
     fixture = FIXTURE.with_stem(f"version{version}")
