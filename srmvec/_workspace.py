@@ -122,7 +122,7 @@ class Workspace:
 
     def _once(self, key: Hashable, compute: Callable[[], _Part]) -> _Part:
         if key not in self._parts:
-            self._parts[key] = compute()
+            self._parts.setdefault(key, compute())  # another thread may have got there first
         return self._parts[key]
 
     def _search(self, n_threads: int, progress: bool | None) -> Search:

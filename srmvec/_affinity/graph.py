@@ -32,6 +32,7 @@ from .reconstruction import (
     require_room_for_grams,
 )
 
+_BYTES_PER_AXIS = 1200  # for a sparse column that is in use: a few copies of its loadings
 _FEWEST_CELLS = 32  # with fewer, to visit only some saves little
 
 
@@ -182,4 +183,6 @@ def bytes_for_graph(given: Views, settings: Settings) -> float:
     joined = min(settings.max_landmarks or n, n) / n * (len(given.matrices) > 1)
     dense = sum(matrix.size for matrix in given.matrices if not sp.issparse(matrix))
     links = n * (100 + 32 * min(settings.n_neighbors, n))
-    return bytes_for_scaling(given.matrices) + 8 * joined * dense + links
+    filled = sum(min(x.shape[1], x.nnz) for x in given.matrices if isinstance(x, sp.csr_array))
+    axes = _BYTES_PER_AXIS * filled
+    return bytes_for_scaling(given.matrices) + 8 * joined * dense + links + axes

@@ -24,7 +24,7 @@ from .sources import Sources
 _MOST_CLUSTERS = 6  # that one object is shared among
 _LEAST_SHARE = 0.01
 _OWN_SAY = 0.45  # of an object's own coordinates, beside its neighbours' votes
-_SHARPEST = 1.32  # the power of the shares, where the draws reproduce the clusters
+_SHARPEST = 1.35  # the power of the shares, where the draws reproduce the clusters
 _WITNESSES = 5  # the draws that reproduce them best. Each must: the power is their product
 
 

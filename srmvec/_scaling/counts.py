@@ -31,6 +31,19 @@ def fit_counts(kind: str, view: RawView) -> Scaler:
 def fit_sparse_counts(kind: str, matrix: sp.csr_array, sample: sp.csr_array) -> Scaler:
     """Take the columns' weights and means from all the rows, and the rest from a sample."""
     d = matrix.shape[1]
+    if d <= matrix.nnz or not matrix.nnz:
+        return _fit_counts(kind, matrix, sample)
+    # Most columns of a hashed vocabulary are empty, and should cost little.
+    seen = np.unique(matrix.indices)
+    narrow = _fit_counts(kind, matrix[:, seen], sample[:, seen])
+    mean, factor = np.zeros((2, d))
+    mean[seen] = narrow.mean
+    factor[seen] = narrow.factor
+    return replace(narrow, mean=mean, factor=factor, is_dense=np.zeros(d, bool))
+
+
+def _fit_counts(kind: str, matrix: sp.csr_array, sample: sp.csr_array) -> Scaler:
+    d = matrix.shape[1]
     log_base = log_base_of_counts(sample) if kind == "depth" else None
     scaler = Scaler(kind, np.zeros(d), np.zeros(d), np.zeros(d, bool), log_base=log_base or 0.0)
     frequency, measured, n_complete = _tally(scaler, matrix)

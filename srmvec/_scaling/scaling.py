@@ -49,11 +49,12 @@ def scale_view(
     `report` is told of values that seem to be something else, such as a code for no answer.
     """
     d = matrix.shape[1]
-    unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, dtype=bool))
+    nothing = np.zeros(d)
+    unused = Scaler("unused", nothing, nothing, np.zeros(d, dtype=bool))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
     if variables is None or kind not in ("auto", "mixed"):
-        variables = np.full(d, -1)
+        variables = np.broadcast_to(-1, d)
     view = _raw_view(matrix, present, variables)
     rule = rule_for(view, kind)
     if report:
