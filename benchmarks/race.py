@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from suite.entrants import PEERS, Outcome, enter, enter_cells
+from suite.entrants import PEERS, Outcome, enter, enter_cells, time_batches
 from suite.measure import in_fresh_process, machine, print_table
 
 
@@ -58,7 +58,8 @@ def main() -> None:
     """Run the races that were asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the real sets, in large/")
-    parser.add_argument("--only", nargs="+", choices=[*WORKS, "cells"], default=[*WORKS, "cells"])
+    parts = [*WORKS, "cells", "batches"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     works = [name for name in args.only if name in WORKS]
     for name in works:
@@ -69,6 +70,10 @@ def main() -> None:
     if "cells" in args.only:
         header = ["cells", "srmvec", "scanpy", "our time over scanpy's"]
         print_table(header, cell_rows(args.folder))
+    if "batches" in args.only:
+        plain, removed = (in_fresh_process(time_batches, 200_000, 20, x) for x in (False, True))
+        row = [str(plain), str(removed), f"{removed.seconds / plain.seconds:.2f}×"]
+        print_table(["200,000 in 20 batches", "with `batch`", "time over that without"], [row])
     print(machine())
 
 

@@ -8,7 +8,15 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._affinity import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
-from ._chart import centers_of, chart_of, labels_around, nesting, rows_for_centers, stand_ins
+from ._chart import (
+    best_for_chart,
+    centers_of,
+    chart_of,
+    labels_around,
+    nesting,
+    rows_for_centers,
+    stand_ins,
+)
 from ._distance import shares_in
 from ._features import Batches, Order, build_features, remove_batches
 from ._input import Views
@@ -90,7 +98,7 @@ def choose_centers(work: Workspace, reading: Reading, request: Request) -> np.nd
         return work.learned.order.rows[chart.peaks]
     if _follows_paper(work, count, request.n_threads):
         return work.learned.order.rows[chart.ranking[:count]]
-    labels = work.draws_at(count, request.n_threads)[0].labels
+    labels = best_for_chart(work.draws_at(count, request.n_threads), chart)
     centers = centers_of(work.learned, work.coordinates(), chart, labels)
     return work.learned.order.rows[chart.ranking[np.isin(chart.ranking, centers)]]
 

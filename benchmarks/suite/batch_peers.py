@@ -36,6 +36,7 @@ def scanpy_leiden(components: np.ndarray, resolution: float) -> np.ndarray:
     import scanpy as sc
 
     cells = sc.AnnData(np.asarray(components, np.float32))
-    sc.pp.neighbors(cells, use_rep="X")
+    # This exact search is scanpy's default below 8,192 cells. Its other one fails on SciPy 1.17.
+    sc.pp.neighbors(cells, use_rep="X", transformer="sklearn")
     sc.tl.leiden(cells, resolution=resolution, flavor="igraph", n_iterations=2)
     return cells.obs["leiden"].cat.codes.to_numpy()

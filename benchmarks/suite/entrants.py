@@ -65,7 +65,7 @@ def enter_cells(path: Path, method: str) -> Outcome:
             return srmvec.cluster(counts, progress=False).labels
         return batch_peers.scanpy_leiden(batch_peers.scanpy_components(counts, True), 0.5)
 
-    fit()  # scanpy compiles its search for neighbours only on data of this size
+    fit()  # scanpy compiles some steps when they are first used
     first, labels = timed(fit)
     found = classes_found(truth, labels), int(labels.max()) + 1
     return Outcome(best_after(first, fit), ari(truth, labels), *found, peak_gib())
@@ -76,3 +76,16 @@ def classes_found(truth: np.ndarray, labels: np.ndarray) -> int:
     table = sp.csr_array((np.ones(len(truth)), (truth, labels))).tocoo()
     unions = np.bincount(truth)[table.row] + np.bincount(labels)[table.col] - table.data
     return int(np.count_nonzero(table.data > unions / 2))
+
+
+def time_batches(n: int, n_batches: int, is_told_of_them: bool) -> Outcome:
+    """Cluster made-up objects whose batches are shifted, with or without `batch`."""
+    views, truth = datasets.synthetic(n, 20)
+    rng = np.random.default_rng(1)
+    batch = rng.integers(n_batches, size=n)
+    for view in views:
+        view += 0.3 * rng.standard_normal((n_batches, view.shape[1]), np.float32)[batch]
+    given = batch if is_told_of_them else None
+    seconds, result = timed(lambda: srmvec.cluster(views, batch=given, progress=False))
+    found = classes_found(truth, result.labels), result.n_clusters
+    return Outcome(seconds, ari(truth, result.labels), *found, peak_gib())

@@ -5,7 +5,7 @@
 `diffusion_chart` is the paper's chart, whose count is at a gap.
 """
 
-from .centers import centers_of, check_count, labels_around, stand_ins
+from .centers import best_for_chart, centers_of, check_count, labels_around, stand_ins
 from .chart import Chart, chart_of
 from .counts import Counts, counts_of, distinct_counts
 from .diffusion_chart import diffusion_chart, diffusion_for, rows_for_centers
@@ -14,6 +14,7 @@ from .tree import nesting
 __all__ = [
     "Chart",
     "Counts",
+    "best_for_chart",
     "centers_of",
     "chart_of",
     "check_count",

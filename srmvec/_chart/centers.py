@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._affinity import Learned
-from .._distance import Draw, Sources, rows_for
+from .._distance import TEMPERATURE, Draw, Sources, rows_for
 from .._linalg import kmeans
 from .._runtime import Message, Option, check_whole
-from .chart import Chart
+from .chart import PARTED, Chart
 from .typical import typical_first
 
 
@@ -19,6 +19,17 @@ def centers_of(
     """Return each cluster's highest peak, or its most typical member if it holds no peak."""
     best_first = np.append(chart.peaks, typical_first(learned, coordinates, labels))
     return best_first[np.unique(labels[best_first], return_index=True)[1]]
+
+
+def best_for_chart(draws: Sequence[Draw], chart: Chart) -> np.ndarray:
+    """Of the draws that nearly tie for best, take the one that best parts the chart's top objects.
+
+    The chart has heard the draws of all counts, so it knows which of two splits recurs.
+    """
+    top = chart.ranking[: draws[0].n_clusters]
+    top = top[chart.sep[top] > PARTED / 2]
+    tied = [draw.labels for draw in draws if draw.score > draws[0].score - TEMPERATURE]
+    return max(tied, key=lambda labels: len(np.unique(labels[top])))
 
 
 def labels_around(sources: Sources, draws: Sequence[Draw], centers: np.ndarray) -> np.ndarray:

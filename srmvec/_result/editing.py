@@ -53,7 +53,7 @@ def rename(result: "Clustering", given: Any) -> "Clustering":
     _refuse_repeated(names)
     return replace(
         result,
-        partition=replace(result.partition, cluster_names=_if_any(names)),
+        partition=result.partition._changed(cluster_names=_if_any(names)),
         _knowledge=_relabelled(result._knowledge, result.labels, names),
         edits=(*result.edits, renamed_sentence(list(changed), names)),
     )

@@ -84,7 +84,11 @@ class CredalPartition:
         cls, fit: Fit, affinity: Affinity, names: np.ndarray | None = None
     ) -> "CredalPartition":
         partition = cls._of(fit.solution, fit.model.focal, affinity.ids, names)
-        return replace(partition, _novelty=fit.model.fitted_novelty(affinity._learned))
+        return partition._changed(_novelty=fit.model.fitted_novelty(affinity._learned))
+
+    def _changed(self, **changes: Any) -> "CredalPartition":
+        """Do as `replace` does, which would read `masses` and so make them dense."""
+        return replace(self, masses=cast(np.ndarray, self._masses), **changes)
 
     def __repr__(self) -> str:
         return (

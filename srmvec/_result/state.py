@@ -45,7 +45,7 @@ def restore(
 ) -> Clustering:
     """Undo `fitted_state`. `derived` are the linkage, stability and valleys, or None for each."""
     affinity = Affinity._of(state.learned, chart.ids)
-    partition = replace(partition, _novelty=state.model.fitted_novelty(state.learned))
+    partition = partition._changed(_novelty=state.model.fitted_novelty(state.learned))
     return Clustering(centers, affinity, chart, partition, *state[1:], *derived, edits)
 
 

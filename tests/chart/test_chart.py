@@ -1,6 +1,7 @@
 """The chart on the draws' distance: its kernels, and that it decides the centres and the labels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,3 +97,11 @@ def test_the_papers_preset_takes_its_count_from_its_own_chart(blobs, monkeypatch
     result = srmvec.cluster(views, preset="paper")
     assert result.centers.tolist() == result.chart.ranking[:4].tolist()
     assert ari(truth, result.labels) == 1
+
+
+def test_the_chart_decides_between_draws_that_tie(data_dir):
+    folder = data_dir / "files" / "breast-tcga"
+    data = srmvec.io.read_views([folder / f"train_{x}.csv" for x in ("mrna", "mirna", "protein")])
+    subtypes = pd.read_csv(folder / "train_subtype.csv", index_col=0).iloc[:, 0]
+    result = srmvec.cluster(data.views, n_clusters=3)
+    assert ari(subtypes[data.ids], result.labels) > 0.8

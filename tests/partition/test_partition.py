@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import srmvec
 from srmvec._partition.focal import focal_sets
 from srmvec._result import CredalPartition
 
@@ -70,3 +71,15 @@ def test_frozen_with_a_short_repr():
     assert repr(partition).startswith("CredalPartition(3 objects, 2 clusters, 4 focal sets")
     with pytest.raises(dataclasses.FrozenInstanceError):
         partition.stress = 0
+
+
+def test_nothing_but_reading_them_makes_the_masses_dense(blobs, tmp_path, monkeypatch):
+    monkeypatch.setattr("srmvec._partition.table.require_memory", None)
+    views, _ = blobs([40] * 4)
+    edited = srmvec.cluster(views).rename({0: "a"}).merge([1, 2]).subdivide(1, n_clusters=2)
+    srmvec.io.save(edited, tmp_path / "result")
+    loaded = srmvec.io.load(tmp_path / "result")
+    assert len(loaded.to_frame()) == len(srmvec.predict(loaded, views).to_frame()) == 160
+    assert srmvec.update(loaded, views).summary()
+    with pytest.raises(TypeError):
+        loaded.partition.masses  # noqa: B018
