@@ -131,6 +131,8 @@ def methods(level: Level, result: Clustering) -> str:
         f"We used the preset “{facts.preset}”, {facts.n_neighbors} neighbours and the random seed "
         f"{facts.random_state}.",
     ]
+    if changed := [f"{name}={value}" for name, value in facts.changed.items()]:
+        sentences.append(f"We also set {listed(changed, most=len(changed))}.")
     if facts.batch_titles:
         sentences.append(f"The effects of {listed(facts.batch_titles)} were removed as batches.")
     if facts.is_guided:

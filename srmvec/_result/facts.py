@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import check_type
+from .._settings import Settings, from_preset
 from .clustering import Clustering
+
+_NUMERIC = ("alpha", "beta", "ridge", "delta", "dimension_fraction", "max_landmarks", "max_sample")
 
 
 class Facts(NamedTuple):
@@ -32,6 +35,8 @@ class Facts(NamedTuple):
         The summary's sentences on how mixed the batches are, and on clusters of one batch.
     preset, n_neighbors, random_state
         The options of those names.
+    changed : dict
+        The other numeric options of `learn_affinity` that differ from the preset's.
     """
 
     first_copy: np.ndarray
@@ -47,6 +52,7 @@ class Facts(NamedTuple):
     preset: str
     n_neighbors: int
     random_state: int
+    changed: dict[str, float | None]
 
 
 def facts_of(result: Clustering) -> Facts:
@@ -69,4 +75,11 @@ def facts_of(result: Clustering) -> Facts:
         preset=learned.settings.preset,
         n_neighbors=learned.settings.n_neighbors,
         random_state=learned.settings.random_state,
+        changed=_changed(learned.settings),
     )
+
+
+def _changed(settings: Settings) -> dict[str, float | None]:
+    usual = from_preset(settings.preset)
+    given = {name: getattr(settings, name) for name in _NUMERIC}
+    return {name: value for name, value in given.items() if value != getattr(usual, name)}

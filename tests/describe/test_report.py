@@ -165,3 +165,9 @@ def test_a_hundred_thousand_objects_fit_in_ten_megabytes(tmp_path):
     srmvec.report(srmvec.cluster(view, n_clusters=3, max_landmarks=200), tmp_path / "r.html")
     assert "2,000 most doubtful of" in (tmp_path / "r.html").read_text("utf-8")
     assert (tmp_path / "r.html").stat().st_size < 10**7
+
+
+def test_the_methods_name_the_options_that_were_changed(tmp_path):
+    x = 6 * np.eye(3).repeat(30, axis=0) + np.random.default_rng(0).normal(size=(90, 3))
+    srmvec.report(srmvec.cluster(x, alpha=0.2), tmp_path / "page.html")
+    assert "We also set alpha=0.2." in (tmp_path / "page.html").read_text("utf-8")
