@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from suite.entrants import PEERS, Outcome, enter, enter_cells, time_batches
+from suite.entrants import PEERS, Outcome, enter, enter_batches, enter_cells
 from suite.measure import in_fresh_process, machine, print_table
 
 
@@ -71,7 +71,7 @@ def main() -> None:
         header = ["cells", "srmvec", "scanpy", "our time over scanpy's"]
         print_table(header, cell_rows(args.folder))
     if "batches" in args.only:
-        plain, removed = (in_fresh_process(time_batches, 200_000, 20, x) for x in (False, True))
+        plain, removed = (in_fresh_process(enter_batches, 200_000, 20, x) for x in (False, True))
         row = [str(plain), str(removed), f"{removed.seconds / plain.seconds:.2f}×"]
         print_table(["200,000 in 20 batches", "with `batch`", "time over that without"], [row])
     print(machine())

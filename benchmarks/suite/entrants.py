@@ -78,7 +78,7 @@ def classes_found(truth: np.ndarray, labels: np.ndarray) -> int:
     return int(np.count_nonzero(table.data > unions / 2))
 
 
-def time_batches(n: int, n_batches: int, is_told_of_them: bool) -> Outcome:
+def enter_batches(n: int, n_batches: int, is_told_of_them: bool) -> Outcome:
     """Cluster made-up objects whose batches are shifted, with or without `batch`."""
     views, truth = datasets.synthetic(n, 20)
     rng = np.random.default_rng(1)
