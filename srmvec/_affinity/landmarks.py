@@ -8,7 +8,7 @@ import numpy as np
 from .._features import Features, Order
 from .._linalg import (
     Rows,
-    cluster_sums,
+    cluster_means,
     leaves_of,
     mean_directions,
     most_similar,
@@ -81,7 +81,7 @@ def _turns(pool: np.ndarray, cells: np.ndarray, n_fair: int) -> np.ndarray:
     Equal numbers from each kind would fill in the valleys between kinds.
     """
     sizes = np.bincount(cells)
-    means = cluster_sums(pool, cells) / sizes[:, None].astype(np.float32)
+    means = cluster_means(pool, cells)
     lengths = np.einsum("ij,ij->i", means, means)
     is_alike = lengths[:, None] + lengths - 2 * means @ means.T <= _ALIKE * (1 - lengths)[:, None]
     np.fill_diagonal(is_alike, True)

@@ -11,7 +11,7 @@ from scipy import sparse as sp
 
 from .._linalg import (
     Rows,
-    cluster_sums,
+    cluster_means,
     greatest_entries,
     row_shares,
     similarities,
@@ -79,7 +79,7 @@ def closeness(coordinates: np.ndarray, labels: np.ndarray, among: sp.csr_array) 
     The scale is the usual lead of the nearest mean over the next. Only clusters that the graph
     offers are asked, since a mean says nothing of a curve.
     """
-    means = cluster_sums(coordinates, labels) / np.bincount(labels)[:, None].astype(np.float32)
+    means = cluster_means(coordinates, labels)
     squared_norms = np.einsum("ij,ij->i", means, means)
     clusters, offered = greatest_entries(among, min(_MOST_CLUSTERS, len(means)))
     products = similarities(Rows.of(coordinates), Rows.of(means), clusters, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, single
 from scipy.spatial.distance import squareform
 
-from .._linalg import VALLEY_LEVEL, cluster_sums, nearest_two, valley_p_value
+from .._linalg import VALLEY_LEVEL, cluster_means, nearest_two, valley_p_value
 from .gaussian import gaussian_p_value
 from .points import Points
 from .verdict import unparted_groups
@@ -65,7 +65,7 @@ def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     leaves = np.unique(leaves, return_inverse=True)[1]
     sizes = np.bincount(leaves)
     x = x - x.mean(axis=0)
-    means = (cluster_sums(x, leaves) / sizes[:, None].astype(np.float32))[sizes >= _LEAST_LEAF]
+    means = cluster_means(x, leaves)[sizes >= _LEAST_LEAF]
     if len(means) < 2 or not x.size:
         return np.zeros(len(x), bool)
     # With these columns added, the greatest inner product is with the nearest mean.

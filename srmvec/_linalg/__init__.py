@@ -16,7 +16,7 @@ from .communities import (
 from .components import Components, principal_components, random_start
 from .contingency import adjusted_rand, agreement, contingency
 from .eigenpairs import lowest_eigenpairs
-from .kmeans import cluster_sums, kmeans, lloyd, mean_directions, nearest_two
+from .kmeans import cluster_means, cluster_sums, kmeans, lloyd, mean_directions, nearest_two
 from .neighbors import add_local_grams, densest, most_similar, nearest_similarity, similarities
 from .rows import (
     Rows,
@@ -48,6 +48,7 @@ __all__ = [
     "adjusted_rand",
     "agglomerate",
     "agreement",
+    "cluster_means",
     "cluster_sums",
     "contingency",
     "densest",

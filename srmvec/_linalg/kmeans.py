@@ -29,6 +29,11 @@ def mean_directions(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return unit_rows(cluster_sums(z, labels))
 
 
+def cluster_means(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the mean of each cluster's rows, as float32. No cluster may be empty."""
+    return cluster_sums(z, labels) / np.bincount(labels)[:, None].astype(np.float32)
+
+
 def cluster_sums(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the sum of each cluster's rows, as float32."""
     sums = np.zeros((labels.max() + 1, z.shape[1]), np.float32)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist, squareform
 from scipy.special import bdtr
 
-from .kmeans import cluster_sums
+from .kmeans import cluster_means
 
 VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as shown
 _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
@@ -52,7 +52,7 @@ def _with_crumbs_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     hosts = np.arange(len(is_tiny))
     if is_tiny.all() or not x.shape[1]:
         return hosts
-    means = _means(x, labels)
+    means = cluster_means(x, labels)
     for tiny in np.flatnonzero(is_tiny):
         nearest = np.where(is_tiny, np.inf, np.linalg.norm(means - means[tiny], axis=1)).argmin()
         pair = np.flatnonzero((labels == tiny) | (labels == nearest))
@@ -61,15 +61,11 @@ def _with_crumbs_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.unique(hosts, return_inverse=True)[1]
 
 
-def _means(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return cluster_sums(x, labels) / np.bincount(labels)[:, None].astype(np.float32)
-
-
 def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     count = labels.max() + 1
     if count == 1 or not x.shape[1]:
         return np.ones((count, count))
-    means = _means(x, labels)
+    means = cluster_means(x, labels)
     cylinders = _Cylinders.of(x, means)
     pairs = _neighboring_pairs(means)
     found = np.empty(len(pairs))

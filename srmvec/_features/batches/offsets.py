@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..._linalg import cluster_sums
+from ..._linalg import cluster_means
 from . import tuning
 from .distances import squared_distances
 from .sample import members
@@ -68,7 +68,7 @@ def _kmeans(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
     """Improve the centres, and drop those that are left without objects."""
     for _ in range(tuning.KMEANS_STEPS):
         labels = np.unique(squared_distances(x, centers).argmin(axis=1), return_inverse=True)[1]
-        centers = cluster_sums(x, labels) / np.bincount(labels).astype(np.float32)[:, None]
+        centers = cluster_means(x, labels)
     return centers
 
 
