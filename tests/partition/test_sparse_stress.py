@@ -5,7 +5,13 @@ import pytest
 from scipy import sparse
 
 import srmvec
-from srmvec._partition.sparse_stress import OwnStress, References, fit_shares, reference_rows
+from srmvec._partition.sparse_stress import (
+    _RIDGE,
+    OwnStress,
+    References,
+    fit_shares,
+    reference_rows,
+)
 from srmvec._settings import Settings
 
 
@@ -45,9 +51,11 @@ def test_each_object_takes_the_masses_of_least_stress(u, kind):
     # All mass must lie where the gradient is least, among the sets of the object's own clusters.
     allowed = ~((shares == 0) @ focal.T) & focal.any(axis=1)
     gradient = own_stress(masses, shares, focal, rows, starts, theirs)[1]
+    gradient += 2 * _RIDGE * masses / (shares > 0).sum(axis=1, keepdims=True)
     least = np.where(allowed, gradient, np.inf).min(axis=1)
     assert not masses[~allowed].any()
-    assert ((masses * gradient).sum(axis=1) - least).max() < 0.01
+    # A penalty holds the sum near 1, and the masses are then rescaled, which leaves a small gap.
+    assert ((masses * gradient).sum(axis=1) - least).max() < 3e-3
     assert np.abs(masses - start).max() > 0.01
 
 
