@@ -17,8 +17,9 @@ probe = clones + ' static int f(int x) { return x; } int main(void) { return f(0
 if cc.get_id() == 'gcc' and cc.links(probe, name: 'target_clones', werror: true)
   add_project_arguments('-DSRMVEC_HAS_CLONES', language: 'c')
 endif
-# This lets GCC vectorise loops that compare floats. It changes no result.
-add_project_arguments(cc.get_supported_arguments('-fno-trapping-math'), language: 'c')
+# These let GCC vectorise loops that compare floats, and short inner loops. They change no result.
+vectorising = ['-fno-trapping-math', '-fno-loop-unroll-and-jam']
+add_project_arguments(cc.get_supported_arguments(vectorising), language: 'c')
 
 install_subdir('srmvec', install_dir: py.get_install_dir(), exclude_directories: '_kernels')
 subdir('srmvec/_kernels')

@@ -15,7 +15,7 @@ from ._linalg import (
     contingency,
     greatest_entries,
     mean_directions,
-    nearest_two,
+    nearest_prototypes,
     row_shares,
 )
 from ._partition import Plan, fit_partition, indicators
@@ -96,7 +96,7 @@ def _reached(sources: Sources, seeds: sp.csr_array, anchors: np.ndarray) -> np.n
     is_reached[anchors] = True
     if not is_reached.all():
         means = mean_directions(sources.smoothed[is_reached], labels[is_reached])
-        labels[~is_reached] = nearest_two(sources.smoothed[~is_reached], means)[0]
+        labels[~is_reached] = nearest_prototypes(sources.smoothed[~is_reached], means)
     return labels
 
 

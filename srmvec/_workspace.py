@@ -1,6 +1,7 @@
 """What follows from one graph whatever count is asked for. Each part is computed once."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -30,6 +31,7 @@ from ._evidence import (
     with_repeated_strays,
 )
 from ._linalg import agreement, kmeans
+from ._runtime import inner_threads
 from ._settings import Settings
 
 _Part = TypeVar("_Part")
@@ -66,11 +68,9 @@ class Workspace:
 
     def sources(self, n_threads: int) -> Sources:
         """Return what the partitioners share."""
+        spectrum = partial(self.spectrum, inner_threads(n_threads))
         return self._once(
-            "sources",
-            lambda: gather_sources(
-                self.learned, self.coordinates(), self.spectrum(n_threads), n_threads
-            ),
+            "sources", lambda: gather_sources(self.learned, self.coordinates(), spectrum, n_threads)
         )
 
     def draws(self, n_threads: int, progress: bool | None = False) -> list[Draw]:
@@ -80,7 +80,7 @@ class Workspace:
     def draws_at(self, count: int, n_threads: int) -> list[Draw]:
         """Return the draws with so many clusters, best first."""
         tried = self._search(n_threads, False).get(count)
-        tried = tried or draws_at(self.sources(n_threads), count)
+        tried = tried or self._once(("at", count), lambda: draws_at(self.sources(n_threads), count))
         best = self.draws(n_threads)[0]
         return [best, *tried] if best.n_clusters == count and best is not tried[0] else tried
 
@@ -105,11 +105,13 @@ class Workspace:
             return self.sources(n_threads).smoothed
         return diffusion_for(self.learned, self.coordinates(), self.spectrum(n_threads))
 
-    def points(self) -> Points | None:
+    def points(self, n_threads: int = 1) -> Points | None:
         """Return what the tests of evidence work on. A precomputed matrix has nothing."""
         features = self.learned.features
         seed = self.learned.settings.random_state
-        return self._once("points", lambda: points_of(features, seed) if features.views else None)
+        if not features.views:
+            return None
+        return self._once("points", lambda: points_of(features, seed, n_threads))
 
     def valleys(self, labels: np.ndarray) -> np.ndarray:
         """Return the p-values of the valleys between clusters of the landmarks."""
@@ -137,7 +139,7 @@ class Workspace:
         draws = by_score(self._search(n_threads, progress)) or draws_at(sources, 1)
         charted = self._chart(draws, "all", Settings.min_cluster_size, n_threads)[1]
         labels = charted if draws[0].agreement >= _NO_STRUCTURE else np.zeros_like(charted)
-        if (points := self.points()) is not None:
+        if (points := self.points(n_threads)) is not None:
             leaves = sources.density_tree.leaves
             seed = learned.settings.random_state
             labels = plain_clusters(points, labels, self.valleys(labels), leaves, seed)

@@ -53,7 +53,7 @@ class Graph:
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
         if settings.departures.long_link_discount and features.views and among.nnz:
-            among = discount_long_links(among, features.joint)
+            among = discount_long_links(among, features.packed)
         transitions = row_shares(among)
         return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
 

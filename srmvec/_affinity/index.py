@@ -42,23 +42,24 @@ class CellIndex(NamedTuple):
     @classmethod
     def build(cls, pool: Rows, cells: np.ndarray) -> "CellIndex":
         """Store the pool cell by cell."""
-        members = np.argsort(cells, kind="stable")
-        signed = pool.dense * pool.signs
-        means = Rows.of(mean_directions(signed, cells))
-        return cls(members, _starts(cells, len(means)), signed[members], means)
+        members = _by_cell(cells)
+        rows = pool.dense.take(members, axis=0)
+        rows *= pool.signs
+        means = Rows.of(mean_directions(rows, cells[members]))
+        return cls(members, _starts(cells, len(means)), rows, means)
 
     def query(self, queries: Rows, k: int, visits: int = _VISITS) -> np.ndarray:
         """Return each query's k most similar pool rows, of those in its most similar cells."""
         rows = Rows.of(queries.dense)
         shape = len(rows), min(k, len(self.rows))
         visited = most_similar(rows, self.means, visits, 1)[0]
-        # NumPy sorts short integers in linear time.
-        cells = visited.ravel().astype(np.min_scalar_type(len(self.means)))
-        visitors = np.argsort(cells, kind="stable") // visited.shape[1]
         near = np.zeros(shape, np.intp)
         best = np.full(shape, -np.inf, np.float32)
-        starts = _starts(cells, len(self.means))
-        top_k_in_cells(rows.dense, starts, visitors, self.rows, self.starts, near, best)
+        # The nearest cell goes first, so that few rows of the others get a place, even for a time.
+        for cells in visited[:, :1], visited[:, 1:]:
+            visitors = _by_cell(cells.ravel()) // max(cells.shape[1], 1)
+            starts = _starts(cells.ravel(), len(self.means))
+            top_k_in_cells(rows.dense, starts, visitors, self.rows, self.starts, near, best)
         if (is_short := np.isinf(best[:, -1])).any():
             near[is_short] = most_similar(rows[is_short], Rows.of(self.rows), k, 1)[0]
         return self.members[near]
@@ -67,6 +68,11 @@ class CellIndex(NamedTuple):
 def cells_of(edges: sp.csr_array) -> np.ndarray:
     """Divide a graph of neighbours into cells of a few dozen objects."""
     return leaves_of(edges, _COARSENESS)
+
+
+def _by_cell(cells: np.ndarray) -> np.ndarray:
+    """Order items by their cells. NumPy sorts short integers in linear time."""
+    return np.argsort(cells.astype(np.min_scalar_type(cells.max(initial=0))), kind="stable")
 
 
 def _starts(cells: np.ndarray, count: int) -> np.ndarray:

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._linalg import Rows, lloyd, most_similar, nearest_two, similarities, unit_rows
+from .._linalg import Rows, lloyd, most_similar, nearest_prototypes, similarities, unit_rows
 from .._runtime import in_threads
-from .batching import batches
 from .index import CellIndex, ExactIndex
 
 # On digits, sentences and cells, these find 95% to 98% of the exact neighbours.
 _FEWEST_ROWS = 6000  # below this, the exact search is as fast
 _CELL = 128  # rows, on average
-_VISITS = 10  # cells
+_VISITS = 8  # cells
 _SHORTLIST = 3  # times as many candidates as neighbours
+_QUERIES = 1024  # rows, that one thread handles at a time
 _CHECKED = 200  # rows, whose neighbours are also found exactly
 _LEAST_RECALL = 0.9
 
@@ -29,24 +29,32 @@ class ShortlistIndex(NamedTuple):
     def build(cls, pool: Rows, coordinates: np.ndarray) -> "ShortlistIndex":
         """Divide the pool, which must be in random order, into cells by k-means."""
         z = unit_rows(coordinates)
-        start = nearest_two(z, z[: len(z) // _CELL])[0]
+        start = nearest_prototypes(z, z[: len(z) // _CELL])
         cells = lloyd(z, np.unique(start, return_inverse=True)[1])
         return cls(pool, Rows.of(coordinates), CellIndex.build(Rows.of(coordinates), cells))
 
-    def query(self, rows: slice, k: int) -> np.ndarray:
+    def query(self, rows: np.ndarray, k: int) -> np.ndarray:
         """Return, for some rows of the pool, the k most similar others among their candidates."""
         # Where the coordinates are as wide as the rows, they already rank nearly right.
         length = k + 1 if self.coordinates.width >= self.pool.width else _SHORTLIST * k + 1
         candidates = np.sort(self.cells.query(self.coordinates[rows], length, _VISITS), axis=1)
         products = similarities(self.pool[rows], self.pool, candidates, 1)
-        products[candidates == np.arange(len(self.pool))[rows, None]] = -np.inf
+        products[candidates == rows[:, None]] = -np.inf
         best = np.argsort(-products, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(candidates, best, axis=1)
+
+    def among_pool(self, k: int, n_threads: int) -> np.ndarray:
+        """Query all the rows. Cell by cell, their candidates stay in the cache."""
+        members = self.cells.members
+        parts = np.array_split(members, max(len(members) // _QUERIES, 1))
+        near = np.empty((len(members), k), np.intp)
+        near[members] = np.vstack(list(in_threads(lambda x: self.query(x, k), parts, n_threads)))
+        return near
 
     def recall(self, k: int) -> float:
         """Return the share of the first rows' exact neighbours that are found."""
         exact = most_similar(self.pool[:_CHECKED], self.pool, k + 1, 1)[0]
-        found = self.query(slice(_CHECKED), k)
+        found = self.query(np.arange(_CHECKED), k)
         return float((found[:, :, None] == exact[:, None]).any(axis=2).mean())
 
 
@@ -66,6 +74,5 @@ def neighbors_of(
     if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
         index = ShortlistIndex.build(pool, coordinates)
         if index.recall(k) >= _LEAST_RECALL:
-            found = in_threads(lambda rows: index.query(rows, k), batches(0, len(pool)), n_threads)
-            return np.vstack(list(found))
+            return index.among_pool(k, n_threads)
     return ExactIndex.build(pool).among_pool(k, n_threads, progress)

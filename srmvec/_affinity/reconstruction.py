@@ -11,7 +11,6 @@ from .._kernels.elastic_net import descend
 from .._linalg import (
     Rows,
     add_local_grams,
-    densest,
     side_by_side,
     similarities,
     weighted_links,
@@ -64,7 +63,7 @@ def candidates(
     k = settings.n_neighbors
     is_exact = settings.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
     coordinates = None if is_exact else features.components.coordinates
-    return neighbors_of(densest(features.joint), coordinates, k, n_threads, progress)
+    return neighbors_of(features.packed, coordinates, k, n_threads, progress)
 
 
 def reconstruct_landmarks(
@@ -125,7 +124,7 @@ def _errors(
     if np.array_equal(mix, features.weights) and all(metric is None for metric in metrics):
         # One long product is faster than a short one for each view.
         queries = queries and [side_by_side(queries, mix)]
-        pools = [features.joint if queries else densest(features.joint)]
+        pools = [features.joint if queries else features.packed]
         metrics = [None]
         mix = np.ones(1)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._affinity import Learned
 from .._distance import Distance, Draw, Sources
-from .._linalg import mean_directions, nearest_two
+from .._linalg import mean_directions, nearest_prototypes
 from .peaks import FOLLOWING, followers_of, nearest_before
 from .typical import typical_first
 
@@ -81,7 +81,7 @@ def followed_labels(
     is_joined = together[len(centers) :][distance.points] > 0
     if not is_joined.all():
         means = mean_directions(sources.smoothed[is_joined], labels[is_joined])
-        labels[~is_joined] = nearest_two(sources.smoothed[~is_joined], means)[0]
+        labels[~is_joined] = nearest_prototypes(sources.smoothed[~is_joined], means)
     return labels
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._linalg import kmeans, lloyd, nearest_two, refine, unit_rows
+from .._linalg import kmeans, lloyd, nearest_prototypes, refine, unit_rows
 from .diffusion import MOST_SPECTRAL, diffusion_rows, with_regression
 from .sources import Sources
 from .trees import ward_hierarchy
@@ -54,7 +54,7 @@ def kmeans_from_second(sources: Sources, count: int, z: np.ndarray) -> np.ndarra
 def kmeans_from_pivots(sources: Sources, count: int, z: np.ndarray) -> np.ndarray:
     """Run k-means from the most unlike objects; or from Ward's tree, if z has too few columns."""
     if _is_spectral(sources, count):
-        labels = nearest_two(z, z[_pivots(z, count)])[0]
+        labels = nearest_prototypes(z, z[_pivots(z, count)])
         if len(np.unique(labels)) == count:
             return _kmeans(sources, z, labels)
     return _kmeans(sources, z, sources.ward_tree.cut(count))

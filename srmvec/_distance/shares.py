@@ -60,10 +60,14 @@ def draw_votes(labels: np.ndarray, parts: np.ndarray) -> sp.csr_array:
     part, cluster = np.divmod(codes, len(sizes))
     make_up = counts / np.bincount(parts)[part]
     stands_for = (2 * make_up > 1) | (2 * counts > sizes[cluster])
-    whole = sp.csr_array((make_up, (part, cluster)))[part]
-    strays = sp.csr_array((make_up * ~stands_for, (part, cluster)))[part]
-    own = sp.csr_array((1 - strays.sum(axis=1), (np.arange(len(codes)), cluster)))
-    by_cell = _rows_where(stands_for, strays + own) + _rows_where(~stands_for, whole)
+    strays = make_up * ~stands_for
+    # Each part has two rows: one of its strays alone, and further down one of all its members.
+    below = part.max() + 1
+    places = np.append(part, part + below), np.tile(cluster, 2)
+    make_ups = sp.csr_array((np.append(strays, make_up), places))
+    own = stands_for * (1 - np.bincount(part, strays)[part])
+    by_cell = make_ups[part + below * ~stands_for]
+    by_cell += weighted_links(cluster[:, None], own[:, None], len(sizes))
     return by_cell[cells]
 
 
@@ -93,8 +97,7 @@ def loyalty(votes: sp.csr_array, labels: np.ndarray) -> float:
     """Return the share of the votes that go to an object's own cluster, from chance (0) to 1."""
     sizes = np.bincount(labels)
     chance = sizes / len(labels)
-    kept = (weighted_links(labels[:, None], np.ones((len(labels), 1)), len(sizes)) * votes).sum(0)
-    kept /= sizes
+    kept = np.bincount(labels, votes[np.arange(len(labels)), labels]) / sizes
     return float(chance @ np.maximum((kept - chance) / (1 - chance), 0))
 
 
@@ -103,7 +106,3 @@ def _usual_lead(coordinates: np.ndarray, means: np.ndarray) -> float:
     squares = np.einsum("ij,ij->i", means, means) - 2 * coordinates[:2000] @ means.T
     nearest_two = np.partition(squares, 1, axis=1)[:, :2]
     return max(float(np.median(np.diff(nearest_two))), 1e-9)
-
-
-def _rows_where(kept: np.ndarray, matrix: sp.csr_array) -> sp.csr_array:
-    return sp.csr_array(sp.diags_array(kept * 1.0) @ matrix)

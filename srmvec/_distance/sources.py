@@ -1,5 +1,6 @@
 """What the partitioners share. Nothing in it depends on a count."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import sparse as sp
 
 from .._affinity import Learned
 from .._linalg import Components, leaves_of
-from .._runtime import in_threads
+from .._runtime import inner_threads, two_at_a_time
 from .diffusion import Spectrum
 from .graphs import bootstrapped, compact, second_graph, smoothed, walk
 from .trees import Hierarchy, density_gaps, graph_hierarchy, ward_hierarchy
@@ -52,31 +53,45 @@ class Sources(NamedTuple):
 
 
 def gather_sources(
-    learned: Learned, coordinates: np.ndarray, spectrum: Spectrum, n_threads: int
+    learned: Learned,
+    coordinates: np.ndarray,
+    find_spectrum: Callable[[], Spectrum],
+    n_threads: int,
 ) -> Sources:
     """Build the trees, each from links of its own, so that they agree only on what is real."""
     settings = learned.settings
     edges = compact(learned.graph.edges)
     step = walk(edges)
-    second = second_graph(coordinates, settings.n_neighbors, n_threads)
-    resampled = bootstrapped(edges, np.random.default_rng(settings.random_state))
 
-    def grow(graph: sp.csr_array) -> Hierarchy:
-        return graph_hierarchy(graph, leaves_of(graph), coordinates, by_density=graph is edges)
+    def tree_of(graph: sp.csr_array, by_density: bool = False) -> Hierarchy:
+        return graph_hierarchy(graph, leaves_of(graph), coordinates, by_density=by_density)
 
-    density_tree, cut_tree, second_tree = in_threads(grow, (edges, resampled, second), n_threads)
+    def second_with_tree() -> tuple[sp.csr_array, Hierarchy]:
+        graph = second_graph(coordinates, settings.n_neighbors, inner_threads(n_threads))
+        return graph, tree_of(graph)
+
+    def density_and_ward_trees() -> tuple[Hierarchy, Hierarchy]:
+        tree = tree_of(edges, by_density=True)
+        return tree, ward_hierarchy(coordinates, tree.leaves)
+
+    def resampled_tree() -> Hierarchy:
+        return tree_of(bootstrapped(edges, np.random.default_rng(settings.random_state)))
+
+    calls = find_spectrum, second_with_tree, density_and_ward_trees, resampled_tree
+    found = two_at_a_time([*calls, lambda: smoothed(coordinates, step)], n_threads)
+    spectrum, (second, second_tree), (density_tree, ward_tree), cut_tree, smooth = found
     is_regressed = settings.departures.regression and learned.features.views
     return Sources(
         edges=edges,
         step=step,
         spectrum=spectrum,
         coordinates=coordinates,
-        smoothed=smoothed(coordinates, step),
+        smoothed=smooth,
         components=learned.features.components if is_regressed else None,
         second=second,
         density_tree=density_tree,
         cut_tree=cut_tree,
         second_tree=second_tree,
-        ward_tree=ward_hierarchy(coordinates, density_tree.leaves),
+        ward_tree=ward_tree,
         density_gaps=density_gaps(edges, density_tree),
     )

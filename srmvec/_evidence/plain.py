@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, single
 from scipy.spatial.distance import squareform
 
-from .._linalg import VALLEY_LEVEL, cluster_means, nearest_two, valley_p_value
+from .._linalg import VALLEY_LEVEL, cluster_means, nearest_prototypes, valley_p_value
 from .gaussian import gaussian_p_value
 from .points import Points
 from .verdict import unparted_groups
@@ -71,6 +71,6 @@ def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     # With these columns added, the greatest inner product is with the nearest mean.
     halves = np.square(means).sum(axis=1) / 2
     lifted = np.column_stack([x, np.ones(len(x), np.float32)])
-    nearest = nearest_two(lifted, np.column_stack([means, -halves]))[0]
+    nearest = nearest_prototypes(lifted, np.column_stack([means, -halves]))
     squares = squareform(halves[:, None] + halves - means @ means.T, checks=False)
     return fcluster(single(np.maximum(squares, 0)), 2, "maxclust")[nearest] == 1

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._affinity import batches
 from .._features import Features, View
 from .._linalg import Rows, side_by_side
+from .._runtime import in_threads
 from .._scaling import PROJECTED, unprojected
 
 _MANY_GAPS = 0.2  # of a view's columns
@@ -25,17 +27,22 @@ class Points(NamedTuple):
         return complete if 2 * len(complete) > len(members) else members
 
 
-def points_of(features: Features, seed: int) -> Points:
+def points_of(features: Features, seed: int, n_threads: int) -> Points:
     """Place the landmarks along the features' components, as they were before the projection.
 
     The projection onto the sphere bends a Gaussian, and can give a heavy tail a second mode.
     """
     landmarks = slice(features.n_landmarks)
-    flat = side_by_side([_flat(view, landmarks) for view in features.views], features.weights)
     components = features.components
     axes = components.axes * np.sqrt(components.variances)
-    x = flat.along(axes)
-    x += _dither(flat.dense, axes[: flat.dense.shape[1]], np.random.default_rng(seed))
+
+    def flat(objects: slice) -> Rows:
+        return side_by_side([_flat(view, objects) for view in features.views], features.weights)
+
+    parts = batches(0, features.n_landmarks)
+    x = np.vstack(list(in_threads(lambda part: flat(part).along(axes), parts, n_threads)))
+    sample = flat(slice(min(_STEP_SAMPLE, len(x)))).dense
+    x += _dither(sample, axes[: sample.shape[1]], len(x), np.random.default_rng(seed))
     counted = features.measured.weights > 0.01 * features.measured.weights.max()
     lacks_view = ~features.present(landmarks)[:, counted].all(axis=1)
     has_gaps = np.any([_has_gaps(view, landmarks) for view in features.measured.views], axis=0)
@@ -60,17 +67,17 @@ def _flat(view: View, objects: slice) -> Rows:
     return Rows(rows.dense * stretch * np.abs(rows.signs), sparse, rows.signs)
 
 
-def _dither(columns: np.ndarray, axes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return, along `axes`, Gaussian noise of half a step in each column.
+def _dither(sample: np.ndarray, axes: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """Return n rows of Gaussian noise along `axes`, of half a step in each of the sample's columns.
 
     That is the least which closes the valleys between a column's values. A continuous column has
     next to no step.
     """
-    values = np.sort(columns[:_STEP_SAMPLE], axis=0)
+    values = np.sort(sample, axis=0)
     gaps = np.diff(values, axis=0)
     is_step = gaps > 1e-5 * np.abs(values).max(axis=0, initial=0)
     steps = np.ma.median(np.ma.array(gaps, mask=~is_step), axis=0).filled(0) if gaps.size else 0
     spread = (axes.T * (steps / 2)).astype(float)
     variances, directions = np.linalg.eigh(spread @ spread.T)
     root = directions * np.sqrt(np.maximum(variances, 0)) @ directions.T
-    return rng.standard_normal((len(columns), len(root)), np.float32) @ root.astype(np.float32)
+    return rng.standard_normal((n, len(root)), np.float32) @ root.astype(np.float32)

@@ -10,7 +10,15 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._input import Views
-from .._linalg import Components, Rows, principal_components, random_start, side_by_side
+from .._linalg import (
+    Components,
+    Rows,
+    densest,
+    densest_places,
+    principal_components,
+    random_start,
+    side_by_side,
+)
 from .._runtime import Message, check_choice, check_real, in_threads, warn
 from .._scaling import SCALINGS, Scaler, scale_view
 from .._settings import Settings
@@ -85,9 +93,15 @@ class Features:
         return side_by_side(self.rows(slice(self.n_landmarks)), self.weights)
 
     @cached_property
+    def packed(self) -> Rows:
+        """The same in the layout that is fastest, but only for products among the landmarks."""
+        return densest(self.joint)
+
+    @cached_property
     def components(self) -> Components:
         """The leading principal components of `joint`, for every step that wants coordinates."""
-        return leading_components(self.joint)
+        found = leading_components(self.packed)
+        return found._replace(axes=found.axes[densest_places(self.joint)])
 
     def rows(self, objects: np.ndarray | slice) -> list[Rows]:
         """Return each view's rows for some objects."""

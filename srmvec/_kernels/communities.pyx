@@ -1,7 +1,31 @@
 """Move single nodes between the communities of a graph, as Louvain's method does."""
 
+from srmvec._kernels.common cimport leaf
+
 cpdef enum:
     LANES = 8  # partitions that are measured at once
+
+# GCC unrolls so short a loop, and then cannot vectorise it, unless it is told to, as only C can do.
+cdef extern from *:
+    """
+    static SRMVEC_LEAF weigh_lanes(const int* columns, const float* weights, Py_ssize_t size,
+                                   const int* labels, const int* here, float* out) {
+        float sums[8] = {0};
+        for (Py_ssize_t entry = 0; entry < size; entry++) {
+            const int* there = labels + 8 * (Py_ssize_t)columns[entry];
+            float weight = weights[entry];
+    #if _OPENMP >= 201307
+    #pragma omp simd
+    #endif
+            for (int lane = 0; lane < 8; lane++) {
+                sums[lane] += here[lane] == there[lane] ? weight : 0;
+            }
+        }
+        memcpy(out, sums, sizeof sums);
+    }
+    """
+    leaf weigh_lanes(const int* columns, const float* weights, Py_ssize_t size,
+                     const int* labels, const int* here, float* out) noexcept nogil
 
 
 def move_nodes(
@@ -60,24 +84,17 @@ def inside_by_partition(
     """For each column of `labels`, add up the weight within communities, and their volumes."""
     cdef Py_ssize_t i, entry, lane
     cdef float[LANES] own
-    cdef float weight, volume, zero = 0
-    cdef const int* here
-    cdef const int* there
+    cdef float volume
     with nogil:
         for i in range(labels.shape[0]):
-            here = &labels[i, 0]
             volume = 0
-            for lane in range(LANES):
-                own[lane] = 0
             for entry in range(starts[i], starts[i + 1]):
-                there = &labels[columns[entry], 0]
-                weight = weights[entry]
-                volume += weight
-                for lane in range(LANES):
-                    own[lane] += weight if here[lane] == there[lane] else zero
+                volume += weights[entry]
+            weigh_lanes(&columns[0] + starts[i], &weights[0] + starts[i], starts[i + 1] - starts[i],
+                        &labels[0, 0], &labels[i, 0], own)
             for lane in range(LANES):
                 inside[lane] += own[lane]
-                volumes[lane, here[lane]] += volume
+                volumes[lane, labels[i, lane]] += volume
 
 
 def weight_inside(

@@ -26,8 +26,18 @@ def descend(
     cdef Py_ssize_t[:, ::1] supports = np.empty((n_threads, k + PADDING), dtype=np.intp)
     for i in prange(w.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic",
                     chunksize=32):
-        solve(&gram[i, 0, 0], &pull[i, 0], ridge[i], sweeps, tol, &w[i, 0], &change[i],
-              &scratch[threadid(), 0], &supports[threadid(), 0], k)
+        change[i] = solve_one(&gram[i, 0, 0], &pull[i, 0], ridge[i], sweeps, tol, &w[i, 0],
+                              &scratch[threadid(), 0], &supports[threadid(), 0], k)
+
+
+cdef double solve_one(
+    const double* gram, const double* pull, double ridge, int sweeps, double tol, double* w,
+    double* scratch, Py_ssize_t* support, Py_ssize_t k,
+) noexcept nogil:
+    """Do that for one object, with k (k + 2) numbers of scratch. Return its last move."""
+    cdef double change
+    solve(gram, pull, ridge, sweeps, tol, w, &change, scratch, support, k)
+    return change
 
 
 cdef leaf solve(

@@ -1,8 +1,6 @@
 import numpy as np
 
-def best_two(
-    scores: np.ndarray, labels: np.ndarray, first: np.ndarray, second: np.ndarray
-) -> None: ...
+def nearest_of_all(z: np.ndarray, prototypes: np.ndarray, labels: np.ndarray) -> None: ...
 def add_rows(z: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None: ...
 def nearest_linked(
     starts: np.ndarray,

@@ -1,11 +1,12 @@
 import numpy as np
 
-def add_dense(
+def add_dense_products(
+    left: np.ndarray, right: np.ndarray, near: np.ndarray, out: np.ndarray, n_threads: int
+) -> None: ...
+def add_dense_grams(
     left: np.ndarray,
-    rows: np.ndarray,
     right: np.ndarray,
     near: np.ndarray,
-    symmetric: bool,
     weight: float,
     out: np.ndarray,
     n_threads: int,

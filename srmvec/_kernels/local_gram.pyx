@@ -1,56 +1,53 @@
-"""Inner products of chosen rows: add left[rows[i, a]] . right[near[i, b]] to out[i, a, b].
-
-With `symmetric`, `rows` is `near` and the product is known to commute, so half is computed.
-"""
+"""Inner products of each object with its neighbours, and among those."""
 
 from cython.parallel cimport prange, threadid
+from libc.string cimport memcpy
 
-from srmvec._kernels.common cimport leaf
+from srmvec._kernels.common cimport dot, gemm
 
 import numpy as np
 
 cdef enum:
     PADDING = 16  # keeps the threads' scratch on separate cache lines
 
-# A compiler may only vectorise a sum of floats if it is told so, which Cython cannot do.
-cdef extern from *:
-    """
-    static SRMVEC_LEAF four_dots(const float* x, const float* p, const float* q, const float* r,
-                                 const float* s, Py_ssize_t size, double* totals) {
-        float xp = 0, xq = 0, xr = 0, xs = 0;
-    #if _OPENMP >= 201307
-    #pragma omp simd reduction(+ : xp, xq, xr, xs)
-    #endif
-        for (Py_ssize_t at = 0; at < size; at++) {
-            xp += x[at] * p[at], xq += x[at] * q[at], xr += x[at] * r[at], xs += x[at] * s[at];
-        }
-        totals[0] = xp, totals[1] = xq, totals[2] = xr, totals[3] = xs;
-    }
-    """
-    leaf four_dots(const float* x, const float* p, const float* q, const float* r,
-                   const float* s, Py_ssize_t size, double* totals) noexcept nogil
 
-
-def add_dense(
-    const float[:, ::1] left, const Py_ssize_t[:, ::1] rows,
-    const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
-    bint symmetric, double weight, double[:, :, ::1] out, int n_threads,
+def add_dense_products(
+    const float[:, ::1] left, const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
+    double[:, ::1] out, int n_threads,
 ):
-    cdef Py_ssize_t i, a, b, c, last = out.shape[2] - 1
-    cdef double[:, ::1] scratch = np.empty((n_threads, PADDING))
-    cdef double* products
-    for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        products = &scratch[threadid(), 0]
-        for a in range(out.shape[1]):
-            for b in range(a if symmetric else 0, last + 1, 4):
-                four_dots(&left[rows[i, a], 0], &right[near[i, b], 0],
-                          &right[near[i, min(b + 1, last)], 0],
-                          &right[near[i, min(b + 2, last)], 0],
-                          &right[near[i, min(b + 3, last)], 0], left.shape[1], products)
-                for c in range(b, min(b + 4, last + 1)):
-                    out[i, a, c] += weight * products[c - b]
-                    if symmetric and a != c:
-                        out[i, c, a] += weight * products[c - b]
+    """Add left[i] . right[near[i, b]] to out[i, b]."""
+    cdef Py_ssize_t i, b
+    for i in prange(near.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        for b in range(near.shape[1]):
+            out[i, b] += dot(&left[i, 0], &right[near[i, b], 0], left.shape[1])
+
+
+def add_dense_grams(
+    const float[:, ::1] left, const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
+    double weight, double[:, :, ::1] out, int n_threads,
+):
+    """Add `weight` times left[near[i, a]] . right[near[i, b]] to out[i, a, b].
+
+    The product must commute. The rows are gathered, so that BLAS does all the pairs in one call.
+    """
+    cdef Py_ssize_t i, a, b, k = near.shape[1], d = left.shape[1]
+    cdef float[:, ::1] scratch = np.empty((n_threads, k * (2 * d + k) + PADDING), dtype=np.float32)
+    cdef bint is_same = &left[0, 0] == &right[0, 0]
+    cdef float* first
+    cdef float* second
+    cdef float* products
+    for i in prange(near.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        first = &scratch[threadid(), 0]
+        second = first if is_same else first + k * d
+        products = first + 2 * k * d
+        for a in range(k):
+            memcpy(first + a * d, &left[near[i, a], 0], d * sizeof(float))
+            if not is_same:
+                memcpy(second + a * d, &right[near[i, a], 0], d * sizeof(float))
+        gemm[float](False, True, k, k, d, 1, first, d, second, d, 0, products, k)
+        for a in range(k):
+            for b in range(k):
+                out[i, a, b] += weight * products[min(a, b) * k + max(a, b)]
 
 
 def add_sparse(
@@ -62,7 +59,10 @@ def add_sparse(
     const float[::1] metric_values,
     bint symmetric, double weight, double[:, :, ::1] out, int n_threads,
 ):
-    """Do the same for CSR rows, with the CSR matrix `metric` between left and right."""
+    """Add `weight` times left[rows[i, a]] metric right[near[i, b]] to out[i, a, b], all as CSR.
+
+    With `symmetric`, `rows` is `near` and the product is known to commute, so half is computed.
+    """
     cdef float[:, ::1] scratch = np.zeros((n_threads, metric_starts.shape[0]), dtype=np.float32)
     cdef Py_ssize_t i, a, b, row, entry, column, link
     cdef double product

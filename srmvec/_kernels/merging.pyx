@@ -2,6 +2,10 @@
 
 from libc.math cimport INFINITY
 
+from srmvec._kernels.common cimport leaf
+
+import numpy as np
+
 
 def merge(
     double[:, ::1] sums, double[::1] volumes, bint by_density, Py_ssize_t[::1] partner,
@@ -14,42 +18,56 @@ def merge(
     best merge between calls: start them at -1 and minus infinity.
     """
     cdef Py_ssize_t step, a, b, c, m = volumes.shape[0]
-    cdef double own
+    cdef double[::1] inside = np.diagonal(sums).copy()  # to walk the diagonal would miss the cache
+    cdef double[::1] offers = np.empty(m)
     with nogil:
         for step in range(pairs.shape[0]):
             # A stale cost is a lower bound, so it is only renewed when it comes to the top.
-            while True:
-                a = 0
-                for c in range(m):
-                    if least[c] < least[a]:
-                        a = c
-                if partner[a] >= 0:
-                    break
-                least[a] = INFINITY
-                for c in range(m):
-                    if c != a and volumes[c] > 0:
-                        own = cost(sums, volumes, by_density, a, c)
-                        if own < least[a]:
-                            least[a], partner[a] = own, c
+            a = first_least(&least[0], m)
+            while partner[a] < 0:
+                find_costs(&sums[a, 0], &inside[0], &volumes[0], by_density, a, m, &offers[0])
+                partner[a] = first_least(&offers[0], m)
+                least[a] = offers[partner[a]]
+                a = first_least(&least[0], m)
             b = partner[a]
             pairs[step, 0], pairs[step, 1], costs[step] = a, b, least[a]
-            own = sums[a, a] + sums[b, b] + 2 * sums[a, b]
-            for c in range(m):
-                sums[a, c] += sums[b, c]
-                sums[c, a] = sums[a, c]
-                if partner[c] == a or partner[c] == b:
-                    partner[c] = -1
-            sums[a, a] = own
+            inside[a] = inside[a] + inside[b] + 2 * sums[a, b]
             volumes[a] += volumes[b]
             volumes[b] = 0
+            for c in range(m):
+                sums[a, c] += sums[b, c]
+            for c in range(m):
+                if volumes[c] > 0:
+                    sums[c, a] = sums[a, c]
+                if partner[c] == a or partner[c] == b:
+                    partner[c] = -1
+            sums[a, a] = inside[a]
             least[a], partner[a], least[b] = -INFINITY, -1, INFINITY
 
 
-cdef inline double cost(
-    const double[:, ::1] sums, const double[::1] volumes, bint by_density, Py_ssize_t a,
-    Py_ssize_t b,
+cdef leaf find_costs(
+    const double* between, const double* inside, const double* volumes, bint by_density,
+    Py_ssize_t a, Py_ssize_t m, double* costs,
 ) noexcept nogil:
+    """Find what it costs to merge `a` with each other cluster; infinity for one that is gone."""
+    cdef Py_ssize_t c
+    cdef double own = inside[a], volume = volumes[a], never = INFINITY
     if by_density:
-        return -sums[a, b] / (volumes[a] * volumes[b])
-    return (sums[a, a] / volumes[a] + sums[b, b] / volumes[b]
-            - (sums[a, a] + sums[b, b] + 2 * sums[a, b]) / (volumes[a] + volumes[b]))
+        for c in range(m):
+            costs[c] = -between[c] / (volume * volumes[c])
+    else:
+        for c in range(m):
+            costs[c] = (own / volume + inside[c] / volumes[c]
+                        - (own + inside[c] + 2 * between[c]) / (volume + volumes[c]))
+    for c in range(m):
+        costs[c] = costs[c] if volumes[c] > 0 else never
+    costs[a] = never
+
+
+cdef inline Py_ssize_t first_least(const double* values, Py_ssize_t m) noexcept nogil:
+    cdef Py_ssize_t c, found = 0
+    cdef double least = values[0]
+    for c in range(m):
+        if values[c] < least:
+            found, least = c, values[c]
+    return found

@@ -2,7 +2,7 @@
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport NAN
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from srmvec._kernels.common cimport gemm, leaf
 
@@ -137,12 +137,14 @@ cdef inline float insert(
     float value, Py_ssize_t index, Py_ssize_t* near, float* best, Py_ssize_t k
 ) noexcept nogil:
     """Put a product in its place if it has one, and return the k-th best."""
-    cdef Py_ssize_t place = k
-    while place and (best[place - 1] < value
-                     or best[place - 1] == value and near[place - 1] > index):
-        if place < k:
-            best[place], near[place] = best[place - 1], near[place - 1]
-        place -= 1
+    cdef Py_ssize_t j
+    cdef int place = 0
+    for j in range(k):  # to count them all takes no branches, and so less time than to search
+        place += best[j] > value
+    while place < k and best[place] == value and near[place] <= index:
+        place += 1
     if place < k:
+        memmove(best + place + 1, best + place, (k - 1 - place) * sizeof(float))
+        memmove(near + place + 1, near + place, (k - 1 - place) * sizeof(Py_ssize_t))
         best[place], near[place] = value, index
     return best[k - 1]

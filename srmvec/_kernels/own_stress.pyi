@@ -1,9 +1,11 @@
 import numpy as np
 
-def own_quadratics(
+def minimise_own(
     clusters: np.ndarray,
     shares: np.ndarray,
+    starts: np.ndarray,
     sets: np.ndarray,
+    values: np.ndarray,
     focal: np.ndarray,
     reference_starts: np.ndarray,
     reference_clusters: np.ndarray,
@@ -11,8 +13,10 @@ def own_quadratics(
     mass_starts: np.ndarray,
     mass_sets: np.ndarray,
     masses: np.ndarray,
-    gram: np.ndarray,
-    pull: np.ndarray,
-    constant: np.ndarray,
+    penalty: float,
+    ridge: float,
+    sweeps: int,
+    tol: float,
+    stress: np.ndarray,
     n_threads: int,
 ) -> None: ...

@@ -1,85 +1,141 @@
-"""Each object's own share of the stress, as a quadratic in its masses."""
+"""Minimise each object's own share of the stress, which is a quadratic in its masses."""
 
 from cython.parallel cimport prange, threadid
+from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
+
+from srmvec._kernels.common cimport gemm, leaf
+from srmvec._kernels.elastic_net cimport solve_one
 
 import numpy as np
 
 cdef enum:
     PADDING = 16  # keeps the threads' scratch on separate cache lines
 
+cdef struct Fixed:  # the focal sets and the references
+    const unsigned char* focal
+    Py_ssize_t u
+    const Py_ssize_t* starts
+    const Py_ssize_t* clusters
+    const double* shares
+    Py_ssize_t depth
+    const Py_ssize_t* mass_starts
+    const int* mass_sets
+    const double* masses
 
-def own_quadratics(
-    const Py_ssize_t[:, ::1] clusters, const double[:, ::1] shares, const Py_ssize_t[:, ::1] sets,
+
+def minimise_own(
+    const Py_ssize_t[:, ::1] clusters, const double[:, ::1] shares,
+    const Py_ssize_t[::1] starts, const int[::1] sets, double[::1] values,
     const unsigned char[:, ::1] focal, const Py_ssize_t[::1] reference_starts,
     const Py_ssize_t[:, ::1] reference_clusters, const double[:, ::1] reference_shares,
     const Py_ssize_t[::1] mass_starts, const int[::1] mass_sets, const double[::1] masses,
-    double[:, :, ::1] gram, double[:, ::1] pull, double[::1] constant, int n_threads,
+    double penalty, double ridge, int sweeps, double tol, double[::1] stress, int n_threads,
 ):
-    """Find gram, pull and constant such that m gram m - 2 pull . m + constant is this sum:
+    """Find this sum for each object's masses m, and then replace them with those that minimise it:
 
         sum over clusters k of i, of the mean over references j of k, of (a_ij - b_ij)^2
 
-    Object i has the masses m on sets[i], and a_ij is 1 less its conflict with reference j.
-    b_ij is min(2 p_i . p_j, 1), for shares p that are listed by cluster and padded with 0.
-    The references are sorted by cluster, and their masses are the rows of a CSR matrix.
+    The masses are the rows of the CSR matrix (starts, sets, values), and a_ij is 1 less the
+    conflict with reference j. b_ij is min(2 p_i . p_j, 1), for shares p that are listed by cluster
+    and padded with 0. The references are sorted by cluster, and their masses are a CSR matrix too.
+    What is minimised, over m >= 0, also has penalty (sum m - 1)^2 + ridge |m|^2.
     """
-    cdef Py_ssize_t i, width = sets.shape[1]
-    cdef double[:, ::1] meeting = np.empty((n_threads, width + PADDING))
-    cdef uint64_t[:, ::1] members = np.empty((n_threads, width + PADDING), dtype=np.uint64)
-    for i in prange(sets.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic",
-                    chunksize=32):
-        constant[i] = quadratic(
-            &clusters[i, 0], &shares[i, 0], clusters.shape[1], &sets[i, 0], width,
-            &focal[0, 0], focal.shape[1], &reference_starts[0], &reference_clusters[0, 0],
-            &reference_shares[0, 0], reference_shares.shape[1], &mass_starts[0], &mass_sets[0],
-            &masses[0], &gram[i, 0, 0], &pull[i, 0], &meeting[threadid(), 0],
-            &members[threadid(), 0],
-        )
+    cdef Fixed fixed = Fixed(
+        &focal[0, 0], focal.shape[1], &reference_starts[0], &reference_clusters[0, 0],
+        &reference_shares[0, 0], reference_shares.shape[1], &mass_starts[0], &mass_sets[0],
+        &masses[0],
+    )
+    cdef Py_ssize_t most = np.diff(starts).max() + 1
+    cdef Py_ssize_t tallest = clusters.shape[1] * np.diff(reference_starts).max()
+    cdef double[:, ::1] terms = np.empty((n_threads, tallest * most + PADDING))
+    cdef double[:, ::1] scratch = np.empty((n_threads, most * (2 * most + 2) + PADDING))
+    cdef uint64_t[:, ::1] members = np.empty((n_threads, most + PADDING), dtype=np.uint64)
+    cdef Py_ssize_t[:, ::1] supports = np.empty((n_threads, most + PADDING), dtype=np.intp)
+    cdef Py_ssize_t i, a, width, height
+    cdef double* own
+    cdef double* gram
+    for i in prange(stress.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic",
+                    chunksize=16):
+        own, gram = &terms[threadid(), 0], &scratch[threadid(), 0]
+        width = starts[i + 1] - starts[i]
+        height = list_terms(&clusters[i, 0], &shares[i, 0], clusters.shape[1], &sets[starts[i]],
+                            width, &fixed, own, &members[threadid(), 0])
+        stress[i] = squared_residuals(own, height, &values[starts[i]], width)
+        # The normal equations: the Gram matrix of the a_ij, and below it their products with b_ij.
+        gemm[double](True, False, width + 1, width, height, 1, own, width + 1, own, width + 1,
+                     0, gram, width)
+        for a in range((width + 1) * width):
+            gram[a] += penalty
+        solve_one(gram, gram + width * width, ridge, sweeps, tol, &values[starts[i]],
+                  gram + (width + 1) * width, &supports[threadid(), 0], width)
 
 
-cdef double quadratic(
-    const Py_ssize_t* clusters, const double* shares, Py_ssize_t depth, const Py_ssize_t* sets,
-    Py_ssize_t width, const unsigned char* focal, Py_ssize_t u, const Py_ssize_t* reference_starts,
-    const Py_ssize_t* reference_clusters, const double* reference_shares,
-    Py_ssize_t reference_depth, const Py_ssize_t* mass_starts, const int* mass_sets,
-    const double* masses, double* gram, double* pull, double* meeting, uint64_t* members,
+cdef Py_ssize_t list_terms(
+    const Py_ssize_t* clusters, const double* shares, Py_ssize_t depth, const int* sets,
+    Py_ssize_t width, const Fixed* fixed, double* terms, uint64_t* members,
 ) noexcept nogil:
-    cdef Py_ssize_t a, b, c, j, entry, first, last
-    cdef uint64_t theirs
-    cdef double weight, wanted, part, constant = 0
+    """Write a row for each reference j, and return their number.
+
+    The row has what a mass on each set adds to a_ij, and then b_ij, times the root of j's weight.
+    """
+    cdef Py_ssize_t a, c, j, entry, first, last, height = 0
+    cdef double root
+    cdef double* row
     while shares[depth - 1] == 0:
         depth -= 1
     for a in range(width):
-        members[a] = bits(focal + sets[a] * u, clusters, depth)
-        pull[a] = 0
-        for b in range(width):
-            gram[a * width + b] = 0
+        members[a] = bits(fixed.focal + sets[a] * fixed.u, clusters, depth)
     for c in range(depth):
-        first = reference_starts[clusters[c]]
-        last = reference_starts[clusters[c] + 1]
+        first, last = fixed.starts[clusters[c]], fixed.starts[clusters[c] + 1]
         for j in range(first, last):
-            weight = 1.0 / (last - first)
-            wanted = 0
-            for a in range(depth):
-                for b in range(j * reference_depth, (j + 1) * reference_depth):
-                    if reference_clusters[b] == clusters[a]:
-                        wanted += 2 * shares[a] * reference_shares[b]
-            wanted = min(wanted, 1.0)
+            root = sqrt(1.0 / (last - first))
+            row = terms + height * (width + 1)
             for a in range(width):
-                meeting[a] = 0
-            for entry in range(mass_starts[j], mass_starts[j + 1]):
-                theirs = bits(focal + mass_sets[entry] * u, clusters, depth)
-                for a in range(width):
-                    meeting[a] += masses[entry] * (members[a] & theirs != 0)
-            constant += weight * wanted * wanted
-            for a in range(width):
-                part = weight * meeting[a]
-                if part > 0:
-                    pull[a] += part * wanted
-                    for b in range(width):
-                        gram[a * width + b] += part * meeting[b]
-    return constant
+                row[a] = 0
+            for entry in range(fixed.mass_starts[j], fixed.mass_starts[j + 1]):
+                add_where_met(row, members, width, root * fixed.masses[entry],
+                              bits(fixed.focal + fixed.mass_sets[entry] * fixed.u, clusters, depth))
+            row[width] = root * min(2 * overlap(clusters, shares, depth, fixed, j), 1.0)
+            height += 1
+    return height
+
+
+cdef leaf add_where_met(
+    double* row, const uint64_t* members, Py_ssize_t width, double mass, uint64_t theirs
+) noexcept nogil:
+    cdef Py_ssize_t a
+    cdef double zero = 0
+    for a in range(width if theirs else 0):
+        row[a] += mass if members[a] & theirs else zero
+
+
+cdef inline double overlap(
+    const Py_ssize_t* clusters, const double* shares, Py_ssize_t depth, const Fixed* fixed,
+    Py_ssize_t j,
+) noexcept nogil:
+    """Return p_i . p_j."""
+    cdef Py_ssize_t a, b
+    cdef double total = 0
+    for b in range(j * fixed.depth, (j + 1) * fixed.depth):
+        if fixed.shares[b] == 0:
+            break
+        for a in range(depth):
+            total += (fixed.clusters[b] == clusters[a]) * shares[a] * fixed.shares[b]
+    return total
+
+
+cdef inline double squared_residuals(
+    const double* terms, Py_ssize_t height, const double* masses, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t j, a
+    cdef double residual, total = 0
+    for j in range(height):
+        residual = -terms[j * (width + 1) + width]
+        for a in range(width):
+            residual += terms[j * (width + 1) + a] * masses[a]
+        total += residual * residual
+    return total
 
 
 cdef inline uint64_t bits(

@@ -16,8 +16,15 @@ from .communities import (
 from .components import Components, principal_components, random_start
 from .contingency import adjusted_rand, agreement, contingency
 from .eigenpairs import lowest_eigenpairs
-from .kmeans import cluster_means, cluster_sums, kmeans, lloyd, mean_directions, nearest_two
-from .neighbors import add_local_grams, densest, most_similar, nearest_similarity, similarities
+from .kmeans import cluster_means, cluster_sums, kmeans, lloyd, mean_directions, nearest_prototypes
+from .neighbors import (
+    add_local_grams,
+    densest,
+    densest_places,
+    most_similar,
+    nearest_similarity,
+    similarities,
+)
 from .rows import (
     Rows,
     greatest_entries,
@@ -52,6 +59,7 @@ __all__ = [
     "cluster_sums",
     "contingency",
     "densest",
+    "densest_places",
     "find_valley",
     "gram",
     "greatest_entries",
@@ -66,8 +74,8 @@ __all__ = [
     "modularities",
     "modularity",
     "most_similar",
+    "nearest_prototypes",
     "nearest_similarity",
-    "nearest_two",
     "padded_columns",
     "parted_groups",
     "principal_components",

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse as sp
 
-from .._kernels.lloyd import add_rows, best_two, nearest_linked
+from .._kernels.lloyd import add_rows, nearest_linked, nearest_of_all
+from .._runtime import short_slices
 from .rows import kernel_parts, unit_rows
 
 _ROUNDS = 10
 _REFINING_ROUNDS = 4
-_BLOCK = 1024  # rows, whose scores then stay in the cache
 
 
 def kmeans(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
@@ -41,14 +41,13 @@ def cluster_sums(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return sums
 
 
-def nearest_two(z: np.ndarray, prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each row's prototype of greatest inner product, that product, and the next."""
-    labels, (first, second) = np.empty(len(z), np.intp), np.empty((2, len(z)), np.float32)
-    for start in range(0, len(z), _BLOCK):
-        part = slice(start, start + _BLOCK)
-        scores = (z[part] @ prototypes.T).astype(np.float32, copy=False)
-        best_two(scores, labels[part], first[part], second[part])
-    return labels, first, second
+def nearest_prototypes(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """Return each row's prototype of greatest inner product."""
+    z, prototypes = (np.ascontiguousarray(x, np.float32) for x in (z, prototypes))
+    labels = np.empty(len(z), np.intp)
+    for part in short_slices(len(z), 2 * prototypes.size + 1):
+        nearest_of_all(z[part], prototypes, labels[part])
+    return labels
 
 
 def lloyd(z: np.ndarray, labels: np.ndarray, edges: sp.csr_array | None = None) -> np.ndarray:
@@ -60,7 +59,7 @@ def lloyd(z: np.ndarray, labels: np.ndarray, edges: sp.csr_array | None = None) 
     for _ in range(_REFINING_ROUNDS):
         means = mean_directions(z, labels)
         if edges is None:
-            moved = nearest_two(z, means)[0]
+            moved = nearest_prototypes(z, means)
         else:
             moved = np.empty(len(z), np.intp)
             nearest_linked(*kernel_parts(edges)[:2], z, means, labels, moved)

@@ -37,8 +37,8 @@ def most_similar(
     queries = pool if in_pool else _densified(queries, filled)
     # Sparse columns are short, so they need large tiles to pay for being looked up.
     side = min(1024 if pool.sparse.nnz > m * pool.dense.shape[1] / 8 else 256, max(n, m))
-    signed = queries.dense if (queries.signs == 1).all() else queries.dense * queries.signs
-    search = signed, *kernel_parts(queries.sparse), pool.dense, *_column_blocks(pool.sparse, side)
+    asked = _signed(queries), *kernel_parts(queries.sparse)
+    search = *asked, pool.dense, *_column_blocks(pool.sparse, side)
     tile_flops = side**2 * (2 * pool.dense.shape[1] + 20 + pool.sparse.nnz / m)
     rounds = _mirrored_rounds if in_pool else _plain_rounds
     calls = list(rounds(-(-n // side), -(-m // side), tile_flops))
@@ -49,10 +49,14 @@ def most_similar(
 
 def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return the inner product of query i with each of the pool rows near[i]."""
-    out = np.zeros((len(near), 1, near.shape[1]))
+    out = np.zeros(near.shape)
+    for part in short_slices(len(near), 5 * near.shape[1] * (queries.flops + 20)):
+        if queries.dense.shape[1]:
+            left = _signed(queries[part])
+            local_gram.add_dense_products(left, pool.dense, near[part], out[part], n_threads)
     own = np.arange(len(near), dtype=np.intp)[:, None]
-    _add_products(queries, own, pool, near, None, 1.0, out, n_threads)
-    return out[:, 0]
+    _add_sparse(queries, own, pool, near, None, 1.0, out[:, None], n_threads)
+    return out
 
 
 def nearest_similarity(
@@ -75,10 +79,17 @@ def add_local_grams(
 
     `metric` is a symmetric matrix to put between the rows; it must not join dense to sparse.
     """
-    _add_products(pool, near, pool, near, metric, weight, out, n_threads)
+    split = pool.dense.shape[1]
+    left = _signed(pool)
+    if metric is not None:
+        left = np.ascontiguousarray(left @ metric[:split, :split], dtype=np.float32)
+        metric = metric[split:, split:]
+    for part in short_slices(len(out) if split else 0, 5 * out[:1].size * (2 * split + 20)):
+        local_gram.add_dense_grams(left, pool.dense, near[part], weight, out[part], n_threads)
+    _add_sparse(pool, near, pool, near, metric, weight, out, n_threads)
 
 
-def _add_products(
+def _add_sparse(
     left: Rows,
     rows: np.ndarray,
     right: Rows,
@@ -88,28 +99,32 @@ def _add_products(
     out: np.ndarray,
     n_threads: int,
 ) -> None:
-    split, symmetric = left.dense.shape[1], rows is near
-    dense = left.dense if (left.signs == 1).all() else left.dense * left.signs
+    """Add the sparse part of left[rows[i, a]] . right[near[i, b]] to out[i, a, b]."""
+    if not left.sparse.nnz:
+        return
     if metric is None:
         metric = sp.eye_array(left.sparse.shape[1], format="csr")
-    else:
-        dense = np.ascontiguousarray(dense @ metric[:split, :split], dtype=np.float32)
-        metric = metric[split:, split:]
     left_parts, right_parts, metric_parts = map(kernel_parts, (left.sparse, right.sparse, metric))
     for part in short_slices(len(out), 5 * out[:1].size * (left.flops + 20)):
-        here, there = rows[part], near[part]
-        if split:
-            local_gram.add_dense(
-                dense, here, right.dense, there, symmetric, weight, out[part], n_threads
-            )
-        if left.sparse.nnz:
-            pairs = *left_parts, here, *right_parts, there, *metric_parts
-            local_gram.add_sparse(*pairs, symmetric, weight, out[part], n_threads)
+        pairs = *left_parts, rows[part], *right_parts, near[part], *metric_parts
+        local_gram.add_sparse(*pairs, rows is near, weight, out[part], n_threads)
+
+
+def _signed(rows: Rows) -> np.ndarray:
+    return rows.dense if (rows.signs == 1).all() else rows.dense * rows.signs
 
 
 def densest(rows: Rows) -> Rows:
     """Store the well-filled sparse columns densely. Products among the rows stay the same."""
     return _densified(rows, _filled_columns(rows))
+
+
+def densest_places(rows: Rows) -> np.ndarray:
+    """Return where each of the rows' columns lies among those of `densest`."""
+    split = rows.dense.shape[1]
+    filled = split + _filled_columns(rows)
+    rest = np.setdiff1d(np.arange(split, rows.width), filled)
+    return np.argsort(np.concatenate([np.arange(split), filled, rest]))
 
 
 def _filled_columns(rows: Rows) -> np.ndarray:

@@ -16,7 +16,7 @@ from .initial_masses import Ranked
 from .model import Model, model_of, shares_of, with_pinned
 from .placing import Placed, Placer
 from .solvers import Solution, report_convergence
-from .sparse_stress import fit_shares
+from .sparse_stress import References, fit_shares
 
 
 class Plan(NamedTuple):
@@ -70,26 +70,33 @@ def fit_partition(
         focal = focal_for(ranked)
         solution = fit_embedding(z, ranked, plan.pinned, focal, settings, n_threads, progress)
         shares = shares_of(sp.csr_array(solution.masses), focal)
+        references = None
     else:
         shares = with_pinned(plan.distance, plan.pinned)
         focal = focal_for(Ranked.of_shares(shares))
-        solution = fit_shares(shares, focal, settings, n_threads, progress)
+        references, solution = fit_shares(shares, focal, settings, n_threads, progress)
     report_convergence(solution, settings.max_iter)
 
     model = model_of(learned, shares, plan.pinned, focal, n_threads)
-    placed = _distinct_masses(learned, model, sp.csr_array(solution.masses), n_threads, progress)
+    fitted = sp.csr_array(solution.masses)
+    placed = _distinct_masses(learned, model, references, fitted, n_threads, progress)
     masses = _by_row([each.masses for each in placed], positions, plan)
     misfits = np.concatenate([each.strangeness.misfits for each in placed])
     return solution._replace(masses=masses), replace(model, misfits=misfits)
 
 
 def _distinct_masses(
-    learned: Learned, model: Model, fitted: sp.csr_array, n_threads: int, progress: bool | None
+    learned: Learned,
+    model: Model,
+    references: References | None,
+    fitted: sp.csr_array,
+    n_threads: int,
+    progress: bool | None,
 ) -> list[Placed]:
     """Discount the landmarks' masses and place the other objects, batch by batch."""
     features, links = learned.features, learned.graph.links
     n_distinct, m = links.shape
-    placer = Placer(learned, model)
+    placer = Placer(learned, model, references)
 
     def masses_of(batch: slice) -> Placed:
         present = features.present(batch)

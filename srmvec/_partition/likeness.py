@@ -23,7 +23,7 @@ _RAMP = (0.8, 1.2)  # times the least likeness, over which an object ceases to b
 
 def likeness_of(features: Features, views: Sequence[Rows], links: sp.csr_array) -> np.ndarray:
     """Return each object's greatest similarity to a landmark that it draws on, from 0 to 1."""
-    return _likeness(side_by_side(views, features.weights), features, links, 1)
+    return _likeness(side_by_side(views, features.weights), features.joint, links, 1)
 
 
 def landmark_likeness(learned: Learned, n_threads: int) -> np.ndarray:
@@ -32,7 +32,7 @@ def landmark_likeness(learned: Learned, n_threads: int) -> np.ndarray:
     m = features.n_landmarks
     if not features.views:
         return np.zeros(m)
-    return _likeness(features.joint, features, learned.graph.links[:m], n_threads)
+    return _likeness(features.packed, features.packed, learned.graph.links[:m], n_threads)
 
 
 def least_for_landmarks(likeness: np.ndarray, labels: np.ndarray, u: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def shortfall(likeness: np.ndarray, least: np.ndarray) -> np.ndarray:
     return np.interp(ratios, _RAMP, (1, 0))
 
 
-def _likeness(rows: Rows, features: Features, links: sp.csr_array, n_threads: int) -> np.ndarray:
+def _likeness(rows: Rows, landmarks: Rows, links: sp.csr_array, n_threads: int) -> np.ndarray:
     lengths = np.maximum(rows.squared_norms(), 1e-9)  # less than 1, where views are imputed
-    nearest = nearest_similarity(rows, features.joint, links, n_threads)
+    nearest = nearest_similarity(rows, landmarks, links, n_threads)
     return np.minimum(nearest / lengths, 1).astype(float)

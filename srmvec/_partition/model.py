@@ -64,12 +64,14 @@ class Model:
         """The landmarks that other objects are compared with. They are fitted to each other."""
         return fit_references(self.shares, self.focal, Settings(), 1, False)[0]
 
-    def extend(self, links: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
+    def extend(
+        self, links: sp.csr_array, references: References | None = None
+    ) -> tuple[sp.csr_array, np.ndarray]:
         """Return the masses of objects with these rows of W, and the likeliest cluster of each."""
         problem = OwnStress(strongest(links @ self.shares), self.focal)
         start = problem.start
         likeliest = np.minimum(start.indices, self.focal.shape[1]) - 1
-        return problem.minimise(self.references, start, 1)[1], likeliest
+        return problem.minimise(references or self.references, start, 1)[1], likeliest
 
     def discount(
         self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray

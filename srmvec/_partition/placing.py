@@ -11,6 +11,7 @@ from .._linalg import Rows, greatest_entries
 from .likeness import least_for_others, likeness_of, shortfall
 from .model import Model
 from .outliers import far_views, is_peripheral, outlier_scores
+from .sparse_stress import References
 
 
 class Strangeness(NamedTuple):
@@ -32,16 +33,22 @@ class Placed(NamedTuple):
 
 
 class Placer:
-    """Places a batch of objects on one thread. Several threads may call it at once."""
+    """Places a batch of objects on one thread. Several threads may call it at once.
 
-    def __init__(self, learned: Learned, model: Model) -> None:
+    Unless they are given, the model fits its `references` when they are first needed.
+    """
+
+    def __init__(
+        self, learned: Learned, model: Model, references: References | None = None
+    ) -> None:
+        self._references = references
         self._space = learned.features
         self._fitted = model
         self._least = np.maximum(model.least_likeness, least_for_others(model.likeness))
 
     def __call__(self, views: Sequence[Rows], present: np.ndarray, links: sp.csr_array) -> Placed:
         """Place the objects that have these scaled views and these rows of W."""
-        masses, likeliest = self._fitted.extend(links)
+        masses, likeliest = self._fitted.extend(links, self._references)
         strangeness = self.judge(views, present, links, likeliest)
         masses = self._fitted.discount(masses, self._space, strangeness.outlying, present)
         return Placed(masses, strangeness)

@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._kernels.elastic_net import descend
-from .._kernels.own_stress import own_quadratics
+from .._kernels.own_stress import minimise_own
 from .._linalg import greatest_entries, kernel_parts, row_shares
 from .._runtime import progress_bar, short_slices
 from .._settings import Settings
@@ -27,7 +26,8 @@ _MOMENTUM = 0.8  # the share of its last step that a reference takes again
 _RIDGE = 4e-3  # picks the most even of the mass functions that fit equally well
 _SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
 _MOST_STEPS = 200  # for one object, which takes a few
-_FLOPS_PER_ENTRY = 2000  # of an object's quadratic, overstated to keep the working arrays small
+_LEAST_MOVE = 1e-9  # of a mass, below which an object takes no further step
+_FLOPS_PER_ENTRY = 2000  # of an object's quadratic, in what BLAS would do in that time
 
 
 class References(NamedTuple):
@@ -54,14 +54,15 @@ def fit_shares(
     settings: Settings,
     n_threads: int,
     progress: bool | None,
-) -> Solution:
+) -> tuple[References, Solution]:
     """Minimise the stress, from masses that are sure of each object's likeliest cluster.
 
     The references are fitted to each other. Every object then takes the masses that fit them best.
     """
     references, solution = fit_references(shares, focal, settings, n_threads, progress)
     problem = OwnStress(shares, focal)
-    return solution._replace(masses=problem.minimise(references, problem.start, n_threads)[1])
+    masses = problem.minimise(references, problem.start, n_threads)[1]
+    return references, solution._replace(masses=masses)
 
 
 def fit_references(
@@ -117,73 +118,48 @@ class OwnStress:
     def __init__(self, shares: sp.csr_array, focal: np.ndarray) -> None:
         self._shares = shares
         self._focal = np.ascontiguousarray(focal).view(np.uint8)
+        self._depths = np.diff(shares.indptr)
+        self._torn = np.flatnonzero(self._depths > 1)  # the others have only one set to choose
+        self._listed = _listed(shares[self._torn])
+        self._slots = _sets_within(shares[self._torn], self._focal)
 
     @property
     def start(self) -> sp.csr_array:
         """Masses that are sure of each object's likeliest cluster; or of nothing, with no share."""
         n, f = self._shares.shape[0], len(self._focal)
-        sets = np.where(np.diff(self._shares.indptr) > 0, 1 + _labels(self._shares), f - 1)
+        sets = np.where(self._depths > 0, 1 + _labels(self._shares), f - 1)
         return sp.csr_array((np.ones(n), sets, np.arange(n + 1)), (n, f))
 
     def minimise(
         self, references: References, masses: sp.csr_array, n_threads: int
     ) -> tuple[float, sp.csr_array]:
         """Return the mean stress of `masses`, and the masses of least stress."""
-        depths = np.diff(self._shares.indptr)
-        torn = np.flatnonzero(depths > 1)
+        torn, n = self._torn, len(self._depths)
         if not torn.size:
             return 0.0, masses
-        shares = self._shares[torn]
-        slots = _sets_within(shares, self._focal)
-        widths = np.diff(slots.indptr)
-        values = masses[np.repeat(torn, widths), slots.indices]
-        starts, sets, theirs = kernel_parts(references.masses, float)
-        fixed = references.starts, *_listed(references.shares), starts, sets, theirs
-        clusters, listed = _listed(shares)
-        total = 0.0
-        for width in np.unique(widths).tolist():
-            alike = np.flatnonzero(widths == width)
-            for part in short_slices(len(alike), _FLOPS_PER_ENTRY * width**2):
-                rows = alike[part]
-                entries = slots.indptr[rows, None] + np.arange(width)
-                own = clusters[rows], listed[rows], slots.indices[entries].astype(np.intp)
-                quadratic = _Quadratic.empty(len(rows), width)
-                own_quadratics(*own, self._focal, *fixed, *quadratic, n_threads)
-                total += quadratic.at(values[entries]) @ (1 / depths[torn[rows]])
-                values[entries] = quadratic.least(values[entries], n_threads)
-        found = sp.csr_array((values, slots.indices, slots.indptr), slots.shape)
+        starts, sets, _ = kernel_parts(self._slots)
+        widths = np.diff(starts)
+        values = masses[np.repeat(torn, widths), sets]
+        theirs = *_listed(references.shares), *kernel_parts(references.masses, float)
+        fixed = self._focal, references.starts, *theirs
+        solver = _SUM_TO_ONE, _RIDGE, _MOST_STEPS, _LEAST_MOVE
+        clusters, shares = self._listed
+        stress = np.empty(len(torn))
+        for part in short_slices(len(torn), _FLOPS_PER_ENTRY * widths.max() ** 2):
+            own = clusters[part], shares[part], starts[part.start : part.stop + 1], sets, values
+            minimise_own(*own, *fixed, *solver, stress[part], n_threads)
+        found = sp.csr_array((values, sets, starts), self._slots.shape, copy=True)
         found.eliminate_zeros()
-        source = np.arange(len(depths))
-        source[torn] = len(depths) + np.arange(len(torn))
-        return total / len(depths), sp.csr_array(sp.vstack([masses, row_shares(found)]))[source]
-
-
-class _Quadratic(NamedTuple):
-    """m gram m - 2 pull . m + constant, for each of some objects."""
-
-    gram: np.ndarray
-    pull: np.ndarray
-    constant: np.ndarray
-
-    @classmethod
-    def empty(cls, n: int, width: int) -> "_Quadratic":
-        return cls(np.empty((n, width, width)), np.empty((n, width)), np.empty(n))
-
-    def at(self, masses: np.ndarray) -> np.ndarray:
-        slopes = np.einsum("iab,ib->ia", self.gram, masses) - 2 * self.pull
-        return np.maximum(np.einsum("ia,ia->i", slopes, masses) + self.constant, 0)
-
-    def least(self, masses: np.ndarray, n_threads: int) -> np.ndarray:
-        n = len(masses)
-        problem = self.gram + _SUM_TO_ONE, self.pull + _SUM_TO_ONE, np.full(n, _RIDGE)
-        descend(*problem, _MOST_STEPS, 1e-9, masses, np.empty(n), n_threads)
-        return masses
+        source = np.arange(n)
+        source[torn] = n + np.arange(len(torn))
+        mean = stress @ (1 / self._depths[torn]) / n
+        return float(mean), sp.csr_array(sp.vstack([masses, row_shares(found)]))[source]
 
 
 def _sets_within(shares: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
     """Mark, for each object, the focal sets that hold only clusters in which it has a share."""
     sizes = focal.sum(axis=1)
-    small = focal * (sizes <= np.diff(shares.indptr).max())[:, None]
+    small = focal * (sizes <= np.diff(shares.indptr).max(initial=0))[:, None]
     held = sp.csr_array(shares > 0, dtype=np.intc) @ sp.csr_array(small.T, dtype=np.intc)
     held.data = held.data == sizes[held.indices]
     held.eliminate_zeros()
@@ -191,7 +167,7 @@ def _sets_within(shares: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
 
 
 def _listed(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    return greatest_entries(shares, max(np.diff(shares.indptr).max(), 1))
+    return greatest_entries(shares, np.diff(shares.indptr).max(initial=1))
 
 
 def _labels(shares: sp.csr_array) -> np.ndarray:

@@ -6,7 +6,14 @@ from .extras import require
 from .memory import require_memory
 from .messages import Message, Option, Row, spelled
 from .progress import progress_bar
-from .threads import in_threads, resolve_threads, short_slices, single_blas
+from .threads import (
+    in_threads,
+    inner_threads,
+    resolve_threads,
+    short_slices,
+    single_blas,
+    two_at_a_time,
+)
 from .warnings import ConvergenceWarning, warn
 
 __all__ = [
@@ -19,6 +26,7 @@ __all__ = [
     "check_type",
     "check_whole",
     "in_threads",
+    "inner_threads",
     "progress_bar",
     "require",
     "require_memory",
@@ -27,5 +35,6 @@ __all__ = [
     "show_config",
     "single_blas",
     "spelled",
+    "two_at_a_time",
     "warn",
 ]

@@ -4,12 +4,12 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that threadpoolctl can find it)
 from threadpoolctl import ThreadpoolController
@@ -71,6 +71,29 @@ def in_threads(
     else:
         with ThreadPoolExecutor(n_threads) as pool:
             yield from pool.map(work, items)
+
+
+def two_at_a_time(calls: Sequence[Callable[[], Any]], n_threads: int) -> list[Any]:
+    """Make unlike calls, each of which may use `inner_threads`, and return their results.
+
+    This thread makes the first, which should be the longest, and then any that another thread has
+    not begun. So the first can be interrupted, and warns at the user's line.
+    """
+    if n_threads == 1:
+        return [call() for call in calls]
+    pool = ThreadPoolExecutor(1)
+    try:
+        waiting = {k: pool.submit(calls[k]) for k in range(1, len(calls))}
+        made = {0: calls[0]()}
+        made |= {k: calls[k]() for k in waiting if waiting[k].cancel()}
+        return [made[k] if k in made else waiting[k].result() for k in range(len(calls))]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def inner_threads(n_threads: int) -> int:
+    """Return the threads that each of two calls may use."""
+    return max(n_threads // 2, 1)
 
 
 @contextmanager

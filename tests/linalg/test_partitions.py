@@ -15,7 +15,7 @@ from srmvec._kernels.lloyd import nearest_linked
 from srmvec._linalg import modularities
 from srmvec._linalg.communities import inside_weights, louvain, modularity, quotient
 from srmvec._linalg.contingency import agreement
-from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_two
+from srmvec._linalg.kmeans import cluster_sums, lloyd, nearest_prototypes
 from srmvec._linalg.rows import kernel_parts, unit_rows
 from srmvec._linalg.trees import agglomerate
 
@@ -101,13 +101,12 @@ def test_merging_inner_products_is_wards_method(seed, count):
     assert agreement(labels, fcluster(ward(x), count, "maxclust")) == 1
 
 
-@given(seeds, st.integers(2, 7))
-def test_the_two_nearest_prototypes(seed, count):
+@given(seeds, st.sampled_from([1, 2, 7, 600]))
+def test_the_nearest_prototype_with_ties_to_the_first(seed, count):
     rng = np.random.default_rng(seed)
-    z, prototypes = (rng.normal(size=(n, 4)).astype("f4") for n in (1500, count))
-    labels, first, second = nearest_two(z, prototypes)
-    np.testing.assert_array_equal(labels, (z @ prototypes.T).argmax(axis=1))
-    np.testing.assert_allclose([second, first], np.sort(z @ prototypes.T)[:, -2:].T, atol=1e-5)
+    z, prototypes = (rng.integers(-3, 4, (n, 4)) for n in (300, count))
+    expected = (z @ prototypes.T).argmax(axis=1)
+    np.testing.assert_array_equal(nearest_prototypes(z, prototypes), expected)
 
 
 def test_k_means_empties_no_cluster():
