@@ -47,8 +47,12 @@ def kmeans_from_cut(sources: Sources, count: int, z: np.ndarray) -> np.ndarray:
 
 
 def kmeans_from_second(sources: Sources, count: int, z: np.ndarray) -> np.ndarray:
-    """Run k-means from the cut of the second graph."""
-    return _kmeans(sources, z, sources.second_tree.cut(count))
+    """Run k-means from the cut of the second graph; or, for many clusters, from its Ward's tree.
+
+    A cut into many leaves some clusters far too large, and k-means has no way to split them.
+    """
+    tree = sources.second_tree if count <= MOST_SPECTRAL else sources.second_ward_tree
+    return _kmeans(sources, z, tree.cut(count))
 
 
 def kmeans_from_pivots(sources: Sources, count: int, z: np.ndarray) -> np.ndarray:

@@ -26,9 +26,11 @@ class Sources(NamedTuple):
         eigenvectors are regressed on, if any.
     second
         The graph of neighbours in the coordinates.
-    density_tree, cut_tree, second_tree, ward_tree
-        Trees by the density of W's links, by normalised cuts of a resampled W and of the second
-        graph, and by Ward's method on the coordinates.
+    density_tree, cut_tree, second_tree
+        Trees by the density of W's links, and by normalised cuts of a resampled W and of the second
+        graph.
+    ward_tree, second_ward_tree
+        Trees by Ward's method on the coordinates, from the leaves of either graph.
     density_gaps
         By count, how much denser the links of the first tree's next cut are than those of its last.
     """
@@ -44,6 +46,7 @@ class Sources(NamedTuple):
     cut_tree: Hierarchy
     second_tree: Hierarchy
     ward_tree: Hierarchy
+    second_ward_tree: Hierarchy
     density_gaps: np.ndarray
 
     @property
@@ -66,9 +69,10 @@ def gather_sources(
     def tree_of(graph: sp.csr_array, by_density: bool = False) -> Hierarchy:
         return graph_hierarchy(graph, leaves_of(graph), coordinates, by_density=by_density)
 
-    def second_with_tree() -> tuple[sp.csr_array, Hierarchy]:
+    def second_with_trees() -> tuple[sp.csr_array, Hierarchy, Hierarchy]:
         graph = second_graph(coordinates, settings.n_neighbors, inner_threads(n_threads))
-        return graph, tree_of(graph)
+        tree = tree_of(graph)
+        return graph, tree, ward_hierarchy(coordinates, tree.leaves)
 
     def density_and_ward_trees() -> tuple[Hierarchy, Hierarchy]:
         tree = tree_of(edges, by_density=True)
@@ -77,9 +81,10 @@ def gather_sources(
     def resampled_tree() -> Hierarchy:
         return tree_of(bootstrapped(edges, np.random.default_rng(settings.random_state)))
 
-    calls = find_spectrum, second_with_tree, density_and_ward_trees, resampled_tree
+    calls = find_spectrum, second_with_trees, density_and_ward_trees, resampled_tree
     found = two_at_a_time([*calls, lambda: smoothed(coordinates, step)], n_threads)
-    spectrum, (second, second_tree), (density_tree, ward_tree), cut_tree, smooth = found
+    spectrum, of_second, (density_tree, ward_tree), cut_tree, smooth = found
+    second, second_tree, second_ward_tree = of_second
     is_regressed = settings.departures.regression and learned.features.views
     return Sources(
         edges=edges,
@@ -93,5 +98,6 @@ def gather_sources(
         cut_tree=cut_tree,
         second_tree=second_tree,
         ward_tree=ward_tree,
+        second_ward_tree=second_ward_tree,
         density_gaps=density_gaps(edges, density_tree),
     )

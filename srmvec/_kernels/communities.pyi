@@ -11,6 +11,7 @@ def move_nodes(
     totals: np.ndarray,
     sizes: np.ndarray,
     pull: np.ndarray,
+    leads: np.ndarray,
 ) -> int: ...
 
 LANES: int

@@ -21,7 +21,7 @@ cdef extern from *:
                 sums[lane] += here[lane] == there[lane] ? weight : 0;
             }
         }
-        memcpy(out, sums, sizeof sums);
+        for (int lane = 0; lane < 8; lane++) out[lane] = sums[lane];
     }
     """
     leaf weigh_lanes(const int* columns, const float* weights, Py_ssize_t size,
@@ -31,20 +31,22 @@ cdef extern from *:
 def move_nodes(
     const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
     const double[::1] volumes, double resolution, bint keep_count, Py_ssize_t[::1] labels,
-    double[::1] totals, Py_ssize_t[::1] sizes, double[::1] pull,
+    double[::1] totals, Py_ssize_t[::1] sizes, double[::1] pull, double[::1] leads,
 ):
-    """Visit each node once, and return how many moved.
+    """Visit each node whose lead is negative, and return how many moved.
 
     A node joins the neighbouring community c of greatest w(i, c) - resolution * v_i * total_c, and
     stays on a tie. With `keep_count`, no community is emptied. `pull` is scratch, all zero.
+    A node's lead is that of its community over the next. Each neighbour that moves uses some up.
     """
     cdef Py_ssize_t i, entry, own, best, other, moved = 0
-    cdef double gain, most
+    cdef double gain, most, rival
     with nogil:
         for i in range(labels.shape[0]):
             own = labels[i]
-            if keep_count and sizes[own] == 1:
+            if leads[i] >= 0 or keep_count and sizes[own] == 1:
                 continue
+            leads[i] = 0
             if is_interior(starts, columns, labels, i):
                 continue
             for entry in range(starts[i], starts[i + 1]):
@@ -53,17 +55,24 @@ def move_nodes(
             totals[own] -= volumes[i]
             best = own
             most = pull[own] - resolution * volumes[i] * totals[own] + 1e-9 * volumes[i]
+            pull[own] = rival = 0
             for entry in range(starts[i], starts[i + 1]):
                 other = labels[columns[entry]]
-                gain = pull[other] - resolution * volumes[i] * totals[other]
-                if pull[other] > 0 and gain > most:
-                    best, most = other, gain
-                pull[other] = 0
+                if pull[other] > 0:
+                    gain = pull[other] - resolution * volumes[i] * totals[other]
+                    rival = max(rival, min(gain, most))
+                    if gain > most:
+                        best, most = other, gain
+                    pull[other] = 0
+            leads[i] = most - rival
             totals[best] += volumes[i]
             sizes[own] -= 1
             sizes[best] += 1
             labels[i] = best
-            moved += best != own
+            if best != own:
+                moved += 1
+                for entry in range(starts[i], starts[i + 1]):
+                    leads[columns[entry]] -= 2 * weights[entry]
     return moved
 
 

@@ -1,10 +1,16 @@
 import numpy as np
 
 def add_dense_products(
-    left: np.ndarray, right: np.ndarray, near: np.ndarray, out: np.ndarray, n_threads: int
+    left: np.ndarray,
+    signs: np.ndarray,
+    right: np.ndarray,
+    near: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
 ) -> None: ...
 def add_dense_grams(
     left: np.ndarray,
+    signs: np.ndarray,
     right: np.ndarray,
     near: np.ndarray,
     weight: float,

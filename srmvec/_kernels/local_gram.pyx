@@ -3,7 +3,7 @@
 from cython.parallel cimport prange, threadid
 from libc.string cimport memcpy
 
-from srmvec._kernels.common cimport dot, gemm
+from srmvec._kernels.common cimport dot, gemm, leaf
 
 import numpy as np
 
@@ -12,42 +12,49 @@ cdef enum:
 
 
 def add_dense_products(
-    const float[:, ::1] left, const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
-    double[:, ::1] out, int n_threads,
+    const float[:, ::1] left, const float[::1] signs, const float[:, ::1] right,
+    const Py_ssize_t[:, ::1] near, double[:, ::1] out, int n_threads,
 ):
-    """Add left[i] . right[near[i, b]] to out[i, b]."""
-    cdef Py_ssize_t i, b
+    """Add (left[i] * signs) . right[near[i, b]] to out[i, b]."""
+    cdef Py_ssize_t i, b, d = left.shape[1]
+    cdef float[:, ::1] scratch = np.empty((n_threads, d + PADDING), dtype=np.float32)
+    cdef float* signed_row
     for i in prange(near.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        signed_row = &scratch[threadid(), 0]
+        multiply(&left[i, 0], &signs[0], d, signed_row)
         for b in range(near.shape[1]):
-            out[i, b] += dot(&left[i, 0], &right[near[i, b], 0], left.shape[1])
+            out[i, b] += dot(signed_row, &right[near[i, b], 0], d)
 
 
 def add_dense_grams(
-    const float[:, ::1] left, const float[:, ::1] right, const Py_ssize_t[:, ::1] near,
-    double weight, double[:, :, ::1] out, int n_threads,
+    const float[:, ::1] left, const float[::1] signs, const float[:, ::1] right,
+    const Py_ssize_t[:, ::1] near, double weight, double[:, :, ::1] out, int n_threads,
 ):
-    """Add `weight` times left[near[i, a]] . right[near[i, b]] to out[i, a, b].
+    """Add `weight` times (left[near[i, a]] * signs) . right[near[i, b]] to out[i, a, b].
 
     The product must commute. The rows are gathered, so that BLAS does all the pairs in one call.
     """
     cdef Py_ssize_t i, a, b, k = near.shape[1], d = left.shape[1]
     cdef float[:, ::1] scratch = np.empty((n_threads, k * (2 * d + k) + PADDING), dtype=np.float32)
-    cdef bint is_same = &left[0, 0] == &right[0, 0]
     cdef float* first
     cdef float* second
     cdef float* products
     for i in prange(near.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         first = &scratch[threadid(), 0]
-        second = first if is_same else first + k * d
-        products = first + 2 * k * d
+        second, products = first + k * d, first + 2 * k * d
         for a in range(k):
-            memcpy(first + a * d, &left[near[i, a], 0], d * sizeof(float))
-            if not is_same:
-                memcpy(second + a * d, &right[near[i, a], 0], d * sizeof(float))
+            memcpy(second + a * d, &right[near[i, a], 0], d * sizeof(float))
+            multiply(&left[near[i, a], 0], &signs[0], d, first + a * d)
         gemm[float](False, True, k, k, d, 1, first, d, second, d, 0, products, k)
         for a in range(k):
             for b in range(k):
                 out[i, a, b] += weight * products[min(a, b) * k + max(a, b)]
+
+
+cdef leaf multiply(const float* x, const float* y, Py_ssize_t size, float* out) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(size):
+        out[c] = x[c] * y[c]
 
 
 def add_sparse(

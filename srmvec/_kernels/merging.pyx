@@ -6,6 +6,9 @@ from srmvec._kernels.common cimport leaf
 
 import numpy as np
 
+cdef enum:
+    RUN = 32  # values that are tested against the least so far at once
+
 
 def merge(
     double[:, ::1] sums, double[::1] volumes, bint by_density, Py_ssize_t[::1] partner,
@@ -17,18 +20,18 @@ def merge(
     s_aa / v_a. An absorbed cluster's volume becomes 0. `partner` and `least` keep each cluster's
     best merge between calls: start them at -1 and minus infinity.
     """
-    cdef Py_ssize_t step, a, b, c, m = volumes.shape[0]
+    cdef Py_ssize_t step, b, c, a = 0, m = volumes.shape[0]
     cdef double[::1] inside = np.diagonal(sums).copy()  # to walk the diagonal would miss the cache
     cdef double[::1] offers = np.empty(m)
     with nogil:
         for step in range(pairs.shape[0]):
             # A stale cost is a lower bound, so it is only renewed when it comes to the top.
-            a = first_least(&least[0], m)
+            find_least(&least[0], m, &a)
             while partner[a] < 0:
                 find_costs(&sums[a, 0], &inside[0], &volumes[0], by_density, a, m, &offers[0])
-                partner[a] = first_least(&offers[0], m)
+                find_least(&offers[0], m, &partner[a])
                 least[a] = offers[partner[a]]
-                a = first_least(&least[0], m)
+                find_least(&least[0], m, &a)
             b = partner[a]
             pairs[step, 0], pairs[step, 1], costs[step] = a, b, least[a]
             inside[a] = inside[a] + inside[b] + 2 * sums[a, b]
@@ -64,10 +67,17 @@ cdef leaf find_costs(
     costs[a] = never
 
 
-cdef inline Py_ssize_t first_least(const double* values, Py_ssize_t m) noexcept nogil:
-    cdef Py_ssize_t c, found = 0
+cdef leaf find_least(const double* values, Py_ssize_t m, Py_ssize_t* found) noexcept nogil:
+    """Find the first place of the least value."""
+    cdef Py_ssize_t c, hits, first = 0
     cdef double least = values[0]
-    for c in range(m):
-        if values[c] < least:
-            found, least = c, values[c]
-    return found
+    found[0] = 0
+    while first < m:
+        hits = first + RUN > m
+        if not hits:
+            for c in range(RUN):  # this loop vectorises, and the next is seldom needed
+                hits += values[first + c] < least
+        for c in range(first, min(first + RUN, m) if hits else first):
+            if values[c] < least:
+                found[0], least = c, values[c]
+        first += RUN

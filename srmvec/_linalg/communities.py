@@ -41,7 +41,8 @@ def refine(
     volumes = (edges @ np.ones(len(labels), edges.dtype)).astype(float)
     parts = kernel_parts(edges)
     sizes = np.bincount(labels)
-    state = labels, np.bincount(labels, volumes), sizes, np.zeros(len(sizes))
+    leads = np.full(len(labels), -1.0)  # so the first sweep visits every node
+    state = labels, np.bincount(labels, volumes), sizes, np.zeros(len(sizes)), leads
     rate = resolution / max(volumes.sum(), 1e-300)
     for _ in range(_MOST_SWEEPS):
         if move_nodes(*parts, volumes, rate, keep_count, *state) <= len(labels) // 500:

@@ -52,8 +52,8 @@ def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) ->
     out = np.zeros(near.shape)
     for part in short_slices(len(near), 5 * near.shape[1] * (queries.flops + 20)):
         if queries.dense.shape[1]:
-            left = _signed(queries[part])
-            local_gram.add_dense_products(left, pool.dense, near[part], out[part], n_threads)
+            rows = queries.dense[part], queries.signs, pool.dense
+            local_gram.add_dense_products(*rows, near[part], out[part], n_threads)
     own = np.arange(len(near), dtype=np.intp)[:, None]
     _add_sparse(queries, own, pool, near, None, 1.0, out[:, None], n_threads)
     return out
@@ -80,12 +80,15 @@ def add_local_grams(
     `metric` is a symmetric matrix to put between the rows; it must not join dense to sparse.
     """
     split = pool.dense.shape[1]
-    left = _signed(pool)
+    left, signs = pool.dense, pool.signs
     if metric is not None:
-        left = np.ascontiguousarray(left @ metric[:split, :split], dtype=np.float32)
+        left = np.ascontiguousarray(_signed(pool) @ metric[:split, :split], dtype=np.float32)
+        signs = np.ones_like(signs)
         metric = metric[split:, split:]
     for part in short_slices(len(out) if split else 0, 5 * out[:1].size * (2 * split + 20)):
-        local_gram.add_dense_grams(left, pool.dense, near[part], weight, out[part], n_threads)
+        local_gram.add_dense_grams(
+            left, signs, pool.dense, near[part], weight, out[part], n_threads
+        )
     _add_sparse(pool, near, pool, near, metric, weight, out, n_threads)
 
 

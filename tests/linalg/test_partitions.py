@@ -62,11 +62,28 @@ def test_a_sweep_moves_each_node_to_its_best_neighbouring_community(seed, resolu
                 for c in (expected[i], *expected[edges[i] > 0])
             }
             expected[i] = max(gains, key=gains.get)
-    state = labels, np.bincount(labels, volumes), np.bincount(labels), np.zeros(9)
+    state = labels, np.bincount(labels, volumes), np.bincount(labels), np.zeros(9), -np.ones(24)
     before = labels.copy()
     moved = move_nodes(*kernel_parts(sparse.csr_array(edges)), volumes, rate, keep_count, *state)
     np.testing.assert_array_equal(labels, expected)
     assert moved == (before != expected).sum()
+
+
+@given(seeds)
+def test_without_resolution_no_node_is_passed_over_that_would_move(seed):
+    rng = np.random.default_rng(seed)
+    edges, start = sparse.csr_array(band(rng, 60)), rng.permutation(60) % 3
+    volumes = edges.sum(axis=1)
+
+    def after_sweeps(visits_all):
+        labels, leads = start.copy(), -np.ones(60)
+        state = labels, np.bincount(labels, volumes), np.bincount(labels), np.zeros(3), leads
+        for _ in range(4):
+            leads[:] = -1 if visits_all else leads
+            move_nodes(*kernel_parts(edges), volumes, 0, False, *state)
+        return labels
+
+    np.testing.assert_array_equal(after_sweeps(False), after_sweeps(True))
 
 
 def test_louvain_finds_planted_communities():
