@@ -62,15 +62,16 @@ class Workspace:
         least = self._once("spectrum", lambda: spectrum_of(edges, 1, n_threads))
         return least if 2 * count <= len(least.values) else spectrum_of(edges, count, n_threads)
 
-    def coordinates(self) -> np.ndarray:
+    def coordinates(self, n_threads: int = 1) -> np.ndarray:
         """Return the landmarks' leading components."""
-        return self._once("coordinates", lambda: coordinates_of(self.learned))
+        return self._once("coordinates", lambda: coordinates_of(self.learned, n_threads))
 
     def sources(self, n_threads: int) -> Sources:
         """Return what the partitioners share."""
         spectrum = partial(self.spectrum, inner_threads(n_threads))
+        coordinates = self.coordinates(n_threads)
         return self._once(
-            "sources", lambda: gather_sources(self.learned, self.coordinates(), spectrum, n_threads)
+            "sources", lambda: gather_sources(self.learned, coordinates, spectrum, n_threads)
         )
 
     def draws(self, n_threads: int, progress: bool | None = False) -> list[Draw]:

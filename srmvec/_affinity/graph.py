@@ -49,11 +49,13 @@ class Graph:
     edges: sp.csr_array
 
     @classmethod
-    def of(cls, links: sp.csr_array, features: Features, settings: Settings) -> "Graph":
+    def of(
+        cls, links: sp.csr_array, features: Features, settings: Settings, n_threads: int = 1
+    ) -> "Graph":
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
         if settings.departures.long_link_discount and features.views and among.nnz:
-            among = discount_long_links(among, features.packed)
+            among = discount_long_links(among, features.packed(n_threads), n_threads)
         transitions = row_shares(among)
         return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
 
@@ -119,7 +121,7 @@ def learn_graph(
         warn(message, ConvergenceWarning)
     if settings.weighting == "learned":
         features = replace(features, weights=solved.shares)
-    graph = Graph.of(solved.graph, features, settings)
+    graph = Graph.of(solved.graph, features, settings, n_threads)
     measured = features.measured
     weights = measured.in_given_order(measured.weights if features.removal else solved.view_weights)
     learned = Learned(settings, order, features, graph, weights, solved.trace, solved.converged)

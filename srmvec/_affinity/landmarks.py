@@ -1,6 +1,7 @@
 """Choose landmarks that cover the data: rare kinds get more than their share, common ones less."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ from .._linalg import (
     cluster_means,
     leaves_of,
     mean_directions,
-    most_similar,
-    side_by_side,
+    nearest_prototypes,
     unit_rows,
     weighted_links,
 )
@@ -39,7 +39,7 @@ class Cover(NamedTuple):
 def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) -> Cover:
     """Choose the landmarks from a pool of the first objects, which must be in random order."""
     m, n = features.n_landmarks, len(order.rows)
-    if n < LEAST_POOL * m or not features.joint.squared_norms().any():
+    if n < LEAST_POOL * m or not features.packed(n_threads).squared_norms().any():
         return Cover(features, order, None)
     pool = _coordinates(features, min(n, POOL * m), n_threads)
     cells = _cells(pool, m, n_threads)
@@ -53,11 +53,10 @@ def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) ->
 
 def _coordinates(features: Features, count: int, n_threads: int) -> np.ndarray:
     """Return the first objects as unit rows in the leading principal components."""
-    components = features.components
+    components = features.components(n_threads)
 
     def project(batch: slice) -> np.ndarray:
-        joint = side_by_side(features.rows(batch), features.weights)
-        return unit_rows(components.coordinates_of(joint))
+        return unit_rows(components.coordinates_of(features.joined(batch)))
 
     return np.vstack(list(in_threads(project, batches(0, count), n_threads)))
 
@@ -68,9 +67,9 @@ def _cells(pool: np.ndarray, m: int, n_threads: int) -> np.ndarray:
     links = weighted_links(near, np.ones(near.shape, np.float32), m)
     cells = leaves_of(links + links.T)
     for size in math.isqrt(m * len(pool)), len(pool):  # a part will do to steady the means
-        means = Rows.of(mean_directions(pool[: len(cells)], cells))
-        nearest = most_similar(Rows.of(pool[:size]), means, 1, n_threads)[0][:, 0]
-        cells = np.unique(nearest, return_inverse=True)[1]
+        nearest = partial(nearest_prototypes, prototypes=mean_directions(pool[: len(cells)], cells))
+        found = in_threads(nearest, (pool[batch] for batch in batches(0, size)), n_threads)
+        cells = np.unique(np.concatenate(list(found)), return_inverse=True)[1]
     return cells
 
 

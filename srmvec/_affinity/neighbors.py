@@ -1,11 +1,12 @@
 """Each row's most similar others: from a shortlist where that finds nearly all, or else exactly."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._linalg import Rows, lloyd, most_similar, nearest_prototypes, similarities, unit_rows
-from .._runtime import in_threads
+from .._runtime import in_threads, shared_slices, two_at_a_time
 from .index import CellIndex, ExactIndex
 
 # On digits, sentences and cells, these find 95% to 98% of the exact neighbours.
@@ -13,7 +14,6 @@ _FEWEST_ROWS = 6000  # below this, the exact search is as fast
 _CELL = 128  # rows, on average
 _VISITS = 8  # cells
 _SHORTLIST = 3  # times as many candidates as neighbours
-_QUERIES = 1024  # rows, that one thread handles at a time
 _CHECKED = 200  # rows, whose neighbours are also found exactly
 _LEAST_RECALL = 0.9
 
@@ -46,15 +46,14 @@ class ShortlistIndex(NamedTuple):
     def among_pool(self, k: int, n_threads: int) -> np.ndarray:
         """Query all the rows. Cell by cell, their candidates stay in the cache."""
         members = self.cells.members
-        parts = np.array_split(members, max(len(members) // _QUERIES, 1))
+        parts = [members[part] for part in shared_slices(len(members))]
         near = np.empty((len(members), k), np.intp)
         near[members] = np.vstack(list(in_threads(lambda x: self.query(x, k), parts, n_threads)))
         return near
 
-    def recall(self, k: int) -> float:
-        """Return the share of the first rows' exact neighbours that are found."""
-        exact = most_similar(self.pool[:_CHECKED], self.pool, k + 1, 1)[0]
-        found = self.query(np.arange(_CHECKED), k)
+    def recall(self, exact: np.ndarray) -> float:
+        """Return the share that is found of the first rows' `exact` neighbours."""
+        found = self.query(np.arange(len(exact)), exact.shape[1])
         return float((found[:, :, None] == exact[:, None]).any(axis=2).mean())
 
 
@@ -72,7 +71,9 @@ def neighbors_of(
 ) -> np.ndarray:
     """Return each row's k most similar others, best first; exactly if `coordinates` is None."""
     if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
-        index = ShortlistIndex.build(pool, coordinates)
-        if index.recall(k) >= _LEAST_RECALL:
+        build = partial(ShortlistIndex.build, pool, coordinates)
+        check = partial(most_similar, pool[:_CHECKED], pool, k + 1, 1)
+        index, (with_self, _) = two_at_a_time([build, check], n_threads)
+        if index.recall(with_self[:, 1:]) >= _LEAST_RECALL:
             return index.among_pool(k, n_threads)
     return ExactIndex.build(pool).among_pool(k, n_threads, progress)

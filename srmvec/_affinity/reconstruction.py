@@ -62,8 +62,8 @@ def candidates(
     """Return the landmarks that each landmark may draw on."""
     k = settings.n_neighbors
     is_exact = settings.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
-    coordinates = None if is_exact else features.components.coordinates
-    return neighbors_of(features.packed, coordinates, k, n_threads, progress)
+    coordinates = None if is_exact else features.components(n_threads).coordinates
+    return neighbors_of(features.packed(n_threads), coordinates, k, n_threads, progress)
 
 
 def reconstruct_landmarks(
@@ -124,7 +124,7 @@ def _errors(
     if np.array_equal(mix, features.weights) and all(metric is None for metric in metrics):
         # One long product is faster than a short one for each view.
         queries = queries and [side_by_side(queries, mix)]
-        pools = [features.joint if queries else features.packed]
+        pools = [features.joint if queries else features.packed(n_threads)]
         metrics = [None]
         mix = np.ones(1)
     else:

@@ -38,11 +38,11 @@ def bootstrapped(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
     return compact(upper + upper.T)
 
 
-def coordinates_of(learned: Learned) -> np.ndarray:
+def coordinates_of(learned: Learned, n_threads: int = 1) -> np.ndarray:
     """Return the landmarks' leading components; for a given graph, those of short walks on it."""
     features = learned.features
     if features.views:
-        coordinates = features.components.coordinates
+        coordinates = features.components(n_threads).coordinates
     else:
         step = walk(learned.graph.edges)
         signals = step @ (step @ (step @ random_start(features.n_landmarks, _SIGNALS)))

@@ -92,7 +92,7 @@ def gather_sources(
         spectrum=spectrum,
         coordinates=coordinates,
         smoothed=smooth,
-        components=learned.features.components if is_regressed else None,
+        components=learned.features.components() if is_regressed else None,
         second=second,
         density_tree=density_tree,
         cut_tree=cut_tree,

@@ -43,6 +43,6 @@ def _copies(learned: Learned) -> np.ndarray:
 def _isolation(learned: Learned) -> np.ndarray:
     """Return how many times further each landmark is from its nearest than its neighbours are."""
     step = learned.graph.transitions
-    rows = learned.features.packed
+    rows = learned.features.packed()
     gaps = np.maximum(1 - nearest_similarity(rows, rows, step, 1), 1e-7)
     return np.where(np.diff(step.indptr) > 0, gaps / np.maximum(step @ gaps, 1e-7), np.inf)

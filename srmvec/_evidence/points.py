@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import batches
 from .._features import Features, View
 from .._linalg import Rows, side_by_side
-from .._runtime import in_threads
+from .._runtime import in_threads, shared_slices
 from .._scaling import PROJECTED, unprojected
 
 _MANY_GAPS = 0.2  # of a view's columns
@@ -33,13 +32,13 @@ def points_of(features: Features, seed: int, n_threads: int) -> Points:
     The projection onto the sphere bends a Gaussian, and can give a heavy tail a second mode.
     """
     landmarks = slice(features.n_landmarks)
-    components = features.components
+    components = features.components(n_threads)
     axes = components.axes * np.sqrt(components.variances)
 
     def flat(objects: slice) -> Rows:
         return side_by_side([_flat(view, objects) for view in features.views], features.weights)
 
-    parts = batches(0, features.n_landmarks)
+    parts = shared_slices(features.n_landmarks)
     x = np.vstack(list(in_threads(lambda part: flat(part).along(axes), parts, n_threads)))
     sample = flat(slice(min(_STEP_SAMPLE, len(x)))).dense
     x += _dither(sample, axes[: sample.shape[1]], len(x), np.random.default_rng(seed))

@@ -1,9 +1,9 @@
 """The scaled views of the distinct objects: what the affinity is learned on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse as sp
@@ -13,13 +13,15 @@ from .._input import Views
 from .._linalg import (
     Components,
     Rows,
-    densest,
-    densest_places,
+    densified,
+    densified_places,
+    filled_columns,
+    one_below_another,
     principal_components,
     random_start,
     side_by_side,
 )
-from .._runtime import Message, check_choice, check_real, in_threads, warn
+from .._runtime import Message, check_choice, check_real, in_threads, shared_slices, warn
 from .._scaling import SCALINGS, Scaler, scale_view
 from .._settings import Settings
 from .agreement import weigh_views
@@ -29,6 +31,7 @@ from .order import Order, apart_by_batch, object_keys, object_order, view_order
 from .placeholders import find_placeholders, without_placeholders
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
+_GLIMPSE = 500  # landmarks, which show how full each column is
 _LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
 
 
@@ -79,6 +82,7 @@ class Features:
     n_landmarks: int
     named: bool
     removal: Removal | None = None
+    _found: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def measured(self) -> "Features":
@@ -90,18 +94,33 @@ class Features:
         """The landmarks, with the weighted views side by side."""
         if not self.views:
             return Rows.of(np.empty((self.n_landmarks, 0)))
-        return side_by_side(self.rows(slice(self.n_landmarks)), self.weights)
+        return self.joined(slice(self.n_landmarks))
+
+    def packed(self, n_threads: int = 1) -> Rows:
+        """Return `joint` with its well-filled columns dense, for products among the landmarks."""
+        if not (filled := filled_columns(self._glimpse)).size:
+            return self.joint
+        if "packed" not in self._found:
+            parts = shared_slices(self.n_landmarks)
+            found = in_threads(lambda part: densified(self.joined(part), filled), parts, n_threads)
+            self._found["packed"] = one_below_another(list(found))
+        return cast(Rows, self._found["packed"])
+
+    def components(self, n_threads: int = 1) -> Components:
+        """Return the leading principal components of `joint`, for all steps that want any."""
+        if "components" not in self._found:
+            found = leading_components(self.packed(n_threads), n_threads)
+            places = densified_places(self._glimpse, filled_columns(self._glimpse))
+            self._found["components"] = found._replace(axes=found.axes[places])
+        return cast(Components, self._found["components"])
 
     @cached_property
-    def packed(self) -> Rows:
-        """The same in the layout that is fastest, but only for products among the landmarks."""
-        return densest(self.joint)
+    def _glimpse(self) -> Rows:
+        return self.joined(slice(min(_GLIMPSE, self.n_landmarks))) if self.views else self.joint
 
-    @cached_property
-    def components(self) -> Components:
-        """The leading principal components of `joint`, for every step that wants coordinates."""
-        found = leading_components(self.packed)
-        return found._replace(axes=found.axes[densest_places(self.joint)])
+    def joined(self, objects: np.ndarray | slice) -> Rows:
+        """Return some objects with the weighted views side by side."""
+        return side_by_side(self.rows(objects), self.weights)
 
     def rows(self, objects: np.ndarray | slice) -> list[Rows]:
         """Return each view's rows for some objects."""
@@ -125,9 +144,9 @@ class Features:
         return np.asarray(per_view)[..., np.argsort([view.position for view in self.views])]
 
 
-def leading_components(rows: Rows) -> Components:
+def leading_components(rows: Rows, n_threads: int = 1) -> Components:
     """Return as many principal components as the later steps use."""
-    return principal_components(rows, random_start(len(rows), _COMPONENTS))
+    return principal_components(rows, random_start(len(rows), _COMPONENTS), n_threads)
 
 
 def build_features(

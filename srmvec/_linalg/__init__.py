@@ -19,12 +19,11 @@ from .eigenpairs import lowest_eigenpairs
 from .kmeans import cluster_means, cluster_sums, kmeans, lloyd, mean_directions, nearest_prototypes
 from .neighbors import (
     add_local_grams,
-    densest,
-    densest_places,
     most_similar,
     nearest_similarity,
     similarities,
 )
+from .packing import densified, densified_places, filled_columns, one_below_another
 from .rows import (
     Rows,
     greatest_entries,
@@ -58,8 +57,9 @@ __all__ = [
     "cluster_means",
     "cluster_sums",
     "contingency",
-    "densest",
-    "densest_places",
+    "densified",
+    "densified_places",
+    "filled_columns",
     "find_valley",
     "gram",
     "greatest_entries",
@@ -76,6 +76,7 @@ __all__ = [
     "most_similar",
     "nearest_prototypes",
     "nearest_similarity",
+    "one_below_another",
     "padded_columns",
     "parted_groups",
     "principal_components",

@@ -8,10 +8,10 @@ from scipy import sparse as sp
 from .._kernels import local_gram
 from .._kernels.neighbors import top_k
 from .._runtime import progress_bar, short_slices
+from .packing import densified, filled_columns
 from .rows import Rows, kernel_parts, padded_columns
 
 _BLOCKS_PER_CALL = 16
-_DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
 
 
 def most_similar(
@@ -32,9 +32,9 @@ def most_similar(
     near, best = np.zeros((n, k), dtype=np.intp), np.full((n, k), -np.inf, dtype=np.float32)
     if not near.size:
         return near, best
-    filled = _filled_columns(pool)
-    pool = _densified(pool, filled)
-    queries = pool if in_pool else _densified(queries, filled)
+    filled = filled_columns(pool)
+    pool = densified(pool, filled)
+    queries = pool if in_pool else densified(queries, filled)
     # Sparse columns are short, so they need large tiles to pay for being looked up.
     side = min(1024 if pool.sparse.nnz > m * pool.dense.shape[1] / 8 else 256, max(n, m))
     asked = _signed(queries), *kernel_parts(queries.sparse)
@@ -115,34 +115,6 @@ def _add_sparse(
 
 def _signed(rows: Rows) -> np.ndarray:
     return rows.dense if (rows.signs == 1).all() else rows.dense * rows.signs
-
-
-def densest(rows: Rows) -> Rows:
-    """Store the well-filled sparse columns densely. Products among the rows stay the same."""
-    return _densified(rows, _filled_columns(rows))
-
-
-def densest_places(rows: Rows) -> np.ndarray:
-    """Return where each of the rows' columns lies among those of `densest`."""
-    split = rows.dense.shape[1]
-    filled = split + _filled_columns(rows)
-    rest = np.setdiff1d(np.arange(split, rows.width), filled)
-    return np.argsort(np.concatenate([np.arange(split), filled, rest]))
-
-
-def _filled_columns(rows: Rows) -> np.ndarray:
-    return np.flatnonzero(np.bincount(rows.sparse.indices) > _DENSE_ABOVE * len(rows))
-
-
-def _densified(rows: Rows, columns: np.ndarray) -> Rows:
-    """Move some sparse columns to the dense part."""
-    if not columns.size:
-        return rows
-    rest = np.delete(np.arange(rows.sparse.shape[1]), columns)
-    dense = np.hstack([rows.dense, rows.sparse[:, columns].toarray()])
-    return Rows(
-        dense, rows.sparse[:, rest], np.pad(rows.signs, (0, len(columns)), constant_values=1)
-    )
 
 
 def _column_blocks(matrix: sp.csr_array, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -32,7 +32,8 @@ def landmark_likeness(learned: Learned, n_threads: int) -> np.ndarray:
     m = features.n_landmarks
     if not features.views:
         return np.zeros(m)
-    return _likeness(features.packed, features.packed, learned.graph.links[:m], n_threads)
+    rows = features.packed(n_threads)
+    return _likeness(rows, rows, learned.graph.links[:m], n_threads)
 
 
 def least_for_landmarks(likeness: np.ndarray, labels: np.ndarray, u: int) -> np.ndarray:

@@ -7,9 +7,11 @@ from .memory import require_memory
 from .messages import Message, Option, Row, spelled
 from .progress import progress_bar
 from .threads import (
+    even_slices,
     in_threads,
     inner_threads,
     resolve_threads,
+    shared_slices,
     short_slices,
     single_blas,
     two_at_a_time,
@@ -25,12 +27,14 @@ __all__ = [
     "check_real",
     "check_type",
     "check_whole",
+    "even_slices",
     "in_threads",
     "inner_threads",
     "progress_bar",
     "require",
     "require_memory",
     "resolve_threads",
+    "shared_slices",
     "short_slices",
     "show_config",
     "single_blas",

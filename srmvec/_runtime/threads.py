@@ -20,6 +20,7 @@ from .cgroup import cpu_quota
 
 _MOST_THREADS = 64  # as many as the OpenBLAS in SciPy's wheels is built to serve
 _FLOPS_PER_CALL = 4e9  # a fraction of a second on one core
+_ROWS_PER_PIECE = 1000  # at the least. With fewer, threads mostly wait for the GIL
 
 _lock = threading.Lock()
 _holders: list[int] = []  # one thread identifier per open `single_blas`
@@ -58,15 +59,24 @@ def short_slices(count: int, flops_each: float) -> list[slice]:
 
     The split ignores the thread count, so sums over it are the same on any number of threads.
     """
-    calls = min(math.ceil(count * flops_each / _FLOPS_PER_CALL), count)
-    return [slice(count * k // calls, count * (k + 1) // calls) for k in range(calls)]
+    return even_slices(count, min(math.ceil(count * flops_each / _FLOPS_PER_CALL), count))
+
+
+def shared_slices(count: int) -> list[slice]:
+    """Split some thousands of rows into pieces for threads, in the same way for any number."""
+    return even_slices(count, 2 * (count // (2 * _ROWS_PER_PIECE)) or 1)
+
+
+def even_slices(count: int, pieces: int) -> list[slice]:
+    """Split `count` items into so many pieces of nearly one length."""
+    return [slice(count * k // pieces, count * (k + 1) // pieces) for k in range(pieces)]
 
 
 def in_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item], n_threads: int
 ) -> Iterator[_Result]:
     """Yield the result for each item, in order. After Ctrl-C, no further item is begun."""
-    if n_threads == 1:
+    if n_threads == 1 or len(items := list(items)) == 1:
         yield from map(work, items)
     else:
         with ThreadPoolExecutor(n_threads) as pool:

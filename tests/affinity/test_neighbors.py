@@ -25,7 +25,9 @@ def test_the_shortlist_finds_nearly_all_on_any_number_of_threads():
     one, two = (neighbors_of(pool, coordinates, 10, threads) for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
     assert 0.95 < recall(one, exact) < 1
-    assert ShortlistIndex.build(pool, coordinates).recall(10) == recall(one[:200], exact[:200])
+    assert ShortlistIndex.build(pool, coordinates).recall(exact[:200]) == recall(
+        one[:200], exact[:200]
+    )
 
 
 def test_a_shortlist_that_misses_many_is_not_used():
