@@ -88,7 +88,7 @@ class Learned:
     def landmark_of_row(self) -> np.ndarray:
         """The landmark that each row is, or draws on most; -1 for a row with no data."""
         m = self.features.n_landmarks
-        nearest = greatest_entries(self.graph.links[m:], 1)[0][:, 0]
+        nearest = greatest_entries(self.graph.links, 1)[0][m:, 0]
         return np.concatenate([np.arange(m), nearest, [-1]])[self.order.positions]
 
     @property

@@ -19,14 +19,21 @@ _WARD_OBJECTS = 300
 _ROTATIONS = 12
 
 
-def gaussian_p_value(x: np.ndarray, seed: int, *, enough: float = 0.0) -> float:
-    """Return the p-value of rows that are in random order, or the first bound below `enough`."""
+def gaussian_p_value(
+    x: np.ndarray, seed: int, *, enough: float = 0.0, n_clusters: int = 1
+) -> float:
+    """Return the p-value of rows that are in random order, or the first bound below `enough`.
+
+    `n_clusters` is how many the rows may hold instead. A sample of fewer objects has next to no two
+    of one cluster, and would pass for a Gaussian however plain the clusters are.
+    """
     scores = _without_strays(_principal_scores(x[:_MOST_OBJECTS]))
     if len(scores) < _FEWEST or not scores.shape[1]:
         return 1.0
     p_value = 2 * shape_p_value(scores)
     if p_value >= enough:
-        p_value = min(p_value, 2 * tightness_p_value(scores[:_WARD_OBJECTS], seed))
+        sample = scores[: max(_WARD_OBJECTS, n_clusters)]
+        p_value = min(p_value, 2 * tightness_p_value(sample, seed))
     return min(p_value, 1.0)
 
 

@@ -33,7 +33,7 @@ def plain_clusters(
         is_new = len(parts) > 1 or np.ptp(labels[members]) > 0
         if not is_new or _follow_gaps(points, parts):
             continue
-        if all(is_gaussian(points, part, seed) for part in parts):
+        if all(is_gaussian(points, part, labels, seed) for part in parts):
             for part in parts:
                 plain[part] = plain.max() + 1
     return np.unique(plain, return_inverse=True)[1]
@@ -45,10 +45,11 @@ def _follow_gaps(points: Points, parts: list[np.ndarray]) -> bool:
     return any(is_complete) and not all(is_complete)
 
 
-def is_gaussian(points: Points, members: np.ndarray, seed: int) -> bool:
+def is_gaussian(points: Points, members: np.ndarray, labels: np.ndarray, seed: int) -> bool:
     """Say whether some objects pass for one Gaussian. Those that lack a view are left out."""
     x = points.x[points.testable(members)]
-    return gaussian_p_value(x, seed, enough=_GAUSSIAN_LEVEL) >= _GAUSSIAN_LEVEL
+    count = len(np.unique(labels[members]))
+    return gaussian_p_value(x, seed, enough=_GAUSSIAN_LEVEL, n_clusters=count) >= _GAUSSIAN_LEVEL
 
 
 def divided_at_valleys(x: np.ndarray, members: np.ndarray, leaves: np.ndarray) -> list[np.ndarray]:

@@ -17,6 +17,8 @@ def find_placeholders(
     views: Sequence[Rows], present: np.ndarray, s: int, n_threads: int
 ) -> np.ndarray:
     """Return the fingerprints of view s's much repeated rows that no other view sets apart."""
+    if len(present) > _SAMPLE and not _has_copies(views[s][:_SAMPLE]):
+        return np.empty(0, complex)
     keys, found = fingerprints(views[s], 0), []
     values, counts = np.unique(keys[present[:, s]], return_counts=True)
     repeated = counts >= max(_FEWEST, len(keys) / 50)
@@ -35,6 +37,11 @@ def find_placeholders(
         if confirmed < 0.5:
             found.append(value)
     return np.array(found, dtype=complex)
+
+
+def _has_copies(sample: Rows) -> bool:
+    """Say whether some row recurs often enough for all the objects to be worth a look."""
+    return bool(np.unique(fingerprints(sample, 0), return_counts=True)[1].max() >= _FEWEST)
 
 
 def without_placeholders(

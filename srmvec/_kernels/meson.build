@@ -5,6 +5,7 @@ kernels = [
   'dempster',
   'elastic_net',
   'factored',
+  'fisher',
   'focal',
   'lloyd',
   'local_gram',

@@ -116,7 +116,9 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
 def weighted_links(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sp.csr_array:
     """Make the matrix that has weights[i, a] in row i and column near[i, a], without zeros."""
     n, k = near.shape
-    links = sp.csr_array((weights.flatten(), near.flatten(), np.arange(n + 1) * k), (n, n_columns))
+    index = np.intc if max(n * k, n_columns) <= np.iinfo(np.intc).max else np.intp
+    starts = np.arange(n + 1, dtype=index) * k
+    links = sp.csr_array((weights.flatten(), near.astype(index).ravel(), starts), (n, n_columns))
     links.eliminate_zeros()
     links.sort_indices()  # or SciPy may do it later, in place, while another thread reads
     return links

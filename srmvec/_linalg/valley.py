@@ -1,24 +1,25 @@
 """Test whether the density dips between two clusters, as it does nowhere in a cloud of one mode."""
 
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import cophenet, fcluster, single, ward
 from scipy.linalg import orth
-from scipy.linalg.lapack import dposv
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist, squareform
 from scipy.special import bdtr
 
+from .._kernels.fisher import held_out_places
 from .kmeans import cluster_means
 
 VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as shown
 _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
 _FOLDS = 3
+_RIDGE = 1e-5  # of the total scatter, which even very many objects leave on each column
 _FRINGE = 0.1  # the share of a cluster that lies outside its core, towards the other cluster
 _LEAST_CORE = 12  # objects: a tiny cluster needs its far end too
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
+_WINDOWS = np.column_stack(np.triu_indices(_STRETCHES + 1, 1)) / _STRETCHES  # those runs
 _CORE = 0.55  # the share that follows. A bent continuum, seen along a line, piles up beyond it
 _CRUMB = 10  # objects, below which a cluster is tiny
 _WARD_SAMPLE = 400  # objects
@@ -66,11 +67,11 @@ def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if count == 1 or not x.shape[1]:
         return np.ones((count, count))
     means = cluster_means(x, labels)
-    cylinders = _Cylinders.of(x, means)
+    cylinders = _Cylinders.of(x, means, labels)
     pairs = _neighboring_pairs(means)
     found = np.empty(len(pairs))
     for k, (a, b) in enumerate(pairs):
-        inside = cylinders.around(a, b, labels)
+        inside = cylinders.around(a, b)
         found[k] = valley_p_value(x[inside], labels[inside] == a, labels[inside] == b)
     return _along_chains(pairs, _holm(found), count)
 
@@ -106,8 +107,7 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
     cores = np.array([lower, upper])
     if cores[0, 1] >= cores[1, 0]:
         return 1.0
-    marks = np.linspace(cores[0, 1], cores[1, 0], _STRETCHES + 1)
-    windows = np.array(list(combinations(marks, 2)))
+    windows = cores[0, 1] * (1 - _WINDOWS) + cores[1, 0] * _WINDOWS
     places.sort()
     in_cores = places.searchsorted(cores[:, 1], "right") - places.searchsorted(cores[:, 0])
     in_windows = places.searchsorted(windows[:, 1]) - places.searchsorted(windows[:, 0], "right")
@@ -127,48 +127,47 @@ def _core(places: np.ndarray) -> np.ndarray:
 
 def _quantiles(values: np.ndarray, shares: float | tuple[float, float]) -> np.ndarray:
     """Do as `np.quantile` does, in a tenth of the time on so few values."""
-    return np.interp(shares, np.linspace(0, 1, len(values)), np.sort(values))
+    return np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values))
 
 
 def _places_on_line(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Project each fold on the line that best parts the clusters in the other folds.
 
-    In many columns, a line that an object helped to choose would show a gap in any cloud.
+    In many columns, a line that an object helped to choose would show a gap in any cloud. The line
+    is Fisher's, and the fewer objects there are to a column, the more it is shrunk.
     """
     folds = np.zeros(len(x), np.intp)
-    for own in (first, second):
+    sides = np.full(len(x), -1, np.intp)
+    for side, own in enumerate((first, second)):
         folds[own] = np.arange(own.sum()) % _FOLDS
-    x = x - (x[first].mean(axis=0) + x[second].mean(axis=0)) / 2
-    places = np.empty(len(x))
-    for fold in range(_FOLDS):
-        held_out = folds == fold
-        places[held_out] = x[held_out] @ _discriminant(x[first & ~held_out], x[second & ~held_out])
+        sides[own] = side
+    midpoint = (first / first.sum() + second / second.sum()).astype(x.dtype) @ x / 2
+    centred = np.ascontiguousarray(x - midpoint, np.float32)
+    places = np.zeros(len(x))
+    for fold in range(_FOLDS if x.shape[1] else 0):
+        held_out_places(centred, sides, folds, fold, _RIDGE, places)
     return places
 
 
-def _discriminant(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return Fisher's direction. The fewer objects to a column, the more it is shrunk."""
-    start, end = first.mean(axis=0), second.mean(axis=0)
-    residuals = np.vstack([first - start, second - end])
-    n, d = residuals.shape
-    scatter = (residuals.T @ residuals).astype(float)
-    scatter.flat[:: d + 1] += scatter.trace() * (1 / n + 1e-5) + 1e-20
-    line = dposv(scatter, end - start)[1]
-    return (line / max(np.linalg.norm(line), 1e-300)).astype(np.float32)
-
-
 class _Cylinders(NamedTuple):
-    """The objects' products with the means, and their squared lengths in the span of the means."""
+    """The objects' products with the means, and their squared lengths in the span of the means.
+
+    `members` has each cluster's objects, and `slack` allows for rounding.
+    """
 
     products: np.ndarray
     squares: np.ndarray
     gram: np.ndarray
+    members: list[np.ndarray]
+    slack: float
 
     @classmethod
-    def of(cls, x: np.ndarray, means: np.ndarray) -> "_Cylinders":
-        return cls(means @ x.T, np.square(x @ orth(means.T)).sum(axis=1), means @ means.T)
+    def of(cls, x: np.ndarray, means: np.ndarray, labels: np.ndarray) -> "_Cylinders":
+        squares = np.square(x @ orth(means.T)).sum(axis=1)
+        members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+        return cls(means @ x.T, squares, means @ means.T, members, 1e-5 * squares.mean())
 
-    def around(self, a: int, b: int, labels: np.ndarray) -> np.ndarray:
+    def around(self, a: int, b: int) -> np.ndarray:
         """Return the objects that lie as near the line through two means as those clusters do.
 
         Two slices of one cloud have a waist where they meet, which the other slices fill.
@@ -177,8 +176,8 @@ class _Cylinders(NamedTuple):
         squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
         along = self.products[b] - self.products[a] + gram[a, a] - gram[a, b]
         across = self.squares - 2 * self.products[a] + gram[a, a] - along**2 / squared_length
-        radius = max(_quantiles(across[labels == own], 1 - _FRINGE / 2) for own in (a, b))
-        return np.flatnonzero(across <= radius + 1e-5 * self.squares.mean())
+        radius = max(_quantiles(across[self.members[own]], 1 - _FRINGE / 2) for own in (a, b))
+        return np.flatnonzero(across <= np.float32(radius + self.slack))
 
 
 def _neighboring_pairs(means: np.ndarray) -> np.ndarray:

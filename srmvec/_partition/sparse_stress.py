@@ -121,7 +121,7 @@ class OwnStress:
         self._depths = np.diff(shares.indptr)
         self._torn = np.flatnonzero(self._depths > 1)  # the others have only one set to choose
         self._listed = _listed(shares[self._torn])
-        self._slots = _sets_within(shares[self._torn], self._focal)
+        self._slots = _sets_within(shares[self._torn], focal)
 
     @property
     def start(self) -> sp.csr_array:
@@ -158,9 +158,11 @@ class OwnStress:
 
 def _sets_within(shares: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
     """Mark, for each object, the focal sets that hold only clusters in which it has a share."""
-    sizes = focal.sum(axis=1)
-    small = focal * (sizes <= np.diff(shares.indptr).max(initial=0))[:, None]
-    held = sp.csr_array(shares > 0, dtype=np.intc) @ sp.csr_array(small.T, dtype=np.intc)
+    sets, clusters = np.divmod(np.flatnonzero(focal), focal.shape[1])  # faster than `nonzero`
+    sizes = np.bincount(sets, minlength=len(focal))
+    is_small = sizes[sets] <= np.diff(shares.indptr).max(initial=0)
+    entries = np.ones(is_small.sum(), np.intc), (clusters[is_small], sets[is_small])
+    held = sp.csr_array(shares > 0, dtype=np.intc) @ sp.csr_array(entries, focal.T.shape)
     held.data = held.data == sizes[held.indices]
     held.eliminate_zeros()
     return held.sorted_indices()

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import VALLEY_LEVEL, find_valley, unit_rows
+from .._linalg import VALLEY_LEVEL, find_valley
 from .blocks import row_blocks
 from .columns import SKEWED, like_units, log_offsets, noise_below_zero
 from .counts import FEWEST_WITH_DEPTH, fit_sparse_counts, log_base_of_counts
@@ -238,6 +238,8 @@ def _is_orthogonal(view: RawView) -> bool:
     """Say whether the first columns are far less correlated than chance, over all the objects."""
     first = view.matrix[:, np.flatnonzero(view.is_measured)[:PANEL]]
     values = np.nan_to_num(np.vstack([block for _, block in row_blocks(first)]))
-    directions = unit_rows((values / np.abs(values).max(axis=0)).T)
-    cosines = np.triu(directions @ directions.T, 1)
+    values /= np.abs(values).max(axis=0)
+    products = values.T @ values
+    lengths = np.sqrt(products.diagonal())
+    cosines = np.triu(products / np.outer(lengths, lengths), 1)
     return bool(np.abs(cosines).max() ** 2 < _SLIGHT / len(values))

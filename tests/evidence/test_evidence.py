@@ -23,6 +23,13 @@ def test_the_p_value_sees_two_clusters_and_many_small_ones():
     assert gaussian_p_value(two, 0) < 1e-3 and gaussian_p_value(many, 0) < 1e-3
 
 
+def test_a_thousand_tiny_clusters_do_not_pass_for_one_gaussian():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 60))[rng.integers(1000, size=2000)]
+    x += 1.4 * rng.normal(size=x.shape)
+    assert gaussian_p_value(x, 0) > 0.01 > gaussian_p_value(x, 0, n_clusters=1000)
+
+
 def test_distinct_clusters_and_slices_of_them(blobs):
     views, truth = blobs([100] * 3)
     result = srmvec.cluster(views)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from srmvec._linalg import find_valley, parted_groups, valley_p_values
-from srmvec._linalg.valley import _along_chains, _holm
+from srmvec._linalg.valley import _RIDGE, _along_chains, _holm, _places_on_line
 
 
 def in_a_line(means, size=100, width=5, seed=0):
@@ -31,6 +31,23 @@ def test_ten_objects_far_from_a_thousand_are_parted():
 def test_clusters_drawn_from_one_cloud_are_seldom_parted(n, width):
     clouds = (np.random.default_rng(seed).random((n, width)) for seed in range(20))
     assert sum(find_valley(x).p_value < 0.05 for x in clouds) <= 1
+
+
+def test_each_fold_is_placed_on_the_shrunk_fisher_line_of_the_others():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(90) % 3
+    x = (rng.normal(size=(90, 7)) * np.arange(1, 8) + labels[:, None]).astype("f4")
+    places = _places_on_line(x, labels == 0, labels == 1)
+    folds = np.zeros(90, int)
+    folds[labels == 0] = folds[labels == 1] = np.arange(30) % 3
+    midpoint = x[labels < 2].mean(axis=0)
+    for fold in range(3):
+        first, second = (x[(labels == own) & (folds != fold)] for own in (0, 1))
+        scatter = 20 * (np.cov(first.T, ddof=0) + np.cov(second.T, ddof=0))
+        scatter += scatter.trace() * (1 / 40 + _RIDGE) * np.eye(7)
+        line = np.linalg.solve(scatter, second.mean(axis=0) - first.mean(axis=0))
+        expected = (x[folds == fold] - midpoint) @ line / np.linalg.norm(line)
+        np.testing.assert_allclose(places[folds == fold], expected, atol=1e-4)
 
 
 def test_the_waist_between_two_slices_is_no_valley():
