@@ -18,7 +18,6 @@ kernels = [
   'sharing',
   'simplex',
   'softmax',
-  'symmetric',
   'together',
 ]
 

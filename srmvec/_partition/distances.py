@@ -32,7 +32,7 @@ def fit_distances(
         ((matrix[np.ix_(rows, rows)] == 0) | np.eye(len(rows), dtype=bool)).argmax(1)
     ]
     check_centers(rows, twins)
-    require_memory(12 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
+    require_memory(8 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
 
     # A conflict of 1 stands for how much further other centres typically are than one's own.
     distances = np.divide(matrix, float(matrix.max()) or 1.0, dtype=float, order="C")

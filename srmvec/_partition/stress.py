@@ -11,16 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels import factored, pairwise, symmetric
-from .._runtime import short_slices
+from .._kernels import factored, pairwise
+from .._runtime import in_threads, shared_slices, short_slices
 from .focal import meeting_flops, meeting_mass, meets_of
 
 Rho = tuple[float, float]
 
 # A free slope could undo any shift of mass towards the empty set or the whole frame.
 SLOPES = (0.25, 1.0)
-# Up to this many focal sets, reading given distances is so much of the work that a packed copy of
-# them is worth its memory.
+# Up to this many focal sets, one product with given distances is faster than a visit to each pair.
 _FEW_SETS = 64
 
 
@@ -165,51 +164,42 @@ class _Factored(_Expanded):
         return sum_kd, -yce - np.outer(n * centre, meeting), -centre @ yce
 
 
-class _Packed(_Expanded):
-    """Reads each given distance once a call, for D C E. D is centred, and Y holds its row sums."""
+class _Given(_Expanded):
+    """Multiplies given distances once a call, for D C E.
+
+    D is centred and has no diagonal, though it is never stored so. Y holds its row sums.
+    """
 
     def __init__(
         self, distances: np.ndarray, focal: np.ndarray, n_threads: int, rho: Rho | None
     ) -> None:
-        n, side = len(distances), symmetric.TILE
-        blocks = -(-n // side)
-        self._distance = float(distances[0, 1:].sum(dtype=float)) / max(n - 1, 1)
+        n = len(distances)
+        self._distances = np.ascontiguousarray(distances, dtype=float)
+        self._distance = float(self._distances[0, 1:].sum()) / max(n - 1, 1)
         self._own_z = self._sum_dd = 0.0
-        self._calls = []
-        row_sums = np.zeros((blocks, side))
-        for turn, firsts in _turns(blocks, 4 * side**2 * len(focal)):
-            corners = np.column_stack([firsts, (turn - firsts) % blocks])
-            tiles = np.zeros((len(corners), side, side))
-            for tile, (i, j) in zip(tiles, corners.tolist(), strict=True):
-                given = distances[i * side : (i + 1) * side, j * side : (j + 1) * side]
-                centred = np.subtract(given, self._distance, dtype=float)
-                tile[: len(given), : given.shape[1]] = np.triu(centred, 1) if i == j else centred
-                row_sums[i] += tile.sum(axis=1)
-                row_sums[j] += tile.sum(axis=0)
-                self._sum_dd += 2 * float(np.vdot(tile, tile))
-            self._calls.append((tiles, corners * side))
-        super().__init__(row_sums.reshape(-1, 1)[:n], focal, n_threads, rho)
+        row_sums = np.empty((n, 1))
+        for i, row in enumerate(self._distances):
+            centred = row - self._distance
+            centred[i] = 0
+            row_sums[i] = centred.sum()
+            self._sum_dd += float(centred @ centred)
+        super().__init__(row_sums, focal, n_threads, rho)
         self._sum_d = row_sums.sum()
-        # The empty set meets nothing, so its column of C E needs no product.
-        starts = range(0 if focal[0].any() else 1, len(focal), symmetric.PANEL)
-        self._panels = [slice(start, start + symmetric.PANEL) for start in starts]
-        self._ce, self._product = np.zeros((2, len(starts), blocks * side, symmetric.PANEL))
-        self._centred, self._pulled = np.zeros((2, *self.shape))
 
     def _cross(
         self, masses: np.ndarray, means: np.ndarray, me: np.ndarray, yc: np.ndarray, yce: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray | float]:
-        n, (mean, meeting) = len(masses), means
-        centred, pulled = np.subtract(me, meeting, out=self._centred), self._pulled
-        for panel, sets in zip(self._ce, self._panels, strict=True):
-            panel[:n, : len(mean[sets])] = centred[:, sets]
-        self._product.fill(0)
-        for tiles, corners in self._calls:
-            symmetric.add_product(tiles, corners, self._ce, self._product, self.n_threads)
-        for panel, sets in zip(self._product, self._panels, strict=True):
-            pulled[:, sets] = panel[:n, : len(mean[sets])]
-        np.subtract(masses, mean, out=centred)
-        return -2 * (yc[0] @ meeting) - np.vdot(centred, pulled), meeting, 0.0
+        mean, meeting = means
+        self._pulled = self._times(me - meeting)
+        return -2 * (yc[0] @ meeting) - np.vdot(masses - mean, self._pulled), meeting, 0.0
+
+    def _times(self, columns: np.ndarray) -> np.ndarray:
+        """Return D times `columns`."""
+        given = self._distances
+        parts = shared_slices(len(given))
+        products = in_threads(lambda rows: given[rows] @ columns, parts, self.n_threads)
+        diagonal = (given.diagonal() - self._distance)[:, None] * columns
+        return np.vstack(list(products)) - self._distance * columns.sum(axis=0) - diagonal
 
     def _evaluate(self, masses: np.ndarray, out: np.ndarray) -> Evaluation:
         found = super()._evaluate(masses, out)
@@ -279,7 +269,7 @@ def pairwise_stress(
     if z is not None or distances is None or distances.shape != (len(distances),) * 2:
         raise ValueError("give either an embedding or a square matrix of distances")
     if len(focal) <= _FEW_SETS:
-        return _Packed(distances, focal, n_threads, rho)
+        return _Given(distances, focal, n_threads, rho)
     return _Pairwise(distances, False, focal, n_threads, rho)
 
 

@@ -116,13 +116,13 @@ def test_cheapest_form_follows_the_shape(n, u, form):
 
 
 @pytest.mark.parametrize(("u", "kind", "fused"), [(5, "pairs", False), (8, "full", True)])
-def test_given_distances_are_packed_only_for_few_sets(u, kind, fused):
+def test_given_distances_are_multiplied_only_for_few_sets(u, kind, fused):
     _, z, focal = problem(20, u, kind)
     assert isinstance(FORMS["dense"](z, focal, 1), _Pairwise) == fused
 
 
-@pytest.mark.parametrize("n", [119, 120, 121, 361])
-def test_packed_form_matches_every_residual_of_arbitrary_distances(n):
+@pytest.mark.parametrize("n", [119, 2001])
+def test_given_distances_match_every_residual(n):
     masses, _, focal = problem(n, 5, "pairs")
     meeting = masses @ (focal @ focal.T)
     conflict, apart = 1 - meeting @ masses.T, ~np.eye(n, dtype=bool)
