@@ -36,3 +36,11 @@ cdef inline void gemm(
 cdef inline float dot(const float* x, const float* y, int size) noexcept nogil:
     cdef int step = 1
     return sdot(&size, <float*>x, &step, <float*>y, &step)
+
+
+cdef inline void multiply(
+    const float* x, const float* y, Py_ssize_t size, float* out
+) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(size):
+        out[c] = x[c] * y[c]

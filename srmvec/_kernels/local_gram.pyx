@@ -3,7 +3,7 @@
 from cython.parallel cimport prange, threadid
 from libc.string cimport memcpy
 
-from srmvec._kernels.common cimport dot, gemm, leaf
+from srmvec._kernels.common cimport dot, gemm, multiply
 
 import numpy as np
 
@@ -49,12 +49,6 @@ def add_dense_grams(
         for a in range(k):
             for b in range(k):
                 out[i, a, b] += weight * products[min(a, b) * k + max(a, b)]
-
-
-cdef leaf multiply(const float* x, const float* y, Py_ssize_t size, float* out) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(size):
-        out[c] = x[c] * y[c]
 
 
 def add_sparse(

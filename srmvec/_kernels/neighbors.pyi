@@ -2,6 +2,7 @@ import numpy as np
 
 def top_k(
     queries: np.ndarray,
+    signs: np.ndarray,
     query_starts: np.ndarray,
     query_columns: np.ndarray,
     query_values: np.ndarray,

@@ -4,7 +4,7 @@ from cython.parallel cimport prange, threadid
 from libc.math cimport NAN
 from libc.string cimport memcpy, memmove, memset
 
-from srmvec._kernels.common cimport gemm, leaf
+from srmvec._kernels.common cimport gemm, leaf, multiply
 
 import numpy as np
 
@@ -15,7 +15,7 @@ cdef enum:
 
 
 def top_k(
-    const float[:, ::1] queries, const Py_ssize_t[::1] query_starts,
+    const float[:, ::1] queries, const float[::1] signs, const Py_ssize_t[::1] query_starts,
     const int[::1] query_columns, const float[::1] query_values,
     const float[:, ::1] pool, const Py_ssize_t[:, ::1] column_starts,
     const int[::1] column_rows, const float[::1] column_values,
@@ -25,23 +25,29 @@ def top_k(
     """Improve `near` and `best`, greatest first, from tiles of `side` queries and pool rows.
 
     A task is a block of queries and a range of the pool's blocks. Rows have a dense and a sparse
-    part; the pool's sparse part is stored by column, block by block. With `in_pool` the queries
-    are the pool, so a tile serves its columns too, and no two tasks may share a block.
+    part; the queries' dense part is multiplied by `signs`, and the pool's sparse part is stored by
+    column, block by block. With `in_pool` the queries are the pool, so a tile serves its columns
+    too, and no two tasks may share a block.
     """
     cdef float[:, ::1] scratch = np.empty((n_threads, (side + 1) * side), dtype=np.float32)
     cdef Py_ssize_t n = queries.shape[0], m = pool.shape[0], d = pool.shape[1], k = near.shape[1]
+    cdef float[:, ::1] signed_rows = np.empty((n_threads, side * d + 1), dtype=np.float32)
     cdef Py_ssize_t task, first, count, part, start, run, i, entry
+    cdef float* block
     cdef float* bars
     cdef float* row
     for task in prange(tasks.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic"):
         bars = &scratch[threadid(), 0]
         first = tasks[task, 0] * side
         count = min(side, n - first)
+        block = &signed_rows[threadid(), 0]
+        for i in range(count if d else 0):
+            multiply(&queries[first + i, 0], &signs[0], d, block + i * d)
         for part in range(tasks[task, 1], tasks[task, 2]):
             start = part * side
             run = min(side, m - start)
             if d:
-                gemm[float](False, True, count, run, d, 1, &queries[first, 0], d,
+                gemm[float](False, True, count, run, d, 1, block, d,
                             &pool[start, 0], d, 0, bars + side, side)
             else:
                 memset(bars + side, 0, count * side * sizeof(float))

@@ -37,7 +37,7 @@ def most_similar(
     queries = pool if in_pool else densified(queries, filled)
     # Sparse columns are short, so they need large tiles to pay for being looked up.
     side = min(1024 if pool.sparse.nnz > m * pool.dense.shape[1] / 8 else 256, max(n, m))
-    asked = _signed(queries), *kernel_parts(queries.sparse)
+    asked = queries.dense, queries.signs, *kernel_parts(queries.sparse)
     search = *asked, pool.dense, *_column_blocks(pool.sparse, side)
     tile_flops = side**2 * (2 * pool.dense.shape[1] + 20 + pool.sparse.nnz / m)
     rounds = _mirrored_rounds if in_pool else _plain_rounds
@@ -82,7 +82,7 @@ def add_local_grams(
     split = pool.dense.shape[1]
     left, signs = pool.dense, pool.signs
     if metric is not None:
-        left = np.ascontiguousarray(_signed(pool) @ metric[:split, :split], dtype=np.float32)
+        left = np.ascontiguousarray(left * signs @ metric[:split, :split], dtype=np.float32)
         signs = np.ones_like(signs)
         metric = metric[split:, split:]
     for part in short_slices(len(out) if split else 0, 5 * out[:1].size * (2 * split + 20)):
@@ -111,10 +111,6 @@ def _add_sparse(
     for part in short_slices(len(out), 5 * out[:1].size * (left.flops + 20)):
         pairs = *left_parts, rows[part], *right_parts, near[part], *metric_parts
         local_gram.add_sparse(*pairs, rows is near, weight, out[part], n_threads)
-
-
-def _signed(rows: Rows) -> np.ndarray:
-    return rows.dense if (rows.signs == 1).all() else rows.dense * rows.signs
 
 
 def _column_blocks(matrix: sp.csr_array, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,11 +8,14 @@ from scipy import sparse as sp
 from .rows import Rows
 
 _DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
+_WORTH_A_COPY = 0.15  # the share of the entries that such columns must hold
 
 
 def filled_columns(rows: Rows) -> np.ndarray:
     """Return the sparse columns that are worth storing densely."""
-    return np.flatnonzero(np.bincount(rows.sparse.indices) > _DENSE_ABOVE * len(rows))
+    counts = np.bincount(rows.sparse.indices)
+    filled = np.flatnonzero(counts > _DENSE_ABOVE * len(rows))
+    return filled if counts[filled].sum() > _WORTH_A_COPY * counts.sum() else filled[:0]
 
 
 def densified(rows: Rows, columns: np.ndarray) -> Rows:

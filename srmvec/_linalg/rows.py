@@ -36,6 +36,8 @@ class Rows:
         return len(self.dense)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
+        if isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1):
+            return self  # SciPy would copy the sparse part
         if isinstance(rows, np.ndarray) and rows.dtype != bool:
             dense = self.dense.take(rows, axis=0)  # which is faster than indexing
         else:
@@ -64,7 +66,7 @@ class Rows:
         norms = np.zeros(len(self))
         for part in short_slices(len(self), 20 * self.flops):
             norms[part] = np.einsum("ij,ij,j->i", self.dense[part], self.dense[part], self.signs)
-        return norms + self.sparse.power(2).sum(axis=1) if self.sparse.nnz else norms
+        return norms + self._row_sums(self.sparse.data**2) if self.sparse.nnz else norms
 
     def combine(self, shares: np.ndarray) -> np.ndarray:
         """Sum the rows with each column of `shares`, into axes of shape (width, m) for `along`."""
@@ -84,10 +86,15 @@ class Rows:
     def along_own(self, axes: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Return the inner product of each row i with column own[i] of `axes`."""
         split, sparse = self.dense.shape[1], self.sparse
-        rows = np.repeat(np.arange(len(self)), np.diff(sparse.indptr))
-        terms = sparse.data * axes[split + sparse.indices, own[rows]]
+        columns = np.repeat(own.astype(np.intc), np.diff(sparse.indptr))
+        terms = sparse.data * axes[split:][sparse.indices, columns]
         dense = np.einsum("ij,ij->i", self.dense, np.ascontiguousarray(axes[:split].T)[own])
-        return dense + np.bincount(rows, terms, len(self))
+        return dense + self._row_sums(terms)
+
+    def _row_sums(self, terms: np.ndarray) -> np.ndarray:
+        """Sum, row by row, a term for each stored entry."""
+        sparse = self.sparse
+        return sp.csr_array((terms, sparse.indices, sparse.indptr), sparse.shape).sum(axis=1)
 
 
 def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:

@@ -107,7 +107,8 @@ def _gaps(
     lengths, n = gram.diagonal(), len(rows)
     nearest, squares = np.empty(n, np.intp), flat.squared_norms() / shrink**2
     axes = means.astype(float, order="C")
-    step = max(_BLOCK_ENTRIES // max(len(gram), rows.dense.shape[1] // 8), 16)
+    entries = rows.dense.shape[1] + rows.sparse.nnz // max(n, 1)
+    step = max(_BLOCK_ENTRIES // max(len(gram), entries // 2), 16)
     for part in (slice(first, first + step) for first in range(0, n, step)):
         to_means = flat[part].along(axes)
         to_means *= -2 / shrink[part, None]
