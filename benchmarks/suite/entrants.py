@@ -1,18 +1,23 @@
 """One method's run in the race on large data, with no count given."""
 
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 import srmvec
+from srmvec._affinity.neighbors import ShortlistIndex
+from srmvec._linalg import most_similar
 from srmvec.metrics import ari
 
 from . import batch_peers, datasets, peers
-from .measure import best_after, peak_gib, timed
+from .measure import best_after, best_in_turn, peak_gib, timed
 
 PEERS = {"faiss + Leiden": peers.faiss_leiden, "EVoC": peers.evoc}
+_RECALLED = 2_000  # objects, whose neighbours are also found exactly
 _WARM_UP = 5_000  # objects, on which EVoC is compiled
 
 
@@ -76,6 +81,38 @@ def classes_found(truth: np.ndarray, labels: np.ndarray) -> int:
     table = sp.csr_array((np.ones(len(truth)), (truth, labels))).tocoo()
     unions = np.bincount(truth)[table.row] + np.bincount(labels)[table.col] - table.data
     return int(np.count_nonzero(table.data > unions / 2))
+
+
+def on_one_thread_and_two(path: Path) -> list[float]:
+    """Time a whole fit on one thread and on two, once their masses are seen to be the same."""
+    views = datasets.load(path, 0)[0]
+    fits = [partial(srmvec.cluster, views, n_threads=count, progress=False) for count in (1, 2)]
+    one, two = (fit().partition.sparse_masses for fit in fits)
+    if (one != two).nnz:
+        raise AssertionError(f"the masses of {path.stem} depend on the number of threads")
+    return best_in_turn(*fits, repeats=2)
+
+
+def fit_and_report(path: Path) -> tuple[float, float, float]:
+    """Time a fit, a first report, which imports the plotting libraries, and a later one."""
+    views = datasets.load(path, 0)[0]
+    fits, reports = [], []
+    with TemporaryDirectory() as folder:
+        for _ in range(3):
+            seconds, result = timed(partial(srmvec.cluster, views, progress=False))
+            fits.append(seconds)
+            write = partial(srmvec.report, result, Path(folder, "report.html"), views=views)
+            reports.append(timed(write)[0])
+    return min(fits), reports[0], min(reports[1:])
+
+
+def shortlist_recall(path: Path) -> float:
+    """Return the share of the exact neighbours that a shortlist finds."""
+    learned = srmvec.learn_affinity(datasets.load(path, 0)[0], progress=False)._learned
+    pool = learned.features.packed()
+    with_self = most_similar(pool[:_RECALLED], pool, learned.settings.n_neighbors + 1, 1)[0]
+    index = ShortlistIndex.build(pool, learned.features.components().coordinates)
+    return index.recall(with_self[:, 1:])
 
 
 def enter_batches(n: int, n_batches: int, is_told_of_them: bool) -> Outcome:

@@ -1,7 +1,7 @@
 """The scaled views of the distinct objects: what the affinity is learned on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -82,7 +82,6 @@ class Features:
     n_landmarks: int
     named: bool
     removal: Removal | None = None
-    _found: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def measured(self) -> "Features":
@@ -113,6 +112,11 @@ class Features:
             places = densified_places(self._glimpse, filled_columns(self._glimpse))
             self._found["components"] = found._replace(axes=found.axes[places])
         return cast(Components, self._found["components"])
+
+    @cached_property
+    def _found(self) -> dict[str, Any]:
+        """A cache for the methods that take `n_threads`, which changes no result."""
+        return {}
 
     @cached_property
     def _glimpse(self) -> Rows:

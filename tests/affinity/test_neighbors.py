@@ -25,15 +25,24 @@ def test_the_shortlist_finds_nearly_all_on_any_number_of_threads():
     one, two = (neighbors_of(pool, coordinates, 10, threads) for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
     assert 0.95 < recall(one, exact) < 1
-    assert ShortlistIndex.build(pool, coordinates).recall(exact[:200]) == recall(
-        one[:200], exact[:200]
-    )
+    index = ShortlistIndex.build(pool, coordinates)
+    assert index.recall(exact[:200]) == recall(one[:200], exact[:200])
 
 
 def test_a_shortlist_that_misses_many_is_not_used():
     pool, coordinates = pool_and_coordinates(1)
     exact = neighbors_of(pool, None, 10, 2)
     np.testing.assert_array_equal(neighbors_of(pool, coordinates, 10, 2), exact)
+
+
+def test_components_of_packed_counts_apply_to_the_rows_as_they_are_stored():
+    rng = np.random.default_rng(0)
+    views = [rng.poisson(rng.choice([0.02, 0.6], 60), (4100, 60)) for _ in range(2)]
+    features = srmvec.learn_affinity(views, scaling="counts", view_weights=[1, 2])._learned.features
+    assert 0 < features.packed().sparse.nnz < features.joint.sparse.nnz / 2
+    components = features.components()
+    found = components.coordinates_of(features.joint)
+    np.testing.assert_allclose(found, components.coordinates, atol=1e-3)
 
 
 def test_without_a_limit_on_landmarks_the_graph_is_exact(monkeypatch):

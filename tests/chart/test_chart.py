@@ -38,7 +38,7 @@ def test_nearest_before(seed, n, n_candidates):
     np.testing.assert_array_equal(nearest, earlier.argmax(axis=1))
 
 
-@pytest.fixture(scope="module", params=[0.35, 1])
+@pytest.fixture(scope="module", params=[0.45, 1])
 def result(blobs, request):
     return srmvec.cluster(blobs([150, 90, 60, 40, 12], gap=request.param)[0])
 

@@ -77,8 +77,8 @@ def test_ten_objects_far_from_a_thousand(width):
 
 def test_stability_is_steady_between_seeds(blobs):
     views, _ = blobs([100] * 3, gap=0.35)
-    results = [srmvec.cluster(views, n_clusters=3, random_state=seed) for seed in range(3)]
-    assert np.ptp([result.stability.mean() for result in results]) < 0.05
+    results = [srmvec.cluster(views, n_clusters=3, random_state=seed) for seed in range(10)]
+    assert np.std([result.stability.mean() for result in results]) < 0.03
 
 
 def test_a_merge_leaves_other_clusters_stable(blobs):

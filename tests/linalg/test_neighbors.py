@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from srmvec._affinity import index
 from srmvec._kernels.elastic_net import descend
 from srmvec._linalg.neighbors import add_local_grams, most_similar, similarities
+from srmvec._linalg.packing import densified, densified_places, one_below_another
 from srmvec._linalg.rows import Rows, side_by_side
 from srmvec._runtime import threads as _threads
 
@@ -81,6 +82,17 @@ def test_local_products(seed, layout, with_metric, n_threads):
     stored = sparse.csr_array(metric, dtype=np.float32) if with_metric else None
     add_local_grams(pool, near, stored, 0.5, out, n_threads)
     np.testing.assert_array_equal(out, 1 + 0.5 * every[near[:, :, None], near[:, None, :]])
+
+
+@given(seeds)
+def test_densified_rows_have_the_same_columns_in_other_places(seed):
+    rng = np.random.default_rng(seed)
+    rows = whole_rows(rng, 12, (5, 40))
+    moved = np.flatnonzero(rng.random(40) < 0.3)
+    packed = one_below_another([densified(part, moved) for part in (rows[:5], rows[5:])])
+    assert packed.dense.shape[1] == 5 + len(moved)
+    np.testing.assert_array_equal(plain(packed)[:, densified_places(rows, moved)], plain(rows))
+    np.testing.assert_array_equal(products(packed, packed), products(rows, rows))
 
 
 @given(seeds, layouts, layouts)

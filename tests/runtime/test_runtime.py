@@ -89,6 +89,30 @@ def test_address_space_limit_is_respected(monkeypatch):
         require_memory(2**21, "the table", "use less")
 
 
+@pytest.mark.parametrize("n_threads", [1, 2, 8])
+def test_unlike_calls_come_back_in_order_and_the_first_is_made_here(n_threads):
+    calls = [lambda k=k: (k, threading.get_ident()) for k in range(5)]
+    numbers, threads = zip(*_threads.two_at_a_time(calls, n_threads), strict=True)
+    assert numbers == (0, 1, 2, 3, 4)
+    assert threads[0] == threading.get_ident()
+    assert len(set(threads)) <= min(n_threads, 2)
+
+
+def test_two_unlike_calls_run_at_once_and_an_error_in_either_is_raised():
+    meeting = threading.Barrier(2, timeout=60)
+    assert sorted(_threads.two_at_a_time([meeting.wait] * 2, 2)) == [0, 1]
+    for calls in ([int, lambda: 1 / 0], [lambda: 1 / 0, int]):
+        with pytest.raises(ZeroDivisionError):
+            _threads.two_at_a_time(calls, 2)
+
+
+@pytest.mark.parametrize(("count", "pieces"), [(1, 1), (1999, 1), (2000, 2), (7001, 6)])
+def test_shared_slices_cover_the_rows_in_pairs(count, pieces):
+    slices = _threads.shared_slices(count)
+    assert len(slices) == pieces
+    assert [row for part in slices for row in range(count)[part]] == list(range(count))
+
+
 def test_last_holder_lifts_the_blas_limit(two_blas_threads):
     first, second = single_blas(), single_blas()
     first.__enter__()

@@ -1,0 +1,99 @@
+"""Each step of a fit on its own, on data that are large enough for a shortlist."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import srmvec
+from srmvec._affinity import neighbors_of
+from srmvec._affinity.graph import reconstruct_others
+from srmvec._chart import chart_of
+from srmvec._distance import search_counts, shares_in
+from srmvec._evidence import valleys_between
+from srmvec._features import leading_components
+from srmvec._partition.sparse_stress import fit_shares
+from srmvec._scaling import scale_view
+from srmvec._settings import Settings
+from srmvec._workspace import Workspace
+
+from .base import Workload, views_of
+
+Call = Callable[[], Any]
+
+N = 6_000
+U = 30
+
+
+def _work() -> Workspace:
+    return srmvec.learn_affinity(views_of("dense", N, U))._work
+
+
+def _best_labels(work: Workspace) -> np.ndarray:
+    return work.draws_at(U, 1)[0].labels
+
+
+def _shares(work: Workspace) -> Call:
+    return partial(shares_in, work.sources(1), _best_labels(work), work.draws_near(U, 1))
+
+
+def _neighbours(work: Workspace) -> Call:
+    return partial(neighbors_of, work.learned.features.packed(), work.coordinates(), 15, 1)
+
+
+def _chart(work: Workspace) -> Call:
+    return partial(chart_of, work.learned, work.sources(1), work.draws(1), "all", 5, 1)
+
+
+def _stress(work: Workspace) -> Call:
+    focal = srmvec.focal_sets(U, "pairs")
+    return partial(fit_shares, _shares(work)(), focal, Settings(), 1, False)
+
+
+def _other_objects(work: Workspace) -> Call:
+    return partial(reconstruct_others, work.learned, work.learned.features.rows(slice(N)))
+
+
+_STEPS: dict[str, Callable[[Workspace], Call]] = {
+    "components": lambda work: partial(leading_components, work.learned.features.packed()),
+    "neighbours": _neighbours,
+    "spectrum and trees": lambda work: partial(work.sources, 1),
+    "draws": lambda work: partial(search_counts, work.sources(1), 1, False),
+    "chart": _chart,
+    "valleys": lambda work: partial(valleys_between, work.points(), _best_labels(work)),
+    "shares": _shares,
+    "stress": _stress,
+    "other objects": _other_objects,
+}
+
+
+class Step(Workload):
+    """One step, on one thread, with all that it needs done before."""
+
+    param_names = ("step",)
+    params = (tuple(_STEPS),)
+
+    def prepare(self, step: str) -> Call:
+        """Learn the affinity, and run the earlier steps."""
+        return _STEPS[step](_work())
+
+
+class Scaling(Workload):
+    """To choose, fit and apply a view's scaling."""
+
+    param_names = ("storage",)
+    params = (("dense", "sparse"),)
+
+    def prepare(self, storage: str) -> Call:
+        """Draw one view."""
+        return partial(scale_view, views_of(storage, N)[0].astype(float), np.ones(N, bool), "auto")
+
+
+class Placing(Workload):
+    """To give new objects their masses."""
+
+    def prepare(self) -> Call:
+        """Fit the objects that are then placed."""
+        views = views_of("dense", N, U)
+        return partial(srmvec.predict, srmvec.cluster(views), views)
