@@ -28,7 +28,10 @@ def sparse_blocks(matrix: Matrix) -> Iterator[sp.csr_array]:
     # Some work on a block is once for each column, so a block has at least as many entries.
     step = max(max(_BLOCK_ENTRIES, d) * n // max(matrix.nnz, 1), 1)
     for first in range(0, n, step):
-        yield matrix[first : first + step].copy()
+        starts = matrix.indptr[first : first + step + 1]
+        entries = slice(starts[0], starts[-1])  # SciPy's own slicing tests each entry's column
+        parts = matrix.data[entries], matrix.indices[entries], starts - starts[0]
+        yield sp.csr_array(parts, (len(starts) - 1, d), copy=True)
 
 
 def count_nonzero(matrix: Matrix) -> int:

@@ -24,6 +24,13 @@ def test_a_default_row_in_one_view_is_read_as_missing(blobs):
     assert ari(truth, srmvec.predict(result, [first, second]).labels) > 0.95
 
 
+def test_default_rows_are_found_at_the_end_of_a_long_table(blobs):
+    (first, second), _ = blobs([1000] * 3)
+    second[-90:] = 5
+    with pytest.warns(UserWarning, match="'view1' gives 90 objects the same row"):
+        srmvec.learn_affinity([first, second])
+
+
 def test_replicates_are_grouped_at_the_count_asked_for(blobs):
     views, truth = blobs([25] * 3)
     noise = 0.05 * np.random.default_rng(1).normal(size=(2, 600, 24))
