@@ -111,7 +111,7 @@ def shortlist_recall(path: Path) -> float:
     learned = srmvec.learn_affinity(datasets.load(path, 0)[0], progress=False)._learned
     pool = learned.features.packed()
     with_self = most_similar(pool[:_RECALLED], pool, learned.settings.n_neighbors + 1, 1)[0]
-    index = ShortlistIndex.build(pool, learned.features.components().coordinates)
+    index = ShortlistIndex.build(pool, learned.features.components().projections)
     return index.recall(with_self[:, 1:])
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._affinity import neighbors_of
 from srmvec._affinity.graph import reconstruct_others
+from srmvec._affinity.reconstruction import candidates
 from srmvec._chart import chart_of
 from srmvec._distance import search_counts, shares_in
 from srmvec._evidence import valleys_between
@@ -39,7 +39,7 @@ def _shares(work: Workspace) -> Call:
 
 
 def _neighbours(work: Workspace) -> Call:
-    return partial(neighbors_of, work.learned.features.packed(), work.coordinates(), 15, 1)
+    return partial(candidates, work.learned.features, work.learned.settings, 1, False)
 
 
 def _chart(work: Workspace) -> Call:

@@ -9,7 +9,7 @@ from .._linalg import Rows, lloyd, most_similar, nearest_prototypes, similaritie
 from .._runtime import in_threads, shared_slices, two_at_a_time
 from .index import CellIndex, ExactIndex
 
-# On digits, sentences and cells, these find 95% to 98% of the exact neighbours.
+# docs/performance.md says how many of the exact neighbours these find.
 _FEWEST_ROWS = 6000  # below this, the exact search is as fast
 _CELL = 128  # rows, on average
 _VISITS = 8  # cells

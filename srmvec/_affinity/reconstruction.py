@@ -62,8 +62,8 @@ def candidates(
     """Return the landmarks that each landmark may draw on."""
     k = settings.n_neighbors
     is_exact = settings.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
-    coordinates = None if is_exact else features.components(n_threads).coordinates
-    return neighbors_of(features.packed(n_threads), coordinates, k, n_threads, progress)
+    projections = None if is_exact else features.components(n_threads).projections
+    return neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
 
 
 def reconstruct_landmarks(

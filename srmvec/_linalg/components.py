@@ -26,6 +26,11 @@ class Components(NamedTuple):
         """The scores at their own spread, so that distances are those of the rows."""
         return self.scores * np.sqrt(self.variances)
 
+    @property
+    def projections(self) -> np.ndarray:
+        """The coordinates with their mean left in, so that inner products are those of the rows."""
+        return (self.scores + self.offset.astype(np.float32)) * np.sqrt(self.variances)
+
     def coordinates_of(self, rows: Rows) -> np.ndarray:
         """Return the coordinates of other rows."""
         scores = rows.along(self.axes) - self.offset.astype(np.float32)

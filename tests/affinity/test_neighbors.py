@@ -1,6 +1,7 @@
 """The shortlist of neighbours, against the exact search."""
 
 import numpy as np
+import pytest
 
 import srmvec
 from srmvec._affinity import neighbors
@@ -33,6 +34,16 @@ def test_a_shortlist_that_misses_many_is_not_used():
     pool, coordinates = pool_and_coordinates(1)
     exact = neighbors_of(pool, None, 10, 2)
     np.testing.assert_array_equal(neighbors_of(pool, coordinates, 10, 2), exact)
+
+
+@pytest.mark.parametrize("width", [2, 5])
+def test_the_shortlist_serves_narrow_views_whose_rows_are_not_centred(width, monkeypatch):
+    rng = np.random.default_rng(0)
+    view = rng.normal(4 * rng.normal(size=(30, width))[rng.integers(30, size=6000)])
+    exact = srmvec.learn_affinity(view, max_landmarks=None).graph
+    monkeypatch.delattr(neighbors, "ExactIndex")
+    found = srmvec.learn_affinity(view).graph
+    assert found.minimum(exact).sum() > 0.99 * exact.sum()
 
 
 def test_components_of_packed_counts_apply_to_the_rows_as_they_are_stored():
