@@ -58,6 +58,16 @@ def test_environment_sets_only_the_default(monkeypatch):
     assert resolve_threads(3) == 1
 
 
+@pytest.mark.skipif(not _threads.OPENMP, reason="this build has no OpenMP")
+@pytest.mark.parametrize("limit", [1, 3])
+def test_a_limit_from_threadpoolctl_sets_the_default(limit, cgroup, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    with threadpool_limits(limit):
+        assert (resolve_threads(None), resolve_threads(2)) == (limit, 2)
+
+
 def test_version_2_limits_are_inherited(cgroup):
     assert _cgroup.cpu_quota() == _cgroup.memory_quota() == math.inf
     cgroup({"membership": "0::/job/step", "job/step/cpu.max": "max 100000"})
