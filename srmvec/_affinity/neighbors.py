@@ -69,7 +69,11 @@ def neighbors_of(
     n_threads: int,
     progress: bool | None = False,
 ) -> np.ndarray:
-    """Return each row's k most similar others, best first; exactly if `coordinates` is None."""
+    """Return each row's k most similar others, best first; exactly if `coordinates` is None.
+
+    Candidates are found by the inner products of `coordinates`, which must be near those of the
+    pool's rows. Centring would change them.
+    """
     if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
         build = partial(ShortlistIndex.build, pool, coordinates)
         check = partial(most_similar, pool[:_CHECKED], pool, k + 1, 1)
