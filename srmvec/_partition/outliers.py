@@ -6,6 +6,7 @@ that one which lies between clusters is not taken for an outlier.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse as sp
@@ -14,10 +15,10 @@ from .._features import Features, View
 from .._linalg import Rows
 from .._runtime import in_threads
 from .._scaling import Scaler, unprojected
+from .segments import Segments
 
 _RAMP = (3.0, 7.0)  # spreads beyond the median over which an object turns into an outlier
 _LEAST_SPREAD = 0.1  # as a share of the median
-_BLOCK_ENTRIES = 1 << 17  # distances to means, which then stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Extent:
     gram: np.ndarray
     median: np.ndarray
     spread: np.ndarray
+
+    @cached_property
+    def segments(self) -> Segments:
+        """The segments between the means."""
+        return Segments.between(self.means, self.gram)
 
 
 def measure_extents(features: Features, labels: np.ndarray, n_threads: int) -> tuple[Extent, ...]:
@@ -46,7 +52,8 @@ def _extent(view: View, labels: np.ndarray) -> Extent:
     centres = Rows(members @ flat.dense, members @ flat.sparse, flat.signs)
     means = np.vstack([(centres.dense * flat.signs).T, centres.sparse.T.toarray()])
     gram = centres.along(means).astype(float)
-    nearest, gaps = (each[present] for each in _gaps(view.scaler, rows, means, gram))
+    segments = Segments.between(means, gram)
+    nearest, gaps = (each[present] for each in segments.gaps(view.scaler, rows))
     bulk = np.zeros((u, 2))
     if present.any():
         bulk[:] = np.quantile(gaps, [0.5, 0.9])
@@ -72,7 +79,7 @@ def far_views(
         squares -= 2 * flat.along_own(extent.means, likeliest) / shrink
         beyond = squares > (extent.median + _RAMP[0] * extent.spread).min() ** 2
         if beyond.any():
-            nearest, gaps = _gaps(view.scaler, rows[beyond], extent.means, extent.gram)
+            nearest, gaps = extent.segments.gaps(view.scaler, rows[beyond])
             excess = (gaps - extent.median[nearest]) / extent.spread[nearest]
             far[beyond, s] = np.interp(excess, _RAMP, (0, 1))
     return far
@@ -80,7 +87,7 @@ def far_views(
 
 def usual_distances(scaler: Scaler, extent: Extent, rows: Rows) -> np.ndarray:
     """Return how far out each object is in one view, as a multiple of its cluster's median."""
-    nearest, gaps = _gaps(scaler, rows, extent.means, extent.gram)
+    nearest, gaps = extent.segments.gaps(scaler, rows)
     return gaps / (extent.median[nearest] + 0.01)
 
 
@@ -97,26 +104,3 @@ def outlier_scores(features: Features, far: np.ndarray, present: np.ndarray) -> 
     """Return the weighted share of each object's views in which it is far from every cluster."""
     weights = present * features.measured.weights  # one view of components speaks for them all
     return (far * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
-
-
-def _gaps(
-    scaler: Scaler, rows: Rows, means: np.ndarray, gram: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each object's nearest mean, and its distance to the segments from that mean."""
-    flat, shrink = unprojected(scaler, rows)
-    lengths, n = gram.diagonal(), len(rows)
-    nearest, squares = np.empty(n, np.intp), flat.squared_norms() / shrink**2
-    axes = means.astype(float, order="C")
-    entries = rows.dense.shape[1] + rows.sparse.nnz // max(n, 1)
-    step = max(_BLOCK_ENTRIES // max(len(gram), entries // 2), 16)
-    for part in (slice(first, first + step) for first in range(0, n, step)):
-        to_means = flat[part].along(axes)
-        to_means *= -2 / shrink[part, None]
-        to_means += lengths
-        nearest[part] = own = to_means.argmin(axis=1)
-        least = np.take_along_axis(to_means, own[:, None], axis=1)
-        apart = np.maximum(lengths[own, None] + lengths - 2 * gram[own], 1e-12)
-        # This is twice a segment's squared length, times the share of it that the object is along.
-        along = np.maximum(least - to_means + apart, 0)
-        squares[part] += least[:, 0] - (along * along / apart).max(axis=1) / 4
-    return nearest, np.sqrt(np.maximum(squares, 0))
