@@ -17,16 +17,15 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
-from srmvec._chart import rows_for_centers
-from srmvec._chart.embedded_peaks import dempster_graph
-from srmvec._distance import spectrum_of
-from srmvec._partition import dense_stress
-from srmvec._partition.solvers import Solution, adaptive_steps
-from srmvec._partition.stress import Stress, cheapest_stress
+from srmvec._ensemble import rows_for_centers, spectrum_of
+from srmvec._ensemble.embedded_peaks import dempster_graph
+from srmvec._masses import dense_stress
+from srmvec._masses.solvers import Solution, adaptive_steps
+from srmvec._masses.stress import Stress, cheapest_stress
 from srmvec._result import fitted_state
 from srmvec._settings import Settings
 
-_CHART = import_module("srmvec._chart.diffusion_chart")
+_CHART = import_module("srmvec._ensemble.diffusion_chart")
 _STARTS = 10
 _HIGHEST_POS = 0.99
 

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict, update
     from ._describe import compare, markers
     from ._estimator import SRMVEC as SRMVEC
-    from ._partition import focal_sets
+    from ._masses import focal_sets
     from ._report import report
     from ._result import Affinity, Clustering, CredalPartition, DecisionChart
-    from ._runtime import ConvergenceWarning, show_config
+    from ._utils import ConvergenceWarning, show_config
 
     __version__: str
 
@@ -52,10 +52,10 @@ _HOMES = {
     ),
     "_describe": ("compare", "markers"),
     "_estimator": ("SRMVEC",),
-    "_partition": ("focal_sets",),
+    "_masses": ("focal_sets",),
     "_report": ("report",),
     "_result": ("Affinity", "Clustering", "CredalPartition", "DecisionChart"),
-    "_runtime": ("ConvergenceWarning", "show_config"),
+    "_utils": ("ConvergenceWarning", "show_config"),
 }
 
 

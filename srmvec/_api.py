@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ._affinity import check_square, given_graph, learn_graph, learn_grid
+from ._constraints import NO_KNOWLEDGE
 from ._features import Batches, check_batches
+from ._graph import check_square, given_graph, learn_graph, learn_grid
 from ._input import Views, check_views
-from ._knowledge import NO_KNOWLEDGE
-from ._partition import FocalKind, fit_distances
+from ._masses import FocalKind, fit_distances
 from ._pipeline import choose_centers, landmarks_first, learn, read_chart, run
 from ._request import SETTINGS, check_request, listed, refuse_unknown
 from ._result import (
@@ -25,8 +25,8 @@ from ._result import (
     rows_of_old,
     updated,
 )
-from ._runtime import Message, Option, check_type, check_whole, resolve_threads, single_blas
 from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_preset, override
+from ._utils import Message, Option, check_type, check_whole, resolve_threads, single_blas
 
 
 def cluster(

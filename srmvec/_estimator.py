@@ -17,9 +17,9 @@ from ._input import (
     is_several,
     locate,
 )
-from ._partition import FocalKind
+from ._masses import FocalKind
 from ._result import CredalPartition
-from ._runtime import require
+from ._utils import require
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")

@@ -8,20 +8,19 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
-from ._chart import centers_of, nesting, stand_ins
-from ._distance import Sources, shares_in, strongest
-from ._linalg import (
+from ._ensemble import Sources, centers_of, nesting, shares_in, stand_ins, strongest
+from ._masses import Plan, fit_partition, indicators
+from ._pipeline import Fit, read_chart
+from ._request import Request
+from ._utils import (
     VALLEY_LEVEL,
     contingency,
     greatest_entries,
     mean_directions,
     nearest_prototypes,
     row_shares,
+    warn,
 )
-from ._partition import Plan, fit_partition, indicators
-from ._pipeline import Fit, read_chart
-from ._request import Request
-from ._runtime import warn
 from ._workspace import Workspace
 
 _FINER = 1.5  # times the count. At the count itself, a new kind often shares an old one's cluster

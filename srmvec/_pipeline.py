@@ -7,24 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from ._affinity import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
-from ._chart import (
+from ._constraints import Knowledge, guide, informed, reweigh
+from ._ensemble import (
     best_for_chart,
     centers_of,
     chart_of,
     labels_around,
     nesting,
     rows_for_centers,
+    shares_in,
     stand_ins,
 )
-from ._distance import shares_in
 from ._features import Batches, Order, build_features, remove_batches
+from ._graph import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
 from ._input import Views
-from ._knowledge import Knowledge, guide, informed, reweigh
-from ._linalg import kmeans
-from ._partition import Model, Plan, Solution, fit_partition
+from ._masses import Model, Plan, Solution, fit_partition
 from ._request import Request
 from ._settings import affinity_settings
+from ._utils import kmeans
 from ._workspace import Reading, Workspace
 
 _NO_ROWS = np.empty(0, np.intp)

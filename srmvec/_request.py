@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ._chart import check_count
-from ._knowledge import Knowledge, check_knowledge
-from ._partition import FocalKind, check_centers, is_dense, require_room_for_masses
-from ._runtime import Message, Option, resolve_threads
+from ._constraints import Knowledge, check_knowledge
+from ._ensemble import check_count
+from ._masses import FocalKind, check_centers, is_dense, require_room_for_masses
 from ._settings import AFFINITY_OPTIONS, Settings, override
+from ._utils import Message, Option, resolve_threads
 
 SETTINGS = ("min_cluster_size", "support", "solver", "max_iter", "tol")
 KNOWLEDGE = ("known", "must_link", "cannot_link")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ._runtime import check_choice, check_real, check_whole
+from ._utils import check_choice, check_real, check_whole
 
 
 @dataclass(frozen=True)

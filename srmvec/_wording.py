@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ._evidence import evidence_of, unparted_groups
-from ._linalg import VALLEY_LEVEL
-from ._partition import Answers
+from ._masses import Answers
+from ._utils import VALLEY_LEVEL
+from ._validation import evidence_of, unparted_groups
 
 _MOST_NAMED = 5  # clusters, or groups of them, in a sentence
 _MOST_MOVES = 3  # between two clusters, in the sentence on an update

@@ -6,22 +6,29 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ._affinity import Learned
-from ._chart import Chart, Counts, chart_of, counts_of, diffusion_chart, diffusion_for
-from ._distance import (
+from ._ensemble import (
     TEMPERATURE,
+    Chart,
+    Counts,
     Draw,
     Search,
     Sources,
     Spectrum,
     by_score,
+    chart_of,
     coordinates_of,
+    counts_of,
+    diffusion_chart,
+    diffusion_for,
     draws_at,
     gather_sources,
     search_counts,
     spectrum_of,
 )
-from ._evidence import (
+from ._graph import Learned
+from ._settings import Settings
+from ._utils import agreement, inner_threads, kmeans
+from ._validation import (
     Points,
     evidence_of,
     few_values,
@@ -30,9 +37,6 @@ from ._evidence import (
     valleys_between,
     with_repeated_strays,
 )
-from ._linalg import agreement, kmeans
-from ._runtime import inner_threads
-from ._settings import Settings
 
 _Part = TypeVar("_Part")
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from ._linalg import adjusted_rand
-from ._partition import meeting_mass, meets_of
+from ._masses import meeting_mass, meets_of
 from ._result import CredalPartition
+from ._utils import adjusted_rand
 
 __all__ = ["accuracy", "ari", "credal_rand_index", "nmi"]
 

@@ -26,7 +26,7 @@ from ._input import (
     match_rows,
 )
 from ._result import Clustering, facts_of
-from ._runtime import Message, Option, check_type, require, warn
+from ._utils import Message, Option, check_type, require, warn
 from .io._saved.archive import from_bytes, to_bytes
 
 __all__ = ["cluster", "result"]

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 import srmvec
 from srmvec import _pipeline
-from srmvec._affinity import reconstruction
-from srmvec._runtime import progress
+from srmvec._graph import reconstruction
+from srmvec._utils import progress
 from srmvec.metrics import accuracy
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -189,7 +189,7 @@ def test_landmarks(preset, monkeypatch):
     chosen = srmvec.cluster(result.affinity, centers=centers)
     check_valid(chosen)
     assert np.mean(chosen.labels == truth) > 0.98
-    monkeypatch.setattr("srmvec._affinity.batching.BATCH", 70)
+    monkeypatch.setattr("srmvec._graph.batching.BATCH", 70)
     batched = srmvec.cluster(result.affinity, centers=centers)
     np.testing.assert_allclose(batched.partition.masses, chosen.partition.masses, atol=1e-5)
 
@@ -210,7 +210,7 @@ def test_predict_places_each_object_on_its_own(result, monkeypatch):
     views, _ = planted(20, seed=1)
     views["narrow"][::3] = np.nan
     together = srmvec.predict(result, views).masses
-    monkeypatch.setattr("srmvec._affinity.batching.BATCH", 1)
+    monkeypatch.setattr("srmvec._graph.batching.BATCH", 1)
     np.testing.assert_allclose(srmvec.predict(result, views).masses, together, atol=1e-5)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from srmvec import metrics
-from srmvec._partition.focal import focal_sets
+from srmvec._masses.focal import focal_sets
 from srmvec._result import CredalPartition
 
 ALL = [metrics.accuracy, metrics.nmi, metrics.ari, metrics.credal_rand_index]

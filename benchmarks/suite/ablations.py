@@ -6,8 +6,8 @@ from importlib import import_module
 import numpy as np
 from scipy import sparse as sp
 
-from srmvec._distance import PARTITIONERS, TERMS
-from srmvec._partition.sparse_stress import OwnStress
+from srmvec._ensemble import PARTITIONERS, TERMS
+from srmvec._masses.sparse_stress import OwnStress
 from srmvec._settings import PRESETS, Departures
 
 _DEPARTURES = [switch.name for switch in fields(Departures)]
@@ -21,7 +21,7 @@ def weights() -> None:
     def uniform(near: np.ndarray, w: np.ndarray, m: int) -> sp.csr_array:
         return links(near, np.ones_like(w), m)
 
-    module = import_module("srmvec._affinity.reconstruction")
+    module = import_module("srmvec._graph.reconstruction")
     links = module.weighted_links
     module.weighted_links = uniform
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from srmvec._runtime.threads import resolve_threads, single_blas
+from srmvec._utils.threads import resolve_threads, single_blas
 
 from . import datasets
 

@@ -9,8 +9,7 @@ from scipy import sparse as sp
 from scipy.sparse.linalg import eigsh, lobpcg
 
 import srmvec
-from srmvec._linalg import lowest_eigenpairs
-from srmvec._runtime import resolve_threads, single_blas
+from srmvec._utils import lowest_eigenpairs, resolve_threads, single_blas
 
 from . import datasets
 from .measure import best_in_turn, peak_gib

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse as sp
 
 import srmvec
-from srmvec._affinity.neighbors import ShortlistIndex
-from srmvec._linalg import most_similar
+from srmvec._graph.neighbors import ShortlistIndex
+from srmvec._utils import most_similar
 from srmvec.metrics import ari
 
 from . import batch_peers, datasets, peers

@@ -16,7 +16,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from srmvec._runtime.threads import resolve_threads
+from srmvec._utils.threads import resolve_threads
 
 GIB = 1 << 30
 LONG = 8.0  # seconds, beyond which a warm-up changes little

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
+from srmvec._features.scaling.scaler import Scaler
+from srmvec._features.scaling.scaling import scale_view
 from srmvec._input.views import check_views
-from srmvec._linalg.rows import Rows
-from srmvec._scaling.scaler import Scaler
-from srmvec._scaling.scaling import scale_view
+from srmvec._utils.rows import Rows
 
 _CHECKED = 200  # rows whose inner products are compared
 

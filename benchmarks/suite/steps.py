@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._affinity.graph import reconstruct_others
-from srmvec._affinity.reconstruction import candidates
-from srmvec._chart import chart_of
-from srmvec._distance import search_counts, shares_in
-from srmvec._evidence import valleys_between
+from srmvec._ensemble import chart_of, search_counts, shares_in
 from srmvec._features import leading_components
-from srmvec._partition.sparse_stress import fit_shares
-from srmvec._scaling import scale_view
+from srmvec._features.scaling import scale_view
+from srmvec._graph.graph import reconstruct_others
+from srmvec._graph.reconstruction import candidates
+from srmvec._masses.sparse_stress import fit_shares
 from srmvec._settings import Settings
+from srmvec._validation import valleys_between
 from srmvec._workspace import Workspace
 
 from .base import Workload, views_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._input import near_match
-from .._runtime import require, warn
+from .._utils import require, warn
 from ..io._read.annotations import read_annotations
 from ..io._read.cells import GAPS, parse_number
 from ..io._read.missing import missing_codes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import check_survival
-from .._runtime import require
+from .._utils import require
 from ..io._read.dataset import Dataset
 from .annotations import read_metadata, typed
 from .flags import given

@@ -14,7 +14,7 @@ from .._describe import cluster_frame, compare, markers, p_words
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
 from .._result import Affinity, Clustering, facts_of
-from .._runtime import require
+from .._utils import require
 from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
 from ..io._saved.archive import load, result_writer

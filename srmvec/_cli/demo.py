@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import metrics
 from .._result import Clustering
-from .._runtime import require
+from .._utils import require
 
 _KINDS = {
     "basics": ["alcohol", "malic_acid", "ash", "alcalinity_of_ash", "magnesium", "proline"],

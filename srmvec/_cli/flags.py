@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
-from .._runtime import Option, Row
-from .._scaling import SCALINGS
+from .._features import SCALINGS
+from .._utils import Option, Row
 
 READING: tuple[str, ...] = (
     "ids",

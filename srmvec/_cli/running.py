@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._runtime import spelled
+from .._utils import spelled
 from .commands import COMMANDS
 from .flags import as_typed, make_parser
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._linalg import VALLEY_LEVEL
 from .._result import Clustering, answer_sizes
-from .._runtime import require
+from .._utils import VALLEY_LEVEL, require
 
 # The heights in `linkage` at which two branches have so many links, against what chance gives.
 LINK_HEIGHTS = {"as by chance": log(2), "a tenth": log(11), "a hundredth": log(101), "none": 7.3}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._result import Clustering, facts_of
-from .._runtime import require
+from .._utils import require
 
 # Of `quick_map`, chosen by eye on tumours, cells and topics. They change no result.
 _NEIGHBORS = 15

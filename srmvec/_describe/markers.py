@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import COUNTED, scale_view
 from .._input import Matrix, Views, check_views
 from .._result import Clustering, facts_of
-from .._runtime import Message, Option, check_type, check_whole, require
-from .._scaling import COUNTED, scale_view
+from .._utils import Message, Option, check_type, check_whole, require
 from .auroc import group_statistics, statistics_within
 from .labels import LabelColumn, Labelled, check_labelled
 from .matching import has_data, rows_in

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._input import Keys, as_annotations, rows_of_objects
 from .._result import Clustering, facts_of
-from .._runtime import require, warn
+from .._utils import require, warn
 from .._wording import cluster_words
 from .labels import LabelColumn, Labelled
 

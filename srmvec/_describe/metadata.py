@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._runtime import require
+from .._utils import require
 from .labels import check_labelled
 from .matching import has_data, matched_frame
 from .significance import NO_TEST, Test, categories_test, numbers_test

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime import require, warn
+from .._utils import require, warn
 from .labels import Labelled
 from .matching import has_data
 from .significance import NO_TEST, Test, shuffled_p_value

@@ -18,17 +18,31 @@ from .features import Features, Removal, View, build_features, leading_component
 from .new_objects import match_views, scale_new
 from .order import Order, object_order
 from .removal import correct_new, mixing_of, remove_batches, with_new_batches
+from .scaling import (
+    COUNTED,
+    PROJECTED,
+    SCALINGS,
+    Scaler,
+    bytes_for_scaling,
+    scale_view,
+    unprojected,
+)
 from .support import telling_shares, view_support
 
 __all__ = [
+    "COUNTED",
+    "PROJECTED",
+    "SCALINGS",
     "Batches",
     "Effects",
     "Features",
     "Order",
     "Removal",
     "Round",
+    "Scaler",
     "View",
     "build_features",
+    "bytes_for_scaling",
     "check_batches",
     "check_new_batches",
     "correct_new",
@@ -39,7 +53,9 @@ __all__ = [
     "object_order",
     "remove_batches",
     "scale_new",
+    "scale_view",
     "telling_shares",
+    "unprojected",
     "view_support",
     "warn_if_confounded",
     "with_new_batches",

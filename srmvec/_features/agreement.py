@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
-from .._linalg import (
+from .._utils import (
     VALLEY_LEVEL,
     Rows,
     find_valley,
@@ -22,8 +22,8 @@ from .._linalg import (
     unit_rows,
     weighted_links,
 )
-from .._scaling import Scaler, flattened
 from .order import fingerprints
+from .scaling import Scaler, flattened
 
 _NEIGHBORS = 15
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view

@@ -10,25 +10,30 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._input import Views
-from .._linalg import (
+from .._settings import Settings
+from .._utils import (
     Components,
+    Message,
     Rows,
+    check_choice,
+    check_real,
     densified,
     densified_places,
     filled_columns,
+    in_threads,
     one_below_another,
     principal_components,
     random_start,
+    shared_slices,
     side_by_side,
+    warn,
 )
-from .._runtime import Message, check_choice, check_real, in_threads, shared_slices, warn
-from .._scaling import SCALINGS, Scaler, scale_view
-from .._settings import Settings
 from .agreement import weigh_views
 from .batches import Batches, Effects
 from .imputation import impute
 from .order import Order, apart_by_batch, object_keys, object_order, view_order
 from .placeholders import find_placeholders, without_placeholders
+from .scaling import SCALINGS, Scaler, scale_view
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
 _GLIMPSE = 500  # landmarks, which show how full each column is

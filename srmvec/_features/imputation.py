@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import Rows, most_similar, side_by_side, weighted_links
+from .._utils import Rows, most_similar, side_by_side, weighted_links
 
 _DONORS = 20
 _SHRINK = 0.6  # a stand-in counts for less than what was seen

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix, Views, absent_columns, fitted_columns
-from .._linalg import Rows
-from .._runtime import warn
+from .._utils import Rows, warn
 from .features import Features, View
 from .imputation import impute
 from .placeholders import without_placeholders

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._linalg import Rows
-from .._runtime import in_threads, short_slices
+from .._utils import Rows, in_threads, short_slices
 
 
 @dataclass(frozen=True, eq=False)

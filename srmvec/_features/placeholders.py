@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import Rows, most_similar
+from .._utils import Rows, most_similar
 from .order import fingerprints
 
 _FEWEST = 16  # copies, which would fill each other's neighbourhoods

@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse as sp
 
-from .._linalg import Rows, side_by_side
-from .._runtime import in_threads
-from .._scaling import PROJECTED, scale_view, unprojected
+from .._utils import Rows, in_threads, side_by_side
 from .batches import (
     Batches,
     add_batches,
@@ -21,6 +19,7 @@ from .batches import (
 )
 from .features import Features, Removal, View
 from .new_objects import Matched, scale_new
+from .scaling import PROJECTED, scale_view, unprojected
 
 _NAME = "corrected components"
 _BLOCK = 8192  # objects whose views are held side by side at once

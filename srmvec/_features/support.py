@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._linalg import most_similar
+from .._utils import most_similar
 from .features import Features
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from typing import Any
 
-from .._runtime import Message, Option, warn
+from .._utils import Message, Option, warn
 from .libraries import in_memory, is_counted
 from .table import Table
 

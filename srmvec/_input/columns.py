@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime import warn
+from .._utils import warn
 from .frames import level_name
 from .views import Matrix, Views
 

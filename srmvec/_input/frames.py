@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._runtime import require_memory, warn
+from .._utils import require_memory, warn
 
 MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ by chance

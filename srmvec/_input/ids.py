@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime import require
+from .._utils import require
 from .libraries import is_row_numbers
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from .._runtime import require, warn
+from .._utils import require, warn
 from .ids import near_match
 from .libraries import is_row_numbers
 from .table import Table

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._runtime import require, warn
+from .._utils import require, warn
 from .ids import level_names, near_match
 
 Keys: TypeAlias = np.ndarray | range | None

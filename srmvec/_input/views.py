@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._runtime import warn
+from .._utils import warn
 from .annotations import match_columns
 from .ids import index_to_ids
 from .join import comparable_indexes, join_tables

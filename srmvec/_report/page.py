@@ -11,7 +11,7 @@ import numpy as np
 
 from .._describe import describing_views, matched_frame, score_views, texts_of, without_own_columns
 from .._result import Clustering, facts_of
-from .._runtime import check_type, require, resolve_threads, single_blas
+from .._utils import check_type, require, resolve_threads, single_blas
 from . import figures, heatmap, maps, tables, words
 from .level import Level, level_of
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import Learned
 from .._features import Batches, View, mixing_of
+from .._graph import Learned
 from .._request import Request, check_request
-from .._runtime import single_blas
+from .._utils import single_blas
 from .._workspace import Workspace
 
 

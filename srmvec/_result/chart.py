@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._chart import Chart, Counts, check_count, distinct_counts
-from .._runtime import Message, Option, check_real
+from .._ensemble import Chart, Counts, check_count, distinct_counts
+from .._utils import Message, Option, check_real
 from .affinity import Affinity
 
 

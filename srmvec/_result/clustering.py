@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._chart import nesting, stand_ins
-from .._evidence import evidence_of, gaussian_p_value, stability
+from .._constraints import Knowledge, best_questions
+from .._ensemble import nesting, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
-from .._knowledge import Knowledge, best_questions
-from .._linalg import unit_rows
-from .._partition import ROWS_OF_IDS, Model
+from .._masses import ROWS_OF_IDS, Model
 from .._pipeline import read_chart, run
-from .._runtime import check_whole, resolve_threads, single_blas, warn
+from .._utils import check_whole, resolve_threads, single_blas, unit_rows, warn
+from .._validation import evidence_of, gaussian_p_value, stability
 from .._wording import (
     cluster_table,
     evidence_sentence,

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._chart import Counts, stand_ins
-from .._distance import strongest
-from .._knowledge import Knowledge
-from .._linalg import greatest_entries
-from .._partition import Table, coarsen, indicators, model_of, refine, shares_of
-from .._runtime import check_whole, resolve_threads, single_blas, warn
+from .._constraints import Knowledge
+from .._ensemble import Counts, stand_ins, strongest
+from .._masses import Table, coarsen, indicators, model_of, refine, shares_of
+from .._utils import check_whole, greatest_entries, resolve_threads, single_blas, warn
 from .._wording import divided_sentence, merged_sentence, renamed_sentence
 from .splitting import split_of, whole_rows
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import check_type
 from .._settings import Settings, from_preset
+from .._utils import check_type
 from .clustering import Clustering
 
 _NUMERIC = ("alpha", "beta", "ridge", "delta", "dimension_fraction", "max_landmarks", "max_sample")

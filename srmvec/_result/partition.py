@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import ids_to_index
-from .._partition import (
+from .._masses import (
     Answers,
     DenseOnRequest,
     Masses,
@@ -22,7 +22,7 @@ from .._partition import (
     probabilities,
 )
 from .._pipeline import Fit
-from .._runtime import check_real, require, require_memory
+from .._utils import check_real, require, require_memory
 from .._wording import answer_words
 from .affinity import Affinity
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._knowledge import NO_KNOWLEDGE, Knowledge
+from .._constraints import NO_KNOWLEDGE, Knowledge
 from .._pipeline import learn_among
 from .._request import KNOWLEDGE
-from .._runtime import resolve_threads, single_blas
+from .._utils import resolve_threads, single_blas
 from .affinity import Affinity
 
 if TYPE_CHECKING:

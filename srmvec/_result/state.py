@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import Learned
+from .._constraints import Knowledge
 from .._features import Batches, check_new_batches, match_views, with_new_batches
+from .._graph import Learned
 from .._input import Views
-from .._knowledge import Knowledge
-from .._partition import Model, predict_masses
-from .._runtime import check_type, single_blas
+from .._masses import Model, predict_masses
+from .._utils import check_type, single_blas
 from .affinity import Affinity
 from .chart import DecisionChart
 from .clustering import Clustering

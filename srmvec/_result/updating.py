@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._constraints import Knowledge
 from .._growth import Earlier, grow
 from .._input import Views, key_at, locate
-from .._knowledge import Knowledge
-from .._partition import shares_of
-from .._runtime import single_blas
+from .._masses import shares_of
 from .._settings import AFFINITY_OPTIONS, from_preset
+from .._utils import single_blas
 from .._wording import updated_sentence
 from .affinity import Affinity
 from .chart import DecisionChart

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import BATCH
+from .._graph import BATCH
 from .._input import Table, Views, check_values
 from ._sources import Layout, LazyViews
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._affinity import LEAST_POOL, POOL
+from .._graph import LEAST_POOL, POOL
 from .._input import Views, report_absent, report_gaps
 from ._blocks import as_views, check_block, row_blocks
 from ._sources import Layout, LazyViews

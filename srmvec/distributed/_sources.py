@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import by_name, choose_entries, is_counted, is_instance
-from .._runtime import require
+from .._utils import require
 
 
 class Layout(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._runtime import Message, Option
+from .._utils import Message, Option
 
 
 class RefusedError(ValueError):

@@ -1,7 +1,7 @@
 """Pictures of a result, on matplotlib. Each takes `ax`, and none calls ``show``."""
 
 # ruff: noqa: E402
-from .._runtime import require as _require
+from .._utils import require as _require
 
 _require("matplotlib", "plot")  # first, so that the error names the extra
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._result import Clustering, DecisionChart, facts_of
-from .._runtime import check_type
+from .._utils import check_type
 from ._names import Names
 from ._style import ACCENT, MUTED, axes_or_new, counted, set_title
 

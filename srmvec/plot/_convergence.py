@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._result import Clustering
-from .._runtime import check_type
+from .._utils import check_type
 from ._style import ACCENT, MAIN, axes_or_new, counted, set_title
 
 

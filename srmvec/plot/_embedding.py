@@ -23,7 +23,7 @@ from .._describe import (
     tsne,
 )
 from .._result import Clustering, answer_sizes, facts_of
-from .._runtime import check_whole
+from .._utils import check_whole
 from ._names import Names
 from ._style import MUTED, axes_or_new, counted, set_title, shorten
 

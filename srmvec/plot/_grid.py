@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from .._api import decision_chart, relearn
 from .._result import Affinity, Clustering
-from .._runtime import check_type, progress_bar, resolve_threads
+from .._utils import check_type, progress_bar, resolve_threads
 from ._chart import Drawing, headline
 from ._style import new_figure, set_title
 

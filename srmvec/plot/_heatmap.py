@@ -22,7 +22,7 @@ from .._describe import (
     shown_column,
 )
 from .._result import Clustering
-from .._runtime import check_type, check_whole
+from .._utils import check_type, check_whole
 from ._style import axes_or_new, shorten
 
 _MOST_NAMED = 40  # clusters

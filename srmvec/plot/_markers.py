@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._describe import cluster_titles, score_views
 from .._result import Clustering
-from .._runtime import check_type, check_whole
+from .._utils import check_type, check_whole
 from ._style import axes_or_new, set_title, shorten
 
 _MOST_NAMED = 60  # rows or columns

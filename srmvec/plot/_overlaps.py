@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._result import Clustering, CredalPartition
-from .._runtime import check_type
+from .._utils import check_type
 from .._wording import cluster_words
 from ._style import counted, draw_bars, set_title
 

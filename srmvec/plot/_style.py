@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._runtime import check_type, require
+from .._utils import check_type, require
 
 MAIN, ACCENT, MUTED = "#0072b2", "#d55e00", "#8c8c8c"  # distinct to colour-blind readers too
 _LONGEST_NAME = 24

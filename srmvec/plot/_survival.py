@@ -17,7 +17,7 @@ from .._describe import (
     survival_of,
 )
 from .._result import Clustering
-from .._runtime import check_type
+from .._utils import check_type
 from ._style import axes_or_new, counted, set_title, shorten
 
 _MOST_NAMED = 20  # clusters

@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import dendrogram
 
 from .._describe import LINK_HEIGHTS
 from .._result import Clustering
-from .._runtime import check_type
+from .._utils import check_type
 from .._wording import cluster_words
 from ._chart import headline, levels_line
 from ._style import ACCENT, MAIN, MUTED, axes_or_new, set_title, shorten

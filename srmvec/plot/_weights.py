@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from .._result import Affinity, Clustering
-from .._runtime import check_type
+from .._utils import check_type
 from ._style import draw_bars, set_title
 
 

@@ -14,7 +14,7 @@ import srmvec
 from srmvec._cli import main
 from srmvec._cli.assignments import as_cell
 from srmvec._cli.flags import as_typed
-from srmvec._runtime.messages import Message, Option, spelled
+from srmvec._utils.messages import Message, Option, spelled
 from srmvec.io import load
 
 TRUTH = np.arange(60) % 3

@@ -20,7 +20,7 @@ from srmvec._features.batches.components import axes_within
 from srmvec._features.batches.offsets import fit_rounds, without_offsets
 from srmvec._features.batches.sample import balanced_sample, members
 from srmvec._features.batches.shifts import fit_shifts
-from srmvec._linalg import Rows, unit_rows
+from srmvec._utils import Rows, unit_rows
 from srmvec.metrics import ari
 
 WIDTH = 30

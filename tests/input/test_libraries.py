@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import srmvec
-from srmvec._affinity.precomputed import check_square
+from srmvec._graph.precomputed import check_square
 from srmvec._input import ids_to_index
 from srmvec._input.views import check_views
 

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 import srmvec
 from srmvec import plot
-from srmvec._affinity import graph as _affinity
+from srmvec._graph import graph as _affinity
 
 PICTURES = [plot.chart, plot.convergence, plot.embedding, plot.overlaps, plot.view_weights]
 BAD_MATH = r"$\nope{$"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._linalg import Rows, cluster_sums, principal_components, random_start
+from ..._utils import Rows, cluster_sums, principal_components, random_start
 from . import tuning
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._input import match_columns
-from ..._runtime import Message, Option, warn
+from ..._utils import Message, Option, warn
 from . import tuning
 
 _MOST_NAMED = 5  # batches in a message

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._linalg import Rows, most_similar
+from ..._utils import Rows, most_similar
 from . import tuning
 
 

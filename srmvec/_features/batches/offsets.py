@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..._linalg import cluster_means
+from ..._utils import cluster_means
 from . import tuning
 from .distances import squared_distances
 from .sample import members

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._input import LabelledSparse, Table, join_tables, locate, scatter_rows
-from ..._runtime import Message, Option, require
+from ..._utils import Message, Option, require
 from .roles import Contents
 
 

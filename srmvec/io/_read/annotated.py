@@ -18,7 +18,7 @@ from ..._input import (
     is_joint,
     is_mudata,
 )
-from ..._runtime import require
+from ..._utils import require
 from .._limits import Budget, reporting_damage
 from .cells import as_text
 from .hdf5 import array_sizes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 _SPELLED = dict.fromkeys(MISSING, math.nan) | {"true": 1.0, "false": 0.0}

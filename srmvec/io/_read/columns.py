@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ..._input import is_prose
-from ..._runtime import Message, Option, warn
+from ..._utils import Message, Option, warn
 from .cells import MISSING, Sample
 from .roles import (
     COUNTER,

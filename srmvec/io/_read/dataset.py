@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..._runtime import Message, Option, require
+from ..._utils import Message, Option, require
 from .._limits import Budget
 from .._npz import load_npy, load_npz
 from .align import align, drop_blank_rows, is_labelled, merge_labels

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._runtime import require, warn
+from ..._utils import require, warn
 from .._limits import Budget, reporting_damage
 from .roles import Contents, Request, naming
 from .text import read_text

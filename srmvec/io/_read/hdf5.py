@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._runtime import require
+from ..._utils import require
 
 
 def array_sizes(node: Any) -> dict[str, int]:

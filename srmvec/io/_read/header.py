@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 from .cells import Sample, is_text, parse_number
 from .roles import ID, LABELS, MAYBE_ID, Request, is_counting, is_named, is_whole
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._input import canonical_csr
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 from .._limits import Budget
 from .roles import ID, LABELS, MAYBE_LABELS, Contents, Request, is_named, is_whole
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
-from ..._runtime import require
+from ..._utils import require
 from .._limits import Budget, reporting_damage
 from .hdf5 import array_sizes
 

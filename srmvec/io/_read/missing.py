@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 from .cells import parse_number
 from .roles import Contents, Request
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._input import stack_vectors, vector_columns
-from ..._runtime import Message, Option, require, warn
+from ..._utils import Message, Option, require, warn
 from .._limits import Budget, reporting_damage
 from .cells import Sample, as_text, to_numbers
 from .columns import FEATURE, sort_columns

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 from .cells import is_text
 from .header import MARKS, count_notes, is_remark
 from .roles import Request

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..._input import LabelledSparse, canonical_csr
-from ..._runtime import Message, Option
+from ..._utils import Message, Option
 
 # Matched against the words of a name, in lower case and joined by single spaces.
 ID = re.compile(r"(.* )?ids?|(sample|subject|patient|cell)id|barcodes?|row ?names?|obs names")

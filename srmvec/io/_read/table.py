@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._input import id_like_columns, is_prose
-from ..._runtime import Message, Option, require, warn
+from ..._utils import Message, Option, require, warn
 from .cells import GAPS
 from .columns import CATEGORIES, EMPTY, FEATURE, TEXT
 from .roles import MAYBE_TEXT, ROW_NUMBERS, Contents, Request, is_counting, is_named

@@ -10,7 +10,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from ..._input import SAMPLE_TAGS
-from ..._runtime import require
+from ..._utils import require
 from .._limits import Budget, reporting_damage
 from .hdf5 import array_sizes
 from .layout import sort_variables

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import numpy as np
 
-from ..._runtime import Message, require, warn
+from ..._utils import Message, require, warn
 from .cells import MISSING, Sample, to_numbers
 from .columns import FEATURE, sort_columns
 from .header import has_header

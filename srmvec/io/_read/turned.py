@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..._runtime import Message, Option, warn
+from ..._utils import Message, Option, warn
 from .cells import MISSING, Sample, is_number, parse_number
 from .roles import ID, Contents, Request, is_named
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..._result import Clustering, fitted_state
-from ..._runtime import check_whole, require_memory
+from ..._utils import check_whole, require_memory
 from .._atomic import write_files
 from .._limits import Budget, RefusedError, reporting_damage
 from .._npz import load_array

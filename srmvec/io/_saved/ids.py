@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ..._runtime import require
+from ..._utils import require
 
 
 def encode_id(value: Any) -> Any:

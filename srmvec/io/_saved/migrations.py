@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ..._partition import shares_of
+from ..._masses import shares_of
 from .fields import Fields, entry, expect
 
 Fetch = Callable[[str], np.ndarray | None]

@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ..._affinity import Graph, Learned
-from ..._features import Features, Order, View
-from ..._knowledge import Knowledge
-from ..._linalg import Rows
-from ..._partition import Extent, Model, fitted_misfits, focal_sets, landmark_likeness
+from ..._constraints import Knowledge
+from ..._features import SCALINGS, Features, Order, Scaler, View
+from ..._graph import Graph, Learned
+from ..._masses import Extent, Model, fitted_misfits, focal_sets, landmark_likeness
 from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
-from ..._runtime import check_choice
-from ..._scaling import SCALINGS, Scaler
 from ..._settings import Settings, from_preset, override
+from ..._utils import Rows, check_choice
 from .batches import unpack_removal
 from .fields import Fields, entry, expect
 from .ids import decode_id

@@ -1,0 +1,121 @@
+"""From centres to a credal partition: the last step of the method."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._graph import Learned, batches
+from .._settings import Settings
+from .._utils import in_threads, progress_bar
+from .dense_stress import fit_embedding, rank_by_distance
+from .families import choose_focal, is_dense, require_room_for_masses
+from .focal import FocalKind, focal_sets
+from .initial_masses import Ranked
+from .model import Model, model_of, shares_of, with_pinned
+from .placing import Placed, Placer
+from .solvers import Solution, report_convergence
+from .sparse_stress import References, fit_shares
+
+
+class Plan(NamedTuple):
+    """What masses are fitted to.
+
+    Attributes
+    ----------
+    centers, pinned
+        Each centre's row, and the landmark that is held to its cluster.
+    distance
+        The landmarks' sparse shares in the clusters; or dense rows z, with d = 1 - z_i . z_j.
+    linkage
+        How the clusters nest.
+    fixed
+        A cluster for each row that is known, and -1 for the others.
+    """
+
+    centers: np.ndarray
+    pinned: np.ndarray
+    distance: sp.csr_array | np.ndarray
+    linkage: np.ndarray
+    fixed: np.ndarray
+
+
+def fit_partition(
+    learned: Learned,
+    plan: Plan,
+    kind: FocalKind | None,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> tuple[Solution, Model]:
+    """Fit the landmarks together, and extend the fit to every other object.
+
+    The solution has sparse masses for each of the user's rows.
+    """
+    features = learned.features
+    positions = learned.order.positions
+    u = len(plan.centers)
+
+    def focal_for(ranked: Ranked) -> np.ndarray:
+        chosen = choose_focal(kind, ranked, settings, plan.linkage)
+        sizes = len(positions), features.n_landmarks, u
+        require_room_for_masses(*sizes, chosen, settings, is_dense=is_dense(settings))
+        return focal_sets(u, chosen)
+
+    if is_dense(settings):
+        z = plan.distance
+        z = z if isinstance(z, np.ndarray) else np.sqrt(with_pinned(z, plan.pinned).toarray())
+        ranked = rank_by_distance(z, plan.pinned)
+        focal = focal_for(ranked)
+        solution = fit_embedding(z, ranked, plan.pinned, focal, settings, n_threads, progress)
+        shares = shares_of(sp.csr_array(solution.masses), focal)
+        references = None
+    else:
+        shares = with_pinned(plan.distance, plan.pinned)
+        focal = focal_for(Ranked.of_shares(shares))
+        references, solution = fit_shares(shares, focal, settings, n_threads, progress)
+    report_convergence(solution, settings.max_iter)
+
+    model = model_of(learned, shares, plan.pinned, focal, n_threads)
+    fitted = sp.csr_array(solution.masses)
+    placed = _distinct_masses(learned, model, references, fitted, n_threads, progress)
+    masses = _by_row([each.masses for each in placed], positions, plan)
+    misfits = np.concatenate([each.strangeness.misfits for each in placed])
+    return solution._replace(masses=masses), replace(model, misfits=misfits)
+
+
+def _distinct_masses(
+    learned: Learned,
+    model: Model,
+    references: References | None,
+    fitted: sp.csr_array,
+    n_threads: int,
+    progress: bool | None,
+) -> list[Placed]:
+    """Discount the landmarks' masses and place the other objects, batch by batch."""
+    features, links = learned.features, learned.graph.links
+    n_distinct, m = links.shape
+    placer = Placer(learned, model, references)
+
+    def masses_of(batch: slice) -> Placed:
+        present = features.present(batch)
+        if batch.start >= m:
+            return placer(features.rows(batch), present, links[batch])
+        judged = placer.judge_landmarks(batch)
+        return Placed(model.discount(fitted[batch], features, judged.outlying, present), judged)
+
+    parts = batches(0, m) + batches(m, n_distinct)
+    return list(
+        progress_bar(in_threads(masses_of, parts, n_threads), "Masses", progress, len(parts))
+    )
+
+
+def _by_row(distinct: list[sp.csr_array], positions: np.ndarray, plan: Plan) -> sp.csr_array:
+    """Give each row its object's masses; but certainty to centres and to what is known."""
+    f, n_distinct = distinct[0].shape[1], sum(part.shape[0] for part in distinct)
+    singles = n_distinct + 1 + np.arange(len(plan.centers))
+    source = np.append(np.arange(n_distinct), n_distinct + f - 1)  # position -1 has no data
+    source[positions[plan.centers]] = singles
+    source = np.where(plan.fixed >= 0, singles[plan.fixed], source[positions])
+    return sp.csr_array(sp.vstack([*distinct, sp.eye_array(f, format="csr")]))[source]

@@ -1,0 +1,141 @@
+"""Families of focal sets, and the product of masses with the table of which sets meet."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral
+
+import numpy as np
+
+from .._kernels.focal import AnySets, Meets, Pairs, PowerSet, enumerate_sets
+from .._utils import Message, Option, check_whole, require_memory, short_slices
+
+FocalKind = str | Iterable[Iterable[int]]
+USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
+
+
+def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
+    """List the sets of clusters that may carry mass.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters, u.
+    kind : {"full", "pairs", "singletons"}, iterable of sets, or bool array of shape (k, u)
+        The sets to have besides the empty set, the singletons and the set of all clusters, which
+        are always there: every subset (SRMVEC), every pair (SRMsim), none, or those given, as
+        cluster numbers counted from 0 or as rows of a boolean matrix.
+
+    Returns
+    -------
+    ndarray of bool, shape (f, u)
+        One row per distinct set, by size and then in lexicographic order. So the empty set is
+        first, row ``1 + k`` is cluster k alone, and the set of all clusters is last.
+
+    Raises
+    ------
+    MemoryError
+        At once, if the sets and the masses of one object per cluster cannot fit in memory.
+
+    Examples
+    --------
+    >>> focal_sets(2, "full").astype(int).tolist()
+    [[0, 0], [1, 0], [0, 1], [1, 1]]
+    """
+    u = check_whole("n_clusters", n_clusters, 1)
+    if not isinstance(kind, str):
+        sets = np.vstack([focal_sets(u, "singletons"), _explicit_sets(u, kind)])
+        packed = np.packbits(sets, axis=1)
+        distinct = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
+        lexicographic = sets[distinct[::-1]]
+        return lexicographic[np.argsort(lexicographic.sum(axis=1), kind="stable")]
+
+    count = count_focal_sets(u, kind)
+    remedy = USE_PAIRS if kind == "full" else "use fewer clusters or sets"
+    # The sets are of no use without room for the masses of u objects, one centre per cluster.
+    require_memory(count * u * (1 + 8), f'Using the "{kind}" focal sets of {u} clusters', remedy)
+    sets = np.zeros((count, u), dtype=bool)
+    first = 0
+    for size in _sizes(u, kind):
+        last = first + math.comb(u, size)
+        enumerate_sets(sets[first:last].view(np.uint8), size)
+        first = last
+    return sets
+
+
+def count_focal_sets(n_clusters: int, kind: FocalKind) -> int:
+    """Count the rows of `focal_sets` without listing a named family. An iterator is used up."""
+    u = check_whole("n_clusters", n_clusters, 1)
+    if not isinstance(kind, str):
+        return len(focal_sets(u, kind))
+    return 1 << u if kind == "full" else sum(math.comb(u, size) for size in _sizes(u, kind))
+
+
+def meets_of(focal: np.ndarray) -> Meets:
+    """Choose the cheapest product for sets that are distinct and in the order of `focal_sets`."""
+    f, u = focal.shape
+    if f == 1 << u:
+        masks = np.zeros(f, dtype=np.intp)
+        for cluster in range(u):
+            masks[focal[:, cluster]] |= 1 << cluster
+        return PowerSet(masks)
+    middle = focal[u + 1 : -1]
+    if (middle.sum(axis=1) == 2).all():
+        return Pairs(u, np.ascontiguousarray(middle.nonzero()[1]).reshape(-1, 2))
+    return AnySets(np.ascontiguousarray(focal.T, dtype=np.uint8))
+
+
+def meeting_mass(masses: np.ndarray, meets: Meets, n_threads: int) -> np.ndarray:
+    """Return M E: for each row and focal set, the total mass of the sets that meet it."""
+    masses = np.ascontiguousarray(masses, dtype=float)
+    n, f = masses.shape
+    if f != meets.n_sets:
+        raise ValueError(f"there are {meets.n_sets} focal sets but {f} masses per object")
+    out = np.empty((n, f))
+    for rows in short_slices(n, meeting_flops(meets)):
+        meets.apply(masses[rows], out[rows], n_threads)
+    return out
+
+
+def meeting_flops(meets: Meets) -> int:
+    """Estimate the cost of one row of M E, in the flops that BLAS would do in that time."""
+    return meets.n_sets * (4 * meets.n_sets if isinstance(meets, AnySets) else 100)
+
+
+def _sizes(u: int, kind: str) -> list[int]:
+    largest = {"full": u, "pairs": 2, "singletons": 1}
+    if kind not in largest:
+        raise ValueError(
+            f'unknown focal sets {kind!r}: use "full", "pairs", "singletons", in a fit "auto", '
+            "or a list of sets such as [(0, 1), (1, 2)]"
+        )
+    return [*range(min(largest[kind] + 1, u)), u]
+
+
+def _explicit_sets(u: int, given: Iterable[Iterable[int]]) -> np.ndarray:
+    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape[1:] == (u,):
+        return np.ascontiguousarray(given)
+    try:
+        listed = [list(members) for members in given]
+    except TypeError:
+        raise TypeError(
+            "focal sets must be a name or a list of sets of clusters, such as [(0, 1), (1, 2)]"
+        ) from None
+    sets = np.zeros((len(listed), u), dtype=bool)
+    for row, members in enumerate(listed):
+        if any(isinstance(k, bool | np.bool_) for k in members):
+            if len(members) != u or np.asarray(members).dtype != bool:
+                raise ValueError(f"focal set {row} needs one boolean for each of {u} clusters")
+            sets[row] = members
+        elif not all(isinstance(k, Integral) and 0 <= int(k) < u for k in members):
+            raise ValueError(
+                f"focal set {row} must hold whole cluster numbers from 0 to {u - 1}; "
+                "if it is a row of a 0/1 matrix, convert the matrix with .astype(bool)"
+            )
+        elif len(set(members)) < len(members):
+            raise ValueError(
+                f"focal set {row} names a cluster twice; "
+                "if it is a row of a 0/1 matrix, convert the matrix with .astype(bool)"
+            )
+        else:
+            sets[row, members] = True
+    return sets

@@ -1,0 +1,175 @@
+"""Fit masses to the draws' distance, in time that does not grow with the number of clusters.
+
+Objects with the shares p are parted with the chance d_ij = 1 - p_i . p_j. They should conflict as
+far as they are more often parted than not, so the stress is the mean of
+
+    (kappa_ij - max(2 d_ij - 1, 0))^2
+
+As in k-EVCLUS, an object is compared with a sample: a few references from each cluster in which it
+has a share. Only sets of those clusters can carry its mass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._kernels.own_stress import minimise_own
+from .._settings import Settings
+from .._utils import greatest_entries, kernel_parts, progress_bar, row_shares, short_slices
+from .solvers import DESCRIPTION, Solution
+
+_REFERENCES = 12  # in each cluster
+_STEP = 0.6  # of the way. With all of it, the references would swing between sure and vague
+_MOMENTUM = 0.8  # the share of its last step that a reference takes again
+_RIDGE = 4e-3  # picks the most even of the mass functions that fit equally well
+_SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
+_MOST_STEPS = 200  # for one object, which takes a few
+_LEAST_MOVE = 1e-9  # of a mass, below which an object takes no further step
+_FLOPS_PER_ENTRY = 2000  # of an object's quadratic, in what BLAS would do in that time
+
+
+class References(NamedTuple):
+    """A few landmarks of each cluster, in the clusters' order, with their shares and masses."""
+
+    starts: np.ndarray
+    shares: sp.csr_array
+    masses: sp.csr_array
+
+
+def reference_rows(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first landmarks of each cluster, cluster by cluster, and where each begins."""
+    labels = _labels(shares)
+    by_cluster = np.argsort(labels, kind="stable")
+    sizes = np.bincount(labels, minlength=shares.shape[1])
+    turns = np.arange(len(labels)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    starts = np.append(0, np.minimum(sizes, _REFERENCES).cumsum())
+    return by_cluster[turns < _REFERENCES], starts.astype(np.intp)
+
+
+def fit_shares(
+    shares: sp.csr_array,
+    focal: np.ndarray,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> tuple[References, Solution]:
+    """Minimise the stress, from masses that are sure of each object's likeliest cluster.
+
+    The references are fitted to each other. Every object then takes the masses that fit them best.
+    """
+    references, solution = fit_references(shares, focal, settings, n_threads, progress)
+    problem = OwnStress(shares, focal)
+    masses = problem.minimise(references, problem.start, n_threads)[1]
+    return references, solution._replace(masses=masses)
+
+
+def fit_references(
+    shares: sp.csr_array,
+    focal: np.ndarray,
+    settings: Settings,
+    n_threads: int,
+    progress: bool | None,
+) -> tuple[References, Solution]:
+    """Move each reference towards the masses that best fit the others' last ones, again and again.
+
+    The solver stops when no mass would move by `tol`, or the stress falls by less than that share.
+    """
+    rows, starts = reference_rows(shares)
+    shares = shares[rows]
+    problem = OwnStress(shares, focal)
+
+    def sweep(masses: sp.csr_array) -> tuple[float, sp.csr_array]:
+        return problem.minimise(References(starts, shares, masses), masses, n_threads)
+
+    masses = problem.start
+    stress, proposed = sweep(masses)
+    trace = [stress]
+    converged = False
+    earlier = masses
+    for _ in progress_bar(range(settings.max_iter), DESCRIPTION, progress):
+        trial = _valid(masses + _STEP * (proposed - masses) + _MOMENTUM * (masses - earlier))
+        stress, following = sweep(trial)
+        fall = trace[-1] - stress
+        trace.append(min(stress, trace[-1]))
+        was_plain = earlier is masses
+        earlier = masses
+        if fall >= 0:
+            masses = trial
+            proposed = following
+        elif not was_plain:
+            continue  # the momentum overshot: try again without it
+        is_still = abs(proposed - masses).max() < settings.tol
+        if converged := bool(is_still or fall < settings.tol * stress):
+            break
+    solution = Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
+    return References(starts, shares, masses), solution
+
+
+def _valid(masses: sp.csr_array) -> sp.csr_array:
+    """Drop negative masses, and scale the others to sum to 1."""
+    return row_shares(masses.maximum(0))
+
+
+class OwnStress:
+    """The stress of some objects, each taken alone against references that are held still."""
+
+    def __init__(self, shares: sp.csr_array, focal: np.ndarray) -> None:
+        self._shares = shares
+        self._focal = np.ascontiguousarray(focal).view(np.uint8)
+        self._depths = np.diff(shares.indptr)
+        self._torn = np.flatnonzero(self._depths > 1)  # the others have only one set to choose
+        self._listed = _listed(shares[self._torn])
+        self._slots = _sets_within(shares[self._torn], focal)
+
+    @property
+    def start(self) -> sp.csr_array:
+        """Masses that are sure of each object's likeliest cluster; or of nothing, with no share."""
+        n, f = self._shares.shape[0], len(self._focal)
+        sets = np.where(self._depths > 0, 1 + _labels(self._shares), f - 1)
+        return sp.csr_array((np.ones(n), sets, np.arange(n + 1)), (n, f))
+
+    def minimise(
+        self, references: References, masses: sp.csr_array, n_threads: int
+    ) -> tuple[float, sp.csr_array]:
+        """Return the mean stress of `masses`, and the masses of least stress."""
+        torn, n = self._torn, len(self._depths)
+        if not torn.size:
+            return 0.0, masses
+        starts, sets, _ = kernel_parts(self._slots)
+        widths = np.diff(starts)
+        values = masses[np.repeat(torn, widths), sets]
+        theirs = *_listed(references.shares), *kernel_parts(references.masses, float)
+        fixed = self._focal, references.starts, *theirs
+        solver = _SUM_TO_ONE, _RIDGE, _MOST_STEPS, _LEAST_MOVE
+        clusters, shares = self._listed
+        stress = np.empty(len(torn))
+        for part in short_slices(len(torn), _FLOPS_PER_ENTRY * widths.max() ** 2):
+            own = clusters[part], shares[part], starts[part.start : part.stop + 1], sets, values
+            minimise_own(*own, *fixed, *solver, stress[part], n_threads)
+        found = sp.csr_array((values, sets, starts), self._slots.shape, copy=True)
+        found.eliminate_zeros()
+        source = np.arange(n)
+        source[torn] = n + np.arange(len(torn))
+        mean = stress @ (1 / self._depths[torn]) / n
+        return float(mean), sp.csr_array(sp.vstack([masses, row_shares(found)]))[source]
+
+
+def _sets_within(shares: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
+    """Mark, for each object, the focal sets that hold only clusters in which it has a share."""
+    sets, clusters = np.divmod(np.flatnonzero(focal), focal.shape[1])  # faster than `nonzero`
+    sizes = np.bincount(sets, minlength=len(focal))
+    is_small = sizes[sets] <= np.diff(shares.indptr).max(initial=0)
+    entries = np.ones(is_small.sum(), np.intc), (clusters[is_small], sets[is_small])
+    held = sp.csr_array(shares > 0, dtype=np.intc) @ sp.csr_array(entries, focal.T.shape)
+    held.data = held.data == sizes[held.indices]
+    held.eliminate_zeros()
+    return held.sorted_indices()
+
+
+def _listed(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    return greatest_entries(shares, np.diff(shares.indptr).max(initial=1))
+
+
+def _labels(shares: sp.csr_array) -> np.ndarray:
+    return greatest_entries(shares, 1)[0][:, 0]
