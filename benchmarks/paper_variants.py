@@ -22,8 +22,8 @@ from srmvec._ensemble.embedded_peaks import dempster_graph
 from srmvec._masses import dense_stress
 from srmvec._masses.solvers import Solution, adaptive_steps
 from srmvec._masses.stress import Stress, cheapest_stress
+from srmvec._params import Params
 from srmvec._result import fitted_state
-from srmvec._settings import Settings
 
 _CHART = import_module("srmvec._ensemble.diffusion_chart")
 _STARTS = 10
@@ -63,10 +63,10 @@ def unguided_masses() -> AbstractContextManager:
         stress: Stress,
         start: np.ndarray,
         pinned: np.ndarray,
-        settings: Settings,
+        params: Params,
         progress: Any,
     ) -> Solution:
-        limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
+        limits: dict[str, Any] = {"max_iter": params.max_iter, "tol": params.tol}
         return adaptive_steps(stress, _draw(*start.shape), pinned[:0], **limits, progress=progress)
 
     return patch.object(dense_stress, "solve", solve)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ._constraints import NO_KNOWLEDGE
+from ._constraints import NO_CONSTRAINTS
 from ._features import Batches, check_batches
 from ._graph import check_square, given_graph, learn_graph, learn_grid
 from ._input import Views, check_views
 from ._masses import FocalKind, fit_distances
+from ._params import AFFINITY_OPTIONS, Params, affinity_settings, from_preset, override
 from ._pipeline import choose_centers, landmarks_first, learn, read_chart, run
 from ._request import SETTINGS, check_request, listed, refuse_unknown
 from ._result import (
@@ -25,7 +26,6 @@ from ._result import (
     rows_of_old,
     updated,
 )
-from ._settings import AFFINITY_OPTIONS, Settings, affinity_settings, from_preset, override
 from ._utils import Message, Option, check_type, check_whole, resolve_threads, single_blas
 
 
@@ -108,20 +108,22 @@ def cluster(
         if batch is not None:
             raise ValueError("batch cannot change an affinity that is learned: pass the views")
         return Clustering._of(views, options | affinity_options)
-    settings = check_options(options | affinity_options)
+    params = check_options(options | affinity_options)
     if affinity_options.get("precomputed") is not None:
         return Clustering._of(learn_affinity(views, batch=batch, **affinity_options), options)
 
     # Whatever can be refused is refused before any work is done.
     views = check_views(views)
     n = len(views.present)
-    n_landmarks = min(n, settings.max_landmarks or n)
-    request = check_request(options, settings, np.arange(n), n_landmarks, views.ids)
+    n_landmarks = min(n, params.max_landmarks or n)
+    request = check_request(options, params, np.arange(n), n_landmarks, views.ids)
     batches = check_batches(batch, views.ids, n)
     learning = AFFINITY_OPTIONS | affinity_options
     with single_blas():
-        learned = learn(views, batches, learning, request.knowledge, request.n_threads, progress)
-    return Clustering._of(Affinity._of(learned, views.ids), options | {"known": request.knowledge})
+        learned = learn(views, batches, learning, request.constraints, request.n_threads, progress)
+    return Clustering._of(
+        Affinity._of(learned, views.ids), options | {"known": request.constraints}
+    )
 
 
 def learn_affinity(
@@ -200,16 +202,16 @@ def learn_affinity(
     """
     options = {name: value for name, value in locals().items() if name in AFFINITY_OPTIONS}
     threads = resolve_threads(n_threads)
-    settings = affinity_settings(**options)
+    params = affinity_settings(**options)
     if precomputed is not None:
         if batch is not None:
             raise ValueError("batches cannot be removed from a precomputed matrix: pass the views")
         matrix, ids = check_square(views, precomputed)
-        return Affinity._of(given_graph(matrix, precomputed, settings), ids)
+        return Affinity._of(given_graph(matrix, precomputed, params), ids)
     views = check_views(views)
     batches = check_batches(batch, views.ids, len(views.present))
     with single_blas():
-        learned = learn(views, batches, options, NO_KNOWLEDGE, threads, progress)
+        learned = learn(views, batches, options, NO_CONSTRAINTS, threads, progress)
     return Affinity._of(learned, views.ids)
 
 
@@ -305,11 +307,11 @@ def credal_partition(
     """
     solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
     if not (isinstance(affinity, Affinity) or sp.issparse(affinity)):
-        settings = override(from_preset("default"), **solving)
+        params = override(from_preset("default"), **solving)
         matrix, ids = check_square(affinity, "distances")
         threads = resolve_threads(n_threads)
         with single_blas():
-            fitted = fit_distances(matrix, centers, listed(focal_sets), settings, threads, progress)
+            fitted = fit_distances(matrix, centers, listed(focal_sets), params, threads, progress)
         return CredalPartition._of(*fitted, ids)
     affinity = _as_affinity(affinity)
     request = affinity._request(
@@ -406,9 +408,9 @@ def update(
     rows = rows_of_old(result, views)
     learning = options_of(result, views)
     batches = check_batches(batch, views.ids, len(views.present))
-    knowledge = known_in(result, rows)
+    constraints = known_in(result, rows)
     with single_blas():
-        learned = learn(views, batches, learning, knowledge, threads, progress)
+        learned = learn(views, batches, learning, constraints, threads, progress)
     options = {"focal_sets": listed(focal_sets), "n_threads": threads, "progress": progress}
     return updated(result, Affinity._of(learned, views.ids), rows, options)
 
@@ -427,18 +429,18 @@ def cluster_landmarks(
     """Cluster only the landmarks of a pool, under these names. Also return their rows in it."""
     learning = {name: options.pop(name, default) for name, default in AFFINITY_OPTIONS.items()}
     threads = resolve_threads(options.get("n_threads"))
-    settings = affinity_settings(**learning)
+    params = affinity_settings(**learning)
     with single_blas():
-        features, order, near = landmarks_first(pool, batches, learning, NO_KNOWLEDGE, threads)
+        features, order, near = landmarks_first(pool, batches, learning, NO_CONSTRAINTS, threads)
         m = features.n_landmarks
         features = features.among(np.arange(m), m, threads)
         progress = options.get("progress")
-        learned = learn_graph(features, order.first(m), settings, threads, progress, near)
+        learned = learn_graph(features, order.first(m), params, threads, progress, near)
     rows = order.rows_of_first(m)
     return cluster(Affinity._of(learned, names[rows]), **options), rows
 
 
-def check_options(options: dict[str, Any]) -> Settings:
+def check_options(options: dict[str, Any]) -> Params:
     """Refuse what is wrong with options of `cluster` whatever the data, and return the settings."""
     refuse_unknown(options)
     if options.get("n_clusters") is not None:

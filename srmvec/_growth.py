@@ -8,8 +8,8 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
-from ._ensemble import Sources, centers_of, nesting, shares_in, stand_ins, strongest
-from ._masses import Plan, fit_partition, indicators
+from ._ensemble import Sources, centers_of, memberships_in, nesting, stand_ins, strongest
+from ._masses import Clusters, fit_masses, indicators
 from ._pipeline import Fit, read_chart
 from ._request import Request
 from ._utils import (
@@ -33,7 +33,7 @@ class Earlier(NamedTuple):
     """An earlier result, in the rows of the present objects.
 
     `labels` is -1 for a new object, `shares` has a row for each of the others, and `anchors` has
-    a row that stays in each cluster. `fixed` is as in a `Plan`.
+    a row that stays in each cluster. `fixed` is as in a `Clusters`.
     """
 
     labels: np.ndarray
@@ -61,17 +61,17 @@ def grow(work: Workspace, earlier: Earlier, request: Request) -> Fit:
     labels = np.unique(labels, return_inverse=True)[1]  # a new kind may have been left empty
 
     count = int(labels.max()) + 1
-    shares = shares_in(sources, labels, work.draws_near(count, n_threads))
+    shares = memberships_in(sources, labels, work.draws_near(count, n_threads))
     # What an old object was counts for as much as what its neighbours now say.
     memory = sp.diags_array(1.0 * (labels < u)) @ seeds @ indicators(np.arange(u), count)
     shares = strongest(sp.csr_array(shares + memory))
     centers = centers_of(learned, sources.coordinates, reading.chart, labels)
     linkage = nesting(learned.graph.edges, sources.coordinates, labels)
-    plan = Plan(learned.order.rows[centers], centers, shares, linkage, earlier.fixed)
-    solution, model = fit_partition(
-        learned, plan, request.focal_sets, request.settings, n_threads, request.progress
+    clusters = Clusters(learned.order.rows[centers], centers, shares, linkage, earlier.fixed)
+    solution, model = fit_masses(
+        learned, clusters, request.focal_sets, request.params, n_threads, request.progress
     )
-    return Fit(reading, plan, labels, np.empty(0, np.intp), solution, model)
+    return Fit(reading, clusters, labels, np.empty(0, np.intp), solution, model)
 
 
 def _seeds(landmark_of_row: np.ndarray, earlier: Earlier, m: int) -> sp.csr_array:

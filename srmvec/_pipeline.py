@@ -7,23 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from ._constraints import Knowledge, guide, informed, reweigh
+from ._constraints import Constraints, guide, informed, reweigh
 from ._ensemble import (
     best_for_chart,
     centers_of,
     chart_of,
     labels_around,
+    memberships_in,
     nesting,
     rows_for_centers,
-    shares_in,
     stand_ins,
 )
 from ._features import Batches, Order, build_features, remove_batches
 from ._graph import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
 from ._input import Views
-from ._masses import Model, Plan, Solution, fit_partition
+from ._masses import Clusters, Model, Solution, fit_masses
+from ._params import affinity_settings
 from ._request import Request
-from ._settings import affinity_settings
 from ._utils import kmeans
 from ._workspace import Reading, Workspace
 
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
     """
 
     reading: Reading
-    plan: Plan
+    clusters: Clusters
     labels: np.ndarray
     contradicted: np.ndarray
     solution: Solution
@@ -49,12 +49,12 @@ def learn(
     views: Views,
     batches: Batches | None,
     options: dict[str, Any],
-    knowledge: Knowledge,
+    constraints: Constraints,
     n_threads: int,
     progress: Any,
 ) -> Learned:
     """Scale and weigh the views, and learn one sparse graph W for them all."""
-    features, order, near = landmarks_first(views, batches, options, knowledge, n_threads)
+    features, order, near = landmarks_first(views, batches, options, constraints, n_threads)
     return learn_graph(features, order, affinity_settings(**options), n_threads, progress, near)
 
 
@@ -63,28 +63,30 @@ def run(work: Workspace, request: Request) -> Fit:
     # The distance from W, and the Sep-Pos chart on it.
     reading = read_chart(work, request)
     # The centres, and the distance given those centres.
-    if request.knowledge:
-        plan, labels, contradicted = _guided_plan(work, reading, request)
+    if request.constraints:
+        clusters, labels, contradicted = _guided_plan(work, reading, request)
     else:
-        plan, labels = _plan_around(work, reading, choose_centers(work, reading, request), request)
+        clusters, labels = _plan_around(
+            work, reading, choose_centers(work, reading, request), request
+        )
         contradicted = _NO_ROWS
     # Masses whose conflict matches that distance.
-    solution, model = fit_partition(
+    solution, model = fit_masses(
         work.learned,
-        plan,
+        clusters,
         request.focal_sets,
-        request.settings,
+        request.params,
         request.n_threads,
         request.progress,
     )
-    return Fit(reading, plan, labels, contradicted, solution, model)
+    return Fit(reading, clusters, labels, contradicted, solution, model)
 
 
 def read_chart(work: Workspace, request: Request) -> Reading:
     """Return the chart, which does not depend on the count that is asked for."""
-    settings = request.settings
+    params = request.params
     return work.reading(
-        settings.support, settings.min_cluster_size, request.n_threads, request.progress
+        params.support, params.min_cluster_size, request.n_threads, request.progress
     )
 
 
@@ -107,22 +109,22 @@ def landmarks_first(
     views: Views,
     batches: Batches | None,
     options: dict[str, Any],
-    knowledge: Knowledge,
+    constraints: Constraints,
     n_threads: int,
 ) -> Cover:
     """Make the features of the distinct objects, with the landmarks first."""
-    settings = affinity_settings(**options)
-    require_room_for_graph(views, settings)
+    params = affinity_settings(**options)
+    require_room_for_graph(views, params)
     features, order = build_features(
-        views, options["scaling"], options["view_weights"], settings, n_threads, batches
+        views, options["scaling"], options["view_weights"], params, n_threads, batches
     )
-    if knowledge and settings.weighting == "agreement":
-        features = reweigh(features, order, knowledge, n_threads)
+    if constraints and params.weighting == "agreement":
+        features = reweigh(features, order, constraints, n_threads)
     if batches is not None:
         features = remove_batches(
-            features, batches.among(order.rows), settings.random_state, n_threads
+            features, batches.among(order.rows), params.random_state, n_threads
         )
-    return cover(features, order, settings.n_neighbors, n_threads)
+    return cover(features, order, params.n_neighbors, n_threads)
 
 
 def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
@@ -132,18 +134,18 @@ def learn_among(learned: Learned, kept: np.ndarray, n_threads: int) -> Learned:
     first = first[objects >= 0]
     objects = objects[objects >= 0]
     order = Order(first, np.where(positions >= 0, np.searchsorted(objects, positions), -1))
-    settings = learned.settings
-    features = learned.features.among(objects, settings.max_landmarks, n_threads)
+    params = learned.params
+    features = learned.features.among(objects, params.max_landmarks, n_threads)
     if not features.views:
-        graph = Graph.of(learned.graph.links[objects][:, objects], features, settings)
+        graph = Graph.of(learned.graph.links[objects][:, objects], features, params)
         return replace(learned, order=order, features=features, graph=graph)
-    again = learn_graph(features, order, replace(settings, weighting="given"), n_threads, False)
-    return replace(again, settings=settings)
+    again = learn_graph(features, order, replace(params, weighting="given"), n_threads, False)
+    return replace(again, params=params)
 
 
 def _plan_around(
     work: Workspace, reading: Reading, rows: np.ndarray, request: Request
-) -> tuple[Plan, np.ndarray]:
+) -> tuple[Clusters, np.ndarray]:
     """Return the plan for the centres in these rows, and the landmarks' labels."""
     learned = work.learned
     n_threads = request.n_threads
@@ -160,40 +162,40 @@ def _plan_around(
             labels = np.argsort(reading.labels[centers])[reading.labels]
         else:
             labels = labels_around(sources, draws, centers)
-        distance = shares_in(sources, labels, work.draws_near(len(centers), n_threads))
+        distance = memberships_in(sources, labels, work.draws_near(len(centers), n_threads))
     linkage = nesting(learned.graph.edges, work.coordinates(), labels)
     nothing_known = np.full(len(learned.order.positions), -1)
-    return Plan(rows, centers, distance, linkage, nothing_known), labels
+    return Clusters(rows, centers, distance, linkage, nothing_known), labels
 
 
 def _guided_plan(
     work: Workspace, reading: Reading, request: Request
-) -> tuple[Plan, np.ndarray, np.ndarray]:
+) -> tuple[Clusters, np.ndarray, np.ndarray]:
     """Plan for what the user knows. Also return the labels, and the rows that are contradicted."""
     learned = work.learned
-    knowledge = request.knowledge
+    constraints = request.constraints
     count = request.n_clusters
     sources = work.sources(request.n_threads)
     draws = work.draws(request.n_threads, request.progress)
     draws_at = partial(work.draws_at, n_threads=request.n_threads)
     if count is None:
-        size = request.settings.min_cluster_size
-        weighed = informed(learned, draws, knowledge)
+        size = request.params.min_cluster_size
+        weighed = informed(learned, draws, constraints)
         base = chart_of(learned, sources, weighed, "all", size, request.n_threads)[1]
-        if knowledge.cannot.size and not base.any() and len(base) > 1:
-            base = informed(learned, draws_at(2), knowledge)[0].labels
+        if constraints.cannot.size and not base.any() and len(base) > 1:
+            base = informed(learned, draws_at(2), constraints)[0].labels
     else:
-        base = informed(learned, draws_at(count), knowledge)[0].labels
-    guided = guide(learned, sources, draws, draws_at, base, knowledge, count)
+        base = informed(learned, draws_at(count), constraints)[0].labels
+    guided = guide(learned, sources, draws, draws_at, base, constraints, count)
     centers = centers_of(learned, sources.coordinates, reading.chart, guided.labels)
     linkage = nesting(learned.graph.edges, sources.coordinates, guided.labels)
-    plan = Plan(learned.order.rows[centers], centers, guided.shares, linkage, guided.fixed)
-    return plan, guided.labels, guided.contradicted
+    clusters = Clusters(learned.order.rows[centers], centers, guided.shares, linkage, guided.fixed)
+    return clusters, guided.labels, guided.contradicted
 
 
 def _follows_paper(work: Workspace, count: int, n_threads: int) -> bool:
     """Say whether objects join the centre that is nearest by diffusion, if that can tell."""
-    if work.learned.settings.departures.consensus:
+    if work.learned.params.departures.consensus:
         return False
     values = work.spectrum(n_threads).values
     return bool(values[min(count, len(values) - 1)] > 0)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ._constraints import Knowledge, check_knowledge
+from ._constraints import Constraints, check_constraints
 from ._ensemble import check_count
 from ._masses import FocalKind, check_centers, is_dense, require_room_for_masses
-from ._settings import AFFINITY_OPTIONS, Settings, override
+from ._params import AFFINITY_OPTIONS, Params, override
 from ._utils import Message, Option, resolve_threads
 
 SETTINGS = ("min_cluster_size", "support", "solver", "max_iter", "tol")
-KNOWLEDGE = ("known", "must_link", "cannot_link")
+CONSTRAINTS = ("known", "must_link", "cannot_link")
 _OTHERS = ("n_clusters", "centers", "focal_sets", "n_threads", "progress")
 
 
@@ -23,9 +23,9 @@ class Request:
 
     n_clusters: int | None
     centers: np.ndarray | None
-    knowledge: Knowledge
+    constraints: Constraints
     focal_sets: FocalKind | None
-    settings: Settings
+    params: Params
     n_threads: int
     progress: bool | None
 
@@ -37,13 +37,13 @@ class Request:
 
 def refuse_unknown(options: dict[str, Any]) -> None:
     """Refuse names that are no options of `cluster`."""
-    if unknown := options.keys() - {*SETTINGS, *KNOWLEDGE, *_OTHERS, *AFFINITY_OPTIONS}:
+    if unknown := options.keys() - {*SETTINGS, *CONSTRAINTS, *_OTHERS, *AFFINITY_OPTIONS}:
         raise TypeError(f"cluster() got an unexpected keyword argument {min(unknown)!r}")
 
 
 def check_request(
     options: dict[str, Any],
-    settings: Settings,
+    params: Params,
     positions: np.ndarray,
     n_landmarks: int,
     ids: np.ndarray | None,
@@ -53,7 +53,7 @@ def check_request(
     if learning := [name for name in options if name in AFFINITY_OPTIONS]:
         names = ", ".join(learning)
         raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
-    settings = override(settings, **{name: options.get(name) for name in SETTINGS})
+    params = override(params, **{name: options.get(name) for name in SETTINGS})
     n_clusters = options.get("n_clusters")
     centers = options.get("centers")
     if n_clusters is not None and centers is not None:
@@ -71,13 +71,13 @@ def check_request(
         raise ValueError(Message(template, Option("min_cluster_size")))
     if is_told or isinstance(kind, str):
         sizes = len(positions), n_landmarks, count
-        require_room_for_masses(*sizes, kind, settings, is_dense=is_dense(settings))
-    known, must_link, cannot_link = map(options.get, KNOWLEDGE)
-    knowledge = check_knowledge(known, must_link, cannot_link, len(positions), ids)
-    if knowledge and centers is not None:
+        require_room_for_masses(*sizes, kind, params, is_dense=is_dense(params))
+    known, must_link, cannot_link = map(options.get, CONSTRAINTS)
+    constraints = check_constraints(known, must_link, cannot_link, len(positions), ids)
+    if constraints and centers is not None:
         raise ValueError("give centers, or what is known, not both: a centre can be given a label")
     threads = resolve_threads(options.get("n_threads"))
-    return Request(n_clusters, centers, knowledge, kind, settings, threads, options.get("progress"))
+    return Request(n_clusters, centers, constraints, kind, params, threads, options.get("progress"))
 
 
 def listed(kind: FocalKind | None) -> FocalKind | None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from ._ensemble import (
     TEMPERATURE,
+    BasePartition,
     Chart,
     Counts,
-    Draw,
     Search,
     Sources,
     Spectrum,
@@ -26,7 +26,7 @@ from ._ensemble import (
     spectrum_of,
 )
 from ._graph import Learned
-from ._settings import Settings
+from ._params import Params
 from ._utils import agreement, inner_threads, kmeans
 from ._validation import (
     Points,
@@ -78,18 +78,18 @@ class Workspace:
             "sources", lambda: gather_sources(self.learned, coordinates, spectrum, n_threads)
         )
 
-    def draws(self, n_threads: int, progress: bool | None = False) -> list[Draw]:
+    def draws(self, n_threads: int, progress: bool | None = False) -> list[BasePartition]:
         """Return the draws that decide the count, best first. There is at least one."""
         return self._once("draws", lambda: self._tested_draws(n_threads, progress))
 
-    def draws_at(self, count: int, n_threads: int) -> list[Draw]:
+    def draws_at(self, count: int, n_threads: int) -> list[BasePartition]:
         """Return the draws with so many clusters, best first."""
         tried = self._search(n_threads, False).get(count)
         tried = tried or self._once(("at", count), lambda: draws_at(self.sources(n_threads), count))
         best = self.draws(n_threads)[0]
         return [best, *tried] if best.n_clusters == count and best is not tried[0] else tried
 
-    def draws_near(self, count: int, n_threads: int) -> list[Draw]:
+    def draws_near(self, count: int, n_threads: int) -> list[BasePartition]:
         """Return the draws with so many clusters, and those of the counts tried on either side."""
         tried = self._search(n_threads, False)
         fewer = max((other for other in tried if count / _NEAR <= other < count), default=0)
@@ -100,20 +100,20 @@ class Workspace:
         self, support: str, min_size: int, n_threads: int, progress: bool | None = False
     ) -> Reading:
         """Return the chart for one form of Pos, and one least size of a cluster."""
-        read = self._read_draws if self.learned.settings.departures.consensus else self._read_paper
+        read = self._read_draws if self.learned.params.departures.consensus else self._read_paper
         key = "reading", support == "graph", min_size
         return self._once(key, lambda: read(support, min_size, n_threads, progress))
 
     def embedding(self, n_threads: int) -> np.ndarray:
         """Return unit rows of the landmarks, in which near objects are alike."""
-        if self.learned.settings.departures.consensus:
+        if self.learned.params.departures.consensus:
             return self.sources(n_threads).smoothed
         return diffusion_for(self.learned, self.coordinates(), self.spectrum(n_threads))
 
     def points(self, n_threads: int = 1) -> Points | None:
         """Return what the tests of evidence work on. A precomputed matrix has nothing."""
         features = self.learned.features
-        seed = self.learned.settings.random_state
+        seed = self.learned.params.random_state
         if not features.views:
             return None
         return self._once("points", lambda: points_of(features, seed, n_threads))
@@ -137,26 +137,26 @@ class Workspace:
             "search", lambda: search_counts(self.sources(n_threads), n_threads, progress)
         )
 
-    def _tested_draws(self, n_threads: int, progress: bool | None) -> list[Draw]:
+    def _tested_draws(self, n_threads: int, progress: bool | None) -> list[BasePartition]:
         """Chart the draws, and test the clusters. A correction becomes the decisive draw."""
         learned = self.learned
         sources = self.sources(n_threads)
         draws = by_score(self._search(n_threads, progress)) or draws_at(sources, 1)
-        charted = self._chart(draws, "all", Settings.min_cluster_size, n_threads)[1]
+        charted = self._chart(draws, "all", Params.min_cluster_size, n_threads)[1]
         labels = charted if draws[0].agreement >= _NO_STRUCTURE else np.zeros_like(charted)
         if (points := self.points(n_threads)) is not None:
             leaves = sources.density_tree.leaves
-            seed = learned.settings.random_state
+            seed = learned.params.random_state
             labels = plain_clusters(points, labels, self.valleys(labels), leaves, seed)
             labels = with_repeated_strays(learned, labels)
         if few_values(learned, not labels.any()):
             labels = np.arange(len(labels))
         if agreement(labels, charted) == 1:
             return draws
-        return [Draw(labels, draws[0].score + _DECISIVE, 1.0, is_tested=True), *draws]
+        return [BasePartition(labels, draws[0].score + _DECISIVE, 1.0, is_tested=True), *draws]
 
     def _chart(
-        self, draws: list[Draw], support: str, min_size: int, n_threads: int
+        self, draws: list[BasePartition], support: str, min_size: int, n_threads: int
     ) -> tuple[Chart, np.ndarray]:
         sources = self.sources(n_threads)
         return self._once(

@@ -25,13 +25,13 @@ from ._input import (
     is_mudata,
     match_rows,
 )
-from ._result import Clustering, facts_of
+from ._result import Clustering, provenance_of
 from ._utils import Message, Option, check_type, require, warn
 from .io._saved.archive import from_bytes, to_bytes
 
 __all__ = ["cluster", "result"]
 
-_KNOWLEDGE = ("known", "must_link", "cannot_link")
+_CONSTRAINTS = ("known", "must_link", "cannot_link")
 
 _MOST_DENSE_MASSES = 1 << 27  # a gibibyte
 
@@ -100,7 +100,7 @@ def cluster(
     given = {"use_rep": use_rep, "layer": layer}
     if batch_key is not None:
         given["batch_key"] = batch_key
-    given |= {k: v for k, v in options.items() if k not in _KNOWLEDGE or isinstance(v, str)}
+    given |= {k: v for k, v in options.items() if k not in _CONSTRAINTS or isinstance(v, str)}
     if result is not None:
         check_type("result", result, Clustering)
         if idle := [name for name, value in (given | options).items() if value is not None]:
@@ -343,7 +343,7 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
     for name, graph in zip(("connectivities", "distances"), _neighbor_graphs(result), strict=True):
         data.obsp[f"{key}_{name}"] = graph[objects][:, objects]
 
-    facts = facts_of(result)
+    provenance = provenance_of(result)
     cells = np.full(len(result.labels), "", object)  # a centre that was dropped has no name
     cells[objects] = data.obs_names
     for stale in (f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}"):
@@ -356,9 +356,9 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
             "method": "srmvec",
             "metric": "euclidean",
             "use_rep": f"X_{key}",
-            "n_neighbors": facts.n_neighbors,
-            "random_state": facts.random_state,
-            "preset": facts.preset,
+            "n_neighbors": provenance.n_neighbors,
+            "random_state": provenance.random_state,
+            "preset": provenance.preset,
         },
         # As text, since a file cannot hold None, sets or ragged lists.
         "options": json.dumps(

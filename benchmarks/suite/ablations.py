@@ -8,7 +8,7 @@ from scipy import sparse as sp
 
 from srmvec._ensemble import PARTITIONERS, TERMS
 from srmvec._masses.sparse_stress import OwnStress
-from srmvec._settings import PRESETS, Departures
+from srmvec._params import PRESETS, Departures
 
 _DEPARTURES = [switch.name for switch in fields(Departures)]
 _PARTITIONERS = {partitioner.__name__: partitioner for partitioner in PARTITIONERS}

@@ -110,7 +110,7 @@ def shortlist_recall(path: Path) -> float:
     """Return the share of the exact neighbours that a shortlist finds."""
     learned = srmvec.learn_affinity(datasets.load(path, 0)[0], progress=False)._learned
     pool = learned.features.packed()
-    with_self = most_similar(pool[:_RECALLED], pool, learned.settings.n_neighbors + 1, 1)[0]
+    with_self = most_similar(pool[:_RECALLED], pool, learned.params.n_neighbors + 1, 1)[0]
     index = ShortlistIndex.build(pool, learned.features.components().projections)
     return index.recall(with_self[:, 1:])
 

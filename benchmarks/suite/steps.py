@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._ensemble import chart_of, search_counts, shares_in
+from srmvec._ensemble import chart_of, memberships_in, search_counts
 from srmvec._features import leading_components
 from srmvec._features.scaling import scale_view
 from srmvec._graph.graph import reconstruct_others
 from srmvec._graph.reconstruction import candidates
-from srmvec._masses.sparse_stress import fit_shares
-from srmvec._settings import Settings
+from srmvec._masses.sparse_stress import fit_memberships
+from srmvec._params import Params
 from srmvec._validation import valleys_between
 from srmvec._workspace import Workspace
 
@@ -34,11 +34,11 @@ def _best_labels(work: Workspace) -> np.ndarray:
 
 
 def _shares(work: Workspace) -> Call:
-    return partial(shares_in, work.sources(1), _best_labels(work), work.draws_near(U, 1))
+    return partial(memberships_in, work.sources(1), _best_labels(work), work.draws_near(U, 1))
 
 
 def _neighbours(work: Workspace) -> Call:
-    return partial(candidates, work.learned.features, work.learned.settings, 1, False)
+    return partial(candidates, work.learned.features, work.learned.params, 1, False)
 
 
 def _chart(work: Workspace) -> Call:
@@ -47,7 +47,7 @@ def _chart(work: Workspace) -> Call:
 
 def _stress(work: Workspace) -> Call:
     focal = srmvec.focal_sets(U, "pairs")
-    return partial(fit_shares, _shares(work)(), focal, Settings(), 1, False)
+    return partial(fit_memberships, _shares(work)(), focal, Params(), 1, False)
 
 
 def _other_objects(work: Workspace) -> Call:

@@ -13,7 +13,7 @@ from .._api import cluster, predict, update
 from .._describe import cluster_frame, compare, markers, p_words
 from .._input import Views, check_views
 from .._report import LIBRARIES, render
-from .._result import Affinity, Clustering, facts_of
+from .._result import Affinity, Clustering, provenance_of
 from .._utils import require
 from ..io._atomic import check_target, write_files
 from ..io._read.dataset import Dataset, read_files
@@ -212,7 +212,7 @@ def _roles(data: Dataset | None) -> str:
 
 def _fitted_columns(result: Clustering) -> set[str]:
     """Return the names of the fitted features, whose role a few new rows might not show."""
-    named = [columns for columns in facts_of(result).columns if columns is not None]
+    named = [columns for columns in provenance_of(result).columns if columns is not None]
     names = {name for columns in named for name in columns.tolist()}
     return names | {name.partition("=")[0] for name in names}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._api import cluster, decision_chart, learn_affinity
 from .._input import Views
-from .._result import Affinity, Clustering, DecisionChart, facts_of
+from .._result import Affinity, Clustering, DecisionChart, provenance_of
 from ..io._saved.archive import load
 from .assignments import rows_named
 from .flags import LEARNING, READING, flag, given
@@ -59,7 +59,7 @@ def fit(
         result = source.at(args.n_clusters, **options)
     elif args.level or not args.focal_sets:
         result = source
-    elif facts_of(source).is_guided:  # given centres would drop what is known
+    elif provenance_of(source).is_constrained:  # given centres would drop what is known
         result = replace(source.at(source.n_clusters, **options), chart=source.chart)
     else:
         result = _fit(source.affinity, source.centers, source.chart, options)

@@ -1,20 +1,20 @@
 """What the user knows -> view weights, draws and shares that respect it.
 
-`check_knowledge` turns labels and constraints into `Knowledge`, or names those that contradict.
+`check_constraints` turns labels and constraints into `Constraints`, or names those that contradict.
 `reweigh` favours the views that agree with it, `informed` favours the draws that do, and `guide`
 corrects a partition.
 `best_questions` finds the objects whose labels would help most.
 """
 
-from .given import NO_KNOWLEDGE, Knowledge, check_knowledge
+from .given import NO_CONSTRAINTS, Constraints, check_constraints
 from .guide import best_questions, guide, informed
 from .weights import reweigh
 
 __all__ = [
-    "NO_KNOWLEDGE",
-    "Knowledge",
+    "NO_CONSTRAINTS",
+    "Constraints",
     "best_questions",
-    "check_knowledge",
+    "check_constraints",
     "guide",
     "informed",
     "reweigh",

@@ -14,7 +14,7 @@ from .._utils import Message, Option
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class Constraints:
     """Labelled `rows`, whose `classes` index `names`; and pairs of rows, of shape (k, 2)."""
 
     rows: np.ndarray
@@ -31,14 +31,14 @@ class Knowledge:
         names = [*self.names, *[None] * (u - len(self.names))]
         return np.fromiter(names, object, u) if self.names else None
 
-    def among(self, kept: np.ndarray) -> "Knowledge":
+    def among(self, kept: np.ndarray) -> "Constraints":
         """Return what is known of the rows that `kept` marks, numbered among themselves."""
         number, own = np.cumsum(kept) - 1, kept[self.rows]
         used, classes = np.unique(self.classes[own], return_inverse=True)
         must, cannot = (
             number[pairs[kept[pairs].all(axis=1)]] for pairs in (self.must, self.cannot)
         )
-        return Knowledge(
+        return Constraints(
             number[self.rows[own]], classes, tuple(self.names[k] for k in used), must, cannot
         )
 
@@ -63,17 +63,17 @@ class Knowledge:
 
 
 _NO_ROWS, _NO_PAIRS = np.empty(0, np.intp), np.empty((0, 2), np.intp)
-NO_KNOWLEDGE = Knowledge(_NO_ROWS, _NO_ROWS, (), _NO_PAIRS, _NO_PAIRS)
+NO_CONSTRAINTS = Constraints(_NO_ROWS, _NO_ROWS, (), _NO_PAIRS, _NO_PAIRS)
 
 
-def check_knowledge(
+def check_constraints(
     known: Any, must_link: Any, cannot_link: Any, n: int, ids: np.ndarray | None
-) -> Knowledge:
+) -> Constraints:
     """Find the objects, by ID or else by row, and refuse knowledge that contradicts itself."""
-    if isinstance(known, Knowledge):
+    if isinstance(known, Constraints):
         return known
     if known is None and must_link is None and cannot_link is None:
-        return NO_KNOWLEDGE
+        return NO_CONSTRAINTS
     labels = {} if known is None else _labels_by_row(known, n, ids)
     names = sorted(
         set(labels.values()),
@@ -83,9 +83,9 @@ def check_knowledge(
     classes = np.array([names.index(labels[row]) for row in labelled.tolist()], dtype=np.intp)
     must = _linked_rows(must_link, "must_link", n, ids)
     cannot = _linked_rows(cannot_link, "cannot_link", n, ids)
-    knowledge = Knowledge(labelled, classes, tuple(names), must, cannot)
-    _refuse_contradictions(knowledge, list(range(n) if ids is None else ids))
-    return knowledge
+    constraints = Constraints(labelled, classes, tuple(names), must, cannot)
+    _refuse_contradictions(constraints, list(range(n) if ids is None else ids))
+    return constraints
 
 
 def _labels_by_row(known: Any, n: int, ids: np.ndarray | None) -> dict[int, Any]:
@@ -142,8 +142,8 @@ def _pairs(given: Any, option: str) -> list[Any]:
     return pairs
 
 
-def _refuse_contradictions(knowledge: Knowledge, keys: list[Any]) -> None:
-    n, ties = len(keys), knowledge._ties(len(keys))
+def _refuse_contradictions(constraints: Constraints, keys: list[Any]) -> None:
+    n, ties = len(keys), constraints._ties(len(keys))
     component = connected_components(ties, directed=False)[1]
 
     def chain(start: int, end: int) -> str:
@@ -155,7 +155,7 @@ def _refuse_contradictions(knowledge: Knowledge, keys: list[Any]) -> None:
         )
         return " with ".join(named)
 
-    for first, second in knowledge.cannot.tolist():
+    for first, second in constraints.cannot.tolist():
         if component[first] == component[second]:
             why = (
                 f"{chain(first, second)} must go together"

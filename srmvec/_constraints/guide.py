@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import breadth_first_order
 
-from .._ensemble import Draw, Sources, shares_in, strongest
+from .._ensemble import BasePartition, Sources, memberships_in, strongest
 from .._graph import Learned
 from .._utils import Message, Option, contingency, warn
-from .given import Knowledge
+from .given import Constraints
 from .spreading import Kernel, Spread, most_telling, spread
 
-DrawsAt = Callable[[int], list[Draw]]
+DrawsAt = Callable[[int], list[BasePartition]]
 
 _FIT = 1.0  # the weight in a score of the ARI with what is known
 _PURITY = 0.2  # and that of keeping the known classes apart
@@ -34,42 +34,44 @@ class Guided(NamedTuple):
     contradicted: np.ndarray
 
 
-def informed(learned: Learned, draws: Sequence[Draw], knowledge: Knowledge) -> list[Draw]:
+def informed(
+    learned: Learned, draws: Sequence[BasePartition], constraints: Constraints
+) -> list[BasePartition]:
     """Favour the draws that suit the constraints, and that mix the known classes least.
 
     To split a class costs nothing here, as its labels join the parts again. Were it penalised,
     classes that nobody labelled would be merged along with them.
     """
-    knowledge, landmark = _on_graph(learned, knowledge)
-    constraints = replace(knowledge, rows=knowledge.rows[:0], classes=knowledge.classes[:0])
+    constraints, landmark = _on_graph(learned, constraints)
+    pairs_alone = replace(constraints, rows=constraints.rows[:0], classes=constraints.classes[:0])
 
-    def with_purity(draw: Draw) -> Draw:
-        if not knowledge.rows.size:
+    def with_purity(draw: BasePartition) -> BasePartition:
+        if not constraints.rows.size:
             return draw
-        table = contingency(knowledge.classes, draw.labels[landmark[knowledge.rows]])
+        table = contingency(constraints.classes, draw.labels[landmark[constraints.rows]])
         return draw._replace(score=draw.score + _PURITY * table.max(axis=0).sum() / table.sum())
 
-    rescored = map(with_purity, _rescored(draws, constraints, landmark))
+    rescored = map(with_purity, _rescored(draws, pairs_alone, landmark))
     return sorted(rescored, key=lambda draw: -draw.score)
 
 
 def guide(
     learned: Learned,
     sources: Sources,
-    draws: Sequence[Draw],
+    draws: Sequence[BasePartition],
     draws_at: DrawsAt,
     base: np.ndarray,
-    knowledge: Knowledge,
+    constraints: Constraints,
     count: int | None,
 ) -> Guided:
     """Correct the partition `base`, so that it has the known classes and meets the constraints."""
-    n_classes = len(knowledge.names)
+    n_classes = len(constraints.names)
     if count is not None and count < n_classes:
         template = "{}, but {} classes are known"
         raise ValueError(Message(template, Option("n_clusters", count), n_classes))
-    on_graph, landmark = _on_graph(learned, knowledge)
+    on_graph, landmark = _on_graph(learned, constraints)
     if len(on_graph.names) < n_classes:
-        lost = next(name for name in knowledge.names if name not in on_graph.names)
+        lost = next(name for name in constraints.names if name not in on_graph.names)
         raise ValueError(f"no object with the label {lost!r} has any data")
     positions = learned.order.positions
     contradicted = np.empty(0, np.intp)
@@ -79,11 +81,11 @@ def guide(
         classes = on_graph.classes[some]
         kernel = Kernel(sources.smoothed, _rescored(draws, on_graph, landmark))
         found = spread(kernel, len(base), labelled, classes)
-        contradicted = knowledge.rows[positions[knowledge.rows] >= 0][some][found.contradicted]
+        contradicted = constraints.rows[positions[constraints.rows] >= 0][some][found.contradicted]
         shares = _with_classes(sources, draws_at, base, labelled, classes, found, count)
     else:
-        shares = shares_in(sources, base, draws_at(base.max() + 1)).toarray()
-    fixed = _obey(knowledge, learned.landmark_of_row, shares)
+        shares = memberships_in(sources, base, draws_at(base.max() + 1)).toarray()
+    fixed = _obey(constraints, learned.landmark_of_row, shares)
     labels = _labels_of(shares, fixed, positions)
     return Guided(labels, strongest(sp.csr_array(shares)), fixed, np.sort(contradicted))
 
@@ -91,24 +93,24 @@ def guide(
 def best_questions(
     learned: Learned,
     sources: Sources,
-    draws: Sequence[Draw],
-    knowledge: Knowledge,
+    draws: Sequence[BasePartition],
+    constraints: Constraints,
     margin: np.ndarray,
     count: int,
 ) -> np.ndarray:
     """Return the rows whose labels would help most, given each row's margin."""
     rows = learned.order.rows[: learned.features.n_landmarks]
-    knowledge, landmark = _on_graph(learned, knowledge)
-    kernel = Kernel(sources.smoothed, _rescored(draws, knowledge, landmark))
-    asked = np.isin(np.arange(len(rows)), landmark[knowledge.rows])
-    labelled = landmark[knowledge.rows[_evenly(knowledge, landmark)]]
+    constraints, landmark = _on_graph(learned, constraints)
+    kernel = Kernel(sources.smoothed, _rescored(draws, constraints, landmark))
+    asked = np.isin(np.arange(len(rows)), landmark[constraints.rows])
+    labelled = landmark[constraints.rows[_evenly(constraints, landmark)]]
     return rows[most_telling(kernel, labelled, asked, 1.2 - margin[rows], count)]
 
 
-def _on_graph(learned: Learned, knowledge: Knowledge) -> tuple[Knowledge, np.ndarray]:
+def _on_graph(learned: Learned, constraints: Constraints) -> tuple[Constraints, np.ndarray]:
     """Return what is known of the rows that have data, and the landmark of each such row."""
     landmark = learned.landmark_of_row
-    return knowledge.among(landmark >= 0), landmark[landmark >= 0]
+    return constraints.among(landmark >= 0), landmark[landmark >= 0]
 
 
 def _labels_of(shares: np.ndarray, fixed: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -123,17 +125,19 @@ def _labels_of(shares: np.ndarray, fixed: np.ndarray, positions: np.ndarray) -> 
     return labels
 
 
-def _evenly(knowledge: Knowledge, landmark: np.ndarray) -> np.ndarray:
+def _evenly(constraints: Constraints, landmark: np.ndarray) -> np.ndarray:
     """Choose the labels to spread, from each class in turn and in the landmarks' order."""
-    by_class = np.lexsort((landmark[knowledge.rows], knowledge.classes))
-    sorted_classes = knowledge.classes[by_class]
+    by_class = np.lexsort((landmark[constraints.rows], constraints.classes))
+    sorted_classes = constraints.classes[by_class]
     turn = np.arange(len(by_class)) - np.searchsorted(sorted_classes, sorted_classes)
-    return by_class[np.argsort(turn, kind="stable")[: max(_MOST_SPREAD, len(knowledge.names))]]
+    return by_class[np.argsort(turn, kind="stable")[: max(_MOST_SPREAD, len(constraints.names))]]
 
 
-def _rescored(draws: Sequence[Draw], knowledge: Knowledge, landmark: np.ndarray) -> list[Draw]:
+def _rescored(
+    draws: Sequence[BasePartition], constraints: Constraints, landmark: np.ndarray
+) -> list[BasePartition]:
     """Add to each score the partition's ARI on the known pairs, the more so the more there are."""
-    pairs, together = knowledge.pairs()
+    pairs, together = constraints.pairs()
     first, second = landmark[pairs].T
     weight = _FIT * min(np.sqrt(len(np.unique(pairs)) / 20), 2)
     # Where pairs of one kind alone are given, only their breaches can tell.
@@ -187,29 +191,29 @@ def _with_classes(
     else:
         explained = np.bincount(base, found.explained) / sizes
         new = np.lexsort((-((1 - explained) ** 2) * sizes, ~is_free))[:wanted]
-    unnamed = shares_in(sources, base, draws_at(len(sizes)))[:, new].toarray()
+    unnamed = memberships_in(sources, base, draws_at(len(sizes)))[:, new].toarray()
     scores = (found.scores + sources.step @ found.scores) / 2
     named = np.exp(8 * (scores - scores.max(axis=1, keepdims=True)))
     left = np.maximum(1 - unnamed.sum(axis=1, keepdims=True), 1e-6)
     return np.hstack([named / named.sum(axis=1, keepdims=True) * left, unnamed])
 
 
-def _obey(knowledge: Knowledge, landmark: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _obey(constraints: Constraints, landmark: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Give each group of rows its likeliest cluster that breaks no constraint, the surest first."""
     n, u = len(landmark), shares.shape[1]
     rows = np.unique(
-        np.concatenate([knowledge.rows, knowledge.must.ravel(), knowledge.cannot.ravel()])
+        np.concatenate([constraints.rows, constraints.must.ravel(), constraints.cannot.ravel()])
     )
     group = np.full(n, -1)
-    group[rows] = np.unique(knowledge.groups(n)[rows], return_inverse=True)[1]
+    group[rows] = np.unique(constraints.groups(n)[rows], return_inverse=True)[1]
     evidence = np.zeros((group.max() + 1, u))
     np.add.at(
         evidence, group[rows], np.log(shares[landmark[rows]] + 1e-4) * (landmark[rows, None] >= 0)
     )
     chosen = np.full(len(evidence), -1)
-    chosen[group[knowledge.rows]] = knowledge.classes
+    chosen[group[constraints.rows]] = constraints.classes
     apart = sp.csr_array(
-        (np.ones(len(knowledge.cannot)), tuple(group[knowledge.cannot].T)), (len(chosen),) * 2
+        (np.ones(len(constraints.cannot)), tuple(group[constraints.cannot].T)), (len(chosen),) * 2
     )
     apart = sp.csr_array(apart + apart.T)
     lead = np.diff(np.sort(evidence, axis=1)[:, -2:], axis=1).sum(axis=1)
@@ -225,7 +229,7 @@ def _obey(knowledge: Knowledge, landmark: np.ndarray, shares: np.ndarray) -> np.
                     breaches = np.bincount(rivals[rivals >= 0], minlength=u)
                     chosen[own] = np.lexsort((-evidence[own], breaches))[0]
     fixed = np.append(chosen, -1)[group]
-    if broken := int((fixed[knowledge.cannot[:, 0]] == fixed[knowledge.cannot[:, 1]]).sum()):
+    if broken := int((fixed[constraints.cannot[:, 0]] == fixed[constraints.cannot[:, 1]]).sum()):
         warn(
             f"{broken} pair(s) of cannot_link could not be kept apart in {u} cluster(s): "
             "raise n_clusters"

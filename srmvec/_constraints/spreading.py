@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from .._ensemble import Draw
+from .._ensemble import BasePartition
 from .._utils import short_slices
 
 _VOTERS = 40  # draws
@@ -18,7 +18,7 @@ _POOL = 1500  # objects among which questions are chosen
 class Kernel:
     """Two objects are alike as far as the draws put them together and their features agree."""
 
-    def __init__(self, z: np.ndarray, scored: Sequence[Draw]) -> None:
+    def __init__(self, z: np.ndarray, scored: Sequence[BasePartition]) -> None:
         self._z = z
         best = sorted(scored, key=lambda each: -each.score)[:_VOTERS]
         self._partitions = [each.labels.astype(np.int32) for each in best]

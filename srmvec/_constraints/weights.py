@@ -6,15 +6,15 @@ import numpy as np
 
 from .._features import Features, Order
 from .._utils import similarities
-from .given import Knowledge
+from .given import Constraints
 
 _MOST_TRUST = 4.0
 _PAIRS = 2048  # compared at a time
 
 
-def reweigh(features: Features, order: Order, knowledge: Knowledge, n_threads: int) -> Features:
+def reweigh(features: Features, order: Order, constraints: Constraints, n_threads: int) -> Features:
     """Scale each view's weight by how well it ranks the pairs, the more so the more there are."""
-    pairs, together = knowledge.pairs()
+    pairs, together = constraints.pairs()
     pairs, scores = order.positions[pairs], np.full(len(features.views), np.nan)
     for s, view in enumerate(features.views):
         own = ((pairs >= 0) & view.present[pairs]).all(axis=1)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse as sp
 
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .._utils import require
 
 # Of `quick_map`, chosen by eye on tumours, cells and topics. They change no result.
@@ -18,10 +18,10 @@ _SOFTENING = 0.1  # bounds the push between two objects that meet
 
 def sample_rows(result: Clustering, most: int, rng: np.random.Generator) -> np.ndarray:
     """Choose distinct landmarks: the centres that are among them, and then others at random."""
-    facts = facts_of(result)
-    centers = facts.first_copy[result.centers]
-    others = rng.permutation(facts.landmarks[~np.isin(facts.landmarks, centers)])
-    return np.concatenate([centers[np.isin(centers, facts.landmarks)], others])[:most]
+    provenance = provenance_of(result)
+    centers = provenance.first_copy[result.centers]
+    others = rng.permutation(provenance.landmarks[~np.isin(provenance.landmarks, centers)])
+    return np.concatenate([centers[np.isin(centers, provenance.landmarks)], others])[:most]
 
 
 def tsne(z: np.ndarray, u: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
 from .._input import Matrix, Views, check_views
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .._utils import Message, Option, check_type, check_whole, require
 from .auroc import group_statistics, statistics_within
 from .labels import LabelColumn, Labelled, check_labelled
@@ -143,7 +143,7 @@ def score_views(
     among: np.ndarray | None = None,
 ) -> list[list[Scores]]:
     """Score each view for each clustering of the same objects, ranking every column only once."""
-    batches = facts_of(results[0]).batches if isinstance(results[0], Clustering) else None
+    batches = provenance_of(results[0]).batches if isinstance(results[0], Clustering) else None
     if batches is not None:  # of several columns, each combination is a batch
         batches = np.unique(batches, axis=0, return_inverse=True)[1].ravel()
     starts = np.cumsum([each.n_clusters for each in results])[:-1]
@@ -252,7 +252,7 @@ def _view_names(result: Labelled, given: Views) -> list[str]:
         return list(given.names)
     fitted = result.affinity.view_names
     names = list(fitted if len(fitted) == len(given.names) else given.names)
-    views = zip(fitted, facts_of(result).columns, strict=True)
+    views = zip(fitted, provenance_of(result).columns, strict=True)
     fitted_columns = {name: set(columns) for name, columns in views if columns is not None}
     for s, columns in enumerate(given.columns):
         if columns is not None:

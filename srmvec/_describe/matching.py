@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._input import Keys, as_annotations, rows_of_objects
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .._utils import require, warn
 from .._wording import cluster_words
 from .labels import LabelColumn, Labelled
@@ -15,7 +15,7 @@ def has_data(result: Labelled) -> np.ndarray:
     """Mark the objects that have some view. The label of any other means nothing."""
     if isinstance(result, LabelColumn):
         return result.is_labelled
-    return facts_of(result).first_copy >= 0
+    return provenance_of(result).first_copy >= 0
 
 
 def cluster_titles(result: Clustering) -> list[str]:

@@ -7,10 +7,10 @@ from .diffusion import Spectrum, diffusion_rows, spectrum_of
 from .diffusion_chart import diffusion_chart, diffusion_for, rows_for_centers
 from .distance import TEMPERATURE, Distance
 from .graphs import bootstrapped, compact, coordinates_of, smoothed, walk
+from .memberships import memberships_in, strongest
 from .partitioners import PARTITIONERS, rows_for
 from .scores import TERMS
-from .search import HOPELESS, Draw, Search, by_score, draws_at, search_counts
-from .shares import shares_in, strongest
+from .search import HOPELESS, BasePartition, Search, by_score, draws_at, search_counts
 from .sources import Sources, gather_sources
 from .tree import nesting
 from .trees import Hierarchy, graph_hierarchy
@@ -20,10 +20,10 @@ __all__ = [
     "PARTITIONERS",
     "TEMPERATURE",
     "TERMS",
+    "BasePartition",
     "Chart",
     "Counts",
     "Distance",
-    "Draw",
     "Hierarchy",
     "Search",
     "Sources",
@@ -45,11 +45,11 @@ __all__ = [
     "gather_sources",
     "graph_hierarchy",
     "labels_around",
+    "memberships_in",
     "nesting",
     "rows_for",
     "rows_for_centers",
     "search_counts",
-    "shares_in",
     "smoothed",
     "spectrum_of",
     "stand_ins",

@@ -10,7 +10,7 @@ from .._utils import Message, Option, check_whole, kmeans
 from .chart import PARTED, Chart
 from .distance import TEMPERATURE
 from .partitioners import rows_for
-from .search import Draw
+from .search import BasePartition
 from .sources import Sources
 from .typical import typical_first
 
@@ -23,7 +23,7 @@ def centers_of(
     return best_first[np.unique(labels[best_first], return_index=True)[1]]
 
 
-def best_for_chart(draws: Sequence[Draw], chart: Chart) -> np.ndarray:
+def best_for_chart(draws: Sequence[BasePartition], chart: Chart) -> np.ndarray:
     """Of the draws that nearly tie for best, take the one that best parts the chart's top objects.
 
     The chart has heard the draws of all counts, so it knows which of two splits recurs.
@@ -34,7 +34,9 @@ def best_for_chart(draws: Sequence[Draw], chart: Chart) -> np.ndarray:
     return max(tied, key=lambda labels: len(np.unique(labels[top])))
 
 
-def labels_around(sources: Sources, draws: Sequence[Draw], centers: np.ndarray) -> np.ndarray:
+def labels_around(
+    sources: Sources, draws: Sequence[BasePartition], centers: np.ndarray
+) -> np.ndarray:
     """Return the best draw that has a centre in each cluster, or else grow clusters by k-means.
 
     Cluster k is that of centers[k].

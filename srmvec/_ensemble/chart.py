@@ -9,7 +9,7 @@ from .._graph import Learned
 from .._utils import mean_directions, nearest_prototypes
 from .distance import Distance
 from .peaks import FOLLOWING, followers_of, nearest_before
-from .search import Draw
+from .search import BasePartition
 from .sources import Sources
 from .typical import typical_first
 
@@ -36,7 +36,7 @@ class Chart(NamedTuple):
 def chart_of(
     learned: Learned,
     sources: Sources,
-    draws: Sequence[Draw],
+    draws: Sequence[BasePartition],
     support: str,
     min_size: int,
     n_threads: int,
@@ -47,7 +47,7 @@ def chart_of(
     """
     copies = learned.rows_per_landmark
     draws = [draw for draw in draws if _is_coarse_enough(draw, copies, min_size)]
-    draws = draws or [Draw(np.zeros(len(copies), np.intp), 0.0, 1.0)]
+    draws = draws or [BasePartition(np.zeros(len(copies), np.intp), 0.0, 1.0)]
     distance = Distance.of(draws)
     followers = followers_of(distance, copies, n_threads)
     # With fuzzy borders a cluster has fewer followers than members, so its size is checked below.
@@ -87,7 +87,7 @@ def followed_labels(
     return labels
 
 
-def _is_coarse_enough(draw: Draw, copies: np.ndarray, min_size: int) -> bool:
+def _is_coarse_enough(draw: BasePartition, copies: np.ndarray, min_size: int) -> bool:
     """Say whether most objects are in clusters of at least `min_size`."""
     sizes = np.bincount(draw.labels, copies)
     return bool(2 * sizes[sizes >= min_size].sum() > sizes.sum())

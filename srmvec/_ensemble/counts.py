@@ -8,7 +8,7 @@ import numpy as np
 
 from .._utils import Tree, agreement
 from .chart import Chart
-from .search import HOPELESS, Draw
+from .search import HOPELESS, BasePartition
 
 _MOST_LEVELS = 4
 _NESTED = 0.9  # the log ratio of two merges' costs in Ward's tree, at a nested level
@@ -34,7 +34,7 @@ class Counts(NamedTuple):
 
 
 def counts_of(
-    chart: Chart, labels: np.ndarray, draws: Sequence[Draw], ward: Tree, finest: float
+    chart: Chart, labels: np.ndarray, draws: Sequence[BasePartition], ward: Tree, finest: float
 ) -> Counts:
     """Follow the chart's count with those of draws, up to `finest`, that are other answers.
 

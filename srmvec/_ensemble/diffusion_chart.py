@@ -30,7 +30,7 @@ def diffusion_chart(
 ) -> tuple[Chart, Counts]:
     """Chart the landmarks. A count's score is the log of the drop in Pos x Sep that follows it."""
     if support != "graph":
-        supporters = np.arange(len(z))[: learned.settings.max_sample]
+        supporters = np.arange(len(z))[: learned.params.max_sample]
         log_complement = dempster_all(z, 1 / max(len(supporters), 2), n_threads, supporters)
     else:
         log_complement = dempster_graph(learned.graph.transitions, z, n_threads)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .search import Draw
+from .search import BasePartition
 
 TEMPERATURE = 0.03  # a draw that scores this much less has 1/e of the weight
 _MOST_DRAWS = 24  # the others have next to no weight
@@ -23,7 +23,7 @@ class Distance(NamedTuple):
     points: np.ndarray
 
     @classmethod
-    def of(cls, draws: Sequence[Draw]) -> "Distance":
+    def of(cls, draws: Sequence[BasePartition]) -> "Distance":
         """Weigh draws, which come best first, by a softmax of their scores."""
         scores = np.array([draw.score for draw in draws[:_MOST_DRAWS]])
         weights = np.exp((scores - scores[0]) / TEMPERATURE)

@@ -18,7 +18,7 @@ _ALWAYS_TRIED = 100  # a count
 _FURTHEST = 1.5  # times the best count. Beyond both, the scores must be rising
 
 
-class Draw(NamedTuple):
+class BasePartition(NamedTuple):
     """A partition of the landmarks, its score, and its agreement with the others of its count.
 
     One that `is_tested` comes from the tests of evidence, not from a partitioner.
@@ -35,13 +35,13 @@ class Draw(NamedTuple):
         return int(self.labels.max()) + 1
 
 
-Search = dict[int, list[Draw]]  # the draws of each count that was tried, best first
+Search = dict[int, list[BasePartition]]  # the draws of each count that was tried, best first
 
 
-def draws_at(sources: Sources, count: int) -> list[Draw]:
+def draws_at(sources: Sources, count: int) -> list[BasePartition]:
     """Return the draws that have `count` clusters, best first. There is at least one."""
     if count == 1:
-        return [Draw(np.zeros(len(sources.coordinates), np.intp), 0.0, 1.0)]
+        return [BasePartition(np.zeros(len(sources.coordinates), np.intp), 0.0, 1.0)]
     if count > sources.most_clusters:
         partitions = [finer_than_leaves(sources, count)]
     else:
@@ -49,7 +49,7 @@ def draws_at(sources: Sources, count: int) -> list[Draw]:
         partitions = [partitioner(sources, count, z) for partitioner in PARTITIONERS]
     rivals = Rivals(sources, count, partitions)
     scores = scores_of(rivals).tolist()
-    draws = map(Draw, partitions, scores, rivals.agreements.tolist())
+    draws = map(BasePartition, partitions, scores, rivals.agreements.tolist())
     return sorted(
         (draw for draw in draws if draw.n_clusters == count), key=lambda draw: -draw.score
     )
@@ -65,7 +65,7 @@ def search_counts(sources: Sources, n_threads: int, progress: bool | None) -> Se
     return tried
 
 
-def by_score(tried: Search) -> list[Draw]:
+def by_score(tried: Search) -> list[BasePartition]:
     """List the draws of all counts, best first."""
     draws = [draw for count in sorted(tried) for draw in tried[count]]
     return sorted(draws, key=lambda draw: -draw.score)

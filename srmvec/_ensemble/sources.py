@@ -61,7 +61,7 @@ def gather_sources(
     n_threads: int,
 ) -> Sources:
     """Build the trees, each from links of its own, so that they agree only on what is real."""
-    settings = learned.settings
+    params = learned.params
     edges = compact(learned.graph.edges)
     step = walk(edges)
 
@@ -69,7 +69,7 @@ def gather_sources(
         return graph_hierarchy(graph, leaves_of(graph), coordinates, by_density=by_density)
 
     def second_with_trees() -> tuple[sp.csr_array, Hierarchy, Hierarchy]:
-        graph = second_graph(coordinates, settings.n_neighbors, inner_threads(n_threads))
+        graph = second_graph(coordinates, params.n_neighbors, inner_threads(n_threads))
         tree = tree_of(graph)
         return graph, tree, ward_hierarchy(coordinates, tree.leaves)
 
@@ -78,13 +78,13 @@ def gather_sources(
         return tree, ward_hierarchy(coordinates, tree.leaves)
 
     def resampled_tree() -> Hierarchy:
-        return tree_of(bootstrapped(edges, np.random.default_rng(settings.random_state)))
+        return tree_of(bootstrapped(edges, np.random.default_rng(params.random_state)))
 
     calls = find_spectrum, second_with_trees, density_and_ward_trees, resampled_tree
     found = two_at_a_time([*calls, lambda: smoothed(coordinates, step)], n_threads)
     spectrum, of_second, (density_tree, ward_tree), cut_tree, smooth = found
     second, second_tree, second_ward_tree = of_second
-    is_regressed = settings.departures.regression and learned.features.views
+    is_regressed = params.departures.regression and learned.features.views
     return Sources(
         edges=edges,
         step=step,

@@ -27,7 +27,7 @@ from .scaling import (
     scale_view,
     unprojected,
 )
-from .support import telling_shares, view_support
+from .support import view_informativeness, view_support
 
 __all__ = [
     "COUNTED",
@@ -54,8 +54,8 @@ __all__ = [
     "remove_batches",
     "scale_new",
     "scale_view",
-    "telling_shares",
     "unprojected",
+    "view_informativeness",
     "view_support",
     "warn_if_confounded",
     "with_new_batches",

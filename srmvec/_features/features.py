@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._input import Views
-from .._settings import Settings
+from .._params import Params
 from .._utils import (
     Components,
     Message,
@@ -162,14 +162,14 @@ def build_features(
     given: Views,
     scaling: Any,
     view_weights: Any,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     batches: Batches | None = None,
 ) -> tuple[Features, Order]:
     """Scale, order, weigh and complete the views."""
     kinds = _per_view("scaling", scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
-    weights = _given_weights(view_weights, given) if settings.weighting == "given" else None
+    weights = _given_weights(view_weights, given) if params.weighting == "given" else None
 
     suspicions: list[list[str]] = [[] for _ in kinds]
 
@@ -183,10 +183,10 @@ def build_features(
         for suspicion in own:
             warn(f"view {name!r} {suspicion}")
     while True:
-        views, order = _arrange(scaled, batches, settings, n_threads)
-        if settings.weighting == "agreement":
+        views, order = _arrange(scaled, batches, params, n_threads)
+        if params.weighting == "agreement":
             views = _mark_placeholders(views, n_threads)
-        shares, noise = _weigh(views, weights, settings, n_threads)
+        shares, noise = _weigh(views, weights, params, n_threads)
         if not noise.any() or not _present(views)[:, ~noise].any(axis=1).all():
             break
         # Start again without it, so that not even a tie is broken another way.
@@ -197,7 +197,7 @@ def build_features(
     shares /= shares.sum()
 
     rows, present = [view.rows for view in views], _present(views)
-    m = min(len(present), settings.max_landmarks or len(present))
+    m = min(len(present), params.max_landmarks or len(present))
     rows = impute(rows, present, shares, ([own[:m] for own in rows], present[:m]), n_threads)
     complete = tuple(replace(view, rows=own) for view, own in zip(views, rows, strict=True))
     return Features(complete, shares, m, given.named), order
@@ -222,7 +222,7 @@ def _present(views: Sequence[View]) -> Any:
 
 
 def _arrange(
-    scaled: list[View], batches: Batches | None, settings: Settings, n_threads: int
+    scaled: list[View], batches: Batches | None, params: Params, n_threads: int
 ) -> tuple[list[View], Order]:
     """Put the views, and the distinct objects that have data, in their canonical order."""
     views = [scaled[s] for s in view_order([view.rows for view in scaled], n_threads)]
@@ -235,7 +235,7 @@ def _arrange(
     )
     if batches is not None:
         keys = apart_by_batch(keys, batches.codes)
-    order = object_order(keys, kept, settings.random_state)
+    order = object_order(keys, kept, params.random_state)
     return _among(views, order.rows, n_threads), order
 
 
@@ -263,17 +263,17 @@ def _mark_placeholders(views: list[View], n_threads: int) -> list[View]:
 
 
 def _weigh(
-    views: list[View], given: np.ndarray | None, settings: Settings, n_threads: int
+    views: list[View], given: np.ndarray | None, params: Params, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the views' weights, on any scale, and which views pass for noise."""
     used = _present(views).any(axis=0)
     if not used.any():
         return np.ones(len(views)), used
     shares = used * (1.0 if given is None else given[[view.position for view in views]])
-    if settings.weighting == "agreement":
+    if params.weighting == "agreement":
         some, sample = (
             [view for view in views if view.present.any()],
-            slice(settings.max_sample and settings.max_sample * 3 // 5),
+            slice(params.max_sample and params.max_sample * 3 // 5),
         )
         rows, scalers = [view.rows[sample] for view in some], [view.scaler for view in some]
         shares[used], camps = weigh_views(rows, scalers, _present(some)[sample], n_threads)

@@ -25,7 +25,7 @@ def view_support(
     return features.in_given_order(support)
 
 
-def telling_shares(
+def view_informativeness(
     features: Features, labels: np.ndarray, max_sample: int | None, n_threads: int
 ) -> np.ndarray:
     """Say how well each view alone tells the clusters apart: from 0, by chance, to nearly 1."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._features import COUNTED, PROJECTED, Features, Scaler
-from .._settings import Settings
+from .._params import Params
 from .._utils import Rows, most_similar, unit_rows, weighted_links
 
 _LINKS = 10  # per dimension, which keeps the graph sparse however wide the view
@@ -46,15 +46,13 @@ def dimension_metric(
     return sp.csr_array(metric, dtype=np.float32)
 
 
-def with_dimension_term(features: Features, settings: Settings, n_threads: int) -> Features:
+def with_dimension_term(features: Features, params: Params, n_threads: int) -> Features:
     """Give each view the metric that the settings' beta calls for."""
-    if not settings.beta and all(view.metric is None for view in features.views):
+    if not params.beta and all(view.metric is None for view in features.views):
         return features
-    term = settings.beta, settings.dimension_fraction, settings.random_state, n_threads
+    term = params.beta, params.dimension_fraction, params.random_state, n_threads
     views = []
     for view, rows in zip(features.views, features.rows(slice(features.n_landmarks)), strict=True):
-        metric = (
-            dimension_metric(rows, view.scaler, *term) if settings.beta and rows.width else None
-        )
+        metric = dimension_metric(rows, view.scaler, *term) if params.beta and rows.width else None
         views.append(replace(view, metric=metric))
     return replace(features, views=tuple(views))

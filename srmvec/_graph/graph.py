@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from .._features import Features, Order, bytes_for_scaling
 from .._input import Matrix, Views
-from .._settings import Settings, override
+from .._params import Params, override
 from .._utils import (
     ConvergenceWarning,
     Rows,
@@ -52,11 +52,11 @@ class Graph:
 
     @classmethod
     def of(
-        cls, links: sp.csr_array, features: Features, settings: Settings, n_threads: int = 1
+        cls, links: sp.csr_array, features: Features, params: Params, n_threads: int = 1
     ) -> "Graph":
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
-        if settings.departures.long_link_discount and features.views and among.nnz:
+        if params.departures.long_link_discount and features.views and among.nnz:
             among = discount_long_links(among, features.packed(n_threads), n_threads)
         transitions = row_shares(among)
         return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
@@ -66,7 +66,7 @@ class Graph:
 class Learned:
     """The graph, with what it was learned from and how the solver fared."""
 
-    settings: Settings
+    params: Params
     order: Order
     features: Features
     graph: Graph
@@ -80,7 +80,7 @@ class Learned:
         features = self.features
         is_unscaled = any(view.scaler.kind == "none" for view in features.views)
         is_dense = not features.joint.sparse.shape[1]
-        if features.n_landmarks == self.settings.max_landmarks and is_dense and not is_unscaled:
+        if features.n_landmarks == self.params.max_landmarks and is_dense and not is_unscaled:
             cells = cells_of(self.graph.edges)
             if cells.max() >= _FEWEST_CELLS:
                 return CellIndex.build(features.joint, cells)
@@ -109,24 +109,24 @@ class Learned:
 def learn_graph(
     features: Features,
     order: Order,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
     near: np.ndarray | None = None,
 ) -> Learned:
     """Reconstruct the landmarks from those `near` them, and then the other objects likewise."""
-    near = candidates(features, settings, n_threads, progress) if near is None else near
-    features = with_dimension_term(features, settings, n_threads)
-    solved = reconstruct_landmarks(features, near, settings, n_threads, progress)
+    near = candidates(features, params, n_threads, progress) if near is None else near
+    features = with_dimension_term(features, params, n_threads)
+    solved = reconstruct_landmarks(features, near, params, n_threads, progress)
     if not solved.converged:
         message = "the affinity did not converge: raise ridge, or do not learn the view weights"
         warn(message, ConvergenceWarning)
-    if settings.weighting == "learned":
+    if params.weighting == "learned":
         features = replace(features, weights=solved.shares)
-    graph = Graph.of(solved.graph, features, settings, n_threads)
+    graph = Graph.of(solved.graph, features, params, n_threads)
     measured = features.measured
     weights = measured.in_given_order(measured.weights if features.removal else solved.view_weights)
-    learned = Learned(settings, order, features, graph, weights, solved.trace, solved.converged)
+    learned = Learned(params, order, features, graph, weights, solved.trace, solved.converged)
     if not (others := batches(features.n_landmarks, len(order.rows))):
         return learned
     found = in_threads(
@@ -139,16 +139,16 @@ def learn_graph(
 def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
     features = learned.features
-    near = learned.index.query(side_by_side(views, features.weights), learned.settings.n_neighbors)
-    return reconstruct_from(views, features, near, learned.settings)
+    near = learned.index.query(side_by_side(views, features.weights), learned.params.n_neighbors)
+    return reconstruct_from(views, features, near, learned.params)
 
 
-def given_graph(matrix: Matrix, kind: str, settings: Settings) -> Learned:
+def given_graph(matrix: Matrix, kind: str, params: Params) -> Learned:
     """Take a user's own "affinity" or "distances" for the graph."""
-    links, order = ordered_graph(matrix, kind, settings)
+    links, order = ordered_graph(matrix, kind, params)
     features = Features((), np.empty(0), len(order.rows), False)
-    graph = Graph.of(links, features, settings)
-    return Learned(settings, order, features, graph, np.empty(0), np.empty(0), True)
+    graph = Graph.of(links, features, params)
+    return Learned(params, order, features, graph, np.empty(0), np.empty(0), True)
 
 
 def learn_grid(
@@ -157,36 +157,34 @@ def learn_grid(
     """Learn the graph again for each (alpha, beta), on one search for neighbours."""
     if not (features := learned.features).views:
         raise ValueError("alpha and beta have no effect on a precomputed matrix")
-    each = [override(learned.settings, alpha=alpha, beta=beta) for alpha, beta in penalties]
-    if learned.settings.weighting == "learned":  # start from equal weights, as at first
+    each = [override(learned.params, alpha=alpha, beta=beta) for alpha, beta in penalties]
+    if learned.params.weighting == "learned":  # start from equal weights, as at first
         features = replace(
             features, weights=(features.weights > 0) / np.count_nonzero(features.weights)
         )
     with single_blas():
-        near = candidates(features, learned.settings, n_threads, False)
-    for settings in each:
+        near = candidates(features, learned.params, n_threads, False)
+    for params in each:
         with single_blas():
-            again = learn_graph(features, learned.order, settings, n_threads, False, near)
+            again = learn_graph(features, learned.order, params, n_threads, False, near)
         yield again
 
 
-def require_room_for_graph(given: Views, settings: Settings) -> None:
+def require_room_for_graph(given: Views, params: Params) -> None:
     """Refuse views whose scaled copies, or whose neighbourhoods, cannot fit."""
     n, columns = len(given.present), sum(matrix.shape[1] for matrix in given.matrices)
     what = f"The affinity of {n} objects in {columns} columns"
-    require_memory(
-        bytes_for_graph(given, settings), what, "use fewer objects, columns or neighbours"
-    )
-    require_room_for_grams(n, len(given.names), settings)
+    require_memory(bytes_for_graph(given, params), what, "use fewer objects, columns or neighbours")
+    require_room_for_grams(n, len(given.names), params)
 
 
-def bytes_for_graph(given: Views, settings: Settings) -> float:
+def bytes_for_graph(given: Views, params: Params) -> float:
     """Estimate the most memory that the scaled views and their graph take at once."""
     n = len(given.present)
     # The landmarks of several views are also held side by side, and searched so.
-    joined = min(settings.max_landmarks or n, n) / n * (len(given.matrices) > 1)
+    joined = min(params.max_landmarks or n, n) / n * (len(given.matrices) > 1)
     dense = sum(matrix.size for matrix in given.matrices if not sp.issparse(matrix))
-    links = n * (100 + 32 * min(settings.n_neighbors, n))
+    links = n * (100 + 32 * min(params.n_neighbors, n))
     filled = sum(min(x.shape[1], x.nnz) for x in given.matrices if isinstance(x, sp.csr_array))
     axes = _BYTES_PER_AXIS * filled
     return bytes_for_scaling(given.matrices) + 8 * joined * dense + links + axes

@@ -7,7 +7,7 @@ from scipy import sparse as sp
 
 from .._features import Order, object_order
 from .._input import Matrix, check_views
-from .._settings import Settings
+from .._params import Params
 from .._utils import short_slices, weighted_links
 
 _FLOPS_PER_ENTRY = 2000  # what BLAS would do in the time that sorting takes; keeps blocks small
@@ -45,7 +45,7 @@ def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
     return matrix, checked.ids
 
 
-def ordered_graph(matrix: Matrix, kind: str, settings: Settings) -> tuple[sp.csr_array, Order]:
+def ordered_graph(matrix: Matrix, kind: str, params: Params) -> tuple[sp.csr_array, Order]:
     """Return the graph among the distinct objects, and their order."""
     n = matrix.shape[0]
     if kind == "affinity":
@@ -58,10 +58,10 @@ def ordered_graph(matrix: Matrix, kind: str, settings: Settings) -> tuple[sp.csr
         keys = _graph_keys(graph)
     else:
         keys = _distance_keys(matrix)
-    order = object_order(keys, np.ones(n, dtype=bool), settings.random_state)
+    order = object_order(keys, np.ones(n, dtype=bool), params.random_state)
     if kind == "affinity":
         return graph[order.rows][:, order.rows].sorted_indices(), order
-    return _nearest_graph(matrix, order.rows, settings.n_neighbors), order
+    return _nearest_graph(matrix, order.rows, params.n_neighbors), order
 
 
 def _as_metric(distances: np.ndarray) -> np.ndarray:

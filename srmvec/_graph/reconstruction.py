@@ -8,7 +8,7 @@ from scipy import sparse as sp
 
 from .._features import Features
 from .._kernels.elastic_net import descend
-from .._settings import Settings
+from .._params import Params
 from .._utils import (
     Rows,
     add_local_grams,
@@ -50,37 +50,37 @@ class _Errors(NamedTuple):
         return float(self.own.sum() + np.vdot(rebuilt - 2 * self.cross, w))
 
 
-def require_room_for_grams(n: int, n_views: int, settings: Settings) -> None:
+def require_room_for_grams(n: int, n_views: int, params: Params) -> None:
     """Refuse a neighbourhood so large that the landmarks' Gram blocks cannot fit."""
-    m = min(n, settings.max_landmarks or n)
-    k = min(settings.n_neighbors, m - 1)
-    need = 8 * m * k * (k + 6) * (n_views + 2 if settings.weighting == "learned" else 1)
+    m = min(n, params.max_landmarks or n)
+    k = min(params.n_neighbors, m - 1)
+    need = 8 * m * k * (k + 6) * (n_views + 2 if params.weighting == "learned" else 1)
     require_memory(need, f"Reconstruction from {k} neighbours", "lower n_neighbors")
 
 
 def candidates(
-    features: Features, settings: Settings, n_threads: int, progress: bool | None
+    features: Features, params: Params, n_threads: int, progress: bool | None
 ) -> np.ndarray:
     """Return the landmarks that each landmark may draw on."""
-    k = settings.n_neighbors
-    is_exact = settings.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
+    k = params.n_neighbors
+    is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
     projections = None if is_exact else features.components(n_threads).projections
     return neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
 
 
 def reconstruct_landmarks(
-    features: Features, near: np.ndarray, settings: Settings, n_threads: int, progress: bool | None
+    features: Features, near: np.ndarray, params: Params, n_threads: int, progress: bool | None
 ) -> Reconstruction:
     """Solve for W, in turn with the view weights if those are learned.
 
     Candidates and penalties are set once, so that each step lowers one objective.
     """
-    (m, k), p, learned = near.shape, len(features.views), settings.weighting == "learned"
+    (m, k), p, learned = near.shape, len(features.views), params.weighting == "learned"
     shares, used = features.weights, features.weights > 0
     mixes = np.eye(p)[used] if learned else shares[None]
     parts = [_errors(None, features, near, mix, n_threads) for mix in mixes]
     errors = _mixed(parts, shares[used]) if learned else parts[0]
-    lasso, ridge = _penalties(errors, settings)
+    lasso, ridge = _penalties(errors, params)
 
     w, weights, trace, converged = np.zeros((m, k)), shares.copy(), [], False
     for turn in progress_bar(range(_MOST_ROUNDS), "Affinity", progress):
@@ -88,11 +88,11 @@ def reconstruct_landmarks(
         penalty = 2 * lasso @ w.sum(axis=1) + ridge @ (w * w).sum(axis=1)
         losses = np.maximum([part.total(w) + penalty for part in parts], 1e-300) / m
         if learned:
-            best = (losses.min() / losses) ** (1 / (settings.delta - 1))
+            best = (losses.min() / losses) ** (1 / (params.delta - 1))
             best /= best.sum()
             moved = max(moved, np.abs(best - weights[used]).max())
             weights[used] = best
-            powers = weights**settings.delta
+            powers = weights**params.delta
             shares = powers / powers.sum()
             errors = _mixed(parts, shares[used])
         trace.append(powers[used] @ losses if learned else losses[0])
@@ -102,13 +102,13 @@ def reconstruct_landmarks(
 
 
 def reconstruct_from(
-    views: Sequence[Rows], features: Features, near: np.ndarray, settings: Settings
+    views: Sequence[Rows], features: Features, near: np.ndarray, params: Params
 ) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
     w, step = np.zeros(near.shape), max(_GRAM_ENTRIES // near.shape[1] ** 2, 1)
     for part in (slice(first, first + step) for first in range(0, len(near), step)):
         errors = _errors([view[part] for view in views], features, near[part], features.weights, 1)
-        _descend(errors, *_penalties(errors, settings), _MOST_SWEEPS, w[part], 1)
+        _descend(errors, *_penalties(errors, params), _MOST_SWEEPS, w[part], 1)
     return weighted_links(near, w, features.n_landmarks)
 
 
@@ -147,11 +147,11 @@ def _mixed(parts: Sequence[_Errors], shares: np.ndarray) -> _Errors:
     return total
 
 
-def _penalties(errors: _Errors, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def _penalties(errors: _Errors, params: Params) -> tuple[np.ndarray, np.ndarray]:
     """Return each object's l1 and ridge coefficients."""
-    lasso = settings.alpha * errors.cross.max(axis=1, initial=0)
-    ridge = np.full(len(lasso), settings.ridge)
-    if settings.departures.local_ridge and errors.cross.size:
+    lasso = params.alpha * errors.cross.max(axis=1, initial=0)
+    ridge = np.full(len(lasso), params.ridge)
+    if params.departures.local_ridge and errors.cross.size:
         # Near neighbours are trusted to pick among themselves; far ones are averaged.
         residual = errors.own - errors.cross[:, :5].mean(axis=1)
         ridge *= np.maximum(residual, 0) + _LEAST_RESIDUAL * errors.own

@@ -1,6 +1,6 @@
 """d and the centres -> masses.
 
-`fit_partition` minimises the stress for a `Plan`, and returns a `Solution` and the `Model` that
+`fit_masses` minimises the stress for a `Clusters`, and returns a `Solution` and the `Model` that
 `predict_masses` extends to new objects. `fit_distances` starts from given distances instead.
 `coarsen` and `refine` carry masses over to merged and to divided clusters.
 """
@@ -9,10 +9,10 @@ from .answers import Answers, answer_sets, answers_of
 from .centers import ROWS_OF_IDS, check_centers
 from .distances import fit_distances
 from .families import is_dense, require_room_for_masses
-from .fit import Plan, fit_partition
+from .fit import Clusters, fit_masses
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
 from .likeness import landmark_likeness
-from .model import Model, model_of, shares_of
+from .model import Model, memberships_of, model_of
 from .new_objects import predict_masses
 from .outliers import Extent
 from .placing import fitted_misfits
@@ -31,12 +31,12 @@ from .table import (
 __all__ = [
     "ROWS_OF_IDS",
     "Answers",
+    "Clusters",
     "DenseOnRequest",
     "Extent",
     "FocalKind",
     "Masses",
     "Model",
-    "Plan",
     "Solution",
     "Table",
     "answer_sets",
@@ -45,7 +45,7 @@ __all__ = [
     "check_centers",
     "coarsen",
     "fit_distances",
-    "fit_partition",
+    "fit_masses",
     "fitted_misfits",
     "focal_sets",
     "indicators",
@@ -55,11 +55,11 @@ __all__ = [
     "mass_columns",
     "meeting_mass",
     "meets_of",
+    "memberships_of",
     "model_of",
     "per_cluster",
     "predict_masses",
     "probabilities",
     "refine",
     "require_room_for_masses",
-    "shares_of",
 ]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._settings import Settings
+from .._params import Params
 from .initial_masses import NestedSets, Ranked, contrast, possibilities
 from .solvers import Solution, adaptive_steps, projected_gradient
 from .stress import SLOPES, Stress, cheapest_stress
@@ -27,27 +27,27 @@ def fit_embedding(
     ranked: Ranked,
     centers: np.ndarray,
     focal: np.ndarray,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
 ) -> Solution:
     """Minimise the stress for d_ij = 1 - z_i . z_j, from the masses that `ranked` suggests."""
     start = NestedSets(focal).masses(ranked).toarray()
-    return solve(cheapest_stress(z, focal, n_threads), start, centers, settings, progress)
+    return solve(cheapest_stress(z, focal, n_threads), start, centers, params, progress)
 
 
 def solve(
-    stress: Stress, start: np.ndarray, pinned: np.ndarray, settings: Settings, progress: bool | None
+    stress: Stress, start: np.ndarray, pinned: np.ndarray, params: Params, progress: bool | None
 ) -> Solution:
     """Minimise the stress from `start`, with each centre's mass all on its own cluster."""
     u = len(pinned)
-    if settings.solver == "softmax" and u > 1:
+    if params.solver == "softmax" and u > 1:
         start = (1 - _EVEN_START) * start + _EVEN_START / start.shape[1]
     start[pinned] = 0
     start[pinned, 1 + np.arange(u)] = 1
     held = pinned if u > 1 else np.arange(len(start))
-    limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
-    if settings.solver == "softmax":
+    limits: dict[str, Any] = {"max_iter": params.max_iter, "tol": params.tol}
+    if params.solver == "softmax":
         return adaptive_steps(stress, start, held, **limits, progress=progress)
     return projected_gradient(
         stress, start, held, anchor_weight=_ANCHOR / u, **limits, progress=progress

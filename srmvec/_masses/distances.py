@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import average
 
-from .._settings import Settings
+from .._params import Params
 from .._utils import require_memory
 from .centers import check_centers
 from .dense_stress import solve
@@ -20,7 +20,7 @@ def fit_distances(
     matrix: np.ndarray,
     centers: Any,
     kind: FocalKind | None,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
 ) -> tuple[Solution, np.ndarray]:
@@ -43,8 +43,8 @@ def fit_distances(
     ranked = Ranked.of(possibilities(excess / nearer))
     between = to_centers[rows][np.triu_indices(len(rows), 1)]
     linkage = average(between) if len(rows) > 1 else np.empty((0, 4))
-    kind = choose_focal(kind, ranked, settings, linkage)
-    require_room_for_masses(n, n, len(rows), kind, settings, is_dense=True)
+    kind = choose_focal(kind, ranked, params, linkage)
+    require_room_for_masses(n, n, len(rows), kind, params, is_dense=True)
     focal = focal_sets(len(rows), kind)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.
     span = to_centers[rows].max() + 2 * np.median(to_centers.min(axis=1))
@@ -52,6 +52,6 @@ def fit_distances(
     distances /= unit
     stress = pairwise_stress(distances=distances, focal=focal, n_threads=n_threads)
     start = NestedSets(focal).masses(ranked).toarray()
-    solution = solve(stress, start, rows, settings, progress)
-    report_convergence(solution, settings.max_iter)
+    solution = solve(stress, start, rows, params, progress)
+    report_convergence(solution, params.max_iter)
     return solution, focal

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._settings import Settings
+from .._params import Params
 from .._utils import Message, Option, require_memory
 from .focal import USE_PAIRS, FocalKind, count_focal_sets, focal_sets
 from .initial_masses import Ranked, overlapping_pairs
@@ -12,17 +12,17 @@ _WORKING_COPIES = 7  # of the masses, while a solver runs
 _USUAL_SETS = 10  # with mass, for an object whose masses are fitted sparsely
 
 
-def is_dense(settings: Settings) -> bool:
+def is_dense(params: Params) -> bool:
     """Say whether the solver holds a mass for every object and focal set."""
-    return settings.solver != "projected" or not settings.departures.consensus
+    return params.solver != "projected" or not params.departures.consensus
 
 
 def choose_focal(
-    kind: FocalKind | None, ranked: Ranked, settings: Settings, linkage: np.ndarray
+    kind: FocalKind | None, ranked: Ranked, params: Params, linkage: np.ndarray
 ) -> FocalKind:
     """Return the focal sets that suit objects with these possibilities, by name or as a table."""
     u = len(linkage) + 1
-    kind = _preset_focal(u, settings) if kind is None else kind
+    kind = _preset_focal(u, params) if kind is None else kind
     if _is_auto(kind):
         return np.vstack([focal_sets(u, overlapping_pairs(ranked, u)), _branches(linkage, u)])
     return kind if isinstance(kind, str) else focal_sets(u, kind)
@@ -34,10 +34,10 @@ def bytes_per_object(f: int) -> int:
 
 
 def require_room_for_masses(
-    n: int, n_fitted: int, u: int, kind: FocalKind | None, settings: Settings, *, is_dense: bool
+    n: int, n_fitted: int, u: int, kind: FocalKind | None, params: Params, *, is_dense: bool
 ) -> None:
     """Refuse focal sets whose masses cannot fit."""
-    kind = _preset_focal(u, settings) if kind is None else kind
+    kind = _preset_focal(u, params) if kind is None else kind
     f = u + 2 if _is_auto(kind) else count_focal_sets(u, kind)
     remedy = (
         Message("use {}", Option("focal_sets", "singletons"))
@@ -60,8 +60,8 @@ def _branches(linkage: np.ndarray, u: int) -> np.ndarray:
     return under[u:]
 
 
-def _preset_focal(u: int, settings: Settings) -> str:
-    if settings.departures.auto_focal_sets:
+def _preset_focal(u: int, params: Params) -> str:
+    if params.departures.auto_focal_sets:
         return "auto"
     return "full" if u <= _MOST_WITH_POWER_SET else "pairs"
 

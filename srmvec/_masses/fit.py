@@ -7,19 +7,19 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._graph import Learned, batches
-from .._settings import Settings
+from .._params import Params
 from .._utils import in_threads, progress_bar
 from .dense_stress import fit_embedding, rank_by_distance
 from .families import choose_focal, is_dense, require_room_for_masses
 from .focal import FocalKind, focal_sets
 from .initial_masses import Ranked
-from .model import Model, model_of, shares_of, with_pinned
+from .model import Model, memberships_of, model_of, with_pinned
 from .placing import Placed, Placer
 from .solvers import Solution, report_convergence
-from .sparse_stress import References, fit_shares
+from .sparse_stress import References, fit_memberships
 
 
-class Plan(NamedTuple):
+class Clusters(NamedTuple):
     """What masses are fitted to.
 
     Attributes
@@ -41,11 +41,11 @@ class Plan(NamedTuple):
     fixed: np.ndarray
 
 
-def fit_partition(
+def fit_masses(
     learned: Learned,
-    plan: Plan,
+    clusters: Clusters,
     kind: FocalKind | None,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
 ) -> tuple[Solution, Model]:
@@ -55,32 +55,32 @@ def fit_partition(
     """
     features = learned.features
     positions = learned.order.positions
-    u = len(plan.centers)
+    u = len(clusters.centers)
 
     def focal_for(ranked: Ranked) -> np.ndarray:
-        chosen = choose_focal(kind, ranked, settings, plan.linkage)
+        chosen = choose_focal(kind, ranked, params, clusters.linkage)
         sizes = len(positions), features.n_landmarks, u
-        require_room_for_masses(*sizes, chosen, settings, is_dense=is_dense(settings))
+        require_room_for_masses(*sizes, chosen, params, is_dense=is_dense(params))
         return focal_sets(u, chosen)
 
-    if is_dense(settings):
-        z = plan.distance
-        z = z if isinstance(z, np.ndarray) else np.sqrt(with_pinned(z, plan.pinned).toarray())
-        ranked = rank_by_distance(z, plan.pinned)
+    if is_dense(params):
+        z = clusters.distance
+        z = z if isinstance(z, np.ndarray) else np.sqrt(with_pinned(z, clusters.pinned).toarray())
+        ranked = rank_by_distance(z, clusters.pinned)
         focal = focal_for(ranked)
-        solution = fit_embedding(z, ranked, plan.pinned, focal, settings, n_threads, progress)
-        shares = shares_of(sp.csr_array(solution.masses), focal)
+        solution = fit_embedding(z, ranked, clusters.pinned, focal, params, n_threads, progress)
+        shares = memberships_of(sp.csr_array(solution.masses), focal)
         references = None
     else:
-        shares = with_pinned(plan.distance, plan.pinned)
-        focal = focal_for(Ranked.of_shares(shares))
-        references, solution = fit_shares(shares, focal, settings, n_threads, progress)
-    report_convergence(solution, settings.max_iter)
+        shares = with_pinned(clusters.distance, clusters.pinned)
+        focal = focal_for(Ranked.of_memberships(shares))
+        references, solution = fit_memberships(shares, focal, params, n_threads, progress)
+    report_convergence(solution, params.max_iter)
 
-    model = model_of(learned, shares, plan.pinned, focal, n_threads)
+    model = model_of(learned, shares, clusters.pinned, focal, n_threads)
     fitted = sp.csr_array(solution.masses)
     placed = _distinct_masses(learned, model, references, fitted, n_threads, progress)
-    masses = _by_row([each.masses for each in placed], positions, plan)
+    masses = _by_row([each.masses for each in placed], positions, clusters)
     misfits = np.concatenate([each.strangeness.misfits for each in placed])
     return solution._replace(masses=masses), replace(model, misfits=misfits)
 
@@ -111,11 +111,13 @@ def _distinct_masses(
     )
 
 
-def _by_row(distinct: list[sp.csr_array], positions: np.ndarray, plan: Plan) -> sp.csr_array:
+def _by_row(
+    distinct: list[sp.csr_array], positions: np.ndarray, clusters: Clusters
+) -> sp.csr_array:
     """Give each row its object's masses; but certainty to centres and to what is known."""
     f, n_distinct = distinct[0].shape[1], sum(part.shape[0] for part in distinct)
-    singles = n_distinct + 1 + np.arange(len(plan.centers))
+    singles = n_distinct + 1 + np.arange(len(clusters.centers))
     source = np.append(np.arange(n_distinct), n_distinct + f - 1)  # position -1 has no data
-    source[positions[plan.centers]] = singles
-    source = np.where(plan.fixed >= 0, singles[plan.fixed], source[positions])
+    source[positions[clusters.centers]] = singles
+    source = np.where(clusters.fixed >= 0, singles[clusters.fixed], source[positions])
     return sp.csr_array(sp.vstack([*distinct, sp.eye_array(f, format="csr")]))[source]

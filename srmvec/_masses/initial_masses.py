@@ -27,7 +27,7 @@ class Ranked(NamedTuple):
         return cls(*greatest_entries(stored, min(depth + 1, stored.shape[1])))
 
     @classmethod
-    def of_shares(cls, shares: sp.csr_array) -> "Ranked":
+    def of_memberships(cls, shares: sp.csr_array) -> "Ranked":
         """Take a cluster to be possible as far as it has half of an object."""
         return cls.of((2 * shares).minimum(1))
 

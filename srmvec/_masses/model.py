@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._ensemble import strongest
-from .._features import Features, telling_shares
+from .._features import Features, view_informativeness
 from .._graph import Learned
-from .._settings import Settings
+from .._params import Params
 from .._utils import greatest_entries, weighted_links
 from .likeness import landmark_likeness, least_for_landmarks
 from .outliers import Extent, measure_extents
@@ -62,7 +62,7 @@ class Model:
     @cached_property
     def references(self) -> References:
         """The landmarks that other objects are compared with. They are fitted to each other."""
-        return fit_references(self.shares, self.focal, Settings(), 1, False)[0]
+        return fit_references(self.shares, self.focal, Params(), 1, False)[0]
 
     def extend(
         self, links: sp.csr_array, references: References | None = None
@@ -100,11 +100,11 @@ def model_of(
 ) -> Model:
     """Measure the clusters that the landmarks have these shares in. The misfits come later."""
     features = learned.features
-    settings = learned.settings
+    params = learned.params
     shares = with_pinned(shares, pinned)
     labels = greatest_entries(shares, 1)[0][:, 0]
-    extents = measure_extents(features, labels, n_threads) if settings.departures.outliers else ()
-    telling = telling_shares(features.measured, labels, settings.max_sample, n_threads)
+    extents = measure_extents(features, labels, n_threads) if params.departures.outliers else ()
+    telling = view_informativeness(features.measured, labels, params.max_sample, n_threads)
     return Model(shares, focal, extents, telling, landmark_likeness(learned, n_threads))
 
 
@@ -116,7 +116,7 @@ def with_pinned(shares: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
     return sp.csr_array(sp.vstack([shares, sp.eye_array(u, format="csr")]))[source]
 
 
-def shares_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
+def memberships_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
     """Return shares for masses that were fitted to none: their greatest pignistic probabilities."""
     sizes = np.maximum(focal.sum(axis=1, keepdims=True), 1)
     return strongest(masses @ sp.csr_array(focal / sizes))

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.own_stress import minimise_own
-from .._settings import Settings
+from .._params import Params
 from .._utils import greatest_entries, kernel_parts, progress_bar, row_shares, short_slices
 from .solvers import DESCRIPTION, Solution
 
@@ -47,10 +47,10 @@ def reference_rows(shares: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     return by_cluster[turns < _REFERENCES], starts.astype(np.intp)
 
 
-def fit_shares(
+def fit_memberships(
     shares: sp.csr_array,
     focal: np.ndarray,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
 ) -> tuple[References, Solution]:
@@ -58,7 +58,7 @@ def fit_shares(
 
     The references are fitted to each other. Every object then takes the masses that fit them best.
     """
-    references, solution = fit_references(shares, focal, settings, n_threads, progress)
+    references, solution = fit_references(shares, focal, params, n_threads, progress)
     problem = OwnStress(shares, focal)
     masses = problem.minimise(references, problem.start, n_threads)[1]
     return references, solution._replace(masses=masses)
@@ -67,7 +67,7 @@ def fit_shares(
 def fit_references(
     shares: sp.csr_array,
     focal: np.ndarray,
-    settings: Settings,
+    params: Params,
     n_threads: int,
     progress: bool | None,
 ) -> tuple[References, Solution]:
@@ -87,7 +87,7 @@ def fit_references(
     trace = [stress]
     converged = False
     earlier = masses
-    for _ in progress_bar(range(settings.max_iter), DESCRIPTION, progress):
+    for _ in progress_bar(range(params.max_iter), DESCRIPTION, progress):
         trial = _valid(masses + _STEP * (proposed - masses) + _MOMENTUM * (masses - earlier))
         stress, following = sweep(trial)
         fall = trace[-1] - stress
@@ -99,8 +99,8 @@ def fit_references(
             proposed = following
         elif not was_plain:
             continue  # the momentum overshot: try again without it
-        is_still = abs(proposed - masses).max() < settings.tol
-        if converged := bool(is_still or fall < settings.tol * stress):
+        is_still = abs(proposed - masses).max() < params.tol
+        if converged := bool(is_still or fall < params.tol * stress):
             break
     solution = Solution(masses, trace[-1], (1.0, 0.0), np.array(trace), converged)
     return References(starts, shares, masses), solution

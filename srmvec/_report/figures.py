@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import LINK_HEIGHTS, Shown, category_colors, curves, has_data, round_times
-from .._result import facts_of
+from .._result import provenance_of
 from .level import Level
 from .text import for_plotly
 
@@ -97,7 +97,7 @@ def chart(level: Level) -> Figure:
     """Draw Pos against Sep, for the centres and the objects that come nearest to being one."""
     result = level.result
     decision = result.chart
-    centers = facts_of(result).first_copy[result.centers]
+    centers = provenance_of(result).first_copy[result.centers]
     rest = decision.ranking[~np.isin(decision.ranking, centers)]
     # The head of the ranking in full, and an even sample of its long tail.
     half = _MOST_CHARTED // 2

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import Shown, category_colors, quick_map, sample_rows, shown_column
-from .._result import facts_of
+from .._result import provenance_of
 from .level import Level
 from .text import brief
 
@@ -27,7 +27,7 @@ def shared_map(levels: list[Level]) -> tuple[np.ndarray, dict[str, Any]]:
     """Return the rows on the map, and their places, names and colourings."""
     first = levels[0]
     result = first.result
-    rng = np.random.default_rng(facts_of(result).random_state)
+    rng = np.random.default_rng(provenance_of(result).random_state)
     centers = np.concatenate([level.result.centers for level in levels])
     # Shuffled, so that no batch is drawn over another.
     rows = rng.permutation(np.union1d(sample_rows(result, _MOST_MAPPED, rng), centers))
@@ -73,15 +73,15 @@ def _by_metadata(level: Level, rows: np.ndarray) -> Iterator[dict[str, Any]]:
     if level.compared is not None:
         idle = level.compared.index[level.compared["kind"].isin(["constant", "identifier"])]
         columns = [name for name in level.metadata if name not in idle]
-    facts = facts_of(level.result)
-    for j, title in enumerate(facts.batch_titles):
+    provenance = provenance_of(level.result)
+    for j, title in enumerate(provenance.batch_titles):
         if (
-            facts.batches is not None
+            provenance.batches is not None
             and title not in columns
-            and len(facts.batch_names[j]) < _BLANK
+            and len(provenance.batch_names[j]) < _BLANK
         ):
-            codes = np.where(facts.batches[:, j] < 0, np.nan, facts.batches[:, j])
-            shown = Shown(title, codes[rows], list(facts.batch_names[j]))
+            codes = np.where(provenance.batches[:, j] < 0, np.nan, provenance.batches[:, j])
+            shown = Shown(title, codes[rows], list(provenance.batch_names[j]))
             yield _coloring(f"batch-{j}", "Metadata", shown)
     for j, name in enumerate(columns):
         shown = shown_column(level.metadata[name])

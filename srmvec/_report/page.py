@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import describing_views, matched_frame, score_views, texts_of, without_own_columns
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .._utils import check_type, require, resolve_threads, single_blas
 from . import figures, heatmap, maps, tables, words
 from .level import Level, level_of
@@ -117,7 +117,7 @@ def _other_levels(result: Clustering, n_threads: int) -> list[Clustering]:
             with warnings.catch_warnings(action="ignore"):  # the page says what is wrong
                 levels.append(result.at(count, n_threads=n_threads, progress=False))
         except ValueError:
-            if not facts_of(result).is_guided:
+            if not provenance_of(result).is_constrained:
                 raise
     return levels
 

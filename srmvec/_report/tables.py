@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._describe import Shown, at_risk, round_times, unparted
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .level import Level
 from .maps import marker_key
 from .text import brief, listed
@@ -21,7 +21,7 @@ def views(result: Clustering) -> list[tuple[str, float, str, str]]:
     """List each view's name, weight and scaling, and the reason for that scaling."""
     affinity = result.affinity
     names = map(brief, affinity.view_names)
-    reasons = facts_of(result).reasons
+    reasons = provenance_of(result).reasons
     return list(zip(names, result.view_weights, affinity.scalings, reasons, strict=True))
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import numpy as np
 
 from .._describe import has_data, p_words
-from .._result import Clustering, facts_of
+from .._result import Clustering, provenance_of
 from .._wording import evidence_sentence
 from .level import Level
 from .text import brief, listed
@@ -50,7 +50,7 @@ def details(level: Level) -> list[str]:
     ]
     if others := [str(each) for each in result.levels if each != result.n_clusters]:
         sentences.append(f"Other numbers of clusters that the data support: {listed(others)}.")
-    sentences += [f"{sentence.strip().rstrip('.')}." for sentence in facts_of(result).mixing]
+    sentences += [f"{sentence.strip().rstrip('.')}." for sentence in provenance_of(result).mixing]
     if level.followed is not None:
         sentences.append(survival_sentence(level))
     return sentences
@@ -72,7 +72,7 @@ def survival_sentence(level: Level) -> str:
 def cautions(level: Level, is_result: bool) -> list[str]:
     """List what is wrong. Clusters that go with a known subtype, or that overlap, are not."""
     result = level.result
-    facts = facts_of(result)
+    provenance = provenance_of(result)
     found = []
     if result.chart.imposed:
         found.append(f"The data do not support {result.n_clusters} as the number of clusters.")
@@ -80,7 +80,7 @@ def cautions(level: Level, is_result: bool) -> list[str]:
         telling = level.compared.query(f"score >= {_TELLING} and p_value < {SIGNIFICANT}")
         technical = [name for name in telling.index if _TECHNICAL.search(name)]
         if named := listed(
-            f"“{brief(name)}”" for name in technical if name not in facts.batch_titles
+            f"“{brief(name)}”" for name in technical if name not in provenance.batch_titles
         ):
             found.append(
                 f"The clusters go with {named}, so they may show how the data were gathered. "
@@ -94,8 +94,8 @@ def cautions(level: Level, is_result: bool) -> list[str]:
         found.append(f"Views that could not be used: {listed(unused)}.")
     if empty := (~has_data(result)).sum():
         found.append(f"Objects with no data, whose labels mean nothing: {empty:,}.")
-    if facts.contradicted.size:
-        named = listed(level.names(facts.contradicted))
+    if provenance.contradicted.size:
+        named = listed(level.names(provenance.contradicted))
         found.append(f"Objects whose known label the data contradict: {named}.")
     if not (result.affinity.converged and result.partition.converged):
         found.append("A solver stopped before it converged.")
@@ -104,10 +104,10 @@ def cautions(level: Level, is_result: bool) -> list[str]:
 
 def chart_note(level: Level) -> str:
     """Say how the centres relate to the chart."""
-    facts = facts_of(level.result)
-    if level.result.chart.clear_gap is None or facts.is_guided:
+    provenance = provenance_of(level.result)
+    if level.result.chart.clear_gap is None or provenance.is_constrained:
         return "These centres follow from what was given, so some may lie among the grey objects."
-    if facts.preset == "paper":
+    if provenance.preset == "paper":
         return "The centres are the objects that stand apart in the top right corner."
     return "The centres are the objects with a Sep above a half and enough Pos."
 
@@ -115,7 +115,7 @@ def chart_note(level: Level) -> str:
 def methods(level: Level, result: Clustering) -> str:
     """Write the paragraph that a paper's methods would hold."""
     own = level.result
-    facts = facts_of(own)
+    provenance = provenance_of(own)
     affinity = own.affinity
     source = "a precomputed matrix"
     if affinity.view_names:
@@ -128,14 +128,14 @@ def methods(level: Level, result: Clustering) -> str:
         f"We clustered {len(own.labels):,} objects with srmvec {version('srmvec')}, which is based "
         f"on sparse reconstructive multi-view evidential clustering ({_CITATION}).",
         f"The input was {source}.",
-        f"We used the preset “{facts.preset}”, {facts.n_neighbors} neighbours and the random seed "
-        f"{facts.random_state}.",
+        f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the random seed "
+        f"{provenance.random_state}.",
     ]
-    if changed := [f"{name}={value}" for name, value in facts.changed.items()]:
+    if changed := [f"{name}={value}" for name, value in provenance.changed.items()]:
         sentences.append(f"We also set {listed(changed, most=len(changed))}.")
-    if facts.batch_titles:
+    if provenance.batch_titles:
         sentences.append(f"The effects of {listed(facts.batch_titles)} were removed as batches.")
-    if facts.is_guided:
+    if provenance.is_constrained:
         sentences.append("Known labels or constraints guided the clustering.")
     if "landmarks" in own.approximations:
         sentences.append(
@@ -163,7 +163,7 @@ def methods(level: Level, result: Clustering) -> str:
 def _description_methods(level: Level) -> list[str]:
     sentences = []
     if level.scores:
-        within = " within batches" * bool(facts_of(level.result).batch_titles)
+        within = " within batches" * bool(provenance_of(level.result).batch_titles)
         sentences.append(f"Markers were ranked by their AUROC against all other objects{within}.")
     if level.compared is None:
         return sentences

@@ -3,8 +3,8 @@
 from .affinity import Affinity
 from .chart import DecisionChart
 from .clustering import Clustering
-from .facts import Facts, facts_of
 from .partition import CredalPartition, answer_sizes
+from .provenance import Provenance, provenance_of
 from .state import FittedState, Predictor, fitted_state, predictor, restore
 from .updating import known_in, options_of, rows_of_old, updated
 
@@ -13,15 +13,15 @@ __all__ = [
     "Clustering",
     "CredalPartition",
     "DecisionChart",
-    "Facts",
     "FittedState",
     "Predictor",
+    "Provenance",
     "answer_sizes",
-    "facts_of",
     "fitted_state",
     "known_in",
     "options_of",
     "predictor",
+    "provenance_of",
     "restore",
     "rows_of_old",
     "updated",

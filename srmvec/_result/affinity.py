@@ -71,7 +71,7 @@ class Affinity:
     def approximations(self) -> tuple[str, ...]:
         """Which of "landmarks" (see `max_landmarks`) and "sample" (`max_sample`) are in use."""
         n, m = self._learned.graph.links.shape
-        in_use = {"landmarks": m < n, "sample": (self._learned.settings.max_sample or n) < n}
+        in_use = {"landmarks": m < n, "sample": (self._learned.params.max_sample or n) < n}
         return tuple(name for name, used in in_use.items() if used)
 
     @property
@@ -102,4 +102,4 @@ class Affinity:
     def _request(self, **options: Any) -> Request:
         learned = self._learned
         m = learned.features.n_landmarks
-        return check_request(options, learned.settings, learned.order.positions, m, self.ids)
+        return check_request(options, learned.params, learned.order.positions, m, self.ids)

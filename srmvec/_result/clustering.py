@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._constraints import Knowledge, best_questions
+from .._constraints import Constraints, best_questions
 from .._ensemble import nesting, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
 from .._masses import ROWS_OF_IDS, Model
@@ -49,7 +49,7 @@ class Clustering:
     chart: DecisionChart
     partition: CredalPartition
     _model: Model
-    _knowledge: Knowledge
+    _constraints: Constraints
     _contradicted: np.ndarray
     # These are computed on demand if they were neither made by the fit nor loaded.
     _linkage: np.ndarray | None
@@ -61,9 +61,9 @@ class Clustering:
     def _of(cls, affinity: Affinity, options: dict[str, Any]) -> "Clustering":
         """Run the steps that follow the affinity, with these options of `cluster`."""
         request = affinity._request(**options)
-        knowledge = request.knowledge
-        if knowledge.names and (batches := affinity._batches):
-            warn_if_confounded(batches.titles, batches.codes[knowledge.rows], knowledge.classes)
+        constraints = request.constraints
+        if constraints.names and (batches := affinity._batches):
+            warn_if_confounded(batches.titles, batches.codes[constraints.rows], constraints.classes)
         with single_blas():
             fit = run(affinity._work, request)
             valleys = None if request.is_told else affinity._work.valleys(fit.labels)
@@ -71,14 +71,14 @@ class Clustering:
             named = ", ".join(object_words(fit.contradicted[:10], affinity.ids))
             count = len(fit.contradicted)
             warn(f"the data contradict {count} known label(s), which are kept: {named}")
-        counts = fit.reading.counts.at_least(len(knowledge.names))
+        counts = fit.reading.counts.at_least(len(constraints.names))
         if valleys is not None and evidence_of(valleys) == "weak":
             counts = counts._replace(has_gap=False)
-        centers = fit.plan.centers
+        centers = fit.clusters.centers
         chart = DecisionChart._of(affinity, fit.reading.chart, counts, centers, request.is_told)
-        names = knowledge.cluster_names(len(centers))
+        names = constraints.cluster_names(len(centers))
         partition = CredalPartition._fitted(fit, affinity, names)
-        hidden = fit.model, knowledge, fit.contradicted, fit.plan.linkage, None, valleys
+        hidden = fit.model, constraints, fit.contradicted, fit.clusters.linkage, None, valleys
         return cls(centers, affinity, chart, partition, *hidden)
 
     def __repr__(self) -> str:
@@ -154,7 +154,7 @@ class Clustering:
             if (points := self.affinity._work.points()) is None:
                 return np.nan
             x = points.x[points.testable(np.arange(len(points.x)))]
-            return gaussian_p_value(x, self.affinity._learned.settings.random_state)
+            return gaussian_p_value(x, self.affinity._learned.params.random_state)
 
     @cached_property
     def linkage(self) -> np.ndarray:
@@ -177,7 +177,7 @@ class Clustering:
                 self.affinity._work.coordinates(),
                 self._landmark_labels(),
                 next(iter(self.chart.all_scores), self.n_clusters),
-                learned.settings.random_state,
+                learned.params.random_state,
                 resolve_threads(None),
             )
 
@@ -293,11 +293,11 @@ class Clustering:
         threads = resolve_threads(None)
         with single_blas():
             drawn = work.sources(threads), work.draws(threads)
-            return best_questions(work.learned, *drawn, self._knowledge, self.partition.margin, n)
+            return best_questions(work.learned, *drawn, self._constraints, self.partition.margin, n)
 
     def _known(self, options: dict[str, Any]) -> dict[str, Any]:
         is_replaced = {"known", "must_link", "cannot_link"} & options.keys()
-        return options if is_replaced else {"known": self._knowledge, **options}
+        return options if is_replaced else {"known": self._constraints, **options}
 
     def _landmark_labels(self) -> np.ndarray:
         learned = self.affinity._learned
@@ -330,7 +330,7 @@ class Clustering:
         learned, threads = self.affinity._learned, resolve_threads(n_threads)
         if not learned.features.views:
             raise ValueError("a result from a precomputed matrix has no views")
-        order, k = learned.order, learned.settings.n_neighbors
+        order, k = learned.order, learned.params.n_neighbors
         chosen = order.positions if rows is None else order.positions[self._check_rows(rows)]
         with single_blas():
             objects, labels = np.atleast_1d(chosen), self.labels[order.rows]

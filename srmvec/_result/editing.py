@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._constraints import Knowledge
+from .._constraints import Constraints
 from .._ensemble import Counts, stand_ins, strongest
-from .._masses import Table, coarsen, indicators, model_of, refine, shares_of
+from .._masses import Table, coarsen, indicators, memberships_of, model_of, refine
 from .._utils import check_whole, greatest_entries, resolve_threads, single_blas, warn
 from .._wording import divided_sentence, merged_sentence, renamed_sentence
 from .splitting import split_of, whole_rows
@@ -52,7 +52,7 @@ def rename(result: "Clustering", given: Any) -> "Clustering":
     return replace(
         result,
         partition=result.partition._changed(cluster_names=_if_any(names)),
-        _knowledge=_relabelled(result._knowledge, result.labels, names),
+        _constraints=_relabelled(result._constraints, result.labels, names),
         edits=(*result.edits, renamed_sentence(list(changed), names)),
     )
 
@@ -114,9 +114,9 @@ def subdivide(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "C
 
     shares = _divided_shares(result, parts, members, within, nearest)
     is_same = names[table.labels] == result.cluster_names[result.labels]
-    knowledge = _joined(result._knowledge, is_same, whole_rows(inner._knowledge, members))
+    constraints = _joined(result._constraints, is_same, whole_rows(inner._constraints, members))
     contradicted = np.union1d(result._contradicted, members[inner._contradicted])
-    known = replace(result, _knowledge=knowledge, _contradicted=contradicted)
+    known = replace(result, _constraints=constraints, _contradicted=contradicted)
     sentence = divided_sentence(parts.tolist(), result.cluster_names)
     return _regrouped(known, table, shares, centers, names, sentence, options.get("n_threads"))
 
@@ -128,15 +128,15 @@ def split(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "Clust
     have no say on the parts, and are then gathered in the part that has most of them.
     """
     k = number_of(result, cluster)
-    inner, knowledge = split_of(result, result.labels == k, options)
-    if not knowledge.rows.size:
+    inner, constraints = split_of(result, result.labels == k, options)
+    if not constraints.rows.size:
         return inner
-    groups = knowledge.groups(len(inner.labels))
-    tied = np.flatnonzero(np.isin(groups, groups[knowledge.rows]))
+    groups = constraints.groups(len(inner.labels))
+    tied = np.flatnonzero(np.isin(groups, groups[constraints.rows]))
     keeper = int(np.bincount(inner.labels[tied]).argmax())
     strays = tied[inner.labels[tied] != keeper]
     names = np.full(inner.n_clusters, None)
-    names[keeper] = knowledge.names[0]
+    names[keeper] = constraints.names[0]
     taken = np.bincount(inner.labels[strays], minlength=inner.n_clusters)
     if (2 * taken > np.bincount(inner.labels)).any():
         warn(
@@ -158,8 +158,8 @@ def split(result: "Clustering", cluster: Any, options: dict[str, Any]) -> "Clust
         centers=centers,
         chart=replace(inner.chart, centers=centers.copy()),
         partition=replace(inner.partition, masses=table.masses, cluster_names=names),
-        _knowledge=_relabelled(knowledge, table.labels, names),
-        _contradicted=np.intersect1d(strays, knowledge.rows),
+        _constraints=_relabelled(constraints, table.labels, names),
+        _contradicted=np.intersect1d(strays, constraints.rows),
         _linkage=None,
         _valleys=None,
     )
@@ -203,15 +203,15 @@ def _regrouped(
         result.partition, masses=table.masses, focal_sets=table.focal, cluster_names=_if_any(names)
     )
     labels = table.labels
-    knowledge = _unbroken(_relabelled(result._knowledge, labels, names), labels)
+    constraints = _unbroken(_relabelled(result._constraints, labels, names), labels)
     return replace(
         result,
         centers=centers,
         chart=chart,
         partition=partition,
         _model=replace(model, misfits=result._model.misfits),
-        _knowledge=knowledge,
-        _contradicted=np.intersect1d(result._contradicted, knowledge.rows),
+        _constraints=constraints,
+        _contradicted=np.intersect1d(result._contradicted, constraints.rows),
         _linkage=None,
         _stability=None,
         _valleys=None,
@@ -283,7 +283,9 @@ def _divided_shares(
     rows = result.affinity._learned.order.rows[:m]
     source = nearest.copy()
     source[members] = len(parts) + np.arange(len(members))
-    ways = sp.vstack([sp.eye_array(len(parts), format="csr"), shares_of(*within)], format="csr")
+    ways = sp.vstack(
+        [sp.eye_array(len(parts), format="csr"), memberships_of(*within)], format="csr"
+    )
     width = u + len(parts) - 1
     is_divided = np.arange(u) == parts[0]
     divided = sp.diags_array(old @ is_divided) @ ways[source[rows]] @ indicators(parts, width)
@@ -291,7 +293,7 @@ def _divided_shares(
     return sp.csr_array(others + divided)
 
 
-def _joined(first: Knowledge, is_same: np.ndarray, second: Knowledge) -> Knowledge:
+def _joined(first: Constraints, is_same: np.ndarray, second: Constraints) -> Constraints:
     """Pool the pairs and the labelled rows, but of `first` only rows whose name `is_same`.
 
     The classes are left to `_relabelled`.
@@ -299,21 +301,21 @@ def _joined(first: Knowledge, is_same: np.ndarray, second: Knowledge) -> Knowled
     rows = np.union1d(first.rows[is_same[first.rows]], second.rows)
     must = np.unique(np.vstack([first.must, second.must]), axis=0)
     cannot = np.unique(np.vstack([first.cannot, second.cannot]), axis=0)
-    return Knowledge(rows, np.zeros_like(rows), (), must, cannot)
+    return Constraints(rows, np.zeros_like(rows), (), must, cannot)
 
 
-def _relabelled(knowledge: Knowledge, labels: np.ndarray, names: np.ndarray) -> Knowledge:
+def _relabelled(constraints: Constraints, labels: np.ndarray, names: np.ndarray) -> Constraints:
     """Label each labelled row with its cluster's name, or drop it if there is none."""
     is_named = np.array([name is not None for name in names])
-    rows = knowledge.rows[is_named[labels[knowledge.rows]]]
+    rows = constraints.rows[is_named[labels[constraints.rows]]]
     clusters, classes = np.unique(labels[rows], return_inverse=True)
-    return replace(knowledge, rows=rows, classes=classes, names=tuple(names[clusters]))
+    return replace(constraints, rows=rows, classes=classes, names=tuple(names[clusters]))
 
 
-def _unbroken(knowledge: Knowledge, labels: np.ndarray) -> Knowledge:
+def _unbroken(constraints: Constraints, labels: np.ndarray) -> Constraints:
     """Drop the pairs that these clusters overrule, with a warning."""
-    must = knowledge.must[np.equal(*labels[knowledge.must].T)]
-    cannot = knowledge.cannot[np.not_equal(*labels[knowledge.cannot].T)]
-    if dropped := len(knowledge.must) + len(knowledge.cannot) - len(must) - len(cannot):
+    must = constraints.must[np.equal(*labels[constraints.must].T)]
+    cannot = constraints.cannot[np.not_equal(*labels[constraints.cannot].T)]
+    if dropped := len(constraints.must) + len(constraints.cannot) - len(must) - len(cannot):
         warn(f"the edited clusters break {dropped} given pair(s), which are no longer kept")
-    return replace(knowledge, must=must, cannot=cannot)
+    return replace(constraints, must=must, cannot=cannot)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._constraints import Knowledge
+from .._constraints import Constraints
 from .._features import Batches, check_new_batches, match_views, with_new_batches
 from .._graph import Learned
 from .._input import Views
@@ -23,7 +23,7 @@ class FittedState(NamedTuple):
 
     learned: Learned
     model: Model
-    knowledge: Knowledge
+    constraints: Constraints
     contradicted: np.ndarray
 
 
@@ -31,7 +31,7 @@ def fitted_state(result: Clustering) -> FittedState:
     """Return what saving needs."""
     check_type("result", result, Clustering)
     return FittedState(
-        result.affinity._learned, result._model, result._knowledge, result._contradicted
+        result.affinity._learned, result._model, result._constraints, result._contradicted
     )
 
 
@@ -94,7 +94,7 @@ class Predictor(NamedTuple):
         if batches is None or features.removal is None or not self.lacks(batches):
             return self
         matched = match_views(features.measured, views)
-        seed = self.learned.settings.random_state
+        seed = self.learned.params.random_state
         with single_blas():
             removal = with_new_batches(features.removal, matched, batches, seed, n_threads)
         learned = replace(self.learned, features=replace(features, removal=removal))

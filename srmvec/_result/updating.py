@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._constraints import Knowledge
+from .._constraints import Constraints
 from .._growth import Earlier, grow
 from .._input import Views, key_at, locate
-from .._masses import shares_of
-from .._settings import AFFINITY_OPTIONS, from_preset
+from .._masses import memberships_of
+from .._params import AFFINITY_OPTIONS, from_preset
 from .._utils import single_blas
 from .._wording import updated_sentence
 from .affinity import Affinity
@@ -40,15 +40,15 @@ def rows_of_old(result: Clustering, views: Views) -> np.ndarray:
     return rows
 
 
-def known_in(result: Clustering, rows: np.ndarray) -> Knowledge:
+def known_in(result: Clustering, rows: np.ndarray) -> Constraints:
     """Return what was known of the result's objects, which are now these `rows`, or -1."""
-    return whole_rows(result._knowledge.among(rows >= 0), rows[rows >= 0])
+    return whole_rows(result._constraints.among(rows >= 0), rows[rows >= 0])
 
 
 def options_of(result: Clustering, views: Views) -> dict[str, Any]:
     """Return the options of `learn_affinity` that the result was made with, for these views."""
     affinity = result.affinity
-    settings = affinity._learned.settings
+    params = affinity._learned.params
     old = affinity._given_views
     if len(views.names) != len(old) or (
         views.named
@@ -61,17 +61,17 @@ def options_of(result: Clustering, views: Views) -> dict[str, Any]:
         )
     by_name = set(views.names) == set(affinity.view_names)
     places = [affinity.view_names.index(n) for n in views.names] if by_name else range(len(old))
-    preset = from_preset(settings.preset)
-    options = AFFINITY_OPTIONS | {"preset": settings.preset}
+    preset = from_preset(params.preset)
+    options = AFFINITY_OPTIONS | {"preset": params.preset}
     for name in AFFINITY_OPTIONS:
-        if getattr(settings, name, None) != getattr(preset, name, None):
-            options[name] = getattr(settings, name)
+        if getattr(params, name, None) != getattr(preset, name, None):
+            options[name] = getattr(params, name)
     scalers = [old[s].scaler for s in places]
     options["scaling"] = ["auto" if own.kind == "unused" else own.kind for own in scalers]
-    if settings.weighting == "given":
+    if params.weighting == "given":
         options["view_weights"] = affinity.view_weights[list(places)].tolist()
     else:
-        options["view_weights"] = settings.weighting
+        options["view_weights"] = params.weighting
     return options
 
 
@@ -80,13 +80,13 @@ def updated(
 ) -> Clustering:
     """Keep the clusters of `result`, whose objects are `rows` of the affinity, or -1."""
     is_kept = rows >= 0
-    knowledge = known_in(result, rows)
+    constraints = known_in(result, rows)
     earlier = _earlier(result, affinity, rows)
     request = affinity._request(**options)
     with single_blas():
         fit = grow(affinity._work, earlier, request)
 
-    centers = fit.plan.centers
+    centers = fit.clusters.centers
     names = result.partition.cluster_names
     if names is not None:
         names = np.append(names, [None] * (len(centers) - result.n_clusters))
@@ -94,7 +94,14 @@ def updated(
     partition = CredalPartition._fitted(fit, affinity, names)
     contradicted = np.sort(rows[result._contradicted[is_kept[result._contradicted]]])
     grown = Clustering(
-        centers, affinity, chart, partition, fit.model, knowledge, contradicted, fit.plan.linkage
+        centers,
+        affinity,
+        chart,
+        partition,
+        fit.model,
+        constraints,
+        contradicted,
+        fit.clusters.linkage,
     )
     before = np.full(len(grown.labels), -1)
     before[rows[is_kept]] = result.labels[is_kept]
@@ -124,10 +131,10 @@ def _earlier(result: Clustering, affinity: Affinity, rows: np.ndarray) -> Earlie
             "they were fitted"
         )
 
-    knowledge = result._knowledge
-    bound = np.concatenate([knowledge.rows, knowledge.must.ravel(), knowledge.cannot.ravel()])
+    constraints = result._constraints
+    bound = np.concatenate([constraints.rows, constraints.must.ravel(), constraints.cannot.ravel()])
     bound = bound[rows[bound] >= 0]
     fixed = np.full(len(positions), -1)
     fixed[rows[bound]] = result.labels[bound]
-    shares = shares_of(result.partition.sparse_masses[old], result.partition.focal_sets)
+    shares = memberships_of(result.partition.sparse_masses[old], result.partition.focal_sets)
     return Earlier(labels, shares, anchors, fixed)

@@ -17,7 +17,7 @@ def few_values(learned: Learned, is_one_cluster: bool) -> bool:
     """
     copies = _copies(learned)
     n_columns = sum(view.rows.width for view in learned.features.views)
-    most = max(learned.settings.n_neighbors, n_columns * is_one_cluster)
+    most = max(learned.params.n_neighbors, n_columns * is_one_cluster)
     return bool(np.median(copies) > 2 and len(copies) <= most)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._api import check_options, cluster_landmarks
 from .._features import check_batches
-from .._result import Clustering, facts_of, predictor
+from .._result import Clustering, predictor, provenance_of
 from ._placing import place
 from ._pool import draw_pool
 from ._results import LazyClustering, LazyPartition
@@ -45,12 +45,12 @@ def cluster(views: Any, *, batch: Any = None, **options: Any) -> LazyClustering:
                 f"{name} needs objects that are in memory: pass some to srmvec.cluster, and its "
                 "result to srmvec.distributed.predict"
             )
-    settings = check_options(options)
-    if settings.max_landmarks is None:
+    params = check_options(options)
+    if params.max_landmarks is None:
         raise ValueError("max_landmarks=None would bring every row into this process: give a limit")
     lazy = open_views(views)
     batches = None if batch is None else check_batches(batch, lazy.id_array, lazy.n)
-    pool, drawn = draw_pool(lazy, settings.max_landmarks, settings.random_state)
+    pool, drawn = draw_pool(lazy, params.max_landmarks, params.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn].to_numpy()
     result, chosen = cluster_landmarks(pool, batches and batches.among(drawn), names, **options)
     placed = place(result, predictor(result), lazy, batches, drawn[chosen])
@@ -80,6 +80,6 @@ def predict(result: Clustering, new_views: Any, *, batch: Any = None) -> LazyPar
     placing = predictor(result)
     batches = placing.check_batches(batch, None if batch is None else lazy.id_array, lazy.n)
     if batches and placing.lacks(batches):
-        pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, facts_of(result).random_state)
+        pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, provenance_of(result).random_state)
         placing = placing.with_batches(pool, batches.among(drawn), 1)
     return LazyPartition(*place(result, placing, lazy, batches, np.empty(0, np.intp)), result)

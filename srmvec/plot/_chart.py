@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._result import Clustering, DecisionChart, facts_of
+from .._result import Clustering, DecisionChart, provenance_of
 from .._utils import check_type
 from ._names import Names
 from ._style import ACCENT, MUTED, axes_or_new, counted, set_title
@@ -66,7 +66,7 @@ def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart
     check_type("result", result, Clustering, DecisionChart)
     if isinstance(result, DecisionChart):
         return result, result.centers
-    return result.chart, facts_of(result).first_copy[result.centers]
+    return result.chart, provenance_of(result).first_copy[result.centers]
 
 
 def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre") -> str:

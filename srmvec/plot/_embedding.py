@@ -22,7 +22,7 @@ from .._describe import (
     sample_rows,
     tsne,
 )
-from .._result import Clustering, answer_sizes, facts_of
+from .._result import Clustering, answer_sizes, provenance_of
 from .._utils import check_whole
 from ._names import Names
 from ._style import MUTED, axes_or_new, counted, set_title, shorten
@@ -65,7 +65,7 @@ def embedding(
     -------
     Axes
     """
-    first_copy = facts_of(result).first_copy
+    first_copy = provenance_of(result).first_copy
     rng = np.random.default_rng(check_whole("random_state", random_state, 0))
     values = None if color is None else matched_column(result, color, "color")
     if coordinates is None:

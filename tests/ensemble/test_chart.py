@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srmvec
-from srmvec._ensemble import Distance, Draw, chart_of
+from srmvec._ensemble import BasePartition, Distance, chart_of
 from srmvec._ensemble.peaks import followers_of, nearest_before
 from srmvec.metrics import ari
 
@@ -66,7 +66,7 @@ def test_the_chart_can_find_what_no_single_draw_has(blobs):
     work = srmvec.learn_affinity(views)._work
     truth = truth[work.learned.order.rows]
     merged = [np.unique(np.where(truth == k, 0, truth), return_inverse=True)[1] for k in (1, 2, 3)]
-    draws = [Draw(labels, 1.0, 1.0) for labels in merged]
+    draws = [BasePartition(labels, 1.0, 1.0) for labels in merged]
     chart, labels = chart_of(work.learned, work.sources(1), draws, "all", 3, 1)
     assert (len(chart.peaks), ari(truth, labels)) == (4, 1)
 

@@ -8,15 +8,15 @@ import srmvec
 from srmvec._ensemble import (
     PARTITIONERS,
     TEMPERATURE,
+    BasePartition,
     Distance,
-    Draw,
     by_score,
     draws_at,
     rows_for,
     scores,
     search_counts,
 )
-from srmvec._ensemble.shares import draw_votes, loyalty, neighbors_votes
+from srmvec._ensemble.memberships import draw_votes, loyalty, neighbors_votes
 from srmvec.metrics import ari
 
 
@@ -93,7 +93,7 @@ def test_dissent_counts_more_near_the_leaves(four):
 
 def test_the_distance_is_the_weighted_share_of_draws_that_part():
     rng = np.random.default_rng(0)
-    draws = [Draw(rng.integers(3, size=50), -TEMPERATURE * k, 0) for k in range(3)]
+    draws = [BasePartition(rng.integers(3, size=50), -TEMPERATURE * k, 0) for k in range(3)]
     first, second = rng.integers(50, size=(2, 200))
     parted = [draw.labels[first] != draw.labels[second] for draw in draws]
     distance = Distance.of(draws)

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse as sp
 
 import srmvec
-from srmvec._result import answer_sizes, facts_of
+from srmvec._result import answer_sizes, provenance_of
 from srmvec.metrics import ari
 
 
@@ -53,14 +53,14 @@ def test_the_result_has_the_classes_and_speaks_of_the_users_views(result):
 
 
 def test_the_summary_and_the_facts_give_the_mixing(result):
-    facts = facts_of(result)
-    np.testing.assert_array_equal(facts.batches, BATCH[OLD, None])
-    assert facts.batch_names == (("0", "1", "2"),)
-    (sentence,) = facts.mixing
+    provenance = provenance_of(result)
+    np.testing.assert_array_equal(provenance.batches, BATCH[OLD, None])
+    assert provenance.batch_names == (("0", "1", "2"),)
+    (sentence,) = provenance.mixing
     assert sentence.startswith("Removed 3 batch(es) of 'batch': mixing went from 0.00 to ")
     assert float(sentence.partition(" to ")[2][:4]) > 0.9
     assert sentence in result.summary()
-    plain = facts_of(srmvec.cluster(VIEWS))
+    plain = provenance_of(srmvec.cluster(VIEWS))
     assert plain.batches is None
     assert plain.mixing == ()
 
@@ -82,7 +82,7 @@ def test_batches_of_one_cloud_are_one_cluster(width):
 def test_a_split_finds_no_batches(result):
     part = result.split(0)
     assert part.n_clusters == 1
-    np.testing.assert_array_equal(facts_of(part).batches[:, 0], BATCH[OLD][result.labels == 0])
+    np.testing.assert_array_equal(provenance_of(part).batches[:, 0], BATCH[OLD][result.labels == 0])
 
 
 def test_row_order_batch_names_and_threads_change_nothing(result):
@@ -96,7 +96,9 @@ def test_equal_rows_of_two_batches_are_two_objects():
     x = VIEWS["a"].copy()
     rows = [np.flatnonzero(number == BATCH)[0] for number in (0, 1)]
     x[rows[1]] = x[rows[0]]
-    np.testing.assert_array_equal(facts_of(srmvec.cluster(x, batch=BATCH)).batches[:, 0], BATCH)
+    np.testing.assert_array_equal(
+        provenance_of(srmvec.cluster(x, batch=BATCH)).batches[:, 0], BATCH
+    )
 
 
 def test_a_missing_view_is_still_ignorance_and_a_far_object_an_outlier():
@@ -131,7 +133,7 @@ def test_batches_are_matched_by_id_and_may_be_missing():
         found = srmvec.cluster(pd.DataFrame(np.hstack(list(VIEWS.values())), ids), batch=donor)
     assert ari(CLASSES, found.labels) == 1
     assert "20 object(s) had no batch" in found.summary()
-    assert (facts_of(found).batches[:20] == -1).all()
+    assert (provenance_of(found).batches[:20] == -1).all()
 
 
 def test_one_batch_is_no_batch():
@@ -179,7 +181,7 @@ def test_predict_takes_fitted_and_new_batches_in_any_order(result):
     assert (answer_sizes(placed)[~OLD] == 1).mean() > 0.95
     backwards = srmvec.predict(result, take(VIEWS, slice(None, None, -1)), batch=BATCH[::-1])
     np.testing.assert_allclose(backwards.masses[::-1], placed.masses, atol=1e-3)
-    assert facts_of(result).batch_names == (("0", "1", "2"),)
+    assert provenance_of(result).batch_names == (("0", "1", "2"),)
 
 
 def test_predict_without_batches_warns_and_goes_by_neighbours(result):

@@ -9,10 +9,10 @@ from srmvec._masses.sparse_stress import (
     _RIDGE,
     OwnStress,
     References,
-    fit_shares,
+    fit_memberships,
     reference_rows,
 )
-from srmvec._settings import Settings
+from srmvec._params import Params
 
 
 def random_shares(rng, n, u):
@@ -62,7 +62,7 @@ def test_each_object_takes_the_masses_of_least_stress(u, kind):
 def test_the_stress_falls_and_turns_an_even_share_into_mass_on_the_pair():
     shares = np.vstack([[[0.5, 0.5, 0], [0.8, 0, 0.2]], np.eye(3).repeat(20, axis=0)])
     focal = srmvec.focal_sets(3, "full")
-    solution = fit_shares(sparse.csr_array(shares), focal, Settings(), 1, False)[1]
+    solution = fit_memberships(sparse.csr_array(shares), focal, Params(), 1, False)[1]
     masses = solution.masses.toarray()
     assert solution.converged and solution.trace[-1] < solution.trace[0] / 10
     assert focal[masses[0].argmax()].tolist() == [True, True, False]

@@ -17,7 +17,7 @@ import srmvec
 from srmvec._graph.graph import bytes_for_graph
 from srmvec._input import check_views
 from srmvec._kernels.build_info import OPENMP
-from srmvec._settings import from_preset
+from srmvec._params import from_preset
 from srmvec._utils import single_blas
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ..._masses import shares_of
+from ..._masses import memberships_of
 from .fields import Fields, entry, expect
 
 Fetch = Callable[[str], np.ndarray | None]
@@ -55,7 +55,7 @@ def from_version_3(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
     m = len(fields.array("chart/ranking", "i", (None,)))
     landmarks = fields.indices("affinity/firsts", (None,), n)[:m]
     masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2)
-    shares = shares_of(masses[landmarks], focal).sorted_indices()
+    shares = memberships_of(masses[landmarks], focal).sorted_indices()
     return manifest | {"has_valleys": False}, _with_sparse(fetch, "model/shares", shares)
 
 

@@ -37,12 +37,12 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
 
     A brief layout leaves the linkage and the stability to be computed when they are asked for.
     """
-    learned, model, knowledge, contradicted = fitted_state(result)
+    learned, model, constraints, contradicted = fitted_state(result)
     affinity, chart, partition = result.affinity, result.chart, result.partition
     features = learned.features.measured
     ids = affinity.ids
     manifest: dict[str, Any] = {
-        "settings": {name: getattr(learned.settings, name) for name in SETTINGS},
+        "settings": {name: getattr(learned.params, name) for name in SETTINGS},
         "ids": None,
         "views": [],
         "views_named": features.named,
@@ -54,7 +54,7 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "has_tree": not is_brief,
         "has_misfits": True,
         "has_valleys": bool(features.views),
-        "class_names": [encode_id(name) for name in knowledge.names],
+        "class_names": [encode_id(name) for name in constraints.names],
         "id_levels": [encode_id(name) for name in _level_names(ids)],
     }
     arrays = {
@@ -73,10 +73,10 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "chart/levels": np.array(result.levels, dtype=np.int64),
         "chart/all_counts": np.array(list(chart.all_scores), dtype=np.int64),
         "chart/all_scores": np.array(list(chart.all_scores.values()), dtype=float),
-        "known/rows": knowledge.rows,
-        "known/classes": knowledge.classes,
-        "known/must_link": knowledge.must,
-        "known/cannot_link": knowledge.cannot,
+        "known/rows": constraints.rows,
+        "known/classes": constraints.classes,
+        "known/must_link": constraints.must,
+        "known/cannot_link": constraints.cannot,
         "known/contradicted": contradicted,
         **_sparse("partition/masses", partition.sparse_masses),
         "partition/focal_sets": partition.focal_sets,

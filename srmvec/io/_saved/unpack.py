@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ..._constraints import Knowledge
+from ..._constraints import Constraints
 from ..._features import SCALINGS, Features, Order, Scaler, View
 from ..._graph import Graph, Learned
 from ..._masses import Extent, Model, fitted_misfits, focal_sets, landmark_likeness
+from ..._params import Params, from_preset, override
 from ..._result import Clustering, CredalPartition, DecisionChart, FittedState, restore
-from ..._settings import Settings, from_preset, override
 from ..._utils import Rows, check_choice
 from .batches import unpack_removal
 from .fields import Fields, entry, expect
@@ -34,11 +34,13 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     positions = learned.order.positions
     ids = _ids(manifest, fields, n := len(positions))
     u = len(centers := fields.rows("centers", positions))
-    knowledge = _knowledge(manifest, fields, n)
-    expect(len(knowledge.names) <= u, "there are more classes than clusters")
-    partition = _partition(manifest, fields, (n, u), ids, _names(manifest, knowledge, u))
+    constraints = _constraints(manifest, fields, n)
+    expect(len(constraints.names) <= u, "there are more classes than clusters")
+    partition = _partition(manifest, fields, (n, u), ids, _names(manifest, constraints, u))
     model = _model(manifest, fields, learned, partition)
-    state = FittedState(learned, model, knowledge, fields.indices("known/contradicted", (None,), n))
+    state = FittedState(
+        learned, model, constraints, fields.indices("known/contradicted", (None,), n)
+    )
     linkage = stability = None
     if entry(manifest, "has_tree", bool):
         linkage, stability = (
@@ -60,15 +62,15 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     return restore(state, centers, chart, partition, (linkage, stability, valleys), tuple(edits))
 
 
-def _names(manifest: dict[str, Any], knowledge: Knowledge, u: int) -> np.ndarray | None:
+def _names(manifest: dict[str, Any], constraints: Constraints, u: int) -> np.ndarray | None:
     if "cluster_names" not in manifest:
-        return knowledge.cluster_names(u)
+        return constraints.cluster_names(u)
     stored = entry(manifest, "cluster_names", list)
     expect(len(stored) == u, "cluster_names does not list every cluster")
     return np.fromiter((None if name is None else decode_id(name) for name in stored), object, u)
 
 
-def _knowledge(manifest: dict[str, Any], fields: Fields, n: int) -> Knowledge:
+def _constraints(manifest: dict[str, Any], fields: Fields, n: int) -> Constraints:
     names, rows = (
         tuple(map(decode_id, entry(manifest, "class_names", list))),
         fields.indices("known/rows", (None,), n),
@@ -77,7 +79,7 @@ def _knowledge(manifest: dict[str, Any], fields: Fields, n: int) -> Knowledge:
     must, cannot = (
         fields.indices(f"known/{kind}_link", (None, 2), n) for kind in ("must", "cannot")
     )
-    return Knowledge(rows, classes, names, must, cannot)
+    return Constraints(rows, classes, names, must, cannot)
 
 
 def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
@@ -105,12 +107,12 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
             features = _without_batches(manifest, fields, features, n_distinct)
     else:
         expect(m == n_distinct, "there are landmarks but no views")
-    settings = _settings(entry(manifest, "settings", dict))
+    params = _params(entry(manifest, "settings", dict))
     return Learned(
-        settings=settings,
+        params=params,
         order=Order(firsts, positions),
         features=features,
-        graph=Graph.of(links.astype(float, copy=False), features, settings),
+        graph=Graph.of(links.astype(float, copy=False), features, params),
         view_weights=weights,
         trace=fields.reals("affinity/trace", (None,)),
         converged=entry(manifest, "affinity_converged", bool),
@@ -125,14 +127,14 @@ def _without_batches(
     return Features((view,), np.ones(1), measured.n_landmarks, False, removal)
 
 
-def _settings(record: dict[str, Any]) -> Settings:
+def _params(record: dict[str, Any]) -> Params:
     stored = {name: entry(record, name, NoneType, str, int, float) for name in SETTINGS}
     weighting = check_choice(
         "weighting", stored.pop("weighting"), ("agreement", "learned", "given")
     )
-    settings = override(from_preset(stored.pop("preset")), **stored)
-    expect(all(getattr(settings, name) == stored[name] for name in stored), "a setting is null")
-    return replace(settings, weighting=weighting)
+    params = override(from_preset(stored.pop("preset")), **stored)
+    expect(all(getattr(params, name) == stored[name] for name in stored), "a setting is null")
+    return replace(params, weighting=weighting)
 
 
 def _ids(manifest: dict[str, Any], fields: Fields, n: int) -> np.ndarray | None:

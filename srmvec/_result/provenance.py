@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._settings import Settings, from_preset
+from .._params import Params, from_preset
 from .._utils import check_type
 from .clustering import Clustering
 
 _NUMERIC = ("alpha", "beta", "ridge", "delta", "dimension_fraction", "max_landmarks", "max_sample")
 
 
-class Facts(NamedTuple):
+class Provenance(NamedTuple):
     """What a result knows of its input and its options.
 
     Attributes
@@ -43,7 +43,7 @@ class Facts(NamedTuple):
     landmarks: np.ndarray
     reasons: tuple[str, ...]
     columns: tuple[np.ndarray | None, ...]
-    is_guided: bool
+    is_constrained: bool
     contradicted: np.ndarray
     batches: np.ndarray | None
     batch_titles: tuple[str, ...]
@@ -55,31 +55,31 @@ class Facts(NamedTuple):
     changed: dict[str, float | None]
 
 
-def facts_of(result: Clustering) -> Facts:
+def provenance_of(result: Clustering) -> Provenance:
     """Return the facts of a result."""
     check_type("result", result, Clustering)
     learned = result.affinity._learned
     views = result.affinity._given_views
     batches = result.affinity._batches
-    return Facts(
+    return Provenance(
         first_copy=np.append(learned.order.rows, -1)[learned.order.positions],
         landmarks=learned.order.rows[: learned.features.n_landmarks],
         reasons=tuple(view.scaler.reason for view in views),
         columns=tuple(view.columns for view in views),
-        is_guided=bool(result._knowledge),
+        is_constrained=bool(result._constraints),
         contradicted=result._contradicted,
         batches=batches.codes if batches else None,
         batch_titles=batches.titles if batches else (),
         batch_names=batches.names if batches else (),
         mixing=tuple(result._batch_sentences()),
-        preset=learned.settings.preset,
-        n_neighbors=learned.settings.n_neighbors,
-        random_state=learned.settings.random_state,
-        changed=_changed(learned.settings),
+        preset=learned.params.preset,
+        n_neighbors=learned.params.n_neighbors,
+        random_state=learned.params.random_state,
+        changed=_changed(learned.params),
     )
 
 
-def _changed(settings: Settings) -> dict[str, float | None]:
-    usual = from_preset(settings.preset)
-    given = {name: getattr(settings, name) for name in _NUMERIC}
+def _changed(params: Params) -> dict[str, float | None]:
+    usual = from_preset(params.preset)
+    given = {name: getattr(params, name) for name in _NUMERIC}
     return {name: value for name, value in given.items() if value != getattr(usual, name)}

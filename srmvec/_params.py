@@ -19,7 +19,7 @@ class Departures:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Params:
     """Every choice that shapes a result. Those named as options are described there."""
 
     alpha: float = 0.1
@@ -42,8 +42,8 @@ class Settings:
 
 
 PRESETS = {
-    "default": Settings(),
-    "paper": Settings(
+    "default": Params(),
+    "paper": Params(
         beta=0.1,
         ridge=1.5,
         weighting="learned",
@@ -64,9 +64,9 @@ AFFINITY_OPTIONS: dict[str, Any] = {  # those of `learn_affinity`, with their de
     "delta": None,
     "dimension_fraction": None,
     "n_neighbors": None,
-    "max_landmarks": Settings.max_landmarks,
-    "max_sample": Settings.max_sample,
-    "random_state": Settings.random_state,
+    "max_landmarks": Params.max_landmarks,
+    "max_sample": Params.max_sample,
+    "random_state": Params.random_state,
 }
 _CHOICES = {"support": ("graph", "all", "best"), "solver": ("projected", "softmax")}
 _LEAST_WHOLE = {
@@ -87,12 +87,12 @@ _RANGES = {  # the lowest value, whether it is itself allowed, and the highest
 }
 
 
-def from_preset(preset: str) -> Settings:
+def from_preset(preset: str) -> Params:
     """Return a preset's settings."""
     return PRESETS[check_choice("preset", preset, PRESETS)]
 
 
-def override(settings: Settings, **options: Any) -> Settings:
+def override(params: Params, **options: Any) -> Params:
     """Check the options and apply them. None keeps a setting, except that it lifts a limit."""
     checked: dict[str, Any] = {}
     for name, value in options.items():
@@ -105,14 +105,14 @@ def override(settings: Settings, **options: Any) -> Settings:
             checked[name] = check_whole(name, value, _LEAST_WHOLE[name])
         else:
             checked[name] = check_real(name, value, *_RANGES[name])
-    return replace(settings, **checked)
+    return replace(params, **checked)
 
 
 def affinity_settings(
     preset: str, precomputed: str | None, scaling: Any, view_weights: Any, **options: Any
-) -> Settings:
+) -> Params:
     """Check the options of `learn_affinity`, and refuse those that would have no effect."""
-    settings = override(from_preset(preset), **options)
+    params = override(from_preset(preset), **options)
     if precomputed is not None:
         kind = check_choice("precomputed", precomputed, ("affinity", "distances"))
         idle = {name: options[name] for name in _RANGES if name in options}
@@ -120,17 +120,17 @@ def affinity_settings(
         idle["scaling"] = None if isinstance(scaling, str) and scaling == "auto" else scaling
         idle["n_neighbors"] = options["n_neighbors"] if kind == "affinity" else None
         _refuse_idle(idle, f"with precomputed={kind!r}")
-        return settings
+        return params
     if isinstance(view_weights, str):
         check_choice("view_weights", view_weights, ("agreement", "learned", "equal"))
     if view_weights is not None:
         is_rule = isinstance(view_weights, str) and view_weights != "equal"
-        settings = replace(settings, weighting=view_weights if is_rule else "given")
-    if settings.weighting != "learned":
+        params = replace(params, weighting=view_weights if is_rule else "given")
+    if params.weighting != "learned":
         _refuse_idle({"delta": options["delta"]}, 'unless view_weights="learned"')
-    if not settings.beta:
+    if not params.beta:
         _refuse_idle({"dimension_fraction": options["dimension_fraction"]}, "while beta is 0")
-    return settings
+    return params
 
 
 def _refuse_idle(options: dict[str, Any], when: str) -> None:

@@ -17,7 +17,7 @@ from .._utils import (
     similarities,
     weighted_links,
 )
-from .search import Draw
+from .search import BasePartition
 from .sources import Sources
 
 # These were chosen together, for calibration on the corpus and on Gaussian mixtures.
@@ -28,7 +28,9 @@ _SHARPEST = 1.35  # the power of the shares, where the draws reproduce the clust
 _WITNESSES = 5  # the draws that reproduce them best. Each must: the power is their product
 
 
-def shares_in(sources: Sources, labels: np.ndarray, draws: Sequence[Draw]) -> sp.csr_array:
+def memberships_in(
+    sources: Sources, labels: np.ndarray, draws: Sequence[BasePartition]
+) -> sp.csr_array:
     """Return each landmark's shares in the clusters `labels`, by `draws` of about that count."""
     if not labels.any():
         return sp.csr_array(np.ones((len(labels), 1)))
