@@ -151,7 +151,8 @@ def _refuse_contradictions(constraints: Constraints, keys: list[Any]) -> None:
         while path[-1] != start:
             path.append(before[path[-1]])
         named = (
-            repr(keys[i]) if i < n else f"the label {knowledge.names[i - n]!r}" for i in path[::-1]
+            repr(keys[i]) if i < n else f"the label {constraints.names[i - n]!r}"
+            for i in path[::-1]
         )
         return " with ".join(named)
 

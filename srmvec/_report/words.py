@@ -128,18 +128,20 @@ def methods(level: Level, result: Clustering) -> str:
         f"We clustered {len(own.labels):,} objects with srmvec {version('srmvec')}, which is based "
         f"on sparse reconstructive multi-view evidential clustering ({_CITATION}).",
         f"The input was {source}.",
-        f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the random seed "
-        f"{provenance.random_state}.",
+        f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
+        f"random seed {provenance.random_state}.",
     ]
     if changed := [f"{name}={value}" for name, value in provenance.changed.items()]:
         sentences.append(f"We also set {listed(changed, most=len(changed))}.")
     if provenance.batch_titles:
-        sentences.append(f"The effects of {listed(facts.batch_titles)} were removed as batches.")
+        sentences.append(
+            f"The effects of {listed(provenance.batch_titles)} were removed as batches."
+        )
     if provenance.is_constrained:
         sentences.append("Known labels or constraints guided the clustering.")
     if "landmarks" in own.approximations:
         sentences.append(
-            f"A sample of {len(facts.landmarks):,} objects was clustered and the others were "
+            f"A sample of {len(provenance.landmarks):,} objects was clustered and the others were "
             "placed among them, so rare groups may be missed."
         )
     how = "was given" if own.chart.clear_gap is None else "was found from the data"

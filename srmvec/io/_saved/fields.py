@@ -9,6 +9,10 @@ from scipy import sparse as sp
 
 Shape = tuple[int | None, ...]  # None stands for any length
 
+Arrays = dict[str, np.ndarray]
+
+TINY = 5e-324  # the least positive number
+UNIT = (-1.01, 1.01)  # an entry of a unit vector, with room for rounding
 _LARGEST = float(np.finfo(float).max)
 
 
@@ -23,6 +27,11 @@ def entry(record: Any, name: str, *types: type) -> Any:
     expect(isinstance(record, Mapping) and name in record, f"{name} is missing")
     expect(type(record[name]) in types, f"{name} has the wrong type")
     return record[name]
+
+
+def sparse_arrays(name: str, matrix: sp.csr_array) -> Arrays:
+    """Name the three arrays of a CSR matrix, as `Fields.sparse` reads them."""
+    return {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
 
 
 class Fields:

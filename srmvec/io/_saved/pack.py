@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse as sp
 
-from ..._features import View
 from ..._result import Clustering, fitted_state
-from .batches import pack_removal
+from .features import pack_features
+from .fields import Arrays, sparse_arrays
 from .ids import encode_id
+from .masses import pack_masses
 
 # Listed, not read off the class, so that a new setting cannot change the format unnoticed.
 SETTINGS = (
@@ -29,8 +29,6 @@ SETTINGS = (
     "random_state",
 )
 
-Arrays = dict[str, np.ndarray]
-
 
 def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any], Arrays]:
     """Return what goes into JSON, and what goes into .npy members.
@@ -44,15 +42,10 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
     manifest: dict[str, Any] = {
         "settings": {name: getattr(learned.params, name) for name in SETTINGS},
         "ids": None,
-        "views": [],
-        "views_named": features.named,
-        "has_extents": bool(model.extents),
         "affinity_converged": bool(affinity.converged),
-        "partition_converged": bool(partition.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
         "has_tree": not is_brief,
-        "has_misfits": True,
         "has_valleys": bool(features.views),
         "class_names": [encode_id(name) for name in constraints.names],
         "id_levels": [encode_id(name) for name in _level_names(ids)],
@@ -63,7 +56,7 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "affinity/trace": affinity.trace,
         "affinity/firsts": learned.order.rows,
         "affinity/slots": learned.order.positions,
-        **_sparse("affinity/links", learned.graph.links),
+        **sparse_arrays("affinity/links", learned.graph.links),
         "chart/pos": chart.pos,
         "chart/sep": chart.sep,
         "chart/centers": chart.centers,
@@ -78,14 +71,6 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "known/must_link": constraints.must,
         "known/cannot_link": constraints.cannot,
         "known/contradicted": contradicted,
-        **_sparse("partition/masses", partition.sparse_masses),
-        "partition/focal_sets": partition.focal_sets,
-        "partition/stress": np.array(partition.stress, dtype=float),
-        "partition/rho": np.array(partition.rho, dtype=float),
-        "partition/trace": partition.trace,
-        "model/telling": model.telling,
-        "model/misfits": model.misfits,
-        **_sparse("model/shares", model.shares.sorted_indices()),
     }
     if not is_brief:
         arrays |= {"linkage": result.linkage, "stability": result.stability}
@@ -101,22 +86,9 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         manifest["ids"], arrays["ids"] = "array", ids
     if features.views:
         arrays["valleys"] = result.valleys
-        arrays["affinity/view_shares"] = features.weights
-        for s, view in enumerate(features.views):
-            manifest["views"].append(_describe(view))
-            arrays |= _view_arrays(f"views/{s}", view)
-    if removal := learned.features.removal:
-        (corrected,) = learned.features.views
-        manifest["batches"], own = pack_removal(removal)
-        manifest["corrected"] = _describe(corrected)
-        arrays |= own | _view_arrays("corrected", corrected)
-    for s, extent in enumerate(model.extents):
-        arrays |= {
-            f"extents/{s}/means": extent.means,
-            f"extents/{s}/gram": extent.gram,
-            f"extents/{s}/median": extent.median,
-            f"extents/{s}/spread": extent.spread,
-        }
+    for own_manifest, own_arrays in pack_features(learned.features), pack_masses(partition, model):
+        manifest |= own_manifest
+        arrays |= own_arrays
     return manifest, arrays
 
 
@@ -124,39 +96,3 @@ def _level_names(ids: np.ndarray | None) -> list[Any]:
     """Return the names of a MultiIndex's levels, with "" for one that has none."""
     levels = ids.dtype.metadata["levels"] if ids is not None and ids.dtype.metadata else ()
     return ["" if name is None else name for name in levels]
-
-
-def _describe(view: View) -> dict[str, Any]:
-    return {
-        "name": view.name,
-        "position": view.position,
-        "scaling": view.scaler.kind,
-        "reason": view.scaler.reason,
-        "has_columns": view.columns is not None,
-        "has_metric": view.metric is not None,
-    }
-
-
-def _view_arrays(name: str, view: View) -> Arrays:
-    arrays = {
-        f"{name}/mean": view.scaler.mean,
-        f"{name}/factor": view.scaler.factor,
-        f"{name}/is_dense": view.scaler.is_dense,
-        f"{name}/unit": np.array(view.scaler.unit, dtype=float),
-        f"{name}/log_base": np.array(view.scaler.log_base, dtype=float),
-        f"{name}/offsets": view.scaler.offsets,
-        f"{name}/nuisance": view.scaler.nuisance,
-        f"{name}/placeholders": np.column_stack([view.placeholders.real, view.placeholders.imag]),
-        f"{name}/present": view.present,
-        f"{name}/dense": view.rows.dense,
-        **_sparse(f"{name}/sparse", view.rows.sparse),
-    }
-    if view.columns is not None:
-        arrays[f"{name}/columns"] = view.columns
-    if view.metric is not None:
-        arrays |= _sparse(f"{name}/metric", view.metric)
-    return arrays
-
-
-def _sparse(name: str, matrix: sp.csr_array) -> Arrays:
-    return {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}

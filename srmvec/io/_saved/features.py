@@ -1,0 +1,199 @@
+"""Save and load the features: the scaled views, their weights, and the removal of batches."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from ..._features import SCALINGS, Batches, Effects, Features, Removal, Round, Scaler, View
+from ..._utils import Rows, check_choice
+from .fields import TINY, UNIT, Arrays, Fields, Shape, entry, expect, sparse_arrays
+
+_SCALED = (-1e16, 1e16)  # an entry of a scaled view, whose square must fit in float32
+
+
+def pack_features(features: Features) -> tuple[dict[str, Any], Arrays]:
+    """Return what goes into JSON, and what goes into .npy members."""
+    measured = features.measured
+    manifest: dict[str, Any] = {
+        "views": [_describe(view) for view in measured.views],
+        "views_named": measured.named,
+    }
+    arrays = {"affinity/view_shares": measured.weights} if measured.views else {}
+    for s, view in enumerate(measured.views):
+        arrays |= _view_arrays(f"views/{s}", view)
+    if features.removal:
+        (corrected,) = features.views
+        manifest["batches"], own = _pack_removal(features.removal)
+        manifest["corrected"] = _describe(corrected)
+        arrays |= own | _view_arrays("corrected", corrected)
+    return manifest, arrays
+
+
+def unpack_features(manifest: dict[str, Any], fields: Fields, n_distinct: int, m: int) -> Features:
+    """Undo `pack_features`, for so many distinct objects, of which m are landmarks."""
+    if not (records := entry(manifest, "views", list)):
+        expect(m == n_distinct, "there are landmarks but no views")
+        return Features((), np.empty(0), m, False)
+    p = len(records)
+    views = tuple(_view(view, fields, f"views/{s}", n_distinct) for s, view in enumerate(records))
+    expect(sorted(view.position for view in views) == list(range(p)), "views share a position")
+    expect(len({view.name for view in views}) == p, "views share a name")
+    weights = fields.shares("affinity/view_shares", (p,))
+    measured = Features(views, weights, m, entry(manifest, "views_named", bool))
+    if "batches" not in manifest:
+        return measured
+    view = _view(entry(manifest, "corrected", dict), fields, "corrected", n_distinct)
+    removal = _unpack_removal(manifest["batches"], fields, measured, len(view.scaler.mean))
+    return Features((view,), np.ones(1), m, False, removal)
+
+
+def _describe(view: View) -> dict[str, Any]:
+    return {
+        "name": view.name,
+        "position": view.position,
+        "scaling": view.scaler.kind,
+        "reason": view.scaler.reason,
+        "has_columns": view.columns is not None,
+        "has_metric": view.metric is not None,
+    }
+
+
+def _view_arrays(name: str, view: View) -> Arrays:
+    arrays = {
+        f"{name}/mean": view.scaler.mean,
+        f"{name}/factor": view.scaler.factor,
+        f"{name}/is_dense": view.scaler.is_dense,
+        f"{name}/unit": np.array(view.scaler.unit, dtype=float),
+        f"{name}/log_base": np.array(view.scaler.log_base, dtype=float),
+        f"{name}/offsets": view.scaler.offsets,
+        f"{name}/nuisance": view.scaler.nuisance,
+        f"{name}/placeholders": np.column_stack([view.placeholders.real, view.placeholders.imag]),
+        f"{name}/present": view.present,
+        f"{name}/dense": view.rows.dense,
+        **sparse_arrays(f"{name}/sparse", view.rows.sparse),
+    }
+    if view.columns is not None:
+        arrays[f"{name}/columns"] = view.columns
+    if view.metric is not None:
+        arrays |= sparse_arrays(f"{name}/metric", view.metric)
+    return arrays
+
+
+def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
+    mean = fields.reals(f"{name}/mean", (None,))
+    scaler = Scaler(
+        kind=check_choice("scaling", entry(record, "scaling", str), (*SCALINGS, "unused")),
+        mean=mean,
+        factor=fields.reals(f"{name}/factor", mean.shape, 0),
+        is_dense=fields.array(f"{name}/is_dense", "b", mean.shape),
+        unit=float(fields.reals(f"{name}/unit", (), TINY)),
+        log_base=float(fields.reals(f"{name}/log_base", (), 0, 10)),
+        offsets=fields.reals(f"{name}/offsets", (None,), 0),
+        nuisance=fields.reals(f"{name}/nuisance", (None, None), *UNIT),
+        reason=entry(record, "reason", str),
+    )
+    expect(len(scaler.offsets) in (0, len(mean)), f"{name}/offsets has the wrong shape")
+    expect(
+        len(scaler.nuisance) in (0, np.count_nonzero(scaler.factor)),
+        f"{name}/nuisance has the wrong shape",
+    )
+    # New objects meet the stored ones in the kernels, so both must have the scaler's columns.
+    with np.errstate(all="ignore"):
+        like = scaler.apply(sp.csr_array((1, len(mean))), np.ones(1, dtype=bool))[0]
+    dense = fields.reals(f"{name}/dense", (n_distinct, like.dense.shape[1]), *_SCALED)
+    sparse = fields.sparse(f"{name}/sparse", (n_distinct, like.sparse.shape[1]), *_SCALED)
+    expect(dense.dtype == sparse.dtype == np.float32, f"{name} has the wrong type")
+    columns = metric = None
+    if entry(record, "has_columns", bool):
+        columns = fields.array(f"{name}/columns", "U", mean.shape)
+    if entry(record, "has_metric", bool):
+        metric = fields.sparse(f"{name}/metric", (like.width, like.width), -1e7, 1e7)
+    return View(
+        name=entry(record, "name", str),
+        position=entry(record, "position", int),
+        columns=columns,
+        scaler=scaler,
+        rows=Rows(dense, sparse, like.signs),
+        present=fields.array(f"{name}/present", "b", (n_distinct,)),
+        metric=metric,
+        placeholders=fields.reals(f"{name}/placeholders", (None, 2)) @ np.array([1, 1j]),
+    )
+
+
+def _pack_removal(removal: Removal) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return what goes into JSON, and what goes into .npy members."""
+    batches = removal.batches
+    record = {
+        "titles": list(batches.titles),
+        "names": [list(names) for names in batches.names],
+        "effects": [{"column": own.column, "rounds": len(own.rounds)} for own in removal.effects],
+    }
+    arrays = {"batches/codes": batches.codes, "batches/axes": removal.axes}
+    for e, effects in enumerate(removal.effects):
+        arrays |= {
+            f"batches/{e}/shifts": effects.shifts,
+            f"batches/{e}/reference": effects.reference,
+            f"batches/{e}/reference_batch": effects.reference_batch,
+        }
+        for r, fitted in enumerate(effects.rounds):
+            arrays |= {
+                f"batches/{e}/{r}/centers": fitted.centers,
+                f"batches/{e}/{r}/softness": np.array(fitted.softness),
+                f"batches/{e}/{r}/means": fitted.means,
+                f"batches/{e}/{r}/offsets": fitted.offsets,
+            }
+    return record, arrays
+
+
+def _unpack_removal(record: Any, fields: Fields, measured: Features, width: int) -> Removal:
+    """Undo `_pack_removal`, for so many components."""
+    titles = _texts(entry(record, "titles", list))
+    names = tuple(map(_texts, entry(record, "names", list)))
+    expect(0 < len(titles) == len(names), "the batches' titles and names do not match")
+    counts = [len(own) for own in names]
+    shape = len(measured.views[0].rows), len(titles)
+    codes = fields.indices("batches/codes", shape, max(counts), start=-1)
+    expect((codes < counts).all(), "batches/codes has values out of range")
+    n_columns = sum(view.rows.width for view in measured.views)
+    axes = _components(fields, "batches/axes", (n_columns, width))
+    effects = tuple(
+        _effects(own, fields, f"batches/{e}", counts, width)
+        for e, own in enumerate(entry(record, "effects", list))
+    )
+    return Removal(measured, Batches(titles, names, codes), axes, effects)
+
+
+def _texts(stored: Any) -> tuple[str, ...]:
+    is_text = isinstance(stored, list) and all(isinstance(each, str) for each in stored)
+    expect(is_text, "a batch's name is not text")
+    return tuple(stored)
+
+
+def _effects(record: Any, fields: Fields, name: str, counts: list[int], width: int) -> Effects:
+    column = entry(record, "column", int)
+    expect(0 <= column < len(counts), f"{name} is of no column")
+    count = counts[column]
+    shifts = _components(fields, f"{name}/shifts", (count, width))
+    rounds = tuple(
+        _round(fields, f"{name}/{r}", count, width) for r in range(entry(record, "rounds", int))
+    )
+    reference = _components(fields, f"{name}/reference", (None, width))
+    reference_batch = fields.indices(f"{name}/reference_batch", (len(reference),), count)
+    return Effects(column, shifts, rounds, reference, reference_batch)
+
+
+def _round(fields: Fields, name: str, count: int, width: int) -> Round:
+    centers = _components(fields, f"{name}/centers", (None, width))
+    return Round(
+        centers=centers,
+        softness=float(fields.reals(f"{name}/softness", (), 1e-13, 1e32)),
+        means=_components(fields, f"{name}/means", centers.shape),
+        offsets=_components(fields, f"{name}/offsets", (count, *centers.shape)),
+    )
+
+
+def _components(fields: Fields, name: str, shape: Shape) -> np.ndarray:
+    array = fields.reals(name, shape, *_SCALED)
+    expect(array.size, f"{name} is empty")
+    return array
