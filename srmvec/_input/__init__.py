@@ -4,7 +4,7 @@
 `match_rows` matches any other table to their objects, and `match_columns` returns its values so.
 """
 
-from .annotations import as_annotation, as_annotations, match_columns, plain_values
+from .annotations import as_annotation, as_annotations, match_columns
 from .cells import SAMPLE_TAGS, choose_entries, entries, entry_table, find_entry, is_joint
 from .columns import absent_columns, fitted_columns
 from .frames import id_like_columns
@@ -12,6 +12,7 @@ from .ids import ids_to_index, near_match
 from .join import join_tables
 from .libraries import in_memory, is_columnar, is_counted, is_instance, is_mudata
 from .matching import Keys, key_at, locate, match_rows, rows_of_objects
+from .spelling import as_labels, normal_form, plain_values, respell
 from .table import LabelledSparse, Table
 from .texts import UNSPACED, is_prose
 from .vectors import stack_vectors, vector_columns
@@ -39,6 +40,7 @@ __all__ = [
     "absent_columns",
     "as_annotation",
     "as_annotations",
+    "as_labels",
     "by_name",
     "canonical_csr",
     "check_values",
@@ -64,9 +66,11 @@ __all__ = [
     "match_columns",
     "match_rows",
     "near_match",
+    "normal_form",
     "plain_values",
     "report_absent",
     "report_gaps",
+    "respell",
     "rows_of_objects",
     "scatter_rows",
     "stack_vectors",

@@ -1,6 +1,6 @@
 """Take apart what describes the objects, such as known labels or metadata, and match it to them."""
 
-from collections.abc import Hashable, Mapping, Sized
+from collections.abc import Mapping, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from .ids import index_to_ids
 from .libraries import in_memory, is_columnar, is_counted, is_instance
 from .matching import Keys, locate, rows_of_objects
+from .spelling import plain_values
 
 
 class Annotation(NamedTuple):
@@ -99,12 +100,6 @@ def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
     return Annotation([(what if name is None else name, values)], keys, len(values))
 
 
-def plain_values(column: Any) -> list[Any]:
-    """Return a column's values as Python objects, with None for each kind of blank."""
-    values = (each.item() if isinstance(each, np.generic) else each for each in column)
-    return [None if _is_blank(value) else value for value in values]
-
-
 def _keys_of(index: Any) -> Keys:
     ids = index_to_ids(index)
     return range(len(index)) if ids is None or is_counted(ids) else ids
@@ -119,12 +114,3 @@ def _is_column(value: Any, n: int) -> bool:
     if isinstance(value, tuple):
         return len(value) == n
     return isinstance(value, Sized) and not isinstance(value, str | bytes)
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    if value is np.ma.masked or not isinstance(value, Hashable):
-        return value is np.ma.masked
-    unequal = value != value  # true of NaN and NaT; for pandas' NA it is NA, which is no boolean
-    return value is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)

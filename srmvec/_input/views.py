@@ -54,6 +54,8 @@ class Views:
         Whether the rows have an index, which without `ids` is a library's default row numbers.
     texts : dict of str to (n,) object array
         The tables' columns of free text, with None for a blank. They are in no view.
+    notes : tuple of str
+        A sentence for each thing that was done to the input by default.
     """
 
     names: tuple[str, ...]
@@ -66,6 +68,7 @@ class Views:
     variable_names: tuple[tuple[str, ...], ...]
     indexed: bool = False
     texts: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def keys(self) -> Keys:
