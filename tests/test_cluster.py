@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 import srmvec
 from srmvec import _pipeline
 from srmvec._graph import reconstruction
-from srmvec._utils import progress
+from srmvec._utils import messages
 from srmvec.metrics import accuracy
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -149,7 +149,7 @@ def test_warnings_point_at_the_caller(result, preset, monkeypatch):
 
 
 def test_progress_bars(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(messages, "_DELAY_SECONDS", 0)
     srmvec.cluster(planted(60)[0], progress=False)
     assert capsys.readouterr() == ("", "")
     srmvec.cluster(planted(60)[0], progress=True)

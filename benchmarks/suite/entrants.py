@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse as sp
 
 import srmvec
-from srmvec._graph.neighbors import ShortlistIndex
-from srmvec._utils import most_similar
+from srmvec._utils import most_similar, neighbors_of
 from srmvec.metrics import ari
 
 from . import batch_peers, datasets, peers
@@ -107,12 +106,13 @@ def fit_and_report(path: Path) -> tuple[float, float, float]:
 
 
 def shortlist_recall(path: Path) -> float:
-    """Return the share of the exact neighbours that a shortlist finds."""
+    """Return the share of the exact neighbours that a fit finds."""
     learned = srmvec.learn_affinity(datasets.load(path, 0)[0], progress=False)._learned
     pool = learned.features.packed()
     with_self = most_similar(pool[:_RECALLED], pool, learned.params.n_neighbors + 1, 1)[0]
-    index = ShortlistIndex.build(pool, learned.features.components().projections)
-    return index.recall(with_self[:, 1:])
+    projections = learned.features.components().projections
+    found = neighbors_of(pool, projections, learned.params.n_neighbors, 1)[:_RECALLED]
+    return float((found[:, :, None] == with_self[:, None, 1:]).any(axis=2).mean())
 
 
 def enter_batches(n: int, n_batches: int, is_told_of_them: bool) -> Outcome:

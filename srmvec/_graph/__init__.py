@@ -4,6 +4,7 @@
 Both return `Learned`: the `Graph`, with the features, order and settings that it goes with.
 """
 
+from .._utils import neighbors_of
 from .batching import BATCH, batches
 from .graph import (
     Graph,
@@ -15,7 +16,6 @@ from .graph import (
     require_room_for_graph,
 )
 from .landmarks import LEAST_POOL, POOL, Cover, cover
-from .neighbors import neighbors_of
 from .precomputed import check_square
 
 __all__ = [

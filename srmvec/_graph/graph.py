@@ -11,10 +11,13 @@ from .._features import Features, Order, bytes_for_scaling
 from .._input import Matrix, Views
 from .._params import Params, override
 from .._utils import (
+    CellIndex,
     ConvergenceWarning,
+    ExactIndex,
     Rows,
     greatest_entries,
     in_threads,
+    leaves_of,
     progress_bar,
     require_memory,
     row_shares,
@@ -24,7 +27,6 @@ from .._utils import (
 )
 from .batching import batches
 from .dimensions import with_dimension_term
-from .index import CellIndex, ExactIndex, cells_of
 from .long_links import discount_long_links
 from .precomputed import ordered_graph
 from .reconstruction import (
@@ -35,6 +37,7 @@ from .reconstruction import (
 )
 
 _BYTES_PER_AXIS = 1200  # for a sparse column that is in use: a few copies of its loadings
+_COARSENESS = 4  # of cells, beside leaves, which are so many that to rank them would be slow
 _FEWEST_CELLS = 32  # with fewer, to visit only some saves little
 
 
@@ -81,10 +84,10 @@ class Learned:
         is_unscaled = any(view.scaler.kind == "none" for view in features.views)
         is_dense = not features.joint.sparse.shape[1]
         if features.n_landmarks == self.params.max_landmarks and is_dense and not is_unscaled:
-            cells = cells_of(self.graph.edges)
+            cells = leaves_of(self.graph.edges, _COARSENESS)
             if cells.max() >= _FEWEST_CELLS:
-                return CellIndex.build(features.joint, cells)
-        return ExactIndex.build(features.joint)
+                return CellIndex(features.joint, cells)
+        return ExactIndex(features.joint)
 
     @cached_property
     def landmark_of_row(self) -> np.ndarray:

@@ -8,18 +8,18 @@ import numpy as np
 
 from .._features import Features, Order
 from .._utils import (
+    CellIndex,
     Rows,
     cluster_means,
     in_threads,
     leaves_of,
     mean_directions,
     nearest_prototypes,
+    neighbors_of,
     unit_rows,
     weighted_links,
 )
 from .batching import batches
-from .index import CellIndex
-from .neighbors import neighbors_of
 
 POOL = 10  # objects that each landmark is chosen from, at the most
 LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would show
@@ -99,7 +99,7 @@ def _local_means(
 
     With few landmarks of a kind, noise would decide whose neighbours they are. Means have less.
     """
-    search, k = CellIndex.build(Rows.of(pool), cells), len(pool) // len(landmarks)
+    search, k = CellIndex(Rows.of(pool), cells), len(pool) // len(landmarks)
 
     def mean(batch: slice) -> np.ndarray:
         near = search.query(Rows.of(pool[landmarks[batch]]), k)

@@ -12,6 +12,8 @@ from .._params import Params
 from .._utils import (
     Rows,
     add_local_grams,
+    is_worth_a_shortlist,
+    neighbors_of,
     progress_bar,
     require_memory,
     short_slices,
@@ -19,7 +21,6 @@ from .._utils import (
     similarities,
     weighted_links,
 )
-from .neighbors import is_worth_a_shortlist, neighbors_of
 
 _TOL = 1e-5  # on a reconstruction weight or a view weight
 _MOST_ROUNDS = 200

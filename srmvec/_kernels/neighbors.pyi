@@ -13,6 +13,7 @@ def top_k(
     tasks: np.ndarray,
     side: int,
     in_pool: bool,
+    absolute: bool,
     near: np.ndarray,
     best: np.ndarray,
     n_threads: int,

@@ -1,7 +1,7 @@
 """Keep each query's k greatest inner products with a pool. Ties go to the first in the pool."""
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport NAN
+from libc.math cimport NAN, fabsf
 from libc.string cimport memcpy, memmove, memset
 
 from srmvec._kernels.common cimport gemm, leaf, multiply
@@ -19,7 +19,7 @@ def top_k(
     const int[::1] query_columns, const float[::1] query_values,
     const float[:, ::1] pool, const Py_ssize_t[:, ::1] column_starts,
     const int[::1] column_rows, const float[::1] column_values,
-    const Py_ssize_t[:, ::1] tasks, Py_ssize_t side, bint in_pool,
+    const Py_ssize_t[:, ::1] tasks, Py_ssize_t side, bint in_pool, bint absolute,
     Py_ssize_t[:, ::1] near, float[:, ::1] best, int n_threads,
 ):
     """Improve `near` and `best`, greatest first, from tiles of `side` queries and pool rows.
@@ -27,7 +27,7 @@ def top_k(
     A task is a block of queries and a range of the pool's blocks. Rows have a dense and a sparse
     part; the queries' dense part is multiplied by `signs`, and the pool's sparse part is stored by
     column, block by block. With `in_pool` the queries are the pool, so a tile serves its columns
-    too, and no two tasks may share a block.
+    too, and no two tasks may share a block. With `absolute`, the products lose their signs.
     """
     cdef float[:, ::1] scratch = np.empty((n_threads, (side + 1) * side), dtype=np.float32)
     cdef Py_ssize_t n = queries.shape[0], m = pool.shape[0], d = pool.shape[1], k = near.shape[1]
@@ -59,6 +59,8 @@ def top_k(
                     if column_rows.shape[0]:
                         scatter(row, query_values[entry], &column_rows[0], &column_values[0],
                                 &column_starts[part, query_columns[entry]])
+                if absolute:
+                    drop_signs(row, run)
                 if in_pool and start == first:
                     row[i - start] = NAN  # which beats nothing
                 elif in_pool:
@@ -102,6 +104,12 @@ cdef inline void scatter(
     cdef Py_ssize_t entry
     for entry in range(span[0], span[1]):
         row[places[entry]] += factor * values[entry]
+
+
+cdef leaf drop_signs(float* row, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(size):
+        row[j] = fabsf(row[j])
 
 
 cdef leaf offer_to_row(

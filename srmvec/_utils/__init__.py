@@ -1,7 +1,5 @@
 """Threads, memory, progress and messages; one k-means, neighbour search and eigensolver."""
 
-from .blocks import gram, tall_product
-from .checks import check_choice, check_real, check_type, check_whole
 from .communities import (
     inside_weights,
     leaves_of,
@@ -11,21 +9,58 @@ from .communities import (
     quotient,
     refine,
 )
-from .components import Components, principal_components, random_start
-from .config import show_config
 from .contingency import adjusted_rand, agreement, contingency
-from .eigenpairs import lowest_eigenpairs
-from .extras import require
-from .kmeans import cluster_means, cluster_sums, kmeans, lloyd, mean_directions, nearest_prototypes
+from .eigenpairs import (
+    Components,
+    gram,
+    lowest_eigenpairs,
+    principal_components,
+    random_start,
+    tall_product,
+)
+from .kmeans import (
+    cluster_means,
+    cluster_sums,
+    k_means,
+    kmeans,
+    lloyd,
+    mean_directions,
+    nearest_centers,
+    nearest_prototypes,
+)
 from .memory import require_memory
-from .messages import Message, Option, Row, spelled
-from .neighbors import add_local_grams, most_similar, nearest_similarity, similarities
-from .packing import densified, densified_places, filled_columns, one_below_another
-from .progress import progress_bar
+from .messages import (
+    ConvergenceWarning,
+    Message,
+    Option,
+    Row,
+    check_choice,
+    check_real,
+    check_type,
+    check_whole,
+    progress_bar,
+    require,
+    spelled,
+    warn,
+)
+from .neighbors import (
+    CellIndex,
+    ExactIndex,
+    add_local_grams,
+    is_worth_a_shortlist,
+    most_similar,
+    nearest_similarity,
+    neighbors_of,
+    similarities,
+)
 from .rows import (
     Rows,
+    densified,
+    densified_places,
+    filled_columns,
     greatest_entries,
     kernel_parts,
+    one_below_another,
     padded_columns,
     row_shares,
     side_by_side,
@@ -39,6 +74,7 @@ from .threads import (
     resolve_threads,
     shared_slices,
     short_slices,
+    show_config,
     single_blas,
     two_at_a_time,
 )
@@ -51,12 +87,13 @@ from .valley import (
     valley_p_value,
     valley_p_values,
 )
-from .warnings import ConvergenceWarning, warn
 
 __all__ = [
     "VALLEY_LEVEL",
+    "CellIndex",
     "Components",
     "ConvergenceWarning",
+    "ExactIndex",
     "Message",
     "Option",
     "Row",
@@ -84,6 +121,8 @@ __all__ = [
     "in_threads",
     "inner_threads",
     "inside_weights",
+    "is_worth_a_shortlist",
+    "k_means",
     "kernel_parts",
     "kmeans",
     "leaves_of",
@@ -94,8 +133,10 @@ __all__ = [
     "modularities",
     "modularity",
     "most_similar",
+    "nearest_centers",
     "nearest_prototypes",
     "nearest_similarity",
+    "neighbors_of",
     "one_below_another",
     "padded_columns",
     "parted_groups",

@@ -1,4 +1,4 @@
-"""Spherical k-means from given centres."""
+"""k-means, and its two halves: the clusters' means, and each row's nearest mean."""
 
 import numpy as np
 from scipy import sparse as sp
@@ -7,20 +7,71 @@ from .._kernels.lloyd import add_rows, nearest_linked, nearest_of_all
 from .rows import kernel_parts, unit_rows
 from .threads import short_slices
 
-_ROUNDS = 10
-_REFINING_ROUNDS = 4
+_SETTLED = 500  # a round that moves only one row in so many is the last
 
 
-def kmeans(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
-    """Join each object to its nearest centre or, with `refine`, to the nearest cluster's mean."""
-    own = np.arange(len(centers))
-    prototypes, labels = z[centers], np.full(len(z), -1)
-    for turn in range(_ROUNDS * refine + 1):
-        before, labels = labels, (z @ prototypes.T).argmax(axis=1)
-        labels[centers] = own
-        if turn == _ROUNDS * refine or (labels == before).all():
+def k_means(
+    z: np.ndarray,
+    labels: np.ndarray,
+    *,
+    edges: sp.csr_array | None = None,
+    pinned: np.ndarray | None = None,
+    rounds: int = 4,
+    euclidean: bool = False,
+) -> np.ndarray:
+    """Improve a partition by Lloyd's algorithm, and empty no cluster.
+
+    Parameters
+    ----------
+    z, labels
+        The rows, and the cluster that each starts in.
+    edges
+        A graph. A row may then only join a cluster that it links to, so the count costs nothing.
+    pinned
+        Rows that stay in their clusters.
+    rounds
+        The most to run.
+    euclidean
+        Compare rows by distance, not by angle. It does not go with `edges`.
+    """
+    count = labels.max() + 1
+    for _ in range(rounds):
+        means = cluster_means(z, labels) if euclidean else mean_directions(z, labels)
+        if edges is None:
+            moved = nearest_prototypes(z, means, euclidean=euclidean)
+        else:
+            moved = np.empty(len(z), np.intp)
+            nearest_linked(*kernel_parts(edges)[:2], z, means, labels, moved)
+        if pinned is not None:
+            moved[pinned] = labels[pinned]
+        while (emptied := np.bincount(moved, minlength=count) == 0).any():
+            moved = np.where(emptied[labels], labels, moved)
+        changes = np.count_nonzero(moved != labels)
+        labels = moved
+        if changes <= len(labels) // _SETTLED:
             break
-        prototypes = mean_directions(z, labels)
+    return labels
+
+
+def nearest_prototypes(
+    z: np.ndarray, prototypes: np.ndarray, *, euclidean: bool = False
+) -> np.ndarray:
+    """Return each row's prototype of greatest inner product, or else of least distance."""
+    if euclidean:  # the nearest p has the greatest z . p - p . p / 2
+        z = np.column_stack([z, np.ones(len(z), np.float32)])
+        prototypes = np.column_stack([prototypes, np.square(prototypes).sum(axis=1) / -2])
+    z = np.ascontiguousarray(z, np.float32)
+    prototypes = np.ascontiguousarray(prototypes, np.float32)
+    labels = np.empty(len(z), np.intp)
+    for part in short_slices(len(z), 2 * prototypes.size + 1):
+        nearest_of_all(z[part], prototypes, labels[part])
+    return labels
+
+
+def nearest_centers(z: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Join each row to the most similar of the rows `centers`, and each of those to itself."""
+    labels = nearest_prototypes(z, z[centers])
+    labels[centers] = np.arange(len(centers))
     return labels
 
 
@@ -41,31 +92,11 @@ def cluster_sums(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return sums
 
 
-def nearest_prototypes(z: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Return each row's prototype of greatest inner product."""
-    z, prototypes = (np.ascontiguousarray(x, np.float32) for x in (z, prototypes))
-    labels = np.empty(len(z), np.intp)
-    for part in short_slices(len(z), 2 * prototypes.size + 1):
-        nearest_of_all(z[part], prototypes, labels[part])
-    return labels
+def kmeans(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
+    """Run `k_means` from centres."""
+    return k_means(z, nearest_centers(z, centers), pinned=centers, rounds=10 * refine)
 
 
 def lloyd(z: np.ndarray, labels: np.ndarray, edges: sp.csr_array | None = None) -> np.ndarray:
-    """Improve a partition of unit rows by a few rounds of k-means, and empty no cluster.
-
-    With `edges`, a row may only join a cluster that it links to, so the count costs nothing.
-    """
-    count = labels.max() + 1
-    for _ in range(_REFINING_ROUNDS):
-        means = mean_directions(z, labels)
-        if edges is None:
-            moved = nearest_prototypes(z, means)
-        else:
-            moved = np.empty(len(z), np.intp)
-            nearest_linked(*kernel_parts(edges)[:2], z, means, labels, moved)
-        while (emptied := np.bincount(moved, minlength=count) == 0).any():
-            moved = np.where(emptied[labels], labels, moved)
-        labels, changes = moved, np.count_nonzero(moved != labels)
-        if changes <= len(labels) // 500:
-            break
-    return labels
+    """Run `k_means`."""
+    return k_means(z, labels, edges=edges)

@@ -1,14 +1,19 @@
-"""Refuse work that cannot fit in memory, before any of it is allocated."""
+"""Refuse work that cannot fit in memory, and read the limits that a container or scheduler sets."""
 
 import ctypes
+import math
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
-from .cgroup import memory_quota
 from .messages import Message
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _TRIFLE = 1 << 20  # bytes, which are not worth reading the limits for
+_MOUNT = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
@@ -35,3 +40,34 @@ def memory_limit() -> float:
 def _readable(n_bytes: float) -> str:
     power = max(int(n_bytes).bit_length() - 1, 0) // 10
     return f"{n_bytes / 1024**power:.1f} {_UNITS[power]}"
+
+
+def cpu_quota() -> float:
+    """Return how many CPUs' worth of time the process may use; infinite if unlimited."""
+    quotas = (
+        _limits("", "cpu.max"),
+        _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
+    )
+    return min((time / period for found in quotas for time, period in found), default=math.inf)
+
+
+def memory_quota() -> float:
+    """Return how many bytes the process may use; infinite if unlimited."""
+    quotas = _limits("", "memory.max"), _limits("memory", "memory.limit_in_bytes")
+    return min((size for found in quotas for (size,) in found), default=math.inf)
+
+
+def _limits(controller: str, *files: str) -> Iterator[list[int]]:
+    """Yield the numbers in `files` for our Linux control group and each ancestor that sets a limit.
+
+    Version 2 has one hierarchy, whose controller is "".
+    """
+    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
+    for _, controllers, path in (line.split(":", 2) for line in lines):
+        if controller in controllers.split(","):
+            group = PurePosixPath(path.lstrip("/"))
+            for folder in (_MOUNT / controller / level for level in (group, *group.parents)):
+                with suppress(OSError):
+                    words = " ".join((folder / name).read_text() for name in files).split()
+                    if words[0].isdigit():  # no limit reads "max" or "-1"
+                        yield [int(word) for word in words]

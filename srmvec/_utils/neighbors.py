@@ -1,18 +1,119 @@
-"""Find each object's most similar objects, and the inner products among them."""
+"""Find each object's most similar objects, and the inner products among them.
+
+There are two kinds of index, exact and approximate, with one `query`. Several threads may query
+either at once. `neighbors_of` takes the approximate kind only where it has checked its recall.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._kernels import local_gram
-from .._kernels.neighbors import top_k
-from .packing import densified, filled_columns
-from .progress import progress_bar
-from .rows import Rows, kernel_parts, padded_columns
-from .threads import short_slices
+from .._kernels.neighbors import top_k, top_k_in_cells
+from .kmeans import k_means, mean_directions, nearest_centers
+from .messages import progress_bar
+from .rows import Rows, densified, filled_columns, kernel_parts, padded_columns, unit_rows
+from .threads import in_threads, shared_slices, short_slices, two_at_a_time
 
-_BLOCKS_PER_CALL = 16
+_TILE = 256  # rows, whose products with as many others stay in the cache
+_SPARSE_TILE = 1024  # sparse columns are short, so they need large tiles to pay for a look-up
+_TILES_PER_CALL = 16
+_SLOW = 5  # times as long as BLAS, for products of rows that must first be gathered
+
+# docs/performance.md says how many of the exact neighbours the shortlists find.
+_FEWEST_ROWS = 6000  # below this, the exact search is as fast
+_CELL = 128  # rows, on average
+_VISITS = 8  # cells
+_SHORTLIST = 3  # times as many candidates as neighbours
+_CHECKED = 200  # rows, whose neighbours are also found exactly
+_LEAST_RECALL = 0.9
+
+
+class ExactIndex:
+    """Compares each query with every row of the pool."""
+
+    def __init__(self, pool: Rows) -> None:
+        self.pool = pool
+
+    def query(self, queries: Rows, k: int) -> np.ndarray:
+        """Return each query's k most similar pool rows."""
+        return most_similar(queries, self.pool, k, 1)[0]
+
+
+class CellIndex:
+    """Compares each query with the few cells of a dense pool whose means are most like it."""
+
+    def __init__(self, pool: Rows, cells: np.ndarray, visits: int = 2) -> None:
+        self.visits = visits
+        self.members, self.starts = _by_cell(cells, 0)
+        self.rows = pool.dense.take(self.members, axis=0)
+        self.rows *= pool.signs
+        self.means = Rows.of(mean_directions(self.rows, cells[self.members]))
+
+    def query(self, queries: Rows, k: int) -> np.ndarray:
+        """Return each query's k most similar pool rows, of those in its most similar cells."""
+        rows = Rows.of(queries.dense)
+        visited = most_similar(rows, self.means, self.visits, 1)[0]
+        near, best = _nothing_found(len(rows), min(k, len(self.rows)))
+        # The nearest cell goes first, so that few rows of the others get a place, even for a time.
+        for cells in visited[:, :1], visited[:, 1:]:
+            visits, starts = _by_cell(cells.ravel(), len(self.means))
+            visitors = visits // max(cells.shape[1], 1)
+            top_k_in_cells(rows.dense, starts, visitors, self.rows, self.starts, near, best)
+        if (is_short := np.isinf(best[:, -1])).any():
+            near[is_short] = most_similar(rows[is_short], Rows.of(self.rows), k, 1)[0]
+        return self.members[near]
+
+
+def is_worth_a_shortlist(n_rows: int, k: int) -> bool:
+    """Say whether the pool is large, and its cells hold many more rows than are sought."""
+    return n_rows >= _FEWEST_ROWS and k <= _CELL // _SHORTLIST
+
+
+def neighbors_of(
+    pool: Rows,
+    coordinates: np.ndarray | None,
+    k: int,
+    n_threads: int,
+    progress: bool | None = False,
+) -> np.ndarray:
+    """Return each row's k most similar others, best first; exactly if `coordinates` is None.
+
+    Otherwise a shortlist is found by the inner products of `coordinates`, which must be near those
+    of the pool's rows: centring would change them. The pool must be in random order.
+    """
+    if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
+        check = partial(most_similar, pool[:_CHECKED], pool, k + 1, 1)
+        index, (with_self, _) = two_at_a_time([partial(_index_of, coordinates), check], n_threads)
+        search = partial(_best_of_shortlist, pool, coordinates, index, k)
+        is_found = search(np.arange(_CHECKED))[:, :, None] == with_self[:, None, 1:]
+        if is_found.any(axis=2).mean() >= _LEAST_RECALL:
+            # Cell by cell, the candidates stay in the cache.
+            parts = [index.members[part] for part in shared_slices(len(pool))]
+            near = np.empty((len(pool), k), np.intp)
+            near[index.members] = np.vstack(list(in_threads(search, parts, n_threads)))
+            return near
+    return most_similar(pool, pool, k, n_threads, in_pool=True, progress=progress)[0]
+
+
+def _index_of(coordinates: np.ndarray) -> CellIndex:
+    z = unit_rows(coordinates)
+    cells = k_means(z, nearest_centers(z, np.arange(len(z) // _CELL)))
+    return CellIndex(Rows.of(coordinates), cells, _VISITS)
+
+
+def _best_of_shortlist(
+    pool: Rows, coordinates: np.ndarray, index: CellIndex, k: int, rows: np.ndarray
+) -> np.ndarray:
+    # Where the coordinates are as wide as the rows, they already rank nearly right.
+    length = k if coordinates.shape[1] >= pool.width else _SHORTLIST * k
+    candidates = np.sort(index.query(Rows.of(coordinates[rows]), length + 1), axis=1)
+    products = similarities(pool[rows], pool, candidates, 1)
+    products[candidates == rows[:, None]] = -np.inf
+    best = np.argsort(-products, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(candidates, best, axis=1)
 
 
 def most_similar(
@@ -22,36 +123,38 @@ def most_similar(
     n_threads: int,
     *,
     in_pool: bool = False,
+    absolute: bool = False,
     progress: bool | None = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the pool rows of each query's k greatest inner products, and those products.
 
-    With `in_pool`, the queries are the pool, and none is its own neighbour. k shrinks to fit.
+    With `in_pool`, the queries are the pool, and none is its own neighbour. With `absolute`, the
+    products lose their signs. k shrinks to fit.
     """
-    n, m = len(queries), len(pool)
-    k = max(min(k, m - in_pool), 0)
-    near, best = np.zeros((n, k), dtype=np.intp), np.full((n, k), -np.inf, dtype=np.float32)
+    n = len(queries)
+    m = len(pool)
+    near, best = _nothing_found(n, max(min(k, m - in_pool), 0))
     if not near.size:
         return near, best
     filled = filled_columns(pool)
     pool = densified(pool, filled)
     queries = pool if in_pool else densified(queries, filled)
-    # Sparse columns are short, so they need large tiles to pay for being looked up.
-    side = min(1024 if pool.sparse.nnz > m * pool.dense.shape[1] / 8 else 256, max(n, m))
+    is_sparse = pool.sparse.nnz > pool.dense.size / 8
+    side = min(_SPARSE_TILE if is_sparse else _TILE, max(n, m))
     asked = queries.dense, queries.signs, *kernel_parts(queries.sparse)
     search = *asked, pool.dense, *_column_blocks(pool.sparse, side)
     tile_flops = side**2 * (2 * pool.dense.shape[1] + 20 + pool.sparse.nnz / m)
     rounds = _mirrored_rounds if in_pool else _plain_rounds
-    calls = list(rounds(-(-n // side), -(-m // side), tile_flops))
+    calls = list(rounds(-(-n // side), -(-m // side), tile_flops / 2))
     for tasks in progress_bar(calls, "Neighbours", progress):
-        top_k(*search, tasks, side, in_pool, near, best, n_threads)
+        top_k(*search, tasks, side, in_pool, absolute, near, best, n_threads)
     return near, best
 
 
 def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return the inner product of query i with each of the pool rows near[i]."""
     out = np.zeros(near.shape)
-    for part in short_slices(len(near), 5 * near.shape[1] * (queries.flops + 20)):
+    for part in short_slices(len(near), _SLOW * near.shape[1] * queries.flops):
         if queries.dense.shape[1]:
             rows = queries.dense[part], queries.signs, pool.dense
             local_gram.add_dense_products(*rows, near[part], out[part], n_threads)
@@ -81,12 +184,13 @@ def add_local_grams(
     `metric` is a symmetric matrix to put between the rows; it must not join dense to sparse.
     """
     split = pool.dense.shape[1]
-    left, signs = pool.dense, pool.signs
+    left = pool.dense
+    signs = pool.signs
     if metric is not None:
         left = np.ascontiguousarray(left * signs @ metric[:split, :split], dtype=np.float32)
         signs = np.ones_like(signs)
         metric = metric[split:, split:]
-    for part in short_slices(len(out) if split else 0, 5 * out[:1].size * (2 * split + 20)):
+    for part in short_slices(len(out) if split else 0, _SLOW * out[:1].size * pool.flops):
         local_gram.add_dense_grams(
             left, signs, pool.dense, near[part], weight, out[part], n_threads
         )
@@ -109,9 +213,20 @@ def _add_sparse(
     if metric is None:
         metric = sp.eye_array(left.sparse.shape[1], format="csr")
     left_parts, right_parts, metric_parts = map(kernel_parts, (left.sparse, right.sparse, metric))
-    for part in short_slices(len(out), 5 * out[:1].size * (left.flops + 20)):
+    for part in short_slices(len(out), _SLOW * out[:1].size * left.flops):
         pairs = *left_parts, rows[part], *right_parts, near[part], *metric_parts
         local_gram.add_sparse(*pairs, rows is near, weight, out[part], n_threads)
+
+
+def _nothing_found(n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((n, k), np.intp), np.full((n, k), -np.inf, np.float32)
+
+
+def _by_cell(cells: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Order items by their cells, and say where each cell starts."""
+    short = cells.astype(np.min_scalar_type(cells.max(initial=0)))  # which sorts in linear time
+    starts = np.append(0, np.bincount(cells, minlength=count).cumsum())
+    return np.argsort(short, kind="stable"), starts.astype(np.intp)
 
 
 def _column_blocks(matrix: sp.csr_array, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -127,9 +242,9 @@ def _column_blocks(matrix: sp.csr_array, height: int) -> tuple[np.ndarray, np.nd
 
 def _plain_rounds(rows: int, columns: int, tile_flops: float) -> Iterator[np.ndarray]:
     """Yield the tasks of each kernel call, so that every block meets every block of the pool."""
-    for first in range(0, rows, _BLOCKS_PER_CALL):
-        blocks = np.arange(first, min(first + _BLOCKS_PER_CALL, rows), dtype=np.intp)
-        for span in short_slices(columns, len(blocks) * tile_flops / 2):
+    for first in range(0, rows, _TILES_PER_CALL):
+        blocks = np.arange(first, min(first + _TILES_PER_CALL, rows), dtype=np.intp)
+        for span in short_slices(columns, len(blocks) * tile_flops):
             yield np.stack(np.broadcast_arrays(blocks, span.start, span.stop), axis=1)
 
 
@@ -139,5 +254,5 @@ def _mirrored_rounds(rows: int, columns: int, tile_flops: float) -> Iterator[np.
     for turn in range(rows):
         partners = (turn - blocks) % columns
         tasks = np.column_stack([blocks, partners, partners + 1])[blocks <= partners]
-        for part in short_slices(len(tasks), tile_flops / 3):
+        for part in short_slices(len(tasks), tile_flops):
             yield tasks[part]

@@ -9,6 +9,9 @@ from scipy import sparse as sp
 from .._kernels.nested import greatest
 from .threads import short_slices
 
+_DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
+_WORTH_A_COPY = 0.15  # the share of the entries that such columns must hold
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -63,9 +66,7 @@ class Rows:
 
     def squared_norms(self) -> np.ndarray:
         """Return each row's inner product with itself."""
-        norms = np.zeros(len(self))
-        for part in short_slices(len(self), 20 * self.flops):
-            norms[part] = np.einsum("ij,ij,j->i", self.dense[part], self.dense[part], self.signs)
+        norms = np.einsum("ij,ij,j->i", self.dense, self.dense, self.signs).astype(float)
         return norms + self._row_sums(self.sparse.data**2) if self.sparse.nnz else norms
 
     def combine(self, shares: np.ndarray) -> np.ndarray:
@@ -112,6 +113,36 @@ def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
         return Rows(dense, views[0].sparse, signs)
     parts = [view.sparse * root for view, root in zip(views, roots, strict=True)]
     return Rows(dense, sp.csr_array(sp.hstack(parts, format="csr")), signs)
+
+
+def filled_columns(rows: Rows) -> np.ndarray:
+    """Return the sparse columns that are worth storing densely."""
+    counts = np.bincount(rows.sparse.indices)
+    filled = np.flatnonzero(counts > _DENSE_ABOVE * len(rows))
+    return filled if counts[filled].sum() > _WORTH_A_COPY * counts.sum() else filled[:0]
+
+
+def densified(rows: Rows, columns: np.ndarray) -> Rows:
+    """Move some sparse columns to the end of the dense part."""
+    if not columns.size:
+        return rows
+    rest = np.delete(np.arange(rows.sparse.shape[1]), columns)
+    dense = np.hstack([rows.dense, rows.sparse[:, columns].toarray()])
+    signs = np.pad(rows.signs, (0, len(columns)), constant_values=1)
+    return Rows(dense, rows.sparse[:, rest], signs)
+
+
+def densified_places(rows: Rows, columns: np.ndarray) -> np.ndarray:
+    """Return where each of the rows' columns lies once they are `densified`."""
+    split = rows.dense.shape[1]
+    rest = np.delete(np.arange(split, rows.width), columns)
+    return np.argsort(np.concatenate([np.arange(split), split + columns, rest]))
+
+
+def one_below_another(parts: Sequence[Rows]) -> Rows:
+    """Join rows that have the same columns."""
+    sparse = sp.csr_array(sp.vstack([part.sparse for part in parts], format="csr"))
+    return Rows(np.vstack([part.dense for part in parts]), sparse, parts[0].signs)
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

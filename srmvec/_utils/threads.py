@@ -2,21 +2,23 @@
 
 import math
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from numbers import Integral
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that threadpoolctl can find it)
 from threadpoolctl import ThreadpoolController
 
-from .._kernels.build_info import OPENMP
+from .._kernels.build_info import AVX2_DISPATCH, OPENMP
 from .._process import IMPORTING_PROCESS
-from .cgroup import cpu_quota
+from .memory import cpu_quota
 
 _MOST_THREADS = 64  # as many as the OpenBLAS in SciPy's wheels is built to serve
 _FLOPS_PER_CALL = 4e9  # a fraction of a second on one core
@@ -52,6 +54,22 @@ def _available_threads() -> int:
     # A limit that the user set through threadpoolctl.
     limits = [library.num_threads for library in _openmp().lib_controllers]
     return math.ceil(min(cores, cpu_quota(), *limits))
+
+
+def show_config() -> None:
+    """Print the versions, the OpenMP support, the default thread count and the BLAS in use."""
+    print(f"srmvec: {version('srmvec')}")
+    print(f"Python: {platform.python_version()} on {platform.system()} {platform.machine()}")
+    print(f"NumPy: {version('numpy')}")
+    print(f"SciPy: {version('scipy')}")
+    print(f"OpenMP: {f'yes ({OPENMP})' if OPENMP else 'no, this is a serial build'}")
+    print(f"AVX2 dispatch: {'yes' if AVX2_DISPATCH else 'no'}")
+    print(f"Threads: {resolve_threads(None)}")
+    libraries = _blas().info()
+    for blas in libraries:
+        print(f"BLAS: {blas['internal_api']} {blas['version']} ({blas['filepath']})")
+    if not libraries:
+        print("BLAS: none that threadpoolctl can control")
 
 
 def short_slices(count: int, flops_each: float) -> list[slice]:

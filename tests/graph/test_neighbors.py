@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import srmvec
-from srmvec._graph import neighbors
-from srmvec._graph.neighbors import ShortlistIndex, neighbors_of
-from srmvec._utils import Rows, unit_rows
+from srmvec._utils import Rows, neighbors, neighbors_of, unit_rows
 
 
 def recall(found, exact):
@@ -26,8 +24,6 @@ def test_the_shortlist_finds_nearly_all_on_any_number_of_threads():
     one, two = (neighbors_of(pool, coordinates, 10, threads) for threads in (1, 2))
     np.testing.assert_array_equal(one, two)
     assert 0.95 < recall(one, exact) < 1
-    index = ShortlistIndex.build(pool, coordinates)
-    assert index.recall(exact[:200]) == recall(one[:200], exact[:200])
 
 
 def test_a_shortlist_that_misses_many_is_not_used():
@@ -41,7 +37,7 @@ def test_the_shortlist_serves_narrow_views_whose_rows_are_not_centred(width, mon
     rng = np.random.default_rng(0)
     view = rng.normal(4 * rng.normal(size=(30, width))[rng.integers(30, size=6000)])
     exact = srmvec.learn_affinity(view, max_landmarks=None).graph
-    monkeypatch.delattr(neighbors, "ExactIndex")
+    monkeypatch.delattr(neighbors, "_mirrored_rounds")  # which only the exact search needs
     found = srmvec.learn_affinity(view).graph
     assert found.minimum(exact).sum() > 0.99 * exact.sum()
 
@@ -57,6 +53,6 @@ def test_components_of_packed_counts_apply_to_the_rows_as_they_are_stored():
 
 
 def test_without_a_limit_on_landmarks_the_graph_is_exact(monkeypatch):
-    monkeypatch.setattr(neighbors, "ShortlistIndex", None)
+    monkeypatch.setattr(neighbors, "CellIndex", None)
     x = pool_and_coordinates(0.02)[1]
     assert srmvec.learn_affinity(x, max_landmarks=None).approximations == ("sample",)

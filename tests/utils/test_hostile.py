@@ -35,7 +35,9 @@ def masses(n_threads=2):
 def cap_memory(spare):
     import resource
     in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (in_use + spare, resource.RLIM_INFINITY))
+    hard = resource.getrlimit(resource.RLIMIT_AS)[1]  # the shell's, which cannot be raised
+    soft = in_use + spare if hard == resource.RLIM_INFINITY else min(in_use + spare, hard)
+    resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 """
 
 

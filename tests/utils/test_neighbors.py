@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import nnls
 
-from srmvec._graph import index
 from srmvec._kernels.elastic_net import descend
 from srmvec._utils import threads as _threads
-from srmvec._utils.neighbors import add_local_grams, most_similar, similarities
-from srmvec._utils.packing import densified, densified_places, one_below_another
-from srmvec._utils.rows import Rows, side_by_side
+from srmvec._utils.neighbors import CellIndex, add_local_grams, most_similar, similarities
+from srmvec._utils.rows import Rows, densified, densified_places, one_below_another, side_by_side
 
 seeds = st.integers(0, 10_000)
 layouts = st.sampled_from([(1, 0), (37, 0), (0, 40), (5, 40)])  # dense and sparse columns
@@ -36,12 +34,12 @@ def products(left, right):
     return plain(left) * signs @ plain(right).T
 
 
-def check_top(queries, pool, k, n_threads, in_pool):
-    every = products(queries, pool)
+def check_top(queries, pool, k, n_threads, in_pool, absolute=False):
+    every = abs(products(queries, pool)) if absolute else products(queries, pool)
     if in_pool:
         np.fill_diagonal(every, -np.inf)
     expected = np.argsort(-every, axis=1, kind="stable")[:, : min(k, len(pool) - in_pool)]
-    near, best = most_similar(queries, pool, k, n_threads, in_pool=in_pool)
+    near, best = most_similar(queries, pool, k, n_threads, in_pool=in_pool, absolute=absolute)
     np.testing.assert_array_equal(near, expected)
     np.testing.assert_array_equal(best, np.take_along_axis(every, expected, axis=1))
 
@@ -51,6 +49,7 @@ def test_top_k_with_ties_to_the_first(seed, layout, m, k, n_threads):
     rng = np.random.default_rng(seed)
     pool = whole_rows(rng, m, layout)
     check_top(pool, pool, k, n_threads, True)
+    check_top(pool, pool, k, n_threads, True, absolute=True)
     check_top(whole_rows(rng, 19, layout), pool, k, n_threads, False)
 
 
@@ -144,8 +143,8 @@ def test_cells_give_the_nearest_rows_of_the_nearest_cells(seed, width, k):
     cell_of = np.unique(rng.integers(20, size=120), return_inverse=True)[1]
     means = np.array([pool.dense[cell_of == c].mean(axis=0) for c in range(cell_of.max() + 1)])
     means /= np.linalg.norm(means, axis=1, keepdims=True)
-    near = index.CellIndex.build(pool, cell_of).query(queries, k)
+    near = CellIndex(pool, cell_of, visits=3).query(queries, k)
     for query, every, found in zip(queries.dense, products(queries, pool), near, strict=True):
-        visited = np.isin(cell_of, np.argsort(-means @ query)[: index._VISITS])
+        visited = np.isin(cell_of, np.argsort(-means @ query)[:3])
         among = every[visited] if visited.sum() >= k else every
         np.testing.assert_allclose(every[found], -np.sort(-among)[:k], atol=1e-4)

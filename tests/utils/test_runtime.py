@@ -11,10 +11,10 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from srmvec import _kernels
-from srmvec._utils import cgroup as _cgroup
-from srmvec._utils import progress as _progress
+from srmvec._utils import memory as _memory
+from srmvec._utils import messages as _messages
+from srmvec._utils import show_config
 from srmvec._utils import threads as _threads
-from srmvec._utils.config import show_config
 from srmvec._utils.memory import require_memory
 from srmvec._utils.threads import resolve_threads, single_blas
 
@@ -33,8 +33,8 @@ def two_blas_threads():
 
 @pytest.fixture
 def cgroup(tmp_path, monkeypatch):
-    monkeypatch.setattr(_cgroup, "_MOUNT", tmp_path)
-    monkeypatch.setattr(_cgroup, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(_memory, "_MOUNT", tmp_path)
+    monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "membership")
 
     def write(files):
         for name, text in files.items():
@@ -69,10 +69,10 @@ def test_a_limit_from_threadpoolctl_sets_the_default(limit, cgroup, monkeypatch)
 
 
 def test_version_2_limits_are_inherited(cgroup):
-    assert _cgroup.cpu_quota() == _cgroup.memory_quota() == math.inf
+    assert _memory.cpu_quota() == _memory.memory_quota() == math.inf
     cgroup({"membership": "0::/job/step", "job/step/cpu.max": "max 100000"})
     cgroup({"job/cpu.max": "50000 100000", "job/step/memory.max": "max", "memory.max": "4096"})
-    assert (_cgroup.cpu_quota(), _cgroup.memory_quota(), resolve_threads(None)) == (0.5, 4096, 1)
+    assert (_memory.cpu_quota(), _memory.memory_quota(), resolve_threads(None)) == (0.5, 4096, 1)
 
 
 def test_version_1_limits(cgroup):
@@ -80,7 +80,7 @@ def test_version_1_limits(cgroup):
     cgroup({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"})
     cgroup({"cpu/job/cpu.cfs_quota_us": "250", "cpu/job/cpu.cfs_period_us": "100"})
     cgroup({"memory/job/memory.limit_in_bytes": "2048"})
-    assert (_cgroup.cpu_quota(), _cgroup.memory_quota()) == (2.5, 2048)
+    assert (_memory.cpu_quota(), _memory.memory_quota()) == (2.5, 2048)
 
 
 @pytest.mark.parametrize(
@@ -159,9 +159,9 @@ def test_forked_child_is_serial_and_drops_other_threads_limits(two_blas_threads)
     [(True, 0, True), (True, 1e6, False), (False, 0, False), (None, 0, False)],
 )
 def test_progress_bar(enabled, delay, shown, capsys, monkeypatch):
-    monkeypatch.setattr(_progress, "_DELAY_SECONDS", delay)
+    monkeypatch.setattr(_messages, "_DELAY_SECONDS", delay)
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    assert list(_progress.progress_bar(range(3), "counting", enabled)) == [0, 1, 2]
+    assert list(_messages.progress_bar(range(3), "counting", enabled)) == [0, 1, 2]
     assert ("counting" in capsys.readouterr().err) == shown
 
 
