@@ -19,7 +19,9 @@ class Annotation(NamedTuple):
     length: int
 
 
-def match_columns(given: Any, ids: np.ndarray | None, n: int, what: str) -> dict[Any, np.ndarray]:
+def match_columns(
+    given: Any, ids: np.ndarray | None, n: int, what: str, indexed: bool = True
+) -> dict[Any, np.ndarray]:
     """Return one or several columns by name, each with a value for every object.
 
     Parameters
@@ -42,7 +44,7 @@ def match_columns(given: Any, ids: np.ndarray | None, n: int, what: str) -> dict
         stranger = list(given)[rows.argmin()]  # a dict has no positions to fall back on
         raise ValueError(f"{what} names {stranger!r}, which is no row, and the objects have no IDs")
     for columns, keys, length in as_annotations(given, n, what):
-        rows = rows_of_objects(keys, length, ids, n, what)
+        rows = rows_of_objects(keys, length, ids, n, what, indexed)
         for name, column in columns:
             if name in matched:
                 raise ValueError(f"{what} has two columns called {name!r}")
@@ -51,7 +53,7 @@ def match_columns(given: Any, ids: np.ndarray | None, n: int, what: str) -> dict
     return matched
 
 
-def as_annotations(given: Any, n: int, what: str) -> list[Annotation]:
+def as_annotations(given: Any, n: int, what: str, ids: Any = None) -> list[Annotation]:
     """Take apart one or several columns. Those of a dict may each have their own keys."""
     given = in_memory(given)
     if is_instance(given, "pandas", "DataFrame"):

@@ -22,7 +22,14 @@ Keys: TypeAlias = np.ndarray | range | None
 
 
 def match_rows(
-    keys: Keys, length: int, ids: np.ndarray | None, n: int, what: str, *, strict: bool = False
+    keys: Keys,
+    length: int,
+    ids: np.ndarray | None,
+    n: int,
+    what: str,
+    *,
+    strict: bool = False,
+    indexed: bool = True,
 ) -> np.ndarray:
     """Return the object that each of a table's rows describes, or -1 for none.
 
@@ -57,7 +64,7 @@ def match_rows(
             return objects
     if ids is None and isinstance(keys, np.ndarray):
         objects = locate(keys, None, n)
-        if (objects >= 0).all() and (length != n or _is_reordering(objects, what)):
+        if (objects >= 0).all() and (length != n or _is_reordering(objects, what, indexed)):
             return objects
 
     if length == n:
@@ -71,10 +78,10 @@ def match_rows(
 
 
 def rows_of_objects(
-    keys: Keys, length: int, ids: np.ndarray | None, n: int, what: str
+    keys: Keys, length: int, ids: np.ndarray | None, n: int, what: str, indexed: bool = True
 ) -> np.ndarray:
     """Return each object's row in a table, or -1 if it has none. No object may have two."""
-    objects = match_rows(keys, length, ids, n, what)
+    objects = match_rows(keys, length, ids, n, what, indexed=indexed)
     found = np.flatnonzero(objects >= 0)
     rows = np.full(n, -1)
     rows[objects[found]] = found
@@ -128,7 +135,7 @@ def _in_order_of_levels(
     return [tuple(key[level] for level in order) for key in keys]
 
 
-def _is_reordering(rows: np.ndarray, what: str) -> bool:
+def _is_reordering(rows: np.ndarray, what: str, indexed: bool) -> bool:
     """Whether a row number for each object names each once. If so, warn that they are followed.
 
     The table may have been sorted after the fit, or the views taken from it after it was sorted.
@@ -136,6 +143,8 @@ def _is_reordering(rows: np.ndarray, what: str) -> bool:
     if len(np.unique(rows)) < len(rows):
         return False
     if (np.diff(rows) < 0).any():
+        if not indexed:
+            raise ValueError(f"{what} has row numbers in another order: sort or reset its index")
         warn(
             f"{what} is indexed by row numbers in another order, and is matched by those numbers: "
             "if its rows are already in the order of the views, pass .reset_index(drop=True)"

@@ -79,7 +79,9 @@ class Views:
         return f"Views({len(self.present)} objects, {', '.join(self.names)})"
 
 
-def check_views(views: Any, *, fitting: bool = True, cells: Any = None) -> Views:
+def check_views(
+    views: Any, *, fitting: bool = True, cells: Any = None, missing: Any = None
+) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs.
 
     New objects may be too few for their categories to repeat, so unless `fitting`, text is
