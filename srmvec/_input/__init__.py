@@ -5,7 +5,15 @@
 """
 
 from .annotations import as_annotation, as_annotations, match_columns
-from .cells import SAMPLE_TAGS, choose_entries, entries, entry_table, find_entry, is_joint
+from .cells import (
+    SAMPLE_TAGS,
+    choose_entries,
+    entries,
+    entry_table,
+    find_entry,
+    is_joint,
+    kept_features,
+)
 from .columns import absent_columns, fitted_columns
 from .frames import id_like_columns
 from .ids import ids_to_index, near_match
@@ -61,6 +69,7 @@ __all__ = [
     "is_prose",
     "is_several",
     "join_tables",
+    "kept_features",
     "key_at",
     "locate",
     "match_columns",

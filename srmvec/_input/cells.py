@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Mapping
 from typing import Any
 
+import numpy as np
+
 from .._utils import Message, Option, warn
 from .libraries import in_memory, is_counted
 from .table import Table
@@ -110,3 +112,10 @@ def _are_tags(holder: Any) -> Any:
 def _holds_only_tags(name: str, adata: Any) -> bool:
     tags = _are_tags(adata)
     return bool(_TAG_MODALITY.fullmatch(name) or (tags is not None and tags.all()))
+
+
+def kept_features(names: Any, kinds: Any = None) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Mark the features that are clustered, and say which are not."""
+    if kinds is None or not (tags := np.asarray(kinds) == SAMPLE_TAGS).any() or tags.all():
+        return np.ones(len(names), bool), ()
+    return ~tags, (f"{tags.sum()} features are sample tags, and are left out.",)

@@ -80,7 +80,12 @@ class Views:
 
 
 def check_views(
-    views: Any, *, fitting: bool = True, cells: Any = None, missing: Any = None
+    views: Any,
+    *,
+    fitting: bool = True,
+    cells: Any = None,
+    missing: Any = None,
+    describing: bool = False,
 ) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs.
 

@@ -1,5 +1,9 @@
 """Read a data set from one file or several."""
 
+from pathlib import Path
+from typing import Any
+
+from .._utils import require
 from ._read.annotations import read_annotations
 from ._read.cells import GAPS, parse_number
 from ._read.dataset import Dataset, read_files
@@ -16,4 +20,14 @@ __all__ = [
     "parse_number",
     "read_annotations",
     "read_files",
+    "read_tables",
 ]
+
+
+def read_tables(path: Path, **options: Any) -> list[Any]:
+    """Return each sheet or `obs` as a DataFrame of text as it is written, with "" for a blank."""
+    frames = []
+    for table in read_annotations(path, **options):
+        ids = {} if table.ids is None else {"": table.ids}
+        frames.append(require("pandas", "io").DataFrame(ids | table.labels, dtype=object))
+    return frames
