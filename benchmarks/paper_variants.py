@@ -17,15 +17,15 @@ from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
 from sklearn.metrics.pairwise import euclidean_distances
 
 import srmvec
-from srmvec._ensemble import rows_for_centers, spectrum_of
-from srmvec._ensemble.embedded_peaks import dempster_graph
+from srmvec._ensemble import spectrum_of
 from srmvec._masses import dense_stress
 from srmvec._masses.solvers import Solution, adaptive_steps
 from srmvec._masses.stress import Stress, cheapest_stress
+from srmvec._paper.chart import rows_for_centers
+from srmvec._paper.peaks import dempster_graph
 from srmvec._params import Params
-from srmvec._result import fitted_state
 
-_CHART = import_module("srmvec._ensemble.diffusion_chart")
+_CHART = import_module("srmvec._paper.chart")
 _STARTS = 10
 _HIGHEST_POS = 0.99
 
@@ -79,7 +79,7 @@ def fixed_rho() -> AbstractContextManager:
 
 def embedding(result: srmvec.Clustering) -> np.ndarray:
     """Return each object's z, where 1 - z_i . z_j is the distance that the partition matched."""
-    learned = fitted_state(result).learned
+    learned = result.affinity._learned
     positions = learned.order.positions
     edges = learned.graph.edges
     spectrum = spectrum_of(edges, result.n_clusters, 1)

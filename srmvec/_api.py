@@ -7,59 +7,49 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ._constraints import NO_CONSTRAINTS
-from ._features import Batches, check_batches
+from ._annotations import Annotations, for_graph, for_views
+from ._edits import in_rows
+from ._ensemble import Ensemble
+from ._features import Batches
 from ._graph import check_square, given_graph, learn_graph, learn_grid
 from ._input import Views, check_views
-from ._masses import FocalKind, fit_distances
-from ._params import AFFINITY_OPTIONS, Params, affinity_settings, from_preset, override
-from ._pipeline import choose_centers, landmarks_first, learn, read_chart, run
-from ._request import SETTINGS, check_request, listed, refuse_unknown
-from ._result import (
-    Affinity,
-    Clustering,
-    CredalPartition,
-    DecisionChart,
-    known_in,
-    options_of,
-    predictor,
-    rows_of_old,
-    updated,
-)
-from ._utils import Message, Option, check_type, check_whole, resolve_threads, single_blas
+from ._masses import fit_distances
+from ._params import Params, options_of, takes_options
+from ._pipeline import chart_and_centers, landmarks_first, learn
+from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
+from ._update import earlier_of, options_for, rows_of_old
+from ._utils import Message, Option, check_type, resolve_threads, single_blas
+from ._wording import updated_sentence
 
 
+@takes_options()
 def cluster(
     views: Any,
     *,
     batch: Any = None,
-    n_clusters: int | None = None,
     centers: Any = None,
-    min_cluster_size: int | None = None,
     known: Any = None,
     must_link: Any = None,
     cannot_link: Any = None,
-    focal_sets: FocalKind | None = None,
-    support: str | None = None,
-    solver: str | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
-    **affinity_options: Any,
+    **options: Any,
 ) -> Clustering:
     """Cluster objects that are described by several views.
 
-    This is `learn_affinity`, `decision_chart` and `credal_partition` in turn.
+    This is `learn_affinity`, `decision_chart` and `credal_partition` in turn. An option that is
+    None takes the preset's value, unless it says otherwise. The result remembers every option.
 
     Parameters
     ----------
     views : list or dict of matrices, one matrix, or Affinity
-        As for `learn_affinity`. An Affinity, such as ``result.affinity``, is used as it is.
+        Arrays, sparse matrices, DataFrames or AnnData, or a MuData, with objects in rows. A row
+        of NaN, or an ID that a table lacks, means that the object lacks that view. An Affinity,
+        such as ``result.affinity``, is used as it is, with no further options for the graph.
     batch : Series, DataFrame, dict, list or array, optional
-        As for `learn_affinity`: the donors, runs or sites whose effects are to be removed.
-    n_clusters : int, optional
-        The number of clusters. It is found if neither this nor `centers` is given.
+        Each object's batch, such as its donor, run or site; or several such columns. They are
+        matched by ID, or by row if either side has no IDs. The batches are removed from the
+        views' leading components, and all later steps see only what is left.
     centers : sequence of int, optional
         The rows of the centres, which are kept as given.
     known : dict, Series or list, optional
@@ -67,15 +57,76 @@ def cluster(
         class becomes a cluster, and classes that nobody labelled are still found.
     must_link, cannot_link : list of pairs, optional
         Objects, named likewise, that belong together or apart.
-    focal_sets, solver, max_iter, tol
-        As for `credal_partition`.
-    min_cluster_size, support
-        As for `decision_chart`.
-    n_threads, progress
-        As for `learn_affinity`.
-    **affinity_options
-        Any other option of `learn_affinity`, such as `preset`, `view_weights`, `precomputed` or
-        `random_state`.
+    n_threads : int, optional
+        By default, all that the process may use. The result does not depend on it.
+    progress : bool, optional
+        Whether long steps show a bar; by default, only on a terminal or in a notebook.
+    **options
+        Any of the other parameters. Those up to `random_state` shape the graph, the next four the
+        chart, and the last four the masses.
+
+    Other Parameters
+    ----------------
+    preset : {"default", "paper"}
+        "paper" follows the published description wherever it speaks. Later steps inherit it.
+    precomputed : {"affinity", "distances"}, optional
+        `views` is instead a square matrix of non-negative similarities, or of distances.
+    scaling : str, or a list or dict of them
+        How each view becomes unit rows: "standard", "spread", "cosine", "selected", "mixed", "log",
+        "arcsinh", "levelled", "logratio", "counts", "depth", or "none" for the plain inner product.
+        "auto", the default, chooses from the view's own values, and the summary says why.
+    missing : number, or a list of numbers, optional
+        Codes that stand for no value, such as 99. By default plain ones are found, and the summary
+        names them. ``missing=()`` takes all values as real.
+    view_weights : {"agreement", "learned", "equal"}, or a list or dict of numbers, optional
+        Agreement between views by default; learned with the affinity in the paper's preset.
+    graph : {"auto", "neighbors", "subspaces"}
+        Whether each object is rebuilt from its nearest ones, or from any of the others with weights
+        of either sign. "auto", the default, chooses, and the summary says why.
+    n_neighbors : int, optional
+        How many objects each may draw on; 15 in both presets.
+    alpha : float in [0, 1), optional
+        The l1 penalty, as a share of each object's greatest similarity; 0.1 in both presets.
+    beta : float, optional
+        The weight of the dimension term: 0 by default, 0.1 in the paper's preset.
+    ridge : float, optional
+        The l2 penalty: 2 times each object's distance to its neighbours by default, and a
+        constant 1.5 in the paper's preset.
+    delta : float above 1, optional
+        The power of learned view weights; 2 in both presets.
+    dimension_fraction : float in (0, 1], optional
+        The share of each view's dimensions that the dimension term compares; 1 in both presets.
+    max_landmarks : int or None, default 20,000
+        With more distinct objects than this, so many are chosen to cover the data and are
+        clustered, and the rest are placed among them. None clusters all, with exact
+        neighbours, in quadratic time.
+    max_sample : int or None, default 2,000
+        The most objects used to weigh the views, and as supporters in the paper's chart with
+        support="all". None uses all.
+    random_state : int, generator or None, default 0
+        The seed. From None or a generator a seed is drawn, and ``result.options`` records it.
+    n_clusters : int, optional
+        The number of clusters. It is found if neither this nor `centers` is given.
+    resolution : float, default 1
+        Above 1 more clusters are found, and below it fewer.
+    min_cluster_size : int, optional
+        How many objects must follow a centre, itself included; 3 by default. It applies only if
+        the number of clusters is to be found.
+    support : {"graph", "all", "best"}, optional
+        Whose evidence makes Pos: the objects that draw on this one (the paper's preset), or all
+        objects. "best", the default, is the same as "all".
+    focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
+        See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
+        pairs of up to 10 clusters, or else those that overlap. The paper's preset
+        has "full" up to 10 clusters, then "pairs".
+    solver : {"projected", "softmax"}, optional
+        "projected", the default, keeps the masses valid as it lowers the stress. "softmax" is the
+        paper's: it has a parameter for every object and focal set, each with its own step size.
+    max_iter : int, optional
+        The solver's most iterations; 1,000 in both presets.
+    tol : float, optional
+        The solver stops when a step would move no mass by this much ("projected"), or the stress
+        falls by less than this share ("softmax"); 1e-4 in both presets.
 
     Returns
     -------
@@ -89,140 +140,56 @@ def cluster(
     >>> srmvec.cluster([shift + rng.normal(size=(150, 3)) for _ in range(2)])
     Clustering(150 objects, 3 clusters)
     """
-    options = {
-        "n_clusters": n_clusters,
-        "centers": centers,
-        "min_cluster_size": min_cluster_size,
-        "known": known,
-        "must_link": must_link,
-        "cannot_link": cannot_link,
-        "focal_sets": listed(focal_sets),
-        "support": support,
-        "solver": solver,
-        "max_iter": max_iter,
-        "tol": tol,
-        "n_threads": n_threads,
-        "progress": progress,
-    }
+    if options.get("precomputed") is not None and not isinstance(views, Affinity):
+        learning = {name: options.pop(name) for name in options_of("graph") if name in options}
+        views = learn_affinity(views, batch=batch, **learning)
+    options |= {"batch": batch, "centers": centers, "known": known}
+    options |= {"must_link": must_link, "cannot_link": cannot_link}
     if isinstance(views, Affinity):
-        if batch is not None:
-            raise ValueError("batch cannot change an affinity that is learned: pass the views")
-        return Clustering._of(views, options | affinity_options)
-    params = check_options(options | affinity_options)
-    if affinity_options.get("precomputed") is not None:
-        return Clustering._of(learn_affinity(views, batch=batch, **affinity_options), options)
-
-    # Whatever can be refused is refused before any work is done.
+        return Clustering._of(views, options | {"n_threads": n_threads, "progress": progress})
     views = check_views(views)
-    n = len(views.present)
-    n_landmarks = min(n, params.max_landmarks or n)
-    request = check_request(options, params, np.arange(n), n_landmarks, views.ids)
-    batches = check_batches(batch, views.ids, n)
-    learning = AFFINITY_OPTIONS | affinity_options
-    with single_blas():
-        learned = learn(views, batches, learning, request.constraints, request.n_threads, progress)
-    return Clustering._of(
-        Affinity._of(learned, views.ids), options | {"known": request.constraints}
-    )
+    params, given = for_views(views, options)
+    return Clustering._fit(views, views.ids, params, given, n_threads, progress)
 
 
+@takes_options("graph")
 def learn_affinity(
     views: Any,
     *,
     batch: Any = None,
-    preset: str = "default",
-    precomputed: str | None = None,
-    scaling: Any = "auto",
-    view_weights: Any = None,
-    alpha: float | None = None,
-    beta: float | None = None,
-    ridge: float | None = None,
-    delta: float | None = None,
-    dimension_fraction: float | None = None,
-    n_neighbors: int | None = None,
-    max_landmarks: int | None = 20_000,
-    max_sample: int | None = 2_000,
-    random_state: int = 0,
     n_threads: int | None = None,
     progress: bool | None = None,
+    **options: Any,
 ) -> Affinity:
     """Learn one sparse affinity by reconstructing each object from others in all views at once.
 
-    Options that are None take the preset's value.
-
     Parameters
     ----------
-    views : list or dict of matrices, or one matrix
-        Arrays, sparse matrices, DataFrames or AnnData, or a MuData, with objects in rows. A row
-        of NaN, or an ID that a table lacks, means that the object lacks that view.
-    batch : Series, DataFrame, dict, list or array, optional
-        Each object's batch, such as its donor, run or site; or several such columns. They are
-        matched by ID, or by row if either side has no IDs. The batches are removed from the
-        views' leading components, and all later steps see only what is left.
-    preset : {"default", "paper"}
-        "paper" follows the published description wherever it speaks. Later steps inherit it.
-    precomputed : {"affinity", "distances"}, optional
-        `views` is instead a square matrix of non-negative similarities, or of distances.
-    scaling : str, or a list or dict of them
-        How each view becomes unit rows: "standard", "spread", "cosine", "selected", "mixed", "log",
-        "arcsinh", "levelled", "logratio", "counts", "depth", or "none" for the plain inner product.
-        "auto" chooses from the view's own values, and the summary says why.
-    view_weights : {"agreement", "learned", "equal"}, or a list or dict of numbers, optional
-        Agreement between views by default; learned with the affinity in the paper's preset.
-    alpha : float in [0, 1), optional
-        The l1 penalty, as a share of each object's greatest similarity; 0.1 in both presets.
-    beta : float, optional
-        The weight of the dimension term: 0 by default, 0.1 in the paper's preset.
-    ridge : float, optional
-        The l2 penalty: 2 times each object's distance to its neighbours by default, and a
-        constant 1.5 in the paper's preset.
-    delta : float above 1, optional
-        The power of learned view weights; 2 in both presets.
-    dimension_fraction : float in (0, 1], optional
-        The share of each view's dimensions that the dimension term compares; 1 in both presets.
-    n_neighbors : int, optional
-        How many objects each may draw on; 15 in both presets.
-    max_landmarks : int or None
-        With more distinct objects than this, so many are chosen to cover the data and are
-        clustered, and the rest are placed among them. None clusters all, with exact
-        neighbours, in quadratic time.
-    max_sample : int or None
-        The most objects used to weigh the views, and as supporters in the paper's chart with
-        support="all". None uses all.
-    random_state : int
-        The seed of those samples, and of the resampling that finds the count.
-    n_threads : int, optional
-        By default, all that the process may use. The result does not depend on it.
-    progress : bool, optional
-        Whether long steps show a bar; by default, only on a terminal or in a notebook.
+    views, batch, n_threads, progress
+        As for `cluster`.
+    **options
+        The options of `cluster` that shape the graph, from `preset` to `random_state`.
 
     Returns
     -------
     Affinity
     """
-    options = {name: value for name, value in locals().items() if name in AFFINITY_OPTIONS}
     threads = resolve_threads(n_threads)
-    params = affinity_settings(**options)
-    if precomputed is not None:
+    if options.get("precomputed") is not None:
         if batch is not None:
             raise ValueError("batches cannot be removed from a precomputed matrix: pass the views")
-        matrix, ids = check_square(views, precomputed)
-        return Affinity._of(given_graph(matrix, precomputed, params), ids)
+        params = Params.of(**options)
+        matrix, ids = check_square(views, options["precomputed"])
+        return Affinity._of(Ensemble(given_graph(matrix, options["precomputed"], params)), ids)
     views = check_views(views)
-    batches = check_batches(batch, views.ids, len(views.present))
+    params, given = for_views(views, options | {"batch": batch})
     with single_blas():
-        learned = learn(views, batches, options, NO_CONSTRAINTS, threads, progress)
-    return Affinity._of(learned, views.ids)
+        return Affinity._of(learn(views, given, params, threads, progress), views.ids)
 
 
+@takes_options("chart")
 def decision_chart(
-    affinity: Any,
-    *,
-    n_clusters: int | None = None,
-    min_cluster_size: int | None = None,
-    support: str | None = None,
-    n_threads: int | None = None,
-    progress: bool | None = None,
+    affinity: Any, *, n_threads: int | None = None, progress: bool | None = None, **options: Any
 ) -> DecisionChart:
     """Chart each object's claim to be a centre, and suggest the centres.
 
@@ -230,49 +197,34 @@ def decision_chart(
     ----------
     affinity : Affinity, sparse matrix or square array
         From `learn_affinity`; or a sparse affinity graph; or a dense matrix of distances.
-    n_clusters : int, optional
-        The number of centres to suggest; found if not given. Pos and Sep do not depend on it.
-    min_cluster_size : int, optional
-        How many objects must follow a centre, itself included; 3 by default. It applies only if
-        the number of clusters is to be found.
-    support : {"graph", "all", "best"}, optional
-        Whose evidence makes Pos: the objects that draw on this one (the paper's preset), or all
-        objects. "best", the default, is the same as "all".
     n_threads, progress
-        As for `learn_affinity`.
+        As for `cluster`.
+    **options
+        `n_clusters`, `resolution`, `min_cluster_size` and `support`, as for `cluster`. Pos and Sep
+        do not depend on `n_clusters`.
 
     Returns
     -------
     DecisionChart
     """
     affinity = _as_affinity(affinity)
-    request = affinity._request(
-        n_clusters=n_clusters,
-        min_cluster_size=min_cluster_size,
-        support=support,
-        n_threads=n_threads,
-        progress=progress,
-    )
+    learned = affinity._learned
+    params = for_graph(learned, affinity.ids, options, learned.params)[0]
     with single_blas():
-        reading = read_chart(affinity._work, request)
-        centers = choose_centers(affinity._work, reading, request)
-    return DecisionChart._of(affinity, reading.chart, reading.counts, centers, request.is_told)
+        found = chart_and_centers(affinity._ensemble, params, resolve_threads(n_threads), progress)
+    return DecisionChart._of(affinity, *found, is_told=params.n_clusters is not None)
 
 
+@takes_options("masses")
 def credal_partition(
     affinity: Any,
     centers: Any,
     *,
-    focal_sets: FocalKind | None = None,
-    solver: str | None = None,
-    max_iter: int | None = None,
-    tol: float | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
+    **options: Any,
 ) -> CredalPartition:
     """Give each object a mass function whose conflict with the others matches their distance.
-
-    Options that are None take the value of the affinity's preset.
 
     Parameters
     ----------
@@ -281,20 +233,10 @@ def credal_partition(
         is rescaled and then matched pair by pair.
     centers : sequence of int
         The rows of the centres. Cluster k is the cluster of ``centers[k]``.
-    focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
-        See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
-        pairs of up to 10 clusters, or else those that overlap. The paper's preset
-        has "full" up to 10 clusters, then "pairs".
-    solver : {"projected", "softmax"}, optional
-        "projected", the default, keeps the masses valid as it lowers the stress. "softmax" is the
-        paper's: it has a parameter for every object and focal set, each with its own step size.
-    max_iter : int, optional
-        The most iterations; 1,000 in both presets.
-    tol : float, optional
-        The solver stops when a step would move no mass by this much ("projected"), or the stress
-        falls by less than this share ("softmax"); 1e-4 in both presets.
     n_threads, progress
-        As for `learn_affinity`.
+        As for `cluster`.
+    **options
+        `focal_sets`, `solver`, `max_iter` and `tol`, as for `cluster`.
 
     Returns
     -------
@@ -305,25 +247,16 @@ def credal_partition(
     ConvergenceWarning
         If `max_iter` is reached first.
     """
-    solving: dict[str, Any] = {"solver": solver, "max_iter": max_iter, "tol": tol}
-    if not (isinstance(affinity, Affinity) or sp.issparse(affinity)):
-        params = override(from_preset("default"), **solving)
-        matrix, ids = check_square(affinity, "distances")
-        threads = resolve_threads(n_threads)
-        with single_blas():
-            fitted = fit_distances(matrix, centers, listed(focal_sets), params, threads, progress)
-        return CredalPartition._of(*fitted, ids)
-    affinity = _as_affinity(affinity)
-    request = affinity._request(
-        centers=() if centers is None else centers,
-        focal_sets=focal_sets,
-        n_threads=n_threads,
-        progress=progress,
-        **solving,
-    )
+    if isinstance(affinity, Affinity) or sp.issparse(affinity):
+        options |= {"n_threads": n_threads, "progress": progress}
+        return cluster(
+            _as_affinity(affinity), centers=() if centers is None else centers, **options
+        ).partition
+    params = Params.of(**options)
+    matrix, ids = check_square(affinity, "distances")
     with single_blas():
-        fit = run(affinity._work, request)
-    return CredalPartition._fitted(fit, affinity)
+        fitted = fit_distances(matrix, centers, params, resolve_threads(n_threads), progress)
+    return CredalPartition._of(*fitted, ids)
 
 
 def predict(
@@ -348,7 +281,7 @@ def predict(
         The new objects' batches, if the result was fitted with some. A fitted batch is removed as
         it was then. The effect of a new batch is first learned from all of its objects here.
     n_threads, progress
-        As for `learn_affinity`.
+        As for `cluster`.
 
     Returns
     -------
@@ -369,7 +302,7 @@ def update(
     views: Any,
     *,
     batch: Any = None,
-    focal_sets: FocalKind | None = None,
+    focal_sets: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> Clustering:
@@ -386,11 +319,11 @@ def update(
         The same views, with the old objects and the new ones. They are matched by ID; or, if
         either side has no IDs, the old objects must come first and in their order.
     batch : Series, DataFrame, dict, list or array, optional
-        As for `learn_affinity`, for all the objects. It is needed if the result had batches.
+        As for `cluster`, for all the objects. It is needed if the result had batches.
     focal_sets
-        As for `credal_partition`.
+        As for `cluster`; by default, as in the first fit.
     n_threads, progress
-        As for `learn_affinity`.
+        As for `cluster`.
 
     Returns
     -------
@@ -403,16 +336,30 @@ def update(
     if batch is None and result.affinity._batches is not None:
         template = "batches were removed from this result: give {} for the old and the new objects"
         raise ValueError(Message(template, Option("batch")))
-    threads = resolve_threads(n_threads)
     views = check_views(views)
-    rows = rows_of_old(result, views)
-    learning = options_of(result, views)
-    batches = check_batches(batch, views.ids, len(views.present))
-    constraints = known_in(result, rows)
-    with single_blas():
-        learned = learn(views, batches, learning, constraints, threads, progress)
-    options = {"focal_sets": listed(focal_sets), "n_threads": threads, "progress": progress}
-    return updated(result, Affinity._of(learned, views.ids), rows, options)
+    learned = result.affinity._learned
+    rows = rows_of_old(result.ids, len(result.labels), views)
+    params, given = for_views(views, options_for(views, learned, result._params) | {"batch": batch})
+    earlier = earlier_of(learned, result._grouping, rows, len(views.present))
+    is_kept = rows >= 0
+    constraints = in_rows(result._constraints.among(is_kept), rows[is_kept])
+    given = given._replace(constraints=constraints, earlier=earlier)
+    params = params.updated(focal_sets=focal_sets)
+    grown = Clustering._fit(views, views.ids, params, given, n_threads, progress)
+
+    names = result.partition.cluster_names
+    if names is not None:
+        names = np.append(names, [None] * (grown.n_clusters - result.n_clusters))
+    before = np.full(len(grown.labels), -1)
+    before[rows[is_kept]] = result.labels[is_kept]
+    sentence = updated_sentence(before, grown.labels, result.cluster_names, int((~is_kept).sum()))
+    contradicted = rows[result._contradicted]
+    return replace(
+        grown,
+        partition=grown.partition._changed(cluster_names=names),
+        _contradicted=np.sort(contradicted[contradicted >= 0]),
+        edits=(*result.edits, sentence),
+    )
 
 
 def relearn(
@@ -420,34 +367,27 @@ def relearn(
 ) -> Iterator[Affinity]:
     """Learn the affinity again for each (alpha, beta)."""
     for learned in learn_grid(affinity._learned, penalties, n_threads):
-        yield Affinity._of(learned, affinity.ids)
+        yield Affinity._of(Ensemble(learned), affinity.ids)
 
 
 def cluster_landmarks(
-    pool: Views, batches: Batches | None, names: np.ndarray, **options: Any
+    pool: Views,
+    batches: Batches | None,
+    names: np.ndarray,
+    params: Params,
+    n_threads: int | None = None,
+    progress: bool | None = None,
 ) -> tuple[Clustering, np.ndarray]:
     """Cluster only the landmarks of a pool, under these names. Also return their rows in it."""
-    learning = {name: options.pop(name, default) for name, default in AFFINITY_OPTIONS.items()}
-    threads = resolve_threads(options.get("n_threads"))
-    params = affinity_settings(**learning)
+    threads = resolve_threads(n_threads)
     with single_blas():
-        features, order, near = landmarks_first(pool, batches, learning, NO_CONSTRAINTS, threads)
+        features, order, near = landmarks_first(pool, Annotations(batches), params, threads)
         m = features.n_landmarks
         features = features.among(np.arange(m), m, threads)
-        progress = options.get("progress")
-        learned = learn_graph(features, order.first(m), params, threads, progress, near)
+        learned = learn_graph(features, order.first(m), params.for_graph(), threads, progress, near)
     rows = order.rows_of_first(m)
-    return cluster(Affinity._of(learned, names[rows]), **options), rows
-
-
-def check_options(options: dict[str, Any]) -> Params:
-    """Refuse what is wrong with options of `cluster` whatever the data, and return the settings."""
-    refuse_unknown(options)
-    if options.get("n_clusters") is not None:
-        check_whole("n_clusters", options["n_clusters"], 1)
-    learning = {name: options.get(name, default) for name, default in AFFINITY_OPTIONS.items()}
-    later = {name: options.get(name) for name in SETTINGS}
-    return override(affinity_settings(**learning), **later)
+    affinity = Affinity._of(Ensemble(learned), names[rows])
+    return Clustering._of(affinity, {"n_threads": threads, "progress": progress}, params), rows
 
 
 def _as_affinity(source: Any) -> Affinity:

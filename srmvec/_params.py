@@ -1,139 +1,264 @@
-"""The presets, and the checks on the options that override them."""
+"""The options of a fit, each declared once.
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+The functions' signatures and checks, the estimator's parameters and the command line's flags all
+follow from the fields of `Params`. A result stores its `Params`, so no later step can forget one.
+"""
 
-from ._utils import check_choice, check_real, check_whole
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial, wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from ._utils import Message, Option, check_choice, check_real, check_whole
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+STEPS = ("graph", "chart", "masses")
+_SEEDS = 2**32
+_HUGE = 1e6
 
 
-@dataclass(frozen=True)
-class Departures:
-    """The steps that the paper lacks, and that no option names. Each can be measured alone."""
+class Spec(NamedTuple):
+    """What an option takes, and which of the `STEPS` reads it.
 
-    local_ridge: bool = True  # the ridge grows with an object's distance to its neighbours
-    long_link_discount: bool = True  # links that cross a gap are weakened
-    regression: bool = True  # z gains its regression on the views
-    consensus: bool = True  # d comes from weighted partitions of W, not from diffusion on it
-    outliers: bool = True  # objects far from every cluster move mass to the empty set
-    auto_focal_sets: bool = True
+    `kind` is the type of its value on the command line, and `help` describes it there. None asks
+    for the preset's value, unless the option `is_literal`: then it is checked like any other.
+    """
+
+    step: str
+    kind: type
+    help: str
+    check: Callable[[str, Any], Any]
+    choices: tuple[str, ...] = ()
+    is_literal: bool = False
 
 
-@dataclass(frozen=True)
+def _option(default: Any, *spec: Any, **more: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(*spec, **more)})
+
+
+def _choice(default: Any, step: str, help: str, choices: tuple[str, ...], **more: Any) -> Any:
+    return _option(
+        default, step, str, help, partial(check_choice, choices=choices), choices, **more
+    )
+
+
+def _real(low: float, high: float, *, closed: bool = True) -> Callable[[str, Any], float]:
+    return partial(check_real, low=low, closed=closed, high=high)
+
+
+def _whole_or_none(least: int) -> Callable[[str, Any], int | None]:
+    return lambda name, value: None if value is None else check_whole(name, value, least)
+
+
+def _seed(name: str, value: Any) -> int:
+    """Draw a seed from None or from a generator, so that the result can record it."""
+    if isinstance(value, np.random.RandomState):
+        return int(value.randint(_SEEDS, dtype=np.int64))
+    if value is None or isinstance(value, np.random.Generator):
+        return int(np.random.default_rng(value).integers(_SEEDS))
+    return check_whole(name, value, 0)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """Copy a value, or a list or dict of values, into what JSON can hold. Its step checks it."""
+    if isinstance(value, Mapping) or hasattr(value, "to_dict"):
+        return {str(key): _plain(name, own) for key, own in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_plain(name, own) for own in value]
+    return value
+
+
+def _view_weights(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return check_choice(name, value, ("agreement", "learned", "equal"))
+    return _plain(name, value)
+
+
+def _focal_sets(name: str, value: Any) -> Any:
+    """List sets that come from an iterator, as they are read more than once."""
+    return list(value) if isinstance(value, Iterator) else value
+
+
+_POSITIVE = _whole_or_none(1)
+_SAMPLE_SIZE = _whole_or_none(100)
+
+
+@dataclass(frozen=True, eq=False)
 class Params:
-    """Every choice that shapes a result. Those named as options are described there."""
+    """The checked options, with the preset's values filled in. `srmvec.cluster` describes each."""
 
-    alpha: float = 0.1
-    beta: float = 0.0
-    ridge: float = 2.0
-    delta: float = 2.0
-    dimension_fraction: float = 1.0
-    n_neighbors: int = 15
-    weighting: str = "agreement"  # or "learned", or "given"
-    min_cluster_size: int = 3
-    support: str = "best"
-    solver: str = "projected"
-    max_iter: int = 1000
-    tol: float = 1e-4
-    max_landmarks: int | None = 20_000
-    max_sample: int | None = 2_000
-    random_state: int = 0
-    preset: str = "default"
-    departures: Departures = Departures()
+    preset: str = _choice(
+        "default", "graph", "'paper' follows the paper", ("default", "paper"), is_literal=True
+    )
+    precomputed: str | None = _choice(
+        None, "graph", "the input is a square matrix of these", ("affinity", "distances")
+    )
+    scaling: Any = _option("auto", "graph", str, "how views are scaled", _plain, is_literal=True)
+    missing: Any = _option(None, "graph", float, "numbers that stand for no value", _plain)
+    view_weights: Any = _option("agreement", "graph", str, "how much views count", _view_weights)
+    graph: str = _choice(
+        "auto",
+        "graph",
+        "which objects each is rebuilt from",
+        ("auto", "neighbors", "subspaces"),
+        is_literal=True,
+    )
+    n_neighbors: int = _option(15, "graph", int, "how many objects each may draw on", _POSITIVE)
+    alpha: float = _option(0.1, "graph", float, "the l1 penalty", _real(0, 0.999))
+    beta: float = _option(0.0, "graph", float, "the weight of the dimension term", _real(0, _HUGE))
+    ridge: float = _option(2.0, "graph", float, "the l2 penalty", _real(0, _HUGE))
+    delta: float = _option(
+        2.0, "graph", float, "the power of learned view weights", _real(1, 100, closed=False)
+    )
+    dimension_fraction: float = _option(
+        1.0, "graph", float, "the share of dimensions that are compared", _real(0, 1, closed=False)
+    )
+    max_landmarks: int | None = _option(
+        20_000, "graph", int, "the most objects clustered together", _SAMPLE_SIZE, is_literal=True
+    )
+    max_sample: int | None = _option(
+        2_000, "graph", int, "the most objects that weigh the views", _SAMPLE_SIZE, is_literal=True
+    )
+    random_state: int = _option(0, "graph", int, "the seed", _seed, is_literal=True)
+
+    n_clusters: int | None = _option(
+        None, "chart", int, "the number of clusters; found by default", _POSITIVE, is_literal=True
+    )
+    resolution: float = _option(
+        1.0,
+        "chart",
+        float,
+        "above 1 for more clusters, and below it for fewer",
+        _real(0, _HUGE, closed=False),
+        is_literal=True,
+    )
+    min_cluster_size: int = _option(3, "chart", int, "the fewest objects in a cluster", _POSITIVE)
+    support: str = _choice("best", "chart", "whose evidence makes Pos", ("graph", "all", "best"))
+
+    focal_sets: Any = _option(
+        None,
+        "masses",
+        str,
+        "the sets of clusters that may hold mass",
+        _focal_sets,
+        ("auto", "full", "pairs", "singletons"),
+    )
+    solver: str = _choice("projected", "masses", "how masses are fitted", ("projected", "softmax"))
+    max_iter: int = _option(1000, "masses", int, "the solver's most iterations", _POSITIVE)
+    tol: float = _option(1e-4, "masses", float, "the solver's tolerance", _real(0, 1))
+
+    @classmethod
+    def of(cls, **options: Any) -> "Params":
+        """Check options, and take the others from the preset."""
+        preset = check_choice("preset", options.get("preset", "default"), PRESETS)
+        return PRESETS[preset].updated(**options)
+
+    def updated(self, **options: Any) -> "Params":
+        """Check options, and return a copy that has them."""
+        if unknown := options.keys() - SPECS.keys():
+            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        checked = {
+            name: SPECS[name].check(name, value)
+            for name, value in options.items()
+            if value is not None or SPECS[name].is_literal
+        }
+        params = replace(self, **checked)
+        asked = {name for name, value in checked.items() if not _same(value, DEFAULTS[name])}
+        for names, when in params._idle():
+            if idle := sorted(asked.intersection(names)):
+                raise ValueError(
+                    Message("{} has no effect {}: leave it out", Option(idle[0]), when)
+                )
+        return params
+
+    @property
+    def weighting(self) -> str:
+        """Where the view weights come from: "agreement", "learned" or "given"."""
+        return self.view_weights if self.view_weights in ("agreement", "learned") else "given"
+
+    def changed(self, *steps: str) -> dict[str, Any]:
+        """Return the options that differ from the preset's, of some `STEPS` or by default all."""
+        usual = PRESETS[self.preset]
+        values = {name: getattr(self, name) for name in options_of(*steps)}
+        return {name: own for name, own in values.items() if not _same(own, getattr(usual, name))}
+
+    def for_graph(self) -> "Params":
+        """Return what an affinity remembers: the later steps' options are the preset's."""
+        return replace(PRESETS[self.preset], **self.changed("graph"))
+
+    def for_other_clusters(self) -> "Params":
+        """Drop what holds only for the fitted clusters: their number, and any listed focal sets."""
+        family = self.focal_sets if isinstance(self.focal_sets, str) else None
+        return replace(self, n_clusters=None, focal_sets=family)
+
+    def _idle(self) -> Iterator[tuple[Iterable[str], str]]:
+        """Yield the options that the others leave without effect, and why."""
+        if self.precomputed:
+            in_use = {"preset", "precomputed", "max_landmarks", "max_sample", "random_state"}
+            if self.precomputed == "distances":
+                in_use.add("n_neighbors")
+            yield set(options_of("graph")) - in_use, f"with precomputed={self.precomputed!r}"
+        if self.weighting != "learned":
+            yield ["delta"], 'unless view_weights="learned"'
+        if self.beta == 0:
+            yield ["dimension_fraction"], "while beta is 0"
+        if self.n_clusters is not None:
+            yield COUNTING, "when the number of clusters is given"
 
 
+SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Params)}
+DEFAULTS = {name: getattr(Params, name) if own.is_literal else None for name, own in SPECS.items()}
+COUNTING = ("min_cluster_size", "resolution")  # these only help to find the number of clusters
 PRESETS = {
     "default": Params(),
     "paper": Params(
+        preset="paper",
         beta=0.1,
         ridge=1.5,
-        weighting="learned",
+        view_weights="learned",
         support="graph",
         solver="softmax",
-        preset="paper",
-        departures=Departures(*[False] * len(fields(Departures))),
     ),
 }
-AFFINITY_OPTIONS: dict[str, Any] = {  # those of `learn_affinity`, with their defaults
-    "preset": "default",
-    "precomputed": None,
-    "scaling": "auto",
-    "view_weights": None,
-    "alpha": None,
-    "beta": None,
-    "ridge": None,
-    "delta": None,
-    "dimension_fraction": None,
-    "n_neighbors": None,
-    "max_landmarks": Params.max_landmarks,
-    "max_sample": Params.max_sample,
-    "random_state": Params.random_state,
-}
-_CHOICES = {"support": ("graph", "all", "best"), "solver": ("projected", "softmax")}
-_LEAST_WHOLE = {
-    "n_neighbors": 1,
-    "min_cluster_size": 1,
-    "max_iter": 1,
-    "max_landmarks": 100,
-    "max_sample": 100,
-    "random_state": 0,
-}
-_RANGES = {  # the lowest value, whether it is itself allowed, and the highest
-    "alpha": (0, True, 0.999),
-    "beta": (0, True, 1e6),
-    "ridge": (0, True, 1e6),
-    "delta": (1, False, 100),
-    "dimension_fraction": (0, False, 1),
-    "tol": (0, True, 1),
-}
 
 
-def from_preset(preset: str) -> Params:
-    """Return a preset's settings."""
-    return PRESETS[check_choice("preset", preset, PRESETS)]
+def options_of(*steps: str) -> list[str]:
+    """List the options of some `STEPS`, or by default of all."""
+    return [name for name, spec in SPECS.items() if spec.step in (steps or STEPS)]
 
 
-def override(params: Params, **options: Any) -> Params:
-    """Check the options and apply them. None keeps a setting, except that it lifts a limit."""
-    checked: dict[str, Any] = {}
-    for name, value in options.items():
-        if value is None:
-            if name in ("max_landmarks", "max_sample"):
-                checked[name] = None
-        elif name in _CHOICES:
-            checked[name] = check_choice(name, value, _CHOICES[name])
-        elif name in _LEAST_WHOLE:
-            checked[name] = check_whole(name, value, _LEAST_WHOLE[name])
-        else:
-            checked[name] = check_real(name, value, *_RANGES[name])
-    return replace(params, **checked)
+def takes_options(*steps: str) -> Callable[[_Function], _Function]:
+    """Make a function's ``**options`` those of some steps, or of all, and refuse any other."""
+
+    def declare(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        own += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=DEFAULTS[name])
+            for name in options_of(*steps)
+            if name not in signature.parameters
+        ]
+        signature = signature.replace(parameters=own)
+
+        @wraps(function)
+        def checked(*arguments: Any, **options: Any) -> Any:
+            if unknown := sorted(options.keys() - signature.parameters.keys()):
+                name = function.__name__
+                raise TypeError(f"{name}() got an unexpected keyword argument {unknown[0]!r}")
+            return function(*arguments, **options)
+
+        vars(checked)["__signature__"] = signature
+        return cast(_Function, checked)
+
+    return declare
 
 
-def affinity_settings(
-    preset: str, precomputed: str | None, scaling: Any, view_weights: Any, **options: Any
-) -> Params:
-    """Check the options of `learn_affinity`, and refuse those that would have no effect."""
-    params = override(from_preset(preset), **options)
-    if precomputed is not None:
-        kind = check_choice("precomputed", precomputed, ("affinity", "distances"))
-        idle = {name: options[name] for name in _RANGES if name in options}
-        idle["view_weights"] = view_weights
-        idle["scaling"] = None if isinstance(scaling, str) and scaling == "auto" else scaling
-        idle["n_neighbors"] = options["n_neighbors"] if kind == "affinity" else None
-        _refuse_idle(idle, f"with precomputed={kind!r}")
-        return params
-    if isinstance(view_weights, str):
-        check_choice("view_weights", view_weights, ("agreement", "learned", "equal"))
-    if view_weights is not None:
-        is_rule = isinstance(view_weights, str) and view_weights != "equal"
-        params = replace(params, weighting=view_weights if is_rule else "given")
-    if params.weighting != "learned":
-        _refuse_idle({"delta": options["delta"]}, 'unless view_weights="learned"')
-    if not params.beta:
-        _refuse_idle({"dimension_fraction": options["dimension_fraction"]}, "while beta is 0")
-    return params
-
-
-def _refuse_idle(options: dict[str, Any], when: str) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise ValueError(f"{name} has no effect {when}: leave it out")
+def _same(value: Any, usual: Any) -> bool:
+    """Compare with a default, which is never an array."""
+    return not hasattr(value, "shape") and value == usual

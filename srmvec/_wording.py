@@ -155,6 +155,11 @@ def object_words(rows: np.ndarray, ids: np.ndarray | None) -> list[str]:
     return [f"row {row}" if ids is None else str(ids[row]) for row in rows]
 
 
+def some_objects(rows: np.ndarray, ids: np.ndarray | None) -> str:
+    """List the first few of some objects."""
+    return ", ".join(object_words(rows[:_MOST_LISTED], ids))
+
+
 def cluster_table(
     labels: np.ndarray,
     sure: np.ndarray,

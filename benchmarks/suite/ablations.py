@@ -1,6 +1,5 @@
 """Parts of the method that can be switched off one at a time, to see what each earns."""
 
-from dataclasses import fields, replace
 from importlib import import_module
 
 import numpy as np
@@ -8,9 +7,7 @@ from scipy import sparse as sp
 
 from srmvec._ensemble import PARTITIONERS, TERMS
 from srmvec._masses.sparse_stress import OwnStress
-from srmvec._params import PRESETS, Departures
 
-_DEPARTURES = [switch.name for switch in fields(Departures)]
 _PARTITIONERS = {partitioner.__name__: partitioner for partitioner in PARTITIONERS}
 _TERMS = {term[0].__name__: term for term in TERMS}
 
@@ -33,11 +30,11 @@ def stress() -> None:
 
 def corrections() -> None:
     """Let the tests of evidence change no cluster."""
-    import_module("srmvec._workspace").plain_clusters = lambda points, labels, *others: labels
+    import_module("srmvec._ensemble.decide").plain_clusters = lambda points, labels, *others: labels
 
 
 _STEPS = {step.__name__: step for step in (weights, stress, corrections)}
-NAMES = [*_STEPS, *_PARTITIONERS, *_TERMS, *_DEPARTURES]
+NAMES = [*_STEPS, *_PARTITIONERS, *_TERMS]
 
 
 def switch_off(names: list[str]) -> None:
@@ -49,6 +46,3 @@ def switch_off(names: list[str]) -> None:
             PARTITIONERS.remove(_PARTITIONERS[name])
         elif name in _TERMS:
             TERMS.remove(_TERMS[name])
-        else:
-            departures = replace(PRESETS["default"].departures, **{name: False})
-            PRESETS["default"] = replace(PRESETS["default"], departures=departures)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._ensemble.embedded_peaks import dempster_all, dempster_graph, separation
 from srmvec._kernels.elastic_net import descend
 from srmvec._kernels.simplex import projected_step
 from srmvec._kernels.softmax import softmax_step
 from srmvec._masses.focal import meeting_mass, meets_of
 from srmvec._masses.stress import factored_stress, pairwise_stress
+from srmvec._paper.peaks import dempster_all, dempster_graph, separation
 from srmvec._utils.eigenpairs import lowest_eigenpairs
 from srmvec._utils.neighbors import add_local_grams, most_similar
 from srmvec._utils.rows import Rows, side_by_side, weighted_links

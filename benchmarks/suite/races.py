@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import srmvec
-from srmvec._ensemble.embedded_peaks import dempster_all, separation
 from srmvec._kernels.pairwise import TILE
 from srmvec._masses.stress import SLOPES, pairwise_stress
+from srmvec._paper.peaks import dempster_all, separation
 from srmvec._utils.threads import resolve_threads, single_blas
 
 from .measure import best_in_turn, peak_gib

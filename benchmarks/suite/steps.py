@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._ensemble import chart_of, memberships_in, search_counts
+from srmvec._ensemble import Ensemble, best_partitions, chart_of, partitions_at, search_counts
 from srmvec._features import leading_components
 from srmvec._features.scaling import scale_view
 from srmvec._graph.graph import reconstruct_others
 from srmvec._graph.reconstruction import candidates
+from srmvec._masses import memberships_in
 from srmvec._masses.sparse_stress import fit_memberships
 from srmvec._params import Params
 from srmvec._validation import valleys_between
-from srmvec._workspace import Workspace
 
 from .base import Workload, views_of
 
@@ -25,36 +25,38 @@ N = 6_000
 U = 30
 
 
-def _work() -> Workspace:
-    return srmvec.learn_affinity(views_of("dense", N, U))._work
+def _work() -> Ensemble:
+    return srmvec.learn_affinity(views_of("dense", N, U))._ensemble
 
 
-def _best_labels(work: Workspace) -> np.ndarray:
-    return work.draws_at(U, 1)[0].labels
+def _best_labels(work: Ensemble) -> np.ndarray:
+    return partitions_at(work, U, Params(), 1)[0].labels
 
 
-def _shares(work: Workspace) -> Call:
-    return partial(memberships_in, work.sources(1), _best_labels(work), work.draws_near(U, 1))
+def _shares(work: Ensemble) -> Call:
+    return partial(memberships_in, work, _best_labels(work), Params(), 1)
 
 
-def _neighbours(work: Workspace) -> Call:
+def _neighbours(work: Ensemble) -> Call:
     return partial(candidates, work.learned.features, work.learned.params, 1, False)
 
 
-def _chart(work: Workspace) -> Call:
-    return partial(chart_of, work.learned, work.sources(1), work.draws(1), "all", 5, 1)
+def _chart(work: Ensemble) -> Call:
+    return partial(
+        chart_of, work.learned, work.sources(1), best_partitions(work, Params(), 1), "all", 5, 1
+    )
 
 
-def _stress(work: Workspace) -> Call:
+def _stress(work: Ensemble) -> Call:
     focal = srmvec.focal_sets(U, "pairs")
     return partial(fit_memberships, _shares(work)(), focal, Params(), 1, False)
 
 
-def _other_objects(work: Workspace) -> Call:
+def _other_objects(work: Ensemble) -> Call:
     return partial(reconstruct_others, work.learned, work.learned.features.rows(slice(N)))
 
 
-_STEPS: dict[str, Callable[[Workspace], Call]] = {
+_STEPS: dict[str, Callable[[Ensemble], Call]] = {
     "components": lambda work: partial(leading_components, work.learned.features.packed()),
     "neighbours": _neighbours,
     "spectrum and trees": lambda work: partial(work.sources, 1),

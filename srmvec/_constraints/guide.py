@@ -2,14 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import breadth_first_order
 
-from .._ensemble import BasePartition, Sources, memberships_in, strongest
+from .._ensemble import (
+    BasePartition,
+    Chart,
+    Ensemble,
+    Sources,
+    best_partitions,
+    centers_for,
+    chart_of,
+    partitions_at,
+)
 from .._graph import Learned
+from .._masses import Clusters, memberships_in, strongest
+from .._params import Params
 from .._utils import Message, Option, contingency, warn
 from .given import Constraints
 from .spreading import Kernel, Spread, most_telling, spread
@@ -20,18 +31,6 @@ _FIT = 1.0  # the weight in a score of the ARI with what is known
 _PURITY = 0.2  # and that of keeping the known classes apart
 _MOST_SPREAD = 1500  # labels; any more are kept, but have no say on other objects
 _NEW_CLASS = np.array([-2.0, -6.4, 5.0, 4.9])  # see `_with_classes`
-
-
-class Guided(NamedTuple):
-    """The landmarks' clusters and shares, with the known classes first.
-
-    `fixed` has a cluster for each row that the knowledge is about, and -1 for the others.
-    """
-
-    labels: np.ndarray
-    shares: sp.csr_array
-    fixed: np.ndarray
-    contradicted: np.ndarray
 
 
 def informed(
@@ -55,16 +54,23 @@ def informed(
     return sorted(rescored, key=lambda draw: -draw.score)
 
 
-def guide(
-    learned: Learned,
-    sources: Sources,
-    draws: Sequence[BasePartition],
-    draws_at: DrawsAt,
-    base: np.ndarray,
-    constraints: Constraints,
-    count: int | None,
-) -> Guided:
-    """Correct the partition `base`, so that it has the known classes and meets the constraints."""
+def constrained_clusters(
+    ensemble: Ensemble, chart: Chart, constraints: Constraints, params: Params, n_threads: int
+) -> Clusters:
+    """Find clusters that meet the constraints, with the known classes first."""
+    learned = ensemble.learned
+    count = params.n_clusters
+    sources = ensemble.sources(n_threads)
+    draws = best_partitions(ensemble, params, n_threads)
+    draws_at = partial(partitions_at, ensemble, params=params, n_threads=n_threads)
+    memberships = partial(memberships_in, ensemble, params=params, n_threads=n_threads)
+    if count is None:
+        weighed = informed(learned, draws, constraints)
+        base = chart_of(learned, sources, weighed, "all", params.min_cluster_size, n_threads)[1]
+        if constraints.cannot.size and not base.any() and len(base) > 1:
+            base = informed(learned, draws_at(2), constraints)[0].labels
+    else:
+        base = informed(learned, draws_at(count), constraints)[0].labels
     n_classes = len(constraints.names)
     if count is not None and count < n_classes:
         template = "{}, but {} classes are known"
@@ -82,23 +88,30 @@ def guide(
         kernel = Kernel(sources.smoothed, _rescored(draws, on_graph, landmark))
         found = spread(kernel, len(base), labelled, classes)
         contradicted = constraints.rows[positions[constraints.rows] >= 0][some][found.contradicted]
-        shares = _with_classes(sources, draws_at, base, labelled, classes, found, count)
+        shares = _with_classes(
+            sources, draws_at, memberships, base, labelled, classes, found, count
+        )
     else:
-        shares = memberships_in(sources, base, draws_at(base.max() + 1)).toarray()
+        shares = memberships(base).toarray()
     fixed = _obey(constraints, learned.landmark_of_row, shares)
     labels = _labels_of(shares, fixed, positions)
-    return Guided(labels, strongest(sp.csr_array(shares)), fixed, np.sort(contradicted))
+    centers = centers_for(ensemble, chart, labels)
+    clusters = Clusters.of(ensemble, centers, labels, strongest(sp.csr_array(shares)))
+    return clusters._replace(fixed=fixed, contradicted=np.sort(contradicted))
 
 
 def best_questions(
-    learned: Learned,
-    sources: Sources,
-    draws: Sequence[BasePartition],
+    ensemble: Ensemble,
     constraints: Constraints,
     margin: np.ndarray,
     count: int,
+    params: Params,
+    n_threads: int,
 ) -> np.ndarray:
     """Return the rows whose labels would help most, given each row's margin."""
+    learned = ensemble.learned
+    sources = ensemble.sources(n_threads)
+    draws = best_partitions(ensemble, params, n_threads)
     rows = learned.order.rows[: learned.features.n_landmarks]
     constraints, landmark = _on_graph(learned, constraints)
     kernel = Kernel(sources.smoothed, _rescored(draws, constraints, landmark))
@@ -161,6 +174,7 @@ def _rescored(
 def _with_classes(
     sources: Sources,
     draws_at: DrawsAt,
+    memberships: Callable[[np.ndarray], sp.csr_array],
     base: np.ndarray,
     labelled: np.ndarray,
     classes: np.ndarray,
@@ -191,7 +205,7 @@ def _with_classes(
     else:
         explained = np.bincount(base, found.explained) / sizes
         new = np.lexsort((-((1 - explained) ** 2) * sizes, ~is_free))[:wanted]
-    unnamed = memberships_in(sources, base, draws_at(len(sizes)))[:, new].toarray()
+    unnamed = memberships(base)[:, new].toarray()
     scores = (found.scores + sources.step @ found.scores) / 2
     named = np.exp(8 * (scores - scores.max(axis=1, keepdims=True)))
     left = np.maximum(1 - unnamed.sum(axis=1, keepdims=True), 1e-6)

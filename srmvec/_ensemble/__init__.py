@@ -1,13 +1,24 @@
 """W -> scored partitions -> the distance d -> Pos, Sep, the centres and the levels."""
 
 from .centers import best_for_chart, centers_of, check_count, labels_around, stand_ins
-from .chart import Chart, chart_of
-from .counts import Counts, counts_of, distinct_counts
+from .chart import Peaks, chart_of
+from .counts import Chart, Counts, counts_of, distinct_counts
+from .decide import (
+    best_partitions,
+    centers_for,
+    choose_centers,
+    find_chart,
+    labels_for,
+    linkage_of,
+    p_value_of,
+    partitions_at,
+    partitions_near,
+    stability_of,
+)
 from .diffusion import Spectrum, diffusion_rows, spectrum_of
-from .diffusion_chart import diffusion_chart, diffusion_for, rows_for_centers
 from .distance import TEMPERATURE, Distance
+from .ensemble import Ensemble
 from .graphs import bootstrapped, compact, coordinates_of, smoothed, walk
-from .memberships import memberships_in, strongest
 from .partitioners import PARTITIONERS, rows_for
 from .scores import TERMS
 from .search import HOPELESS, BasePartition, Search, by_score, draws_at, search_counts
@@ -24,35 +35,42 @@ __all__ = [
     "Chart",
     "Counts",
     "Distance",
+    "Ensemble",
     "Hierarchy",
+    "Peaks",
     "Search",
     "Sources",
     "Spectrum",
     "best_for_chart",
+    "best_partitions",
     "bootstrapped",
     "by_score",
+    "centers_for",
     "centers_of",
     "chart_of",
     "check_count",
+    "choose_centers",
     "compact",
     "coordinates_of",
     "counts_of",
-    "diffusion_chart",
-    "diffusion_for",
     "diffusion_rows",
     "distinct_counts",
     "draws_at",
+    "find_chart",
     "gather_sources",
     "graph_hierarchy",
     "labels_around",
-    "memberships_in",
+    "labels_for",
+    "linkage_of",
     "nesting",
+    "p_value_of",
+    "partitions_at",
+    "partitions_near",
     "rows_for",
-    "rows_for_centers",
     "search_counts",
     "smoothed",
     "spectrum_of",
+    "stability_of",
     "stand_ins",
-    "strongest",
     "walk",
 ]

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._graph import Learned
 from .._utils import Message, Option, check_whole, kmeans
-from .chart import PARTED, Chart
+from .chart import PARTED
+from .counts import Chart
 from .distance import TEMPERATURE
 from .partitioners import rows_for
 from .search import BasePartition

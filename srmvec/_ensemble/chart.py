@@ -16,7 +16,7 @@ from .typical import typical_first
 PARTED = 0.5  # the Sep beyond which an object is a centre
 
 
-class Chart(NamedTuple):
+class Peaks(NamedTuple):
     """The landmarks' Pos and Sep; the landmarks by falling Pos x Sep; and the peaks among them."""
 
     pos: np.ndarray
@@ -27,7 +27,7 @@ class Chart(NamedTuple):
     @classmethod
     def of(
         cls, pos: np.ndarray, sep: np.ndarray, by_pos: np.ndarray, is_peak: np.ndarray
-    ) -> "Chart":
+    ) -> "Peaks":
         """Rank the landmarks. Ties keep the order `by_pos`."""
         ranking = by_pos[np.argsort(-(pos * sep)[by_pos], kind="stable")]
         return cls(pos, sep, ranking, ranking[is_peak[ranking]])
@@ -40,7 +40,7 @@ def chart_of(
     support: str,
     min_size: int,
     n_threads: int,
-) -> tuple[Chart, np.ndarray]:
+) -> tuple[Peaks, np.ndarray]:
     """Chart the landmarks, and label each with its nearest peak. The `draws` come best first.
 
     A peak is parted from every object of higher Pos by most of the draws, and has followers.
@@ -69,7 +69,7 @@ def chart_of(
     else:
         peaks = by_pos[:1]
         labels = np.zeros(len(pos), np.intp)
-    chart = Chart.of(pos, sep, by_pos, np.isin(np.arange(len(pos)), peaks))
+    chart = Peaks.of(pos, sep, by_pos, np.isin(np.arange(len(pos)), peaks))
     return chart, np.argsort(labels[chart.peaks])[labels]
 
 

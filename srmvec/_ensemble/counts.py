@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import Tree, agreement
-from .chart import Chart
+from .chart import Peaks
 from .search import HOPELESS, BasePartition
 
 _MOST_LEVELS = 4
@@ -33,8 +33,19 @@ class Counts(NamedTuple):
         return any(distinct_counts([level, count]) == [level] for level in self.levels)
 
 
+class Chart(NamedTuple):
+    """The `Peaks`, the landmarks' labels that follow them, and the counts that are supported."""
+
+    pos: np.ndarray
+    sep: np.ndarray
+    ranking: np.ndarray
+    peaks: np.ndarray
+    labels: np.ndarray
+    counts: Counts
+
+
 def counts_of(
-    chart: Chart, labels: np.ndarray, draws: Sequence[BasePartition], ward: Tree, finest: float
+    chart: Peaks, labels: np.ndarray, draws: Sequence[BasePartition], ward: Tree, finest: float
 ) -> Counts:
     """Follow the chart's count with those of draws, up to `finest`, that are other answers.
 
@@ -79,7 +90,7 @@ def _gap(ward: Tree, count: int) -> float:
     return float(-np.diff(np.log(np.maximum(costs, 1e-12))).sum())
 
 
-def _has_gap(chart: Chart) -> bool:
+def _has_gap(chart: Peaks) -> bool:
     """Say whether Sep leaves half its range empty below the peaks, among objects as high."""
     is_high = chart.pos >= chart.pos[chart.peaks].min() / 2
     is_high[chart.peaks] = False

@@ -84,7 +84,7 @@ def gather_sources(
     found = two_at_a_time([*calls, lambda: smoothed(coordinates, step)], n_threads)
     spectrum, of_second, (density_tree, ward_tree), cut_tree, smooth = found
     second, second_tree, second_ward_tree = of_second
-    is_regressed = params.departures.regression and learned.features.views
+    is_regressed = learned.features.views
     return Sources(
         edges=edges,
         step=step,

@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from .._features import Features, Order, bytes_for_scaling
 from .._input import Matrix, Views
-from .._params import Params, override
+from .._params import Params
 from .._utils import (
     CellIndex,
     ConvergenceWarning,
@@ -59,7 +59,7 @@ class Graph:
     ) -> "Graph":
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
-        if params.departures.long_link_discount and features.views and among.nnz:
+        if params.preset == "default" and features.views and among.nnz:
             among = discount_long_links(among, features.packed(n_threads), n_threads)
         transitions = row_shares(among)
         return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
@@ -160,7 +160,7 @@ def learn_grid(
     """Learn the graph again for each (alpha, beta), on one search for neighbours."""
     if not (features := learned.features).views:
         raise ValueError("alpha and beta have no effect on a precomputed matrix")
-    each = [override(learned.params, alpha=alpha, beta=beta) for alpha, beta in penalties]
+    each = [learned.params.updated(alpha=alpha, beta=beta) for alpha, beta in penalties]
     if learned.params.weighting == "learned":  # start from equal weights, as at first
         features = replace(
             features, weights=(features.weights > 0) / np.count_nonzero(features.weights)

@@ -152,7 +152,7 @@ def _penalties(errors: _Errors, params: Params) -> tuple[np.ndarray, np.ndarray]
     """Return each object's l1 and ridge coefficients."""
     lasso = params.alpha * errors.cross.max(axis=1, initial=0)
     ridge = np.full(len(lasso), params.ridge)
-    if params.departures.local_ridge and errors.cross.size:
+    if params.preset == "default" and errors.cross.size:
         # Near neighbours are trusted to pick among themselves; far ones are averaged.
         residual = errors.own - errors.cross[:, :5].mean(axis=1)
         ridge *= np.maximum(residual, 0) + _LEAST_RESIDUAL * errors.own

@@ -12,6 +12,7 @@ from .families import is_dense, require_room_for_masses
 from .fit import Clusters, fit_masses
 from .focal import FocalKind, focal_sets, meeting_mass, meets_of
 from .likeness import landmark_likeness
+from .memberships import memberships_in, strongest
 from .model import Model, memberships_of, model_of
 from .new_objects import predict_masses
 from .outliers import Extent
@@ -55,6 +56,7 @@ __all__ = [
     "mass_columns",
     "meeting_mass",
     "meets_of",
+    "memberships_in",
     "memberships_of",
     "model_of",
     "per_cluster",
@@ -62,4 +64,5 @@ __all__ = [
     "probabilities",
     "refine",
     "require_room_for_masses",
+    "strongest",
 ]

@@ -10,7 +10,7 @@ from .._utils import require_memory
 from .centers import check_centers
 from .dense_stress import solve
 from .families import choose_focal, require_room_for_masses
-from .focal import FocalKind, focal_sets
+from .focal import focal_sets
 from .initial_masses import NestedSets, Ranked, possibilities
 from .solvers import Solution, report_convergence
 from .stress import pairwise_stress
@@ -19,7 +19,6 @@ from .stress import pairwise_stress
 def fit_distances(
     matrix: np.ndarray,
     centers: Any,
-    kind: FocalKind | None,
     params: Params,
     n_threads: int,
     progress: bool | None,
@@ -43,7 +42,7 @@ def fit_distances(
     ranked = Ranked.of(possibilities(excess / nearer))
     between = to_centers[rows][np.triu_indices(len(rows), 1)]
     linkage = average(between) if len(rows) > 1 else np.empty((0, 4))
-    kind = choose_focal(kind, ranked, params, linkage)
+    kind = choose_focal(params.focal_sets, ranked, params, linkage)
     require_room_for_masses(n, n, len(rows), kind, params, is_dense=True)
     focal = focal_sets(len(rows), kind)
     # No conflict can match a far outlier's distances, and unclipped they would be all the stress.

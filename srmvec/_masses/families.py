@@ -14,7 +14,7 @@ _USUAL_SETS = 10  # with mass, for an object whose masses are fitted sparsely
 
 def is_dense(params: Params) -> bool:
     """Say whether the solver holds a mass for every object and focal set."""
-    return params.solver != "projected" or not params.departures.consensus
+    return params.solver != "projected" or params.preset == "paper"
 
 
 def choose_focal(
@@ -61,7 +61,7 @@ def _branches(linkage: np.ndarray, u: int) -> np.ndarray:
 
 
 def _preset_focal(u: int, params: Params) -> str:
-    if params.departures.auto_focal_sets:
+    if params.preset == "default":
         return "auto"
     return "full" if u <= _MOST_WITH_POWER_SET else "pairs"
 

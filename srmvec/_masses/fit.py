@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
+from .._ensemble import Ensemble, linkage_of, stand_ins
 from .._graph import Learned, batches
 from .._params import Params
 from .._utils import in_threads, progress_bar
 from .dense_stress import fit_embedding, rank_by_distance
 from .families import choose_focal, is_dense, require_room_for_masses
-from .focal import FocalKind, focal_sets
+from .focal import focal_sets
 from .initial_masses import Ranked
 from .model import Model, memberships_of, model_of, with_pinned
 from .placing import Placed, Placer
@@ -26,25 +27,45 @@ class Clusters(NamedTuple):
     ----------
     centers, pinned
         Each centre's row, and the landmark that is held to its cluster.
+    labels
+        The landmarks' clusters before the masses are fitted.
     distance
         The landmarks' sparse shares in the clusters; or dense rows z, with d = 1 - z_i . z_j.
     linkage
         How the clusters nest.
     fixed
         A cluster for each row that is known, and -1 for the others.
+    contradicted
+        The rows whose known labels the data speak against.
     """
 
     centers: np.ndarray
     pinned: np.ndarray
+    labels: np.ndarray
     distance: sp.csr_array | np.ndarray
     linkage: np.ndarray
     fixed: np.ndarray
+    contradicted: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        ensemble: Ensemble,
+        centers: np.ndarray,
+        labels: np.ndarray,
+        distance: sp.csr_array | np.ndarray,
+    ) -> "Clusters":
+        """Describe clusters of which nothing is known beforehand."""
+        positions = ensemble.learned.order.positions
+        pinned = stand_ins(ensemble.learned, positions[centers])
+        linkage = linkage_of(ensemble, labels)
+        fixed = np.full(len(positions), -1)
+        return cls(centers, pinned, labels, distance, linkage, fixed, np.empty(0, np.intp))
 
 
 def fit_masses(
     learned: Learned,
     clusters: Clusters,
-    kind: FocalKind | None,
     params: Params,
     n_threads: int,
     progress: bool | None,
@@ -58,7 +79,7 @@ def fit_masses(
     u = len(clusters.centers)
 
     def focal_for(ranked: Ranked) -> np.ndarray:
-        chosen = choose_focal(kind, ranked, params, clusters.linkage)
+        chosen = choose_focal(params.focal_sets, ranked, params, clusters.linkage)
         sizes = len(positions), features.n_landmarks, u
         require_room_for_masses(*sizes, chosen, params, is_dense=is_dense(params))
         return focal_sets(u, chosen)

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse as sp
 
-from .._ensemble import strongest
 from .._features import Features, view_informativeness
 from .._graph import Learned
 from .._params import Params
 from .._utils import greatest_entries, weighted_links
 from .likeness import landmark_likeness, least_for_landmarks
+from .memberships import strongest
 from .outliers import Extent, measure_extents
 from .sparse_stress import OwnStress, References, fit_references
 
@@ -103,7 +103,7 @@ def model_of(
     params = learned.params
     shares = with_pinned(shares, pinned)
     labels = greatest_entries(shares, 1)[0][:, 0]
-    extents = measure_extents(features, labels, n_threads) if params.departures.outliers else ()
+    extents = measure_extents(features, labels, n_threads) if params.preset == "default" else ()
     telling = view_informativeness(features.measured, labels, params.max_sample, n_threads)
     return Model(shares, focal, extents, telling, landmark_likeness(learned, n_threads))
 

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 
+from .._ensemble import Ensemble
 from .._features import Batches, View, mixing_of
 from .._graph import Learned
-from .._request import Request, check_request
 from .._utils import single_blas
-from .._workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,11 +32,12 @@ class Affinity:
     trace: np.ndarray
     converged: bool
     ids: np.ndarray | None
-    _learned: Learned
+    _ensemble: Ensemble
 
     @classmethod
-    def _of(cls, learned: Learned, ids: np.ndarray | None) -> "Affinity":
-        return cls(learned.view_weights, learned.trace, learned.converged, ids, learned)
+    def _of(cls, ensemble: Ensemble, ids: np.ndarray | None) -> "Affinity":
+        learned = ensemble.learned
+        return cls(learned.view_weights, learned.trace, learned.converged, ids, ensemble)
 
     def __repr__(self) -> str:
         pairs = zip(self.view_names, self.view_weights, strict=True)
@@ -75,6 +74,10 @@ class Affinity:
         return tuple(name for name, used in in_use.items() if used)
 
     @property
+    def _learned(self) -> Learned:
+        return self._ensemble.learned
+
+    @property
     def _given_views(self) -> list[View]:
         return sorted(self._learned.features.measured.views, key=lambda view: view.position)
 
@@ -94,12 +97,3 @@ class Affinity:
         effects = features.removal.effects if features.removal else ()
         with single_blas():
             return {own.column: mixing_of(features, own.column) for own in effects}
-
-    @cached_property
-    def _work(self) -> Workspace:
-        return Workspace(self._learned)
-
-    def _request(self, **options: Any) -> Request:
-        learned = self._learned
-        m = learned.features.n_landmarks
-        return check_request(options, learned.params, learned.order.positions, m, self.ids)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._ensemble import Chart, Counts, check_count, distinct_counts
+from .._ensemble import Chart, check_count, distinct_counts
 from .._utils import Message, Option, check_real
 from .affinity import Affinity
 
@@ -55,7 +55,7 @@ class DecisionChart:
 
     @classmethod
     def _of(
-        cls, affinity: Affinity, chart: Chart, counts: Counts, centers: np.ndarray, is_told: bool
+        cls, affinity: Affinity, chart: Chart, centers: np.ndarray, is_told: bool
     ) -> "DecisionChart":
         order = affinity._learned.order
         rows = order.rows[: len(chart.pos)]
@@ -64,6 +64,7 @@ class DecisionChart:
         pos[rows] = chart.pos
         sep[rows] = chart.sep
         u = len(centers)
+        counts = chart.counts
         levels = counts.levels
         return cls(
             pos=pos,

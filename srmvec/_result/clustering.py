@@ -1,26 +1,25 @@
 """The result of `cluster`."""
 
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._constraints import Constraints, best_questions
-from .._ensemble import nesting, stand_ins
+from .. import _edits, _paper
+from .. import _wording as words
+from .._annotations import CONSTRAINTS, Annotations, for_graph
+from .._constraints import NO_CONSTRAINTS, Constraints, best_questions
+from .._edits import Grouping
+from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
-from .._masses import ROWS_OF_IDS, Model
-from .._pipeline import read_chart, run
+from .._input import Views
+from .._masses import ROWS_OF_IDS, Model, Table, check_centers, model_of, strongest
+from .._params import Params
+from .._pipeline import chart_and_centers, fit, learn_among
 from .._utils import check_whole, resolve_threads, single_blas, unit_rows, warn
-from .._validation import evidence_of, gaussian_p_value, stability
-from .._wording import (
-    cluster_table,
-    evidence_sentence,
-    lone_sentence,
-    mixing_sentence,
-    object_words,
-)
-from . import editing
+from .._validation import evidence_of
 from .affinity import Affinity
 from .chart import DecisionChart
 from .partition import CredalPartition, answer_sizes
@@ -48,6 +47,7 @@ class Clustering:
     affinity: Affinity
     chart: DecisionChart
     partition: CredalPartition
+    _params: Params
     _model: Model
     _constraints: Constraints
     _contradicted: np.ndarray
@@ -58,28 +58,64 @@ class Clustering:
     edits: tuple[str, ...] = ()
 
     @classmethod
-    def _of(cls, affinity: Affinity, options: dict[str, Any]) -> "Clustering":
-        """Run the steps that follow the affinity, with these options of `cluster`."""
-        request = affinity._request(**options)
-        constraints = request.constraints
+    def _fit(
+        cls,
+        data: Views | Ensemble,
+        ids: np.ndarray | None,
+        params: Params,
+        given: Annotations,
+        n_threads: int | None,
+        progress: bool | None,
+    ) -> "Clustering":
+        """Run the pipeline, and put what it finds in the user's rows."""
+        is_told = bool(params.n_clusters or given.centers is not None or given.earlier)
+        with single_blas():
+            found = fit(data, given, params, resolve_threads(n_threads), progress)
+            clusters = found.clusters
+            valleys = None if is_told else found.ensemble.valleys(clusters.labels)
+        affinity = Affinity._of(found.ensemble, ids)
+        constraints = given.constraints
         if constraints.names and (batches := affinity._batches):
             warn_if_confounded(batches.titles, batches.codes[constraints.rows], constraints.classes)
-        with single_blas():
-            fit = run(affinity._work, request)
-            valleys = None if request.is_told else affinity._work.valleys(fit.labels)
-        if fit.contradicted.size:
-            named = ", ".join(object_words(fit.contradicted[:10], affinity.ids))
-            count = len(fit.contradicted)
+        if count := len(clusters.contradicted):
+            named = words.some_objects(clusters.contradicted, ids)
             warn(f"the data contradict {count} known label(s), which are kept: {named}")
-        counts = fit.reading.counts.at_least(len(constraints.names))
+        counts = found.chart.counts.at_least(len(constraints.names))
         if valleys is not None and evidence_of(valleys) == "weak":
             counts = counts._replace(has_gap=False)
-        centers = fit.clusters.centers
-        chart = DecisionChart._of(affinity, fit.reading.chart, counts, centers, request.is_told)
-        names = constraints.cluster_names(len(centers))
-        partition = CredalPartition._fitted(fit, affinity, names)
-        hidden = fit.model, constraints, fit.contradicted, fit.clusters.linkage, None, valleys
-        return cls(centers, affinity, chart, partition, *hidden)
+        centers = clusters.centers
+        return cls(
+            centers=centers,
+            affinity=affinity,
+            chart=DecisionChart._of(
+                affinity, found.chart._replace(counts=counts), centers, is_told
+            ),
+            partition=CredalPartition._fitted(
+                found, affinity, constraints.cluster_names(len(centers))
+            ),
+            _params=params,
+            _model=found.model,
+            _constraints=constraints,
+            _contradicted=clusters.contradicted,
+            _linkage=clusters.linkage,
+            _valleys=valleys,
+        )
+
+    @classmethod
+    def _of(
+        cls,
+        affinity: Affinity,
+        arguments: dict[str, Any],
+        params: Params | None = None,
+        constraints: Constraints = NO_CONSTRAINTS,
+    ) -> "Clustering":
+        """Run the steps after the graph, with arguments of `cluster` beside an earlier fit's."""
+        arguments = dict(arguments)
+        running = arguments.pop("n_threads", None), arguments.pop("progress", None)
+        learned = affinity._learned
+        checked = for_graph(learned, affinity.ids, arguments, params or learned.params, constraints)
+        result = cls._fit(affinity._ensemble, affinity.ids, *checked, *running)
+        return replace(result, affinity=affinity)
 
     def __repr__(self) -> str:
         n, caveat = len(self.labels), self.chart._caveat
@@ -106,6 +142,14 @@ class Clustering:
         return self.affinity.ids
 
     @property
+    def options(self) -> dict[str, Any]:
+        """The options of the fit, as `cluster` takes them: the seed, and any that were changed."""
+        params = self._params
+        return deepcopy(
+            {"preset": params.preset, "random_state": params.random_state, **params.changed()}
+        )
+
+    @property
     def approximations(self) -> tuple[str, ...]:
         """The approximations in use; see `Affinity.approximations`."""
         return self.affinity.approximations
@@ -122,7 +166,8 @@ class Clustering:
         if self.chart.levels:
             return self.chart.levels
         with single_blas():  # a file in the first format has none
-            found = read_chart(self.affinity._work, self.affinity._request()).counts.levels
+            chart = chart_and_centers(self._ensemble, self._params, resolve_threads(None), False)[0]
+        found = chart.counts.levels
         is_told = self.chart.clear_gap is None
         return found if is_told else tuple(dict.fromkeys((self.n_clusters, *found)))
 
@@ -136,7 +181,7 @@ class Clustering:
         if self._valleys is not None:
             return self._valleys
         with single_blas():
-            return self.affinity._work.valleys(self._landmark_labels())
+            return self._ensemble.valleys(self._landmark_labels())
 
     @property
     def evidence(self) -> str:
@@ -151,42 +196,34 @@ class Clustering:
     def p_value(self) -> float:
         """The p-value against one Gaussian of the same covariance; NaN for a precomputed matrix."""
         with single_blas():
-            if (points := self.affinity._work.points()) is None:
-                return np.nan
-            x = points.x[points.testable(np.arange(len(points.x)))]
-            return gaussian_p_value(x, self.affinity._learned.params.random_state)
+            return p_value_of(self._ensemble)
 
     @cached_property
     def linkage(self) -> np.ndarray:
         """How the clusters nest, in SciPy's format, shape (u - 1, 4)."""
         if self._linkage is not None:
             return self._linkage
-        edges = self.affinity._learned.graph.edges
         with single_blas():
-            return nesting(edges, self.affinity._work.coordinates(), self._landmark_labels())
+            return linkage_of(self._ensemble, self._landmark_labels())
 
     @cached_property
     def stability(self) -> np.ndarray:
         """How well each cluster survives resampling, as a mean Jaccard index, shape (u,)."""
         if self._stability is not None:
             return self._stability
-        learned = self.affinity._learned
+        own_count = next(iter(self.chart.all_scores), self.n_clusters)
         with single_blas():
-            return stability(
-                learned.graph.edges,
-                self.affinity._work.coordinates(),
-                self._landmark_labels(),
-                next(iter(self.chart.all_scores), self.n_clusters),
-                learned.params.random_state,
-                resolve_threads(None),
+            return stability_of(
+                self._ensemble, self._landmark_labels(), own_count, resolve_threads(None)
             )
 
     @cached_property
     def embedding(self) -> np.ndarray:
         """Unit rows in which alike objects lie near each other, shape (n, r); 0 without data."""
         learned = self.affinity._learned
+        embed = _paper.embedding if self._params.preset == "paper" else Ensemble.embedding
         with single_blas():
-            z = self.affinity._work.embedding(resolve_threads(None))
+            z = embed(self._ensemble, resolve_threads(None))
         others = unit_rows(learned.graph.links[len(z) :] @ z)
         return np.vstack([z, others, 0 * z[:1]], dtype=np.float32)[learned.order.positions]
 
@@ -196,15 +233,22 @@ class Clustering:
         Parameters
         ----------
         n_clusters : int or None
-            Usually one of `levels`. None finds the count again, as with `min_cluster_size`.
+            Usually one of `levels`. None finds the count again, as for another `resolution`.
         **options
-            Any that `cluster` takes with an Affinity. What was known is kept, but edits are not.
+            Any that `cluster` takes with an Affinity. This result's options are kept unless they
+            are given here. New labels and pairs are added to its own, and None drops those of one
+            kind. Its edits are not kept.
 
         Returns
         -------
         Clustering
         """
-        return self._of(self.affinity, {"n_clusters": n_clusters, **self._known(options)})
+        params = self._params
+        if n_clusters != self.n_clusters:
+            params = params.for_other_clusters()
+        return self._of(
+            self.affinity, {"n_clusters": n_clusters, **options}, params, self._constraints
+        )
 
     def split(self, cluster: Any, **options: Any) -> "Clustering":
         """Cluster the members of one cluster alone, with the same scalings and weights.
@@ -214,15 +258,31 @@ class Clustering:
         cluster : int or name
             Its number, or its name.
         **options
-            Any that `srmvec.cluster` takes with an Affinity, such as `n_clusters`. What was
-            known of the members is kept, unless knowledge or `centers` are given here.
+            Any that `srmvec.cluster` takes with an Affinity, such as `n_clusters`. This result's
+            options are kept unless they are given here, and so is what was known of the members,
+            unless labels, pairs or `centers` are given here.
 
         Returns
         -------
         Clustering
             Of those members, in their order. If they had no IDs, its `ids` are their rows here.
         """
-        return editing.split(self, cluster, options)
+        is_member = self.labels == _edits.number_of(cluster, self.cluster_names)
+        threads = resolve_threads(options.get("n_threads"))
+        with single_blas():
+            ensemble = learn_among(self.affinity._learned, is_member, threads)
+        ids = np.flatnonzero(is_member) if self.ids is None else self.ids[is_member]
+        is_replaced = options.keys() & CONSTRAINTS or options.get("centers") is not None
+        known = NO_CONSTRAINTS if is_replaced else self._constraints.among(is_member)
+        pairs = replace(NO_CONSTRAINTS, must=known.must, cannot=known.cannot)
+        inner = self._of(
+            Affinity._of(ensemble, ids), options, self._params.for_other_clusters(), pairs
+        )
+        if not known.rows.size:
+            return inner
+        grouping = _edits.gathered(inner._grouping, known, inner.chart.ranking)
+        chart = replace(inner.chart, centers=grouping.centers)
+        return replace(inner._regrouped(grouping, threads), chart=chart)
 
     def rename(self, names: Any) -> "Clustering":
         """Name clusters. Their numbers and members stay as they are.
@@ -236,7 +296,16 @@ class Clustering:
         -------
         Clustering
         """
-        return editing.rename(self, names)
+        if not (changed := _edits.check_names(names, self.cluster_names)):
+            return self
+        grouping = _edits.renamed(self._grouping, changed)
+        return replace(
+            self,
+            partition=self.partition._changed(cluster_names=_if_any(grouping.names)),
+            _constraints=grouping.constraints,
+            _contradicted=grouping.contradicted,
+            edits=(*self.edits, words.renamed_sentence(list(changed), grouping.names)),
+        )
 
     def merge(self, clusters: Any) -> "Clustering":
         """Make one cluster of several, by adding up their masses.
@@ -253,7 +322,9 @@ class Clustering:
         -------
         Clustering
         """
-        return editing.merge(self, clusters)
+        numbers = _edits.check_merged(clusters, self.cluster_names)
+        grouping = _edits.merged(self._grouping, numbers, self.chart.pos * self.chart.sep)
+        return self._regrouped(grouping, None, words.merged_sentence(numbers, self.cluster_names))
 
     def subdivide(self, cluster: Any, **options: Any) -> "Clustering":
         """Divide one cluster as `split` does, and leave all the others as they are.
@@ -273,7 +344,23 @@ class Clustering:
         Clustering
             Of all the objects.
         """
-        return editing.subdivide(self, cluster, options)
+        learned = self.affinity._learned
+        k = _edits.number_of(cluster, self.cluster_names)
+        if (centers := options.get("centers")) is not None:
+            rows = check_centers(centers, learned.order.positions, self.ids)
+            if (outside := rows[self.labels[rows] != k]).size:
+                raise ValueError(f"centre {outside[0]} is not in the cluster that is to be divided")
+            options["centers"] = np.cumsum(self.labels == k)[rows] - 1
+        inner = self.split(cluster, **options)
+        if inner.n_clusters == 1:
+            warn(f"cluster {k} is left whole, as no parts were found in it: give n_clusters")
+            return self
+        grouping = _edits.subdivided(
+            learned, self._grouping, k, inner._grouping, keep_center=centers is None
+        )
+        parts = [k, *range(self.n_clusters, len(grouping.names))]
+        sentence = words.divided_sentence(parts, self.cluster_names)
+        return self._regrouped(grouping, options.get("n_threads"), sentence)
 
     def questions(self, n: int) -> np.ndarray:
         """Find the objects whose labels would help most. None of them is labelled yet.
@@ -289,15 +376,57 @@ class Clustering:
             Rows, the most helpful first.
         """
         n = check_whole("n", n, 0)
-        work = self.affinity._work
-        threads = resolve_threads(None)
+        margin = self.partition.margin
         with single_blas():
-            drawn = work.sources(threads), work.draws(threads)
-            return best_questions(work.learned, *drawn, self._constraints, self.partition.margin, n)
+            return best_questions(
+                self._ensemble, self._constraints, margin, n, self._params, resolve_threads(None)
+            )
 
-    def _known(self, options: dict[str, Any]) -> dict[str, Any]:
-        is_replaced = {"known", "must_link", "cannot_link"} & options.keys()
-        return options if is_replaced else {"known": self._constraints, **options}
+    @property
+    def _ensemble(self) -> Ensemble:
+        return self.affinity._ensemble
+
+    @property
+    def _grouping(self) -> Grouping:
+        table = Table(self.partition.sparse_masses, self.partition.focal_sets)
+        known = self._constraints, self._contradicted
+        return Grouping(table, self._model.shares, self.centers, self.cluster_names, *known)
+
+    def _regrouped(self, grouping: Grouping, n_threads: int | None, *edits: str) -> "Clustering":
+        """Return a result with other clusters. What was measured of the old ones is dropped."""
+        learned = self.affinity._learned
+        table, memberships, centers, names, constraints, contradicted = grouping
+        pinned = stand_ins(learned, learned.order.positions[centers])
+        with single_blas():
+            model = model_of(
+                learned, strongest(memberships), pinned, table.focal, resolve_threads(n_threads)
+            )
+        chart = replace(
+            self.chart,
+            centers=centers,
+            count_scores={},
+            clear_gap=None,
+            levels=self.levels,
+            imposed=not Counts(self.levels, {}, False).supports(len(centers)),
+        )
+        partition = replace(
+            self.partition,
+            masses=table.masses,
+            focal_sets=table.focal,
+            cluster_names=_if_any(names),
+        )
+        return Clustering(
+            centers=centers,
+            affinity=self.affinity,
+            chart=chart,
+            partition=partition,
+            _params=self._params.for_other_clusters(),
+            _model=replace(model, misfits=self._model.misfits),
+            _constraints=constraints,
+            _contradicted=contradicted,
+            _linkage=None,
+            edits=(*self.edits, *edits),
+        )
 
     def _landmark_labels(self) -> np.ndarray:
         learned = self.affinity._learned
@@ -360,10 +489,10 @@ class Clustering:
         for column, (before, after) in sorted(self.affinity._mixing.items()):
             title = batches.titles[column]
             batch = batches.codes[:, column]
-            sentences.append(mixing_sentence(title, batch, before, after))
+            sentences.append(words.mixing_sentence(title, batch, before, after))
             if lone := lone_batches(self.labels, batch):
                 named = {k: batches.names[column][own] for k, own in lone.items()}
-                sentences.append(lone_sentence(title, named, self.partition.cluster_names))
+                sentences.append(words.lone_sentence(title, named, self.partition.cluster_names))
         return sentences
 
     def summary(self) -> str:
@@ -376,7 +505,7 @@ class Clustering:
             how = " (as edited)"
         elif chart.imposed:
             how = " (imposed: the data do not support that number)"
-        finding = evidence_sentence(self.valleys, self.p_value, partition.cluster_names)
+        finding = words.evidence_sentence(self.valleys, self.p_value, partition.cluster_names)
         lines = [f"{len(self.labels)} objects in {self.n_clusters} cluster(s){how}. {finding}"]
         lines += [f"Edit {number}: {edit}" for number, edit in enumerate(self.edits, 1)]
         if chart.levels and chart.levels != (self.n_clusters,):
@@ -400,12 +529,16 @@ class Clustering:
         if not (affinity.converged and partition.converged):
             lines.append("Did not converge")
         if self._contradicted.size:
-            named = ", ".join(object_words(self._contradicted[:10], self.ids))
+            named = words.some_objects(self._contradicted, self.ids)
             lines.append(
                 f"Known labels that the data contradict ({len(self._contradicted)}): {named}"
             )
-        centers = object_words(self.centers, self.ids)
-        table = cluster_table(
+        centers = words.object_words(self.centers, self.ids)
+        table = words.cluster_table(
             self.labels, sizes == 1, self.stability, partition.cluster_names, centers
         )
         return "\n".join(lines + table)
+
+
+def _if_any(names: np.ndarray) -> np.ndarray | None:
+    return names if any(name is not None for name in names) else None

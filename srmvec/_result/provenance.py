@@ -1,14 +1,11 @@
-"""Plain facts of how a result was made, which pictures and reports state."""
+"""How a result was made, which pictures and reports state."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._params import Params, from_preset
 from .._utils import check_type
 from .clustering import Clustering
-
-_NUMERIC = ("alpha", "beta", "ridge", "delta", "dimension_fraction", "max_landmarks", "max_sample")
 
 
 class Provenance(NamedTuple):
@@ -36,7 +33,7 @@ class Provenance(NamedTuple):
     preset, n_neighbors, random_state
         The options of those names.
     changed : dict
-        The other numeric options of `learn_affinity` that differ from the preset's.
+        The options that differ from the preset's.
     """
 
     first_copy: np.ndarray
@@ -52,11 +49,11 @@ class Provenance(NamedTuple):
     preset: str
     n_neighbors: int
     random_state: int
-    changed: dict[str, float | None]
+    changed: dict[str, Any]
 
 
 def provenance_of(result: Clustering) -> Provenance:
-    """Return the facts of a result."""
+    """Say how a result was made."""
     check_type("result", result, Clustering)
     learned = result.affinity._learned
     views = result.affinity._given_views
@@ -75,11 +72,5 @@ def provenance_of(result: Clustering) -> Provenance:
         preset=learned.params.preset,
         n_neighbors=learned.params.n_neighbors,
         random_state=learned.params.random_state,
-        changed=_changed(learned.params),
+        changed=result._params.changed(),
     )
-
-
-def _changed(params: Params) -> dict[str, float | None]:
-    usual = from_preset(params.preset)
-    given = {name: getattr(params, name) for name in _NUMERIC}
-    return {name: value for name, value in given.items() if value != getattr(usual, name)}

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._api import check_options, cluster_landmarks
+from .._api import cluster_landmarks
 from .._features import check_batches
+from .._params import Params
 from .._result import Clustering, predictor, provenance_of
 from ._placing import place
 from ._pool import draw_pool
@@ -40,19 +41,22 @@ def cluster(views: Any, *, batch: Any = None, **options: Any) -> LazyClustering:
     LazyClustering
     """
     for name in _IN_MEMORY_ONLY:
-        if options.get(name) is not None:
+        if options.pop(name, None) is not None:
             raise ValueError(
                 f"{name} needs objects that are in memory: pass some to srmvec.cluster, and its "
                 "result to srmvec.distributed.predict"
             )
-    params = check_options(options)
+    running = options.pop("n_threads", None), options.pop("progress", None)
+    params = Params.of(**options)
     if params.max_landmarks is None:
         raise ValueError("max_landmarks=None would bring every row into this process: give a limit")
     lazy = open_views(views)
     batches = None if batch is None else check_batches(batch, lazy.id_array, lazy.n)
     pool, drawn = draw_pool(lazy, params.max_landmarks, params.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn].to_numpy()
-    result, chosen = cluster_landmarks(pool, batches and batches.among(drawn), names, **options)
+    result, chosen = cluster_landmarks(
+        pool, batches and batches.among(drawn), names, params, *running
+    )
     placed = place(result, predictor(result), lazy, batches, drawn[chosen])
     return LazyClustering(*placed, result, drawn[chosen])
 

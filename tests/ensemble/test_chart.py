@@ -63,7 +63,7 @@ def test_a_cluster_that_holds_a_peak_has_one_as_its_centre(result, count):
 
 def test_the_chart_can_find_what_no_single_draw_has(blobs):
     views, truth = blobs([50] * 4)
-    work = srmvec.learn_affinity(views)._work
+    work = srmvec.learn_affinity(views)._ensemble
     truth = truth[work.learned.order.rows]
     merged = [np.unique(np.where(truth == k, 0, truth), return_inverse=True)[1] for k in (1, 2, 3)]
     draws = [BasePartition(labels, 1.0, 1.0) for labels in merged]
@@ -91,7 +91,7 @@ def test_nested_groups_give_both_counts_first(seed):
 
 
 def test_the_papers_preset_takes_its_count_from_its_own_chart(blobs, monkeypatch):
-    monkeypatch.setattr("srmvec._workspace.search_counts", None)
+    monkeypatch.setattr("srmvec._ensemble.ensemble.search_counts", None)
     views, truth = blobs([60] * 4)
     result = srmvec.cluster(views, preset="paper")
     assert result.centers.tolist() == result.chart.ranking[:4].tolist()

@@ -16,12 +16,12 @@ from srmvec._ensemble import (
     scores,
     search_counts,
 )
-from srmvec._ensemble.memberships import draw_votes, loyalty, neighbors_votes
+from srmvec._masses.memberships import draw_votes, loyalty, neighbors_votes
 from srmvec.metrics import ari
 
 
 def sources_of(views, truth):
-    work = srmvec.learn_affinity(views)._work
+    work = srmvec.learn_affinity(views)._ensemble
     return work.sources(1), truth[work.learned.order.rows]
 
 

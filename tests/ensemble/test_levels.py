@@ -122,7 +122,7 @@ def test_featureless_data_has_no_clear_count_above_one(name):
 def test_levels_tree_and_stability_survive_saving(nested, tmp_path, monkeypatch):
     result = nested[0]
     srmvec.io.save(result, tmp_path / "result")
-    monkeypatch.setattr("srmvec._workspace.search_counts", None)
+    monkeypatch.setattr("srmvec._ensemble.ensemble.search_counts", None)
     loaded = srmvec.io.load(tmp_path / "result")
     assert loaded.levels == result.levels
     np.testing.assert_array_equal(loaded.linkage, result.linkage)

@@ -17,7 +17,7 @@ import srmvec
 from srmvec._graph.graph import bytes_for_graph
 from srmvec._input import check_views
 from srmvec._kernels.build_info import OPENMP
-from srmvec._params import from_preset
+from srmvec._params import Params
 from srmvec._utils import single_blas
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
@@ -207,7 +207,7 @@ def test_wide_views_take_no_more_than_the_estimate(n, widths, kind):
         views = [sparse.csr_array(rng.poisson(np.exp(view) / 50)) for view in views]
     else:
         views = [view.astype(kind) for view in views]
-    estimate = bytes_for_graph(check_views(views), from_preset("default"))
+    estimate = bytes_for_graph(check_views(views), Params())
     assert estimate / 3 < peak_bytes(views) < estimate
 
 

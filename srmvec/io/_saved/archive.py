@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..._result import Clustering, fitted_state
-from ..._utils import check_whole, require_memory
+from ..._result import Clustering
+from ..._utils import check_type, check_whole, require_memory
 from .._atomic import write_files
 from .._limits import Budget, RefusedError, reporting_damage
 from .._npz import load_array
@@ -21,7 +21,7 @@ from .migrations import MIGRATIONS, Fetch
 from .pack import pack
 from .unpack import unpack
 
-_VERSION = 4
+_VERSION = 5
 _MANIFEST = "srmvec.json"
 
 
@@ -103,7 +103,8 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
 
 def result_writer(result: Clustering, *, is_brief: bool = False) -> Callable[[BinaryIO], None]:
     """Check that the result can be saved and loaded, and return what writes it to a file."""
-    positions = fitted_state(result).learned.order.positions
+    check_type("result", result, Clustering)
+    positions = result.affinity._learned.order.positions
     try:
         Fields({"centers": result.centers}.get).rows("centers", positions)
         manifest, arrays = pack(result, is_brief=is_brief)

@@ -59,9 +59,27 @@ def from_version_3(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
     return manifest | {"has_valleys": False}, _with_sparse(fetch, "model/shares", shares)
 
 
+def from_version_4(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
+    """Turn the settings into options. A scaling without a reason was given by the user."""
+    options = dict(entry(manifest, "settings", dict))
+    views = sorted(entry(manifest, "views", list), key=lambda view: entry(view, "position", int))
+    weighting = options.pop("weighting", None)
+    if weighting == "given":
+        weighting = Fields(fetch).shares("affinity/view_weights", (len(views),)).tolist()
+    scalings = [
+        "auto"
+        if entry(view, "reason", str) or view.get("scaling") == "unused"
+        else view.get("scaling")
+        for view in views
+    ]
+    options["view_weights"] = weighting
+    options["scaling"] = scalings if any(own != "auto" for own in scalings) else "auto"
+    return manifest | {"options": options}, fetch
+
+
 def _with_sparse(fetch: Fetch, name: str, matrix: sp.csr_array) -> Fetch:
     added = {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
     return lambda wanted: added[wanted] if wanted in added else fetch(wanted)
 
 
-MIGRATIONS = (from_version_1, from_version_2, from_version_3)
+MIGRATIONS = (from_version_1, from_version_2, from_version_3, from_version_4)

@@ -4,30 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._result import Clustering, fitted_state
+from ..._params import options_of
+from ..._result import Clustering
 from .features import pack_features
 from .fields import Arrays, sparse_arrays
 from .ids import encode_id
 from .masses import pack_masses
-
-# Listed, not read off the class, so that a new setting cannot change the format unnoticed.
-SETTINGS = (
-    "preset",
-    "weighting",
-    "alpha",
-    "beta",
-    "ridge",
-    "delta",
-    "dimension_fraction",
-    "n_neighbors",
-    "support",
-    "solver",
-    "max_iter",
-    "tol",
-    "max_landmarks",
-    "max_sample",
-    "random_state",
-)
 
 
 def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any], Arrays]:
@@ -35,12 +17,14 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
 
     A brief layout leaves the linkage and the stability to be computed when they are asked for.
     """
-    learned, model, constraints, contradicted = fitted_state(result)
+    learned = result.affinity._learned
+    model = result._model
+    constraints = result._constraints
     affinity, chart, partition = result.affinity, result.chart, result.partition
     features = learned.features.measured
     ids = affinity.ids
     manifest: dict[str, Any] = {
-        "settings": {name: getattr(learned.params, name) for name in SETTINGS},
+        "options": _options(result),
         "ids": None,
         "affinity_converged": bool(affinity.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
@@ -70,7 +54,7 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "known/classes": constraints.classes,
         "known/must_link": constraints.must,
         "known/cannot_link": constraints.cannot,
-        "known/contradicted": contradicted,
+        "known/contradicted": result._contradicted,
     }
     if not is_brief:
         arrays |= {"linkage": result.linkage, "stability": result.stability}
@@ -90,6 +74,17 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         manifest |= own_manifest
         arrays |= own_arrays
     return manifest, arrays
+
+
+def _options(result: Clustering) -> dict[str, Any]:
+    """Return every option, since a later release may have other defaults."""
+    params = result._params
+    options = {name: getattr(params, name) for name in options_of()}
+    if not isinstance(params.focal_sets, str | None):
+        options["focal_sets"] = [
+            np.flatnonzero(row).tolist() for row in result.partition.focal_sets
+        ]
+    return options
 
 
 def _level_names(ids: np.ndarray | None) -> list[Any]:

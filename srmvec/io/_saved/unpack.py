@@ -10,21 +10,22 @@ from typing import Any
 import numpy as np
 
 from ..._constraints import Constraints
+from ..._ensemble import Ensemble
 from ..._features import Order
 from ..._graph import Graph, Learned
-from ..._params import Params, from_preset, override
-from ..._result import Clustering, DecisionChart, FittedState, restore
+from ..._params import PRESETS, SPECS, Params
+from ..._result import Affinity, Clustering, DecisionChart
 from ..._utils import check_choice
 from .features import unpack_features
 from .fields import TINY, UNIT, Fields, entry, expect
 from .ids import decode_id
 from .masses import unpack_model, unpack_partition
-from .pack import SETTINGS
 
 
 def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     """Undo `pack`, or raise an error that names the first field at fault."""
-    learned = _learned(manifest, fields)
+    params = _params(entry(manifest, "options", dict))
+    learned = _learned(manifest, fields, params.for_graph())
     positions = learned.order.positions
     ids = _ids(manifest, fields, n := len(positions))
     u = len(centers := fields.rows("centers", positions))
@@ -32,9 +33,7 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     expect(len(constraints.names) <= u, "there are more classes than clusters")
     partition = unpack_partition(manifest, fields, (n, u), ids, _names(manifest, constraints, u))
     model = unpack_model(manifest, fields, learned, partition)
-    state = FittedState(
-        learned, model, constraints, fields.indices("known/contradicted", (None,), n)
-    )
+    contradicted = fields.indices("known/contradicted", (None,), n)
     linkage = stability = None
     if entry(manifest, "has_tree", bool):
         linkage, stability = (
@@ -53,7 +52,28 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
     chart = _chart(manifest, fields, positions, ids)
     edits = entry(manifest, "edits", list) if "edits" in manifest else []
     expect(all(isinstance(edit, str) for edit in edits), "edits has the wrong type")
-    return restore(state, centers, chart, partition, (linkage, stability, valleys), tuple(edits))
+    return Clustering(
+        centers=centers,
+        affinity=Affinity._of(Ensemble(learned), ids),
+        chart=chart,
+        partition=partition._changed(_novelty=model.fitted_novelty(learned)),
+        _params=params,
+        _model=model,
+        _constraints=constraints,
+        _contradicted=contradicted,
+        _linkage=linkage,
+        _stability=stability,
+        _valleys=valleys,
+        edits=tuple(edits),
+    )
+
+
+def _params(stored: dict[str, Any]) -> Params:
+    """Check each option alone: the preset's own values may be without effect."""
+    expect(stored.keys() <= SPECS.keys(), "an option is unknown")
+    preset = PRESETS[check_choice("preset", stored.get("preset"), PRESETS)]
+    kept = {name: own for name, own in stored.items() if own is not None or SPECS[name].is_literal}
+    return replace(preset, **{name: SPECS[name].check(name, own) for name, own in kept.items()})
 
 
 def _names(manifest: dict[str, Any], constraints: Constraints, u: int) -> np.ndarray | None:
@@ -76,7 +96,7 @@ def _constraints(manifest: dict[str, Any], fields: Fields, n: int) -> Constraint
     return Constraints(rows, classes, names, must, cannot)
 
 
-def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
+def _learned(manifest: dict[str, Any], fields: Fields, params: Params) -> Learned:
     n_distinct = len(fields.array("affinity/firsts", "i", (None,)))
     positions = fields.indices("affinity/slots", (None,), n_distinct, start=-1)
     firsts = fields.rows("affinity/firsts", positions)
@@ -89,7 +109,6 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
     features = unpack_features(manifest, fields, n_distinct, m)
     p = len(features.measured.views)
     weights = fields.shares("affinity/view_weights", (p,)) if p else np.empty(0)
-    params = _params(entry(manifest, "settings", dict))
     return Learned(
         params=params,
         order=Order(firsts, positions),
@@ -99,16 +118,6 @@ def _learned(manifest: dict[str, Any], fields: Fields) -> Learned:
         trace=fields.reals("affinity/trace", (None,)),
         converged=entry(manifest, "affinity_converged", bool),
     )
-
-
-def _params(record: dict[str, Any]) -> Params:
-    stored = {name: entry(record, name, NoneType, str, int, float) for name in SETTINGS}
-    weighting = check_choice(
-        "weighting", stored.pop("weighting"), ("agreement", "learned", "given")
-    )
-    params = override(from_preset(stored.pop("preset")), **stored)
-    expect(all(getattr(params, name) == stored[name] for name in stored), "a setting is null")
-    return replace(params, weighting=weighting)
 
 
 def _ids(manifest: dict[str, Any], fields: Fields, n: int) -> np.ndarray | None:

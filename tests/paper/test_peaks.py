@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
-from srmvec._ensemble import embedded_peaks as _peaks
-from srmvec._ensemble.embedded_peaks import dempster_all, dempster_graph, separation
+from srmvec._paper import peaks as _peaks
+from srmvec._paper.peaks import dempster_all, dempster_graph, separation
 from srmvec._utils import threads as _threads
 
 

@@ -4,11 +4,11 @@ These shares p give the distance that the masses are fitted to: d_ij = 1 - p_i .
 that two objects are parted. They say nothing of whether the count is right.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse as sp
 
+from .._ensemble import Ensemble, partitions_near
+from .._params import Params
 from .._utils import (
     Rows,
     cluster_means,
@@ -17,8 +17,6 @@ from .._utils import (
     similarities,
     weighted_links,
 )
-from .search import BasePartition
-from .sources import Sources
 
 # These were chosen together, for calibration on the corpus and on Gaussian mixtures.
 _MOST_CLUSTERS = 6  # that one object is shared among
@@ -29,11 +27,13 @@ _WITNESSES = 5  # the draws that reproduce them best. Each must: the power is th
 
 
 def memberships_in(
-    sources: Sources, labels: np.ndarray, draws: Sequence[BasePartition]
+    ensemble: Ensemble, labels: np.ndarray, params: Params, n_threads: int
 ) -> sp.csr_array:
-    """Return each landmark's shares in the clusters `labels`, by `draws` of about that count."""
+    """Return each landmark's memberships in its clusters, by the partitions of about that count."""
     if not labels.any():
         return sp.csr_array(np.ones((len(labels), 1)))
+    sources = ensemble.sources(n_threads)
+    draws = partitions_near(ensemble, int(labels.max()) + 1, params, n_threads)
     votes = [draw_votes(labels, draw.labels) for draw in draws]
     nearby = neighbors_votes(sources.step, strongest(sum(votes[1:], votes[0])))
     shares = (1 - _OWN_SAY) * nearby + _OWN_SAY * closeness(sources.coordinates, labels, nearby)

@@ -8,9 +8,7 @@ from scipy.cluster.hierarchy import fcluster, single
 from scipy.spatial.distance import squareform
 
 from .._utils import VALLEY_LEVEL, cluster_means, nearest_prototypes, valley_p_value
-from .gaussian import gaussian_p_value
-from .points import Points
-from .verdict import unparted_groups
+from .._validation import Points, gaussian_p_value, unparted_groups
 
 _GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
 _MOST_GROUPS = 24  # the largest. Among more, the draws neither cut nor hide a small one

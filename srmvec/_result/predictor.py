@@ -1,4 +1,4 @@
-"""The fitted state of a result: whole, for saving; or as a function that places new objects."""
+"""A fitted result as a function that places new objects, here or in another process."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -6,47 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._constraints import Constraints
 from .._features import Batches, check_new_batches, match_views, with_new_batches
 from .._graph import Learned
 from .._input import Views
 from .._masses import Model, predict_masses
 from .._utils import check_type, single_blas
-from .affinity import Affinity
-from .chart import DecisionChart
 from .clustering import Clustering
-from .partition import CredalPartition
-
-
-class FittedState(NamedTuple):
-    """What a result holds beyond its public attributes."""
-
-    learned: Learned
-    model: Model
-    constraints: Constraints
-    contradicted: np.ndarray
-
-
-def fitted_state(result: Clustering) -> FittedState:
-    """Return what saving needs."""
-    check_type("result", result, Clustering)
-    return FittedState(
-        result.affinity._learned, result._model, result._constraints, result._contradicted
-    )
-
-
-def restore(
-    state: FittedState,
-    centers: np.ndarray,
-    chart: DecisionChart,
-    partition: CredalPartition,
-    derived: tuple[np.ndarray | None, np.ndarray | None, np.ndarray | None],
-    edits: tuple[str, ...],
-) -> Clustering:
-    """Undo `fitted_state`. `derived` are the linkage, stability and valleys, or None for each."""
-    affinity = Affinity._of(state.learned, chart.ids)
-    partition = partition._changed(_novelty=state.model.fitted_novelty(state.learned))
-    return Clustering(centers, affinity, chart, partition, *state[1:], *derived, edits)
 
 
 class Predictor(NamedTuple):
@@ -107,7 +72,7 @@ class Predictor(NamedTuple):
 
 def predictor(result: Clustering) -> Predictor:
     """Return what `predict` and `srmvec.distributed` need."""
-    state = fitted_state(result)
-    if not state.learned.features.views:
+    check_type("result", result, Clustering)
+    if not result.affinity.view_names:
         raise ValueError("a result from a precomputed matrix has no views to compare objects in")
-    return Predictor(state.learned, state.model)
+    return Predictor(result.affinity._learned, result._model)

@@ -5,13 +5,10 @@ import math
 import numpy as np
 from scipy import sparse as sp
 
+from .._ensemble import Counts, Peaks, Spectrum, diffusion_rows, distinct_counts, smoothed, walk
 from .._graph import Learned
 from .._utils import kmeans, modularity, unit_rows
-from .chart import Chart
-from .counts import Counts, distinct_counts
-from .diffusion import Spectrum, diffusion_rows
-from .embedded_peaks import dempster_all, dempster_graph, separation
-from .graphs import smoothed, walk
+from .peaks import dempster_all, dempster_graph, separation
 
 _DETAIL = 0.4  # the weight of the coordinates, which show clusters too small for the eigenvectors
 _SCALES = (1, 1.4, 2, 3)  # eigenvectors for each cluster
@@ -27,7 +24,7 @@ def diffusion_for(learned: Learned, coordinates: np.ndarray, spectrum: Spectrum)
 
 def diffusion_chart(
     learned: Learned, z: np.ndarray, support: str, min_size: int, n_threads: int
-) -> tuple[Chart, Counts]:
+) -> tuple[Peaks, Counts]:
     """Chart the landmarks. A count's score is the log of the drop in Pos x Sep that follows it."""
     if support != "graph":
         supporters = np.arange(len(z))[: learned.params.max_sample]
@@ -38,7 +35,7 @@ def diffusion_chart(
     pos = 0.0 - np.expm1(log_complement)
     sep = np.empty(len(z))
     sep[by_pos] = separation(z[by_pos], n_threads)[0]
-    chart = Chart.of(pos, sep, by_pos, np.zeros(len(z), bool))
+    chart = Peaks.of(pos, sep, by_pos, np.zeros(len(z), bool))
 
     most = min(len(z) // 2, learned.rows_per_landmark.sum() // min_size, 2 * math.isqrt(len(z)))
     heights = (pos * sep)[chart.ranking[: most + 1]]

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy import sparse as sp
 
-from .._ensemble import Hierarchy, bootstrapped, compact, graph_hierarchy, smoothed, walk
 from .._utils import contingency, in_threads, leaves_of, lloyd, refine
+from .graphs import bootstrapped, compact, smoothed, walk
+from .trees import Hierarchy, graph_hierarchy
 
 _RESAMPLES = 24  # with which two seeds agree to about 0.03
 _OBJECTS_PER_COARSENESS = 150  # larger clusters can do with larger leaves, which are faster
