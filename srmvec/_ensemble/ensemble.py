@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse as sp
 
 from .._graph import Learned
 from .._utils import inner_threads
 from .._validation import Points, points_of, valleys_between
 from .diffusion import Spectrum, spectrum_of
-from .graphs import coordinates_of
+from .graphs import compact, coordinates_of, smoothed, walk
 from .search import Search, search_counts
 from .sources import Sources, gather_sources
 
@@ -56,7 +57,11 @@ class Ensemble:
 
     def embedding(self, n_threads: int) -> np.ndarray:
         """Return unit rows of the landmarks, in which near objects are alike."""
-        return self.sources(n_threads).smoothed
+        return self.once("embedding", lambda: smoothed(self.coordinates(n_threads), self.step()))
+
+    def step(self) -> sp.csr_array:
+        """Return the matrix of one step of a random walk on W."""
+        return self.once("step", lambda: walk(compact(self.learned.graph.edges)))
 
     def points(self, n_threads: int = 1) -> Points | None:
         """Return what the tests of evidence work on. A precomputed matrix has nothing."""

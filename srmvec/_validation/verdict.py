@@ -19,10 +19,12 @@ def unparted_groups(valleys: np.ndarray) -> np.ndarray:
 
 
 def evidence_of(valleys: np.ndarray) -> str:
-    """Say whether valleys part all of the clusters, some of them, or none."""
+    """Say whether valleys part all of the clusters, some or none, or could not be sought."""
     n_groups = unparted_groups(valleys).max() + 1
     if len(valleys) == 1:
         return "none"
+    if np.isnan(valleys).all():
+        return "untested"
     if n_groups == 1:
         return "weak"
     return "distinct" if n_groups == len(valleys) else "partial"

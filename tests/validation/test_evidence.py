@@ -63,6 +63,7 @@ def test_a_precomputed_matrix_leaves_nothing_to_test(blobs):
     (x, _), _ = blobs([40] * 3)
     result = srmvec.cluster(cdist(x, x), precomputed="distances")
     assert np.isnan(result.p_value) and np.isnan(result.valleys).all()
+    assert (result.evidence, result.chart.clear_gap) == ("untested", True)
     assert "nothing to test" in result.summary()
 
 
