@@ -149,7 +149,7 @@ def cluster(
         return Clustering._of(views, options | {"n_threads": n_threads, "progress": progress})
     views = check_views(views)
     params, given = for_views(views, options)
-    return Clustering._fit(views, views.ids, params, given, n_threads, progress)
+    return Clustering._fit(views, params, given, n_threads, progress)
 
 
 @takes_options("graph")
@@ -184,7 +184,7 @@ def learn_affinity(
     views = check_views(views)
     params, given = for_views(views, options | {"batch": batch})
     with single_blas():
-        return Affinity._of(learn(views, given, params, threads, progress), views.ids)
+        return Affinity._of(learn(views, given, params, threads, progress), views.ids, views.notes)
 
 
 @takes_options("chart")
@@ -338,14 +338,15 @@ def update(
         raise ValueError(Message(template, Option("batch")))
     views = check_views(views)
     learned = result.affinity._learned
-    rows = rows_of_old(result.ids, len(result.labels), views)
     params, given = for_views(views, options_for(views, learned, result._params) | {"batch": batch})
+    with single_blas():
+        rows = rows_of_old(learned, result.ids, views)
     earlier = earlier_of(learned, result._grouping, rows, len(views.present))
     is_kept = rows >= 0
     constraints = in_rows(result._constraints.among(is_kept), rows[is_kept])
     given = given._replace(constraints=constraints, earlier=earlier)
     params = params.updated(focal_sets=focal_sets)
-    grown = Clustering._fit(views, views.ids, params, given, n_threads, progress)
+    grown = Clustering._fit(views, params, given, n_threads, progress)
 
     names = result.partition.cluster_names
     if names is not None:
@@ -367,7 +368,7 @@ def relearn(
 ) -> Iterator[Affinity]:
     """Learn the affinity again for each (alpha, beta)."""
     for learned in learn_grid(affinity._learned, penalties, n_threads):
-        yield Affinity._of(Ensemble(learned), affinity.ids)
+        yield Affinity._of(Ensemble(learned), affinity.ids, affinity._notes)
 
 
 def cluster_landmarks(
@@ -386,7 +387,7 @@ def cluster_landmarks(
         features = features.among(np.arange(m), m, threads)
         learned = learn_graph(features, order.first(m), params.for_graph(), threads, progress, near)
     rows = order.rows_of_first(m)
-    affinity = Affinity._of(Ensemble(learned), names[rows])
+    affinity = Affinity._of(Ensemble(learned), names[rows], pool.notes)
     return Clustering._of(affinity, {"n_threads": threads, "progress": progress}, params), rows
 
 

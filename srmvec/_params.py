@@ -233,7 +233,7 @@ def options_of(*steps: str) -> list[str]:
     return [name for name, spec in SPECS.items() if spec.step in (steps or STEPS)]
 
 
-def takes_options(*steps: str) -> Callable[[_Function], _Function]:
+def takes_options(*steps: str, but: tuple[str, ...] = ()) -> Callable[[_Function], _Function]:
     """Make a function's ``**options`` those of some steps, or of all, and refuse any other."""
 
     def declare(function: _Function) -> _Function:
@@ -242,7 +242,7 @@ def takes_options(*steps: str) -> Callable[[_Function], _Function]:
         own += [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=DEFAULTS[name])
             for name in options_of(*steps)
-            if name not in signature.parameters
+            if name not in (*signature.parameters, *but)
         ]
         signature = signature.replace(parameters=own)
 

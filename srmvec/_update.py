@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.special import bdtr
 
 from ._edits import Grouping
-from ._ensemble import Chart, Ensemble, Sources, centers_for, partitions_at, stand_ins
+from ._ensemble import Chart, Ensemble, centers_for, partitions_at, stand_ins
+from ._features import match_views, scale_new
 from ._graph import Learned
 from ._input import Views, key_at, locate
 from ._masses import Clusters, indicators, memberships_in, memberships_of, strongest
@@ -21,13 +23,18 @@ from ._utils import (
     mean_directions,
     nearest_prototypes,
     row_shares,
-    warn,
 )
 
 _FINER = 1.5  # times the count. At the count itself, a new kind often shares an old one's cluster
 _FEW_OLD = 0.3  # times the usual share of old objects, below which a cluster is of a new kind
 _STEPS = 10  # along W, by which the old clusters reach the new objects
 _LEAST_LOYALTY = 0.2  # from chance (0) to 1, of the old objects' neighbours to their clusters
+_PRINT = 6  # numbers in a row's fingerprint
+SAME_ROW = 1e-4  # the most by which rounding moves one
+_OLD_FIRST = (
+    "without IDs, give the old objects first and in their order, and then the new ones; or use "
+    "predict for the new ones alone"
+)
 
 
 class Earlier(NamedTuple):
@@ -43,24 +50,53 @@ class Earlier(NamedTuple):
     fixed: np.ndarray
 
 
-def rows_of_old(ids: np.ndarray | None, n_old: int, views: Views) -> np.ndarray:
+def rows_of_old(learned: Learned, ids: np.ndarray | None, views: Views) -> np.ndarray:
     """Return the row in `views` of each old object, or -1 for one that has gone."""
     n = len(views.present)
-    if ids is None or views.ids is None:
-        if n < n_old:
+    n_old = len(learned.order.positions)
+    if ids is not None and views.ids is not None:
+        rows = locate(ids, views.ids, n)
+        if 2 * (found := np.count_nonzero(rows >= 0)) < n_old:
             raise ValueError(
-                f"the views have {n} objects, and the result has {n_old}: give the old objects "
-                "first and then the new ones, or use predict for the new ones alone"
+                f"the views have only {found} of the result's {n_old} objects, and lack such as "
+                f"{key_at(ids, int(rows.argmin()))!r}: give the old objects with the new ones, "
+                "or use predict for the new ones alone"
             )
-        return np.arange(n_old)
-    rows = locate(ids, views.ids, n)
-    if 2 * (found := np.count_nonzero(rows >= 0)) < n_old:
-        raise ValueError(
-            f"the views have only {found} of the result's {n_old} objects, and lack such as "
-            f"{key_at(ids, int(rows.argmin()))!r}: give the old objects with the new ones, "
-            "or use predict for the new ones alone"
-        )
-    return rows
+        return rows
+    if n < n_old:
+        raise ValueError(f"the views have {n} objects, and the result has {n_old}: {_OLD_FIRST}")
+    if _have_moved(learned, views):
+        raise ValueError(f"the old objects are in other rows of these views: {_OLD_FIRST}")
+    return np.arange(n_old)
+
+
+def fingerprints(learned: Learned, views: Views) -> tuple[np.ndarray, np.ndarray]:
+    """Return a few numbers for each fitted row, and for each row of `views`, scaled alike.
+
+    They are the same, up to `SAME_ROW`, where the rows are the same in the views that are given.
+    """
+    measured = learned.features.measured
+    new, present = scale_new(measured, match_views(measured, views), slice(len(views.present)), 1)
+    old_prints = np.zeros((len(learned.order.rows) + 1, _PRINT))  # the last is for no data
+    new_prints = np.zeros((len(present), _PRINT))
+    rng = np.random.default_rng(0)
+    for view, rows, has in zip(measured.views, new, present.T, strict=True):
+        if has.any():
+            axes = rng.standard_normal((rows.width, _PRINT))
+            old_prints[:-1] += view.rows.along(axes) * view.present[:, None]
+            new_prints += rows.along(axes) * has[:, None]
+    return old_prints[learned.order.positions], new_prints
+
+
+def _have_moved(learned: Learned, views: Views) -> bool:
+    """Say whether a row that should hold one old object holds a copy of another."""
+    widths = sorted(len(view.scaler.mean) for view in learned.features.measured.views)
+    if widths != sorted(matrix.shape[1] for matrix in views.matrices):
+        return False  # the features were made afresh, so no row can be a copy
+    old, new = fingerprints(learned, views)
+    new = new[: len(old)]
+    changed = new[(np.abs(new - old).max(axis=1) > SAME_ROW) & new.any(axis=1)]
+    return bool(np.isfinite(KDTree(old).query(changed, distance_upper_bound=SAME_ROW)[0]).any())
 
 
 def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any]:
@@ -73,13 +109,26 @@ def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any
             f"the result has the views {names}, but {list(views.names)} were given: an update "
             "takes the same views, with more objects"
         )
+    fitted = {view.name: view for view in measured.views}
+    old = [fitted[name] for name in (views.names if by_name else names)]
+    for view, columns in zip(old, views.columns, strict=True):
+        if view.columns is None or columns is None:
+            continue
+        if 2 * (shared := (locate(view.columns, columns, len(columns)) >= 0).sum()) < len(
+            view.columns
+        ):
+            raise ValueError(
+                f"view {view.name!r} has only {shared} of its {len(view.columns)} fitted columns: "
+                "an update takes the same columns, with more objects"
+            )
     options = {"preset": params.preset, **params.for_other_clusters().changed()}
-    for option in options.keys() & {"scaling", "view_weights"}:
-        value = options[option]
-        if isinstance(value, list) and by_name:
-            options[option] = dict(zip(names, value, strict=True))
-        elif isinstance(value, dict) and not by_name:
-            options[option] = [value.get(name, "auto") for name in names]
+    # The old clusters were found under these scalings, so they are not chosen again.
+    options["scaling"] = [view.scaler.kind.replace("unused", "auto") for view in old]
+    if isinstance(weights := params.view_weights, list | dict):
+        options["view_weights"] = [
+            weights[view.position] if isinstance(weights, list) else weights[view.name]
+            for view in old
+        ]
     return options
 
 
@@ -113,7 +162,6 @@ def carried_over(
 ) -> Clusters:
     """Return the earlier clusters, and any that the new objects add."""
     learned = ensemble.learned
-    sources = ensemble.sources(n_threads)
     u = len(earlier.anchors)
     positions = learned.order.positions[earlier.anchors]
     if len(np.unique(positions[positions >= 0])) < u:
@@ -124,7 +172,7 @@ def carried_over(
     anchors = stand_ins(learned, positions)
 
     seeds = _seeds(learned.landmark_of_row, earlier, len(chart.labels))
-    labels = _reached(sources, seeds, anchors)
+    labels = _reached(ensemble, seeds, anchors, n_threads)
     kinds = _new_kinds(ensemble, chart.labels, labels, earlier, params, n_threads)
     labels = np.where(kinds >= 0, u + kinds, labels)
     known = earlier.fixed[learned.order.rows[: len(labels)]]
@@ -150,11 +198,13 @@ def _seeds(landmark_of_row: np.ndarray, earlier: Earlier, m: int) -> sp.csr_arra
     )
 
 
-def _reached(sources: Sources, seeds: sp.csr_array, anchors: np.ndarray) -> np.ndarray:
+def _reached(
+    ensemble: Ensemble, seeds: sp.csr_array, anchors: np.ndarray, n_threads: int
+) -> np.ndarray:
     """Label the landmarks by spreading the seeds along W; or, beyond its reach, by the means."""
-    _warn_if_scattered(sources.step, seeds)
+    _refuse_scattered(ensemble.step(), seeds)
     is_new = sp.diags_array(1.0 * (np.diff(seeds.indptr) == 0))
-    step = sp.csr_array(is_new @ sources.step)
+    step = sp.csr_array(is_new @ ensemble.step())
     votes = seeds
     for _ in range(_STEPS):
         votes = strongest(sp.csr_array(seeds + step @ votes))
@@ -163,13 +213,14 @@ def _reached(sources: Sources, seeds: sp.csr_array, anchors: np.ndarray) -> np.n
     is_reached = np.diff(votes.indptr) > 0
     is_reached[anchors] = True
     if not is_reached.all():
-        means = mean_directions(sources.smoothed[is_reached], labels[is_reached])
-        labels[~is_reached] = nearest_prototypes(sources.smoothed[~is_reached], means)
+        z = ensemble.embedding(n_threads)
+        means = mean_directions(z[is_reached], labels[is_reached])
+        labels[~is_reached] = nearest_prototypes(z[~is_reached], means)
     return labels
 
 
-def _warn_if_scattered(step: sp.csr_array, seeds: sp.csr_array) -> None:
-    """Warn if old objects of one cluster are hardly more often neighbours than by chance."""
+def _refuse_scattered(step: sp.csr_array, seeds: sp.csr_array) -> None:
+    """Refuse views in which the old clusters' members are neighbours only by chance."""
     labels = greatest_entries(seeds, 1)[0][:, 0]
     is_old = np.diff(seeds.indptr) > 0
     links = step.tocoo()
@@ -179,7 +230,7 @@ def _warn_if_scattered(step: sp.csr_array, seeds: sp.csr_array) -> None:
         return
     same = np.average(labels[links.row[both]] == labels[links.col[both]], weights=links.data[both])
     if same - chance < _LEAST_LOYALTY * (1 - chance):
-        warn(
+        raise ValueError(
             "the old clusters are scattered in these views: check that the old objects have the "
             "same IDs as before, or else come first and in the same order"
         )

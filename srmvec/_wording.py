@@ -109,6 +109,7 @@ def divided_sentence(parts: list[int], names: np.ndarray) -> str:
 
 def updated_sentence(before: np.ndarray, after: np.ndarray, names: np.ndarray, n_gone: int) -> str:
     """Say what appeared and what moved. `before` is -1 for a new object."""
+    before, after = before[after >= 0], after[after >= 0]
     is_old = before >= 0
     gone = f", and dropped {n_gone} that the views lack" if n_gone else ""
     sentences = [f"Added {(~is_old).sum()} object(s){gone}."]

@@ -2,7 +2,7 @@
 
 from .affinity import Affinity
 from .chart import DecisionChart
-from .clustering import Clustering
+from .clustering import Clustering, is_fitted, with_masses
 from .partition import CredalPartition, answer_sizes
 from .predictor import Predictor, predictor
 from .provenance import Provenance, provenance_of
@@ -15,6 +15,8 @@ __all__ = [
     "Predictor",
     "Provenance",
     "answer_sizes",
+    "is_fitted",
     "predictor",
     "provenance_of",
+    "with_masses",
 ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -12,8 +13,26 @@ from .._graph import Learned
 from .._utils import single_blas
 
 
+class Frozen:
+    """A result whose arrays cannot be changed in place, also after it was copied."""
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: read_only(value) for name, value in state.items()})
+
+
+def read_only(value: Any) -> Any:
+    """Return a view of an array that cannot be written to, or any other value as it is."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Affinity:
+class Affinity(Frozen):
     """How much each object draws on each other to reconstruct itself. Made by `learn_affinity`.
 
     Attributes
@@ -33,11 +52,14 @@ class Affinity:
     converged: bool
     ids: np.ndarray | None
     _ensemble: Ensemble
+    _notes: tuple[str, ...] = ()  # what was done to the input by default
 
     @classmethod
-    def _of(cls, ensemble: Ensemble, ids: np.ndarray | None) -> "Affinity":
+    def _of(
+        cls, ensemble: Ensemble, ids: np.ndarray | None, notes: tuple[str, ...] = ()
+    ) -> "Affinity":
         learned = ensemble.learned
-        return cls(learned.view_weights, learned.trace, learned.converged, ids, ensemble)
+        return cls(learned.view_weights, learned.trace, learned.converged, ids, ensemble, notes)
 
     def __repr__(self) -> str:
         pairs = zip(self.view_names, self.view_weights, strict=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from .._ensemble import Chart, check_count, distinct_counts
 from .._utils import Message, Option, check_real
-from .affinity import Affinity
+from .affinity import Affinity, Frozen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DecisionChart:
+class DecisionChart(Frozen):
     """Each object's claim to be a centre. Centres lie in the top right corner.
 
     Attributes
@@ -69,7 +69,7 @@ class DecisionChart:
         return cls(
             pos=pos,
             sep=sep,
-            centers=centers.copy(),
+            centers=centers,
             ranking=rows[chart.ranking],
             count_scores={} if is_told else dict(counts.scores),
             clear_gap=None if is_told else counts.has_gap and u == levels[0],

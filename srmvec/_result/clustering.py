@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse as sp
 
 from .. import _edits, _paper
 from .. import _wording as words
@@ -15,18 +16,19 @@ from .._edits import Grouping
 from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
 from .._input import Views
-from .._masses import ROWS_OF_IDS, Model, Table, check_centers, model_of, strongest
-from .._params import Params
+from .._masses import ROWS_OF_IDS, Model, Table, check_centers, memberships_of, model_of, strongest
+from .._params import COUNTING, Params
 from .._pipeline import chart_and_centers, fit, learn_among
+from .._update import SAME_ROW, fingerprints
 from .._utils import check_whole, resolve_threads, single_blas, unit_rows, warn
 from .._validation import evidence_of
-from .affinity import Affinity
+from .affinity import Affinity, Frozen, read_only
 from .chart import DecisionChart
 from .partition import CredalPartition, answer_sizes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Frozen):
     """Clusters, their centres, and the doubt about each object. Made by `cluster`.
 
     Attributes
@@ -60,8 +62,7 @@ class Clustering:
     @classmethod
     def _fit(
         cls,
-        data: Views | Ensemble,
-        ids: np.ndarray | None,
+        source: Views | Affinity,
         params: Params,
         given: Annotations,
         n_threads: int | None,
@@ -69,16 +70,21 @@ class Clustering:
     ) -> "Clustering":
         """Run the pipeline, and put what it finds in the user's rows."""
         is_told = bool(params.n_clusters or given.centers is not None or given.earlier)
+        data = source if isinstance(source, Views) else source._ensemble
         with single_blas():
             found = fit(data, given, params, resolve_threads(n_threads), progress)
             clusters = found.clusters
             valleys = None if is_told else found.ensemble.valleys(clusters.labels)
-        affinity = Affinity._of(found.ensemble, ids)
+        affinity = (
+            source
+            if isinstance(source, Affinity)
+            else Affinity._of(found.ensemble, source.ids, source.notes)
+        )
         constraints = given.constraints
         if constraints.names and (batches := affinity._batches):
             warn_if_confounded(batches.titles, batches.codes[constraints.rows], constraints.classes)
         if count := len(clusters.contradicted):
-            named = words.some_objects(clusters.contradicted, ids)
+            named = words.some_objects(clusters.contradicted, source.ids)
             warn(f"the data contradict {count} known label(s), which are kept: {named}")
         counts = found.chart.counts.at_least(len(constraints.names))
         if valleys is not None and evidence_of(valleys) == "weak":
@@ -114,8 +120,7 @@ class Clustering:
         running = arguments.pop("n_threads", None), arguments.pop("progress", None)
         learned = affinity._learned
         checked = for_graph(learned, affinity.ids, arguments, params or learned.params, constraints)
-        result = cls._fit(affinity._ensemble, affinity.ids, *checked, *running)
-        return replace(result, affinity=affinity)
+        return cls._fit(affinity, *checked, *running)
 
     def __repr__(self) -> str:
         n, caveat = len(self.labels), self.chart._caveat
@@ -123,8 +128,11 @@ class Clustering:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each object's most plausible cluster, shape (n,). Cluster k is that of ``centers[k]``."""
-        return self.partition.labels
+        """Each object's likeliest cluster, or -1 if it has no data; shape (n,).
+
+        Cluster k is that of ``centers[k]``.
+        """
+        return read_only(self.partition.labels)
 
     @property
     def n_clusters(self) -> int:
@@ -145,9 +153,9 @@ class Clustering:
     def options(self) -> dict[str, Any]:
         """The options of the fit, as `cluster` takes them: the seed, and any that were changed."""
         params = self._params
-        return deepcopy(
-            {"preset": params.preset, "random_state": params.random_state, **params.changed()}
-        )
+        idle = COUNTING if params.n_clusters else ()
+        changed = {name: value for name, value in params.changed().items() if name not in idle}
+        return deepcopy({"preset": params.preset, "random_state": params.random_state, **changed})
 
     @property
     def approximations(self) -> tuple[str, ...]:
@@ -181,14 +189,14 @@ class Clustering:
         if self._valleys is not None:
             return self._valleys
         with single_blas():
-            return self._ensemble.valleys(self._landmark_labels())
+            return read_only(self._ensemble.valleys(self._landmark_labels()))
 
     @property
     def evidence(self) -> str:
         """Whether the clusters are real, by their `valleys` at the level 0.05.
 
         It is "distinct" if a valley parts every two clusters, "partial" if some, "weak" if none
-        can be shown, and "none" if there is one cluster.
+        can be shown, "none" if there is one cluster, and "untested" for a precomputed matrix.
         """
         return evidence_of(self.valleys)
 
@@ -204,7 +212,7 @@ class Clustering:
         if self._linkage is not None:
             return self._linkage
         with single_blas():
-            return linkage_of(self._ensemble, self._landmark_labels())
+            return read_only(linkage_of(self._ensemble, self._landmark_labels()))
 
     @cached_property
     def stability(self) -> np.ndarray:
@@ -213,8 +221,10 @@ class Clustering:
             return self._stability
         own_count = next(iter(self.chart.all_scores), self.n_clusters)
         with single_blas():
-            return stability_of(
-                self._ensemble, self._landmark_labels(), own_count, resolve_threads(None)
+            return read_only(
+                stability_of(
+                    self._ensemble, self._landmark_labels(), own_count, resolve_threads(None)
+                )
             )
 
     @cached_property
@@ -225,7 +235,9 @@ class Clustering:
         with single_blas():
             z = embed(self._ensemble, resolve_threads(None))
         others = unit_rows(learned.graph.links[len(z) :] @ z)
-        return np.vstack([z, others, 0 * z[:1]], dtype=np.float32)[learned.order.positions]
+        return read_only(
+            np.vstack([z, others, 0 * z[:1]], dtype=np.float32)[learned.order.positions]
+        )
 
     def at(self, n_clusters: int | None, **options: Any) -> "Clustering":
         """Cluster the same objects at another count, without learning the affinity again.
@@ -518,8 +530,10 @@ class Clustering:
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
-        lines += self._batch_sentences()
-        sizes = answer_sizes(partition)
+        lines += [*affinity._notes, *self._batch_sentences()]
+        sizes = answer_sizes(partition)[self.labels >= 0]
+        if n_empty := len(self.labels) - len(sizes):
+            lines.append(f"{n_empty} object(s) have no data, and are in no cluster.")
         lines.append(
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
             f"outliers: {(sizes == 0).sum()}"
@@ -535,10 +549,45 @@ class Clustering:
             )
         centers = words.object_words(self.centers, self.ids)
         table = words.cluster_table(
-            self.labels, sizes == 1, self.stability, partition.cluster_names, centers
+            self.labels[self.labels >= 0],
+            sizes == 1,
+            self.stability,
+            partition.cluster_names,
+            centers,
         )
         return "\n".join(lines + table)
 
 
 def _if_any(names: np.ndarray) -> np.ndarray | None:
     return names if any(name is not None for name in names) else None
+
+
+def with_masses(
+    result: Clustering,
+    masses: Any,
+    focal_sets: np.ndarray,
+    centers: np.ndarray,
+    names: np.ndarray,
+    edits: tuple[str, ...],
+) -> Clustering:
+    """Return a result of the same objects that has these clusters, as if edits had made them."""
+    table = Table(sp.csr_array(masses), focal_sets)
+    learned = result.affinity._learned
+    landmarks = learned.order.rows[: learned.features.n_landmarks]
+    memberships = memberships_of(table.masses[landmarks], focal_sets)
+    grouping = result._grouping._replace(
+        table=table, memberships=memberships, centers=centers, names=names
+    )
+    own = result.partition.sparse_masses
+    if own.shape == table.masses.shape and not (own != table.masses).nnz:
+        named = result.partition._changed(cluster_names=_if_any(names))
+        constraints = _edits.consistent(grouping).constraints
+        return replace(result, partition=named, _constraints=constraints, edits=edits)
+    return replace(result._regrouped(_edits.consistent(grouping), None), edits=edits)
+
+
+def is_fitted(result: Clustering, views: Views, rows: np.ndarray) -> bool:
+    """Say whether some of the fitted views, given by name, hold the result's objects `rows`."""
+    with single_blas():
+        old, new = fingerprints(result.affinity._learned, views)
+    return bool(new.any() and np.allclose(old[rows], new, rtol=0, atol=SAME_ROW))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._constraints import Constraints
 from .._utils import check_type
 from .clustering import Clustering
 
@@ -22,6 +23,8 @@ class Provenance(NamedTuple):
         For each view, why it was scaled as it was, and the names of its columns if it had any.
     is_guided : bool
         Whether labels or constraints were given.
+    constraints : Constraints
+        Those, by row.
     contradicted : ndarray
         The rows whose known labels the data speak against.
     batches : ndarray of shape (n, c), or None
@@ -30,6 +33,8 @@ class Provenance(NamedTuple):
         For each of those columns, its title, and its batches' names by number.
     mixing : tuple of str
         The summary's sentences on how mixed the batches are, and on clusters of one batch.
+    notes : tuple of str
+        Its sentences on what was done to the input by default.
     preset, n_neighbors, random_state
         The options of those names.
     changed : dict
@@ -41,11 +46,13 @@ class Provenance(NamedTuple):
     reasons: tuple[str, ...]
     columns: tuple[np.ndarray | None, ...]
     is_constrained: bool
+    constraints: Constraints
     contradicted: np.ndarray
     batches: np.ndarray | None
     batch_titles: tuple[str, ...]
     batch_names: tuple[tuple[str, ...], ...]
     mixing: tuple[str, ...]
+    notes: tuple[str, ...]
     preset: str
     n_neighbors: int
     random_state: int
@@ -64,11 +71,13 @@ def provenance_of(result: Clustering) -> Provenance:
         reasons=tuple(view.scaler.reason for view in views),
         columns=tuple(view.columns for view in views),
         is_constrained=bool(result._constraints),
+        constraints=result._constraints,
         contradicted=result._contradicted,
         batches=batches.codes if batches else None,
         batch_titles=batches.titles if batches else (),
         batch_names=batches.names if batches else (),
         mixing=tuple(result._batch_sentences()),
+        notes=result.affinity._notes,
         preset=learned.params.preset,
         n_neighbors=learned.params.n_neighbors,
         random_state=learned.params.random_state,

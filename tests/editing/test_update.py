@@ -87,8 +87,30 @@ def test_slips_are_named(result):
         srmvec.update(result, OLD[:50])
     with pytest.raises(ValueError, match="same views"):
         srmvec.update(result, [OLD, OLD])
-    with pytest.warns(UserWarning, match="scattered"):
-        srmvec.update(result, np.vstack([draw([20, 20, 20], 2)[0], OLD]))
+    new_first = np.vstack([draw([20, 20, 20], 2)[0], OLD])
+    with pytest.raises(ValueError, match="in other rows"):
+        srmvec.update(result, new_first)
+    with pytest.raises(ValueError, match="scattered"):
+        srmvec.update(result, 2 * new_first + 1)
+
+
+@pytest.mark.parametrize("moved", [[0, 1], [10, 140, 75], range(75, 150)])
+def test_old_objects_that_have_moved_are_refused(result, moved):
+    order = np.arange(150)
+    order[list(moved)] = np.roll(moved, 1)
+    with pytest.raises(ValueError, match="in their order"):
+        srmvec.update(result, OLD[order])
+
+
+def test_corrected_values_are_no_move(result):
+    corrected = OLD + 0.1 * (np.arange(150) % 7 == 0)[:, None]
+    assert_array_equal(srmvec.update(result, corrected).labels, result.labels)
+
+
+def test_other_columns_are_refused():
+    table = pd.DataFrame(OLD).rename(columns="gene{}".format)
+    with pytest.raises(ValueError, match="only 0 of its"):
+        srmvec.update(srmvec.cluster(table), table.rename(columns="other_{}".format))
 
 
 def test_novelty_is_the_share_of_fitted_objects_that_fit_better(result):

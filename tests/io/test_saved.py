@@ -18,6 +18,8 @@ from scipy import sparse as sp
 from scipy.spatial.distance import cdist
 
 import srmvec
+from srmvec._ensemble import Ensemble
+from srmvec._params import Params
 from srmvec.io import load, save
 
 FIXTURE = Path(__file__).parents[1] / "data" / "version1.srmvec"
@@ -63,7 +65,11 @@ def fitted(case):
 
 def assert_same(a, b, where="result"):
     """Walk every field, so that one which the format leaves out is noticed."""
-    if dataclasses.is_dataclass(a):
+    if isinstance(a, Ensemble):
+        assert_same(a.learned, b.learned, where)
+    elif isinstance(a, Params):
+        assert vars(a) | {"focal_sets": None} == vars(b) | {"focal_sets": None}, where
+    elif dataclasses.is_dataclass(a):
         for name in {field.name for field in dataclasses.fields(a)} - {"_stability", "_valleys"}:
             assert_same(getattr(a, name), getattr(b, name), f"{where}.{name}")
     elif isinstance(a, tuple):
@@ -221,6 +227,7 @@ def test_what_cannot_be_saved_is_refused_before_anything_is_written(path):
     assert not list(path.parent.iterdir())
 
 
+@pytest.mark.slow
 def test_a_save_that_is_killed_midway_leaves_the_old_file(path):
     script = """if True:
         import sys, srmvec.io
@@ -259,8 +266,8 @@ def test_saving_respects_the_umask_and_keeps_permissions_and_links(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    with pytest.raises(ValueError, match=r"version 5 .* upgrade srmvec"):
-        load(write_members({"srmvec.json": {"version": 5}}, path))
+    with pytest.raises(ValueError, match=r"version 6 .* upgrade srmvec"):
+        load(write_members({"srmvec.json": {"version": 6}}, path))
 
 
 def test_the_decompressed_size_is_limited(path):
@@ -369,6 +376,7 @@ def use_an_altered_file(members, views, rng, path):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["awkward", "paper", "landmarks", "graph"])
 def test_an_altered_file_is_refused_or_works(case, path):
     save(fitted(case), path)

@@ -18,8 +18,7 @@ from .._limits import Budget, RefusedError, reporting_damage
 from .._npz import load_array
 from .fields import Fields, entry, expect
 from .migrations import MIGRATIONS, Fetch
-from .pack import pack
-from .unpack import unpack
+from .result import pack, unpack
 
 _VERSION = 5
 _MANIFEST = "srmvec.json"

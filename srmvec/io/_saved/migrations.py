@@ -74,7 +74,7 @@ def from_version_4(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
     ]
     options["view_weights"] = weighting
     options["scaling"] = scalings if any(own != "auto" for own in scalings) else "auto"
-    return manifest | {"options": options}, fetch
+    return {"edits": [], **manifest, "notes": [], "options": options}, fetch
 
 
 def _with_sparse(fetch: Fetch, name: str, matrix: sp.csr_array) -> Fetch:
