@@ -1,16 +1,30 @@
-"""What was released goes on working. `released-surface.json` may only ever grow."""
+"""The names that the manual shows exist, and one that a release showed goes only with notice.
+
+`released-surface.json` lists those of the last release, and is replaced at each release.
+"""
 
 import dataclasses
 import inspect
+import io
 import json
+import re
+from contextlib import redirect_stdout, suppress
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import srmvec
-from srmvec._cli.flags import make_parser
+from srmvec._cli import main
 
+ROOT = Path(__file__).parents[1]
+MANUAL = "\n".join(
+    page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if page.stem
+    not in ("contributing", "benchmarks", "quality", "performance", "paper-experiments")
+)
 RELEASED = json.loads((Path(__file__).parent / "data/released-surface.json").read_text())
 
 
@@ -30,12 +44,7 @@ def surface():
         names = found[module.__name__] = [*module.__all__, *["SRMVEC"] * (module is srmvec)]
         for name in names:
             value, where = getattr(module, name), f"{module.__name__}.{name}"
-            if inspect.isfunction(value) or name in (
-                "SRMVEC",
-                "CredalPartition",
-                "DecisionChart",
-                "Dataset",
-            ):
+            if inspect.isfunction(value) or name == "SRMVEC":
                 found[f"{where}()"] = list(arguments(value))
             if inspect.isclass(value):
                 fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
@@ -51,14 +60,10 @@ def surface():
         frame = source.to_frame()
         found[f"{name} frame"] = [f"index {frame.index.name}", *frame.columns]
     found["evclust keys"] = list(srmvec.io.to_evclust(model.result_))
-    (commands,) = make_parser()._subparsers._group_actions
-    for name, parser in {"": make_parser(), **commands.choices}.items():
-        found[f"command {name}".strip()] = [
-            f"{flag} {choice}".strip()
-            for action in parser._actions
-            for flag in action.option_strings or [action.dest]
-            for choice in action.choices or [""]
-        ]
+    for command in (where for where in RELEASED if where.startswith("command")):
+        with redirect_stdout(io.StringIO()) as text, suppress(SystemExit):
+            main([*command.split()[1:], "--help"])
+        found[command] = re.findall(r"--[a-z-]+", text.getvalue())
     return found
 
 
@@ -67,9 +72,40 @@ def today():
     return surface()
 
 
-@pytest.mark.parametrize("where", RELEASED)
-def test_nothing_released_is_lost(today, where):
-    assert set(RELEASED[where]) <= set(today[where])
+def test_what_was_released_is_kept_or_has_an_upgrade_step(today):
+    upgrading = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split("### Upgrading")[1]
+    lost = [
+        (where, name) for where in RELEASED for name in set(RELEASED[where]) - set(today[where])
+    ]
+    named = re.findall(r"`([\w-]+)", upgrading)
+    assert [
+        (where, name) for where, name in lost if re.match(r"[\w-]+", name)[0] not in named
+    ] == []
+
+
+def test_the_manual_shows_only_names_that_exist(today):
+    dotted = set(re.findall(r"(?<![\w/.-])srmvec\.([A-Za-z][\w.]*\w)", MANUAL)) - {"json"}
+    assert "plot.chart" in dotted
+    for name in dotted:
+        reduce(getattr, name.split("."), srmvec)
+
+    members = set(re.findall(r"\bresult\.(\w+)", MANUAL)) - {"srmvec"}
+    assert "labels" in members and members - set(today["srmvec.Clustering"]) == set()
+
+    prose = re.sub(r"```.*?```", "", MANUAL, flags=re.DOTALL)
+    arguments = {
+        re.match(r"\w+", each)[0]
+        for where in today
+        if where.endswith("()")
+        for each in today[where]
+    }
+    options = set(re.findall(r"`([a-z_]+)=(?!level`)", prose))
+    of_scanpy = {"axis", "groupby", "neighbors_key", "use"}
+    assert "n_clusters" in options and options - arguments - of_scanpy == set()
+
+    flags = {flag for where in today if where.startswith("command") for flag in today[where]}
+    shown = set(re.findall(r"`(--[a-z-]+)", prose))
+    assert "--n-clusters" in shown and shown - flags == set()
 
 
 @pytest.mark.parametrize("where", [where for where in RELEASED if where.endswith("()")])

@@ -30,7 +30,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: pip install ".[test]"
-      - run: pytest
+      - run: pytest -m ""
 
   style-and-manual:
     runs-on: ubuntu-24.04
