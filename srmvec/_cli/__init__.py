@@ -1,4 +1,4 @@
-"""The command line. This door imports nothing slow, so that Ctrl-C is caught from the start."""
+"""The command line. This module imports nothing slow, so that Ctrl-C is caught from the start."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ _TERMINATED = 143  # and after SIGTERM
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     try:
-        from .running import run
+        from .commands import run
 
         return run(argv)
     except KeyboardInterrupt:
@@ -25,7 +25,7 @@ def start() -> None:
     before = signal.getsignal(signal.SIGINT)
     if before is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
-    from . import running  # noqa: F401
+    from . import commands  # noqa: F401
 
     signal.signal(signal.SIGINT, before)
     if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:

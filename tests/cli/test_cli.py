@@ -12,8 +12,8 @@ import pytest
 
 import srmvec
 from srmvec._cli import main
-from srmvec._cli.assignments import as_cell
-from srmvec._cli.flags import as_typed
+from srmvec._cli.flags import as_cell, as_typed, flag, make_parser
+from srmvec._params import SPECS
 from srmvec._utils.messages import Message, Option, spelled
 from srmvec.io import load
 
@@ -68,6 +68,7 @@ def test_the_demo_scores_itself_and_saves_its_chart(run):
     assert Path("srmvec-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_module_runs_as_a_program(tmp_path):
     command = [sys.executable, "-m", "srmvec", "--version"]
     assert (
@@ -90,7 +91,7 @@ def test_cluster_writes_six_files_that_agree(run):
 
 
 def test_a_saved_result_takes_other_centres_in_place_without_learning(run, saved, monkeypatch):
-    monkeypatch.setattr("srmvec._api.learn", None)
+    monkeypatch.setattr("srmvec._pipeline.learn", None)
     assert run("cluster old.srmvec -o out")[0] == 0
     assert np.array_equal(load("out/result.srmvec").partition.masses, saved.partition.masses)
     assert run("""cluster out/result.srmvec -o out --centers "'=1+1" 007 158""")[0] == 0
@@ -208,7 +209,7 @@ def test_a_fault_while_writing_leaves_the_old_output(run, saved, monkeypatch, fa
 
     run("cluster old.srmvec -o out")
     before = files()
-    monkeypatch.setattr("srmvec._cli.commands._write_chart", fail)
+    monkeypatch.setattr("srmvec._cli.outputs.write_chart", fail)
     assert run("cluster old.srmvec -o out --n-clusters 2") == (status, "", said)
     assert files() == before
 
@@ -255,9 +256,9 @@ def test_known_labels_name_the_clusters_and_stay_text(run):
     assert written["name"].fillna("").tolist() == ["'@T", "'=B", ""] * 20
     assert {"'@T", "'=B"} <= set(written["answer"]) & set(markers["name"])
     assert set(markers["view"]) == {"'=a", "b"} and not Path("out/report.html").exists()
-    _, out, _ = run("cluster out/result.srmvec -o out --focal-sets singletons --no-report")
-    assert "markers.csv, and removed that of an earlier run" in out
+    run("cluster out/result.srmvec -o out --focal-sets singletons --no-report")
     assert assignments()["name"].equals(written["name"])
+    pd.testing.assert_frame_equal(pd.read_csv("out/markers.csv"), markers)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
@@ -314,12 +315,44 @@ def test_no_file_of_an_older_run_is_left_to_contradict(run):
     run("cluster a.csv -o out --n-clusters 3")
     run("cluster out/result.srmvec -o out --no-report")
     assert len(list(Path("out").iterdir())) == 6
-    run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
+    _, out, _ = run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
+    assert "markers.csv, and removed that of an earlier run" in out
     left = {path.stem for path in Path("out").iterdir()}
     assert left == {"assignments", "chart", "clusters", "result"}
     Path("out/report.html").write_text("<p>my own")
     run("cluster a.csv -o out --no-report")
     assert Path("out/report.html").read_text() == "<p>my own"
+
+
+def test_an_edit_keeps_the_files_that_still_hold(run):
+    run("cluster a.csv -o out --n-clusters 3")
+    before = pd.read_csv("out/markers.csv")
+    run("edit out/result.srmvec -o out --rename 0==B --no-report")
+    after = pd.read_csv("out/markers.csv")
+    pd.testing.assert_frame_equal(after.drop(columns="name"), before, check_exact=True)
+    assert after["name"].eq("'=B").equals(after["cluster"] == 0)
+    assert Path("out/report.html").exists()
+    run("edit out/result.srmvec -o out --rename 0=T --no-report")  # it might show the old name
+    assert not Path("out/report.html").exists()
+    assert set(pd.read_csv("out/markers.csv")["name"].dropna()) == {"T"}
+    run("edit out/result.srmvec -o out --merge 1,2 --no-report")
+    assert not Path("out/markers.csv").exists()
+
+
+def test_files_are_clustered_without_matplotlib(run, monkeypatch):
+    run("cluster a.csv -o out --n-clusters 2 --no-report")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    status, out, _ = run("cluster a.csv -o out --no-report")
+    assert status == 0 and "chart.png, and removed that of an earlier run: this needs matplo" in out
+    assert srmvec.metrics.accuracy(TRUTH, assignments()["label"]) == 1
+
+
+@pytest.mark.parametrize("name", sorted(SPECS.keys() - {"precomputed"}))
+def test_every_option_has_a_flag(name):
+    parser = make_parser()
+    value = SPECS[name].choices[0] if SPECS[name].choices else "1"
+    args = parser.parse_args(["cluster", "a.csv", "-o", "out", flag(name), value])
+    assert getattr(args, name) is not None
 
 
 def test_predictions_are_in_the_format_of_their_name(run, saved):
@@ -329,10 +362,11 @@ def test_predictions_are_in_the_format_of_their_name(run, saved):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+@pytest.mark.slow
 def test_sigterm_leaves_no_drafts(run, saved):
     program = (
-        "import signal, srmvec._cli.commands as commands;"
-        "commands._write_chart = lambda *_: signal.raise_signal(signal.SIGTERM);"
+        "import signal, srmvec._cli.outputs as outputs;"
+        "outputs.write_chart = lambda *_: signal.raise_signal(signal.SIGTERM);"
         "from srmvec._cli import start; start()"
     )
     done = subprocess.run([sys.executable, "-c", program, "cluster", "old.srmvec", "-o", "out"])

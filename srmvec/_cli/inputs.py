@@ -1,0 +1,202 @@
+"""Read the views and the tables that the flags name, and line the tables up with the objects."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._describe import check_survival
+from .._input import Views, check_views, locate
+from .._result import Clustering, provenance_of
+from .._utils import require
+from ..io._dataset import GAPS, LABELS, is_named, missing_codes, read_files, read_tables
+from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
+
+Columns = dict[str, Any]
+
+_COLUMN_FLAGS = ("batch", "survival")
+_MOST_NAMES = 20  # that a message lists
+
+
+class Study(NamedTuple):
+    """What a command has read. A saved result has no views.
+
+    `metadata` are compared with the clusters, `annotations` are further arguments of `cluster`,
+    and `notes` say what in the files was not read as a plain feature.
+    """
+
+    views: Views | None
+    metadata: Columns
+    annotations: dict[str, Any]
+    notes: list[str]
+
+
+def read_study(args: Arguments, fitted: Clustering | None = None) -> Study:
+    """Read the views' files. New objects' views get the names of those that were `fitted`."""
+    reading = args.given(*TABLE_FLAGS, *VIEW_FLAGS)
+    data = read_files(args.files, _fitted_columns(fitted), aside=named_columns(args), **reading)
+    given = data.views
+    if fitted is not None:
+        given = _as_fitted(given, args.views, fitted.affinity.view_names)
+    # Arrays carry neither their files' IDs nor their texts.
+    texts = {name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()}
+    views = replace(
+        check_views(given, fitting=args.command != "predict"), ids=data.ids, texts=texts
+    )
+    metadata, annotations = _read_tables(args, data._aside, views.ids, len(views.present))
+    if data.labels is not None:
+        labels = [None if label is None else str(label) for label in data.labels.tolist()]
+        metadata.setdefault(args.labels or "labels", labels)
+    return Study(views, metadata, annotations, [_roles(*each) for each in data.roles.items()])
+
+
+def study_of(args: Arguments, saved: Clustering) -> Study:
+    """Read the tables that describe the objects of a saved result."""
+    return Study(None, *_read_tables(args, {}, saved.ids, len(saved.labels)), [])
+
+
+def table_files(args: Arguments) -> list[Path]:
+    """List the files that are read besides the views."""
+    return list(args.given("metadata", "known").values())
+
+
+def named_columns(args: Arguments) -> dict[str, str]:
+    """Return each column that a flag names, and that is therefore no feature, with that flag."""
+    return {column: name for name, own in args.given(*_COLUMN_FLAGS).items() for column in own}
+
+
+def _fitted_columns(fitted: Clustering | None) -> set[str]:
+    """Return the names of the fitted features, whose role a few new rows might not show."""
+    views = provenance_of(fitted).columns if fitted else ()
+    names = {name for columns in views if columns is not None for name in columns.tolist()}
+    return names | {name.partition("=")[0] for name in names}
+
+
+def _as_fitted(
+    views: dict[str, Any], names: list[str] | None, fitted: tuple[str, ...]
+) -> dict[str, Any]:
+    if not fitted:
+        raise ValueError("a result from a precomputed matrix has no views to place objects by")
+    if names is None:
+        names = list(fitted if len(views) == len(fitted) == 1 else views)
+    if not len(names) == len(set(names) & set(fitted)) == len(views):
+        raise ValueError(
+            f"the files hold the views {list(views)}, and the result has {list(fitted)}: pass "
+            "--views with the result's name for each of the first, in order"
+        )
+    named = dict(zip(names, views.values(), strict=True))
+    return {name: named.get(name) for name in fitted}
+
+
+def _roles(file: str, roles: dict[str, str]) -> str:
+    parts = []
+    for role in dict.fromkeys(roles.values()):
+        names = [name for name in roles if roles[name] == role]
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        parts.append(f"{', '.join(names[:_MOST_NAMES])}{more} ({role})")
+    return f"In {file}: {'; '.join(parts)}"
+
+
+def _read_tables(
+    args: Arguments, aside: Columns, ids: np.ndarray | None, n: int
+) -> tuple[Columns, dict[str, Any]]:
+    """Return the metadata, with the columns that the views' files set `aside`; and annotations."""
+    cells = aside | (_matched_table(args, args.metadata, ids, n)[0] if args.metadata else {})
+    for name, option in named_columns(args).items():
+        if name not in cells:
+            others = f": there are {', '.join(list(cells)[:_MOST_NAMES])}" if cells else ""
+            raise ValueError(f"{flag(option)} names {name!r}, which is a column of no file{others}")
+    # Batches stay text, in which "01" and "1" differ.
+    metadata = {
+        name: own if name in (args.batch or ()) else _as_numbers(own, args.decimal)
+        for name, own in cells.items()
+    }
+    if args.survival:  # to refuse it before the fit
+        require("statsmodels", "report")
+        series = require("pandas", "io").Series
+        check_survival(*(series(metadata[name], name=name) for name in args.survival))
+    annotations: dict[str, Any] = {
+        option: {name: metadata[name] for name in names}
+        for option, names in args.given("batch").items()
+    }
+    if args.known:
+        annotations["known"] = _read_known(args, ids, n)
+    return metadata, annotations
+
+
+def rows_named(cells: Any, ids: np.ndarray | None, n: int) -> np.ndarray:
+    """Return the object that each cell names, as the assignments do or as its ID is; or -1."""
+    if ids is None:
+        return locate(list(cells), None, n)
+    names = np.array(list(map(str, ids)), dtype=object)
+    unescaped = {as_cell(name): name for name in names} | {name: name for name in names}
+    return locate([unescaped.get(cell, cell) for cell in cells], names, n)
+
+
+def _read_known(args: Arguments, ids: np.ndarray | None, n: int) -> list[str | None]:
+    path = args.known
+    columns, strangers = _matched_table(args, path, ids, n)
+    names = [name for name in columns if is_named(name, LABELS)] or list(columns)
+    if len(names) != 1:
+        raise ValueError(
+            f"{path}: --known takes one column of labels, and this has {names}: remove the others, "
+            "or name the right one 'label'"
+        )
+    if lost := strangers[names[0]]:
+        raise ValueError(f"{path}: {len(lost)} labelled ID(s) name no object, such as {lost[0]!r}")
+    if not any(columns[names[0]]):
+        raise ValueError(f"{path}: every label is blank")
+    return columns[names[0]].tolist()
+
+
+def _matched_table(
+    args: Arguments, path: Path, ids: np.ndarray | None, n: int
+) -> tuple[Columns, dict[str, list[str]]]:
+    """Return a file's columns as text in the objects' order, and their IDs that name no object."""
+    blanks = GAPS | missing_codes(args.missing or ())[0]
+    columns: Columns = {}
+    strangers = {}
+    for sheet in read_tables(path, **args.given("decimal", "encoding", "max_bytes")):
+        table = _indexed_by_object(sheet, path, ids, n)
+        rows = rows_named(table.index, ids, n)
+        if (counts := np.bincount(rows + 1)[1:]).max() > 1:
+            repeated = table.index[rows == counts.argmax()][0]
+            raise ValueError(f"{path}: {repeated!r} has more than one row")
+        for name, cells in table.items():
+            is_filled = ~cells.str.lower().isin(blanks).to_numpy()
+            if name not in columns and (name or is_filled.any()):
+                columns[name] = np.full(n, None)
+                columns[name][rows[is_filled & (rows >= 0)]] = cells[is_filled & (rows >= 0)]
+                strangers[name] = table.index[is_filled & (rows < 0)].tolist()
+    if not columns:
+        raise ValueError(f"{path}: it must be a table with named columns, beside any IDs")
+    return columns, strangers
+
+
+def _indexed_by_object(table: Any, path: Path, ids: np.ndarray | None, n: int) -> Any:
+    """Index a table by the column that names the most objects, or by its rows."""
+    if ids is None and "row" not in table:
+        if len(table) != n:
+            raise ValueError(
+                f"{path}: it has {len(table)} rows for {n} objects, which have no IDs: give a row "
+                "for each, or a column 'row' that counts from 0"
+            )
+        return table
+    candidates = ["row"] if ids is None else list(table)
+    counts = [(rows_named(table[name].unique(), ids, n) >= 0).sum() for name in candidates]
+    if not max(counts):
+        example = "0" if ids is None else str(ids[0])
+        raise ValueError(f"{path}: no column holds the objects' IDs, such as {example!r}")
+    name = candidates[np.argmax(counts)]
+    if rows_named([name], ids, n)[0] >= 0 and name not in set(table[name]):
+        raise ValueError(f"{path}: its first row must name the columns")
+    return table.set_index(name)
+
+
+def _as_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray:
+    """Return a column as numbers if all of its cells are numbers, or else as it is."""
+    try:
+        return np.array([(cell or "nan").replace(decimal or ".", ".") for cell in cells], float)
+    except ValueError:
+        return cells
