@@ -1,58 +1,157 @@
-"""Cut lazy views into blocks of whole rows, on which the user's chunks leave no trace."""
+"""The two passes over blocks of rows: one draws a sample, and one places every object."""
 
-from collections.abc import Sequence
+import uuid
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._graph import BATCH
-from .._input import Table, Views, check_values
-from ._sources import Layout, LazyViews
+from .._features import Batches
+from .._graph import BATCH, LEAST_POOL, POOL
+from .._input import Table, Views, check_values, report_absent, report_gaps
+from .._result import Clustering, CredalPartition, Predictor
+from ._sources import LazyViews, current_client, sliceable
 
 _BLOCK_ENTRIES = 1 << 23
+_POOL_ENTRIES = 1 << 27  # zeros included, so that dense and sparse chunks give the same pool
 
 
-def row_blocks(lazy: LazyViews, n_outputs: int = 1) -> list[Any]:
-    """Rechunk the views alike, into blocks about as tall as their chunks, if those are small.
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """All that a worker needs. The objects in `rows` were fitted, and keep their `partition`."""
+
+    template: Views
+    predictor: Predictor
+    partition: CredalPartition
+    rows: np.ndarray
+
+
+def draw_pool(lazy: LazyViews, n_landmarks: int, seed: int) -> tuple[Views, np.ndarray]:
+    """Return a random sample of the objects that have data, and their rows in rising order."""
+    import dask
+
+    n = lazy.n
+    size = min(POOL * n_landmarks, n // 2, _POOL_ENTRIES // lazy.width)
+    if size < LEAST_POOL * n_landmarks:
+        size = min(n_landmarks, n)
+    drawn = np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
+
+    arrays, starts = _row_blocks(lazy, 1)
+    blocks = zip(*(array.to_delayed().ravel() for array in arrays), strict=True)
+    wanted = np.split(drawn, np.searchsorted(drawn, starts[1:]))
+    template = dask.delayed(lazy.template, traverse=False)
+    tasks = zip(starts, wanted, blocks, strict=True)
+    parts = dask.compute(*(dask.delayed(_take)(template, *task) for task in tasks))
+    matrices, present, absent, gaps = zip(*parts, strict=True)
+
+    for name, count in zip(lazy.template.names, np.sum(gaps, axis=0), strict=True):
+        report_gaps(name, count)
+    empty_rows = np.concatenate(absent)
+    report_absent(empty_rows, n, lazy.ids)
+    rows = np.setdiff1d(drawn, empty_rows)
+    if not rows.size:
+        raise ValueError(f"none of {size} rows that were drawn has any data: drop the rows of NaN")
+    stacked = tuple(map(_stack, zip(*matrices, strict=True)))
+    return replace(lazy.template, matrices=stacked, present=np.vstack(present)), rows
+
+
+def place(
+    result: Clustering, placing: Predictor, lazy: LazyViews, batches: Batches | None, rows: Any
+) -> dict[str, Any]:
+    """Return the arrays of a `LazyPartition` by name. `rows` are the result's own objects."""
+    import dask.array as da
+
+    placing.check(lazy.template)
+    fitted = slice(len(rows))
+    masses, novelty = result.partition.sparse_masses[fitted], result.partition.novelty[fitted]
+    own = replace(result.partition, masses=masses, ids=None, _novelty=novelty)
+    fit = _shipped(_Fit(lazy.template, placing.portable(), own, rows))
+    n_sets = len(result.partition.focal_sets)
+    arrays, starts = _row_blocks(lazy, n_sets)
+    heights = arrays[0].chunks[0]
+    codes = placing.codes_of(batches)
+    lazy_codes = None if codes is None else da.from_array(codes, chunks=(heights, -1))
+    inputs = fit, da.from_array(starts[:, None], chunks=1), lazy_codes, *arrays
+    # Each block of this array is a CredalPartition, from which the others are read.
+    placed = da.map_blocks(_placed, *inputs, drop_axis=1, chunks=(heights,), meta=np.empty(0))
+    tables = {"new_axis": 1, "chunks": (heights, (n_sets,))}
+    return {
+        "labels": placed.map_blocks(getattr, "labels", meta=np.empty(0, np.intp)),
+        "margin": placed.map_blocks(getattr, "margin", meta=np.empty(0)),
+        "novelty": placed.map_blocks(getattr, "novelty", meta=np.empty(0)),
+        "masses": placed.map_blocks(getattr, "masses", meta=np.empty((0, 0)), **tables),
+        "sparse_masses": placed.map_blocks(
+            getattr, "sparse_masses", meta=sp.csr_array((0, 0)), **tables
+        ),
+    }
+
+
+def _row_blocks(lazy: LazyViews, n_outputs: int) -> tuple[list[Any], np.ndarray]:
+    """Rechunk the views alike, into blocks of whole rows. Also return each block's first row.
 
     A block is a whole number of batches, so each row meets the same arithmetic in any block.
     """
     tallest = max(max(array.chunks[0]) for array in lazy.arrays)
-    height = min(tallest, _BLOCK_ENTRIES // max(sum(lazy.layout.widths), n_outputs))
-    chunks = BATCH * max(height // BATCH, 1), -1
+    height = BATCH * max(min(tallest, _BLOCK_ENTRIES // max(lazy.width, n_outputs)) // BATCH, 1)
     # Chunks can only be joined once they are of one kind; and only by tasks, if they are sparse.
-    return [
-        array.map_blocks(_sliceable, meta=np.empty((0, 0), array.dtype)).rechunk(
-            chunks, method="tasks"
-        )
-        for array in lazy.arrays
-    ]
+    alike = [each.map_blocks(sliceable, meta=np.empty((0, 0), each.dtype)) for each in lazy.arrays]
+    arrays = [array.rechunk((height, -1), method="tasks") for array in alike]
+    return arrays, np.arange(0, lazy.n, height)
 
 
-def check_block(layout: Layout, first_row: int, blocks: Sequence[Any]) -> tuple[Views, list[int]]:
+def _checked(template: Views, first_row: int, blocks: Any) -> tuple[Views, tuple[int, ...]]:
     """Validate one block of each view. Also return how many scattered NaN each view has."""
-    given, n = iter(blocks), blocks[0].shape[0]
+    given = iter(blocks)
+    n = blocks[0].shape[0]
+    described = zip(template.names, template.matrices, template.columns, strict=True)
     checked = [
         check_values(Table(next(given), columns=columns), name, first_row)
-        if width
+        if matrix.shape[1]
         else (Table(np.empty((n, 0))), np.zeros(n, dtype=bool), 0)
-        for name, width, columns in zip(layout.names, layout.widths, layout.columns, strict=True)
+        for name, matrix, columns in described
     ]
     tables, present, gaps = zip(*checked, strict=True)
-    views = as_views(layout, [table.values for table in tables], np.column_stack(present))
-    return views, list(gaps)
+    matrices = tuple(table.values for table in tables)
+    return replace(template, matrices=matrices, present=np.column_stack(present)), gaps
 
 
-def as_views(layout: Layout, matrices: Sequence[Any], present: np.ndarray) -> Views:
-    """Describe rows that have been validated."""
-    plain = (None,) * len(matrices), ((),) * len(matrices)
-    return Views(layout.names, layout.named, tuple(matrices), present, None, layout.columns, *plain)
+def _take(template: Views, first_row: int, wanted: np.ndarray, blocks: Any) -> tuple[Any, ...]:
+    """Return the wanted rows that have data, and their views; and all the absent rows and gaps."""
+    views, gaps = _checked(template, first_row, blocks)
+    absent = np.flatnonzero(~views.present.any(axis=1))
+    rows = np.setdiff1d(wanted - first_row, absent)
+    return [each[rows] for each in views.matrices], views.present[rows], first_row + absent, gaps
 
 
-def _sliceable(chunk: Any) -> Any:
-    if hasattr(chunk, "tocsr"):  # SciPy's formats, and those of the `sparse` package
-        return sp.csr_array(chunk.tocsr())
-    if isinstance(chunk, np.ma.MaskedArray):
-        return np.ma.filled(chunk.astype(float), np.nan)
-    return np.asarray(chunk)
+def _stack(parts: tuple[Any, ...]) -> Any:
+    return sp.csr_array(sp.vstack(parts)) if sp.issparse(parts[0]) else np.vstack(parts)
+
+
+def _shipped(fit: _Fit) -> Any:
+    """Send the fit to a Client's scheduler once, as a task: data would die with their worker."""
+    import dask
+
+    key = f"srmvec-fit-{uuid.uuid4().hex}"
+    client = current_client()
+    if client is None:
+        return dask.delayed(fit, name=key, traverse=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return dask.delayed(client.submit(lambda same: same, fit, key=key))
+
+
+def _placed(fit: _Fit, start: np.ndarray, codes: Any, *blocks: Any) -> CredalPartition:
+    first = start.item()
+    views = _checked(fit.template, first, blocks)[0]
+    is_first_of_new = first == 0 and not fit.rows.size
+    masses, novelty = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)
+    # The fitted objects of this block take the rows of the fit, which are stacked below.
+    n = len(novelty)
+    own = slice(*np.searchsorted(fit.rows, (first, first + n)))
+    source = np.arange(n)
+    source[fit.rows[own] - first] = n + np.arange(own.stop - own.start)
+    masses = sp.csr_array(sp.vstack([masses, fit.partition.sparse_masses[own]]))
+    novelty = np.append(novelty, fit.partition.novelty[own])
+    return replace(fit.partition, masses=masses[source], _novelty=novelty[source])

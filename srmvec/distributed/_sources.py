@@ -1,32 +1,28 @@
 """Open whatever may be passed as views, without reading any rows."""
 
 import os
-import sys
+import posixpath
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import by_name, choose_entries, is_counted, is_instance
+from .._input import Table, Views, by_name, choose_entries, is_counted, is_instance, kept_features
 from .._utils import require
 
-
-class Layout(NamedTuple):
-    """What is the same for every block of rows. A view that was given as None has no columns."""
-
-    names: tuple[str, ...]
-    named: bool
-    widths: tuple[int, ...]
-    columns: tuple[np.ndarray | None, ...]
+_PACKING = {"scale_factor", "add_offset", "_FillValue", "_ARRAY_DIMENSIONS"}  # xarray's attributes
 
 
 class LazyViews(NamedTuple):
-    """A Dask array for each view that has columns, and the pandas index of the objects, if any."""
+    """A Dask array for each view that was given, and the objects' IDs if they have any.
 
-    layout: Layout
+    The `template` has the views' names and columns, and no rows.
+    """
+
+    template: Views
     arrays: list[Any]
-    ids: Any
+    ids: np.ndarray | None
 
     @property
     def n(self) -> int:
@@ -34,43 +30,70 @@ class LazyViews(NamedTuple):
         return len(self.arrays[0])
 
     @property
-    def id_array(self) -> np.ndarray | None:
-        """The objects' IDs, in the form that columns are matched to."""
-        return None if self.ids is None else self.ids.to_numpy()
+    def width(self) -> int:
+        """The number of columns in all the views."""
+        return sum(array.shape[1] for array in self.arrays)
 
 
 def open_views(views: Any) -> LazyViews:
     """Name the views, and check all that can be checked without their values."""
     require("dask.array", "dask")
     views = _opened(views)
-    if is_instance(views, "zarr", "Group"):
-        views = _members(views)
-    given, named = by_name(views)
-    given = {name: _opened(view) for name, view in given.items()}
-    arrays = {name: _as_dask(view, name) for name, view in given.items() if view is not None}
-    if not arrays:
+    given, named = by_name(_members(views) if is_instance(views, "zarr", "Group") else views)
+    tables = {}
+    notes: list[str] = []
+    for name, view in given.items():
+        if view is not None:
+            tables[name], own_notes = _table(_opened(view), name)
+            notes += own_notes
+    if not tables:
         raise ValueError("there are no views: pass at least one array with objects in rows")
-    if len({len(array) for array in arrays.values()}) > 1:
-        listed = ", ".join(f"{name!r} has {len(array)}" for name, array in arrays.items())
+    if len({len(table.values) for table in tables.values()}) > 1:
+        listed = ", ".join(f"{name!r} has {len(table.values)}" for name, table in tables.items())
         raise ValueError(
             f"the views differ in their number of rows ({listed}): give an object that lacks a "
             "view a row of NaN"
         )
-    widths = tuple(arrays[name].shape[1] if name in arrays else 0 for name in given)
-    labels = [_labels(view, 1) for view in given.values()]
-    columns = tuple(None if own is None else np.array(list(map(str, own))) for own in labels)
-    layout = Layout(tuple(given), named, widths, columns)
-    return LazyViews(layout, list(arrays.values()), _common_ids(given))
+    every = [tables.get(name, Table(np.empty((0, 0)))) for name in given]
+    template = Views(
+        names=tuple(given),
+        named=named,
+        matrices=tuple(np.empty((0, table.values.shape[1])) for table in every),
+        present=np.empty((0, len(given)), dtype=bool),
+        ids=None,
+        columns=tuple(None if own.columns is None else np.array(own.columns, str) for own in every),
+        variables=(None,) * len(given),
+        variable_names=((),) * len(given),
+        notes=tuple(notes),
+    )
+    return LazyViews(template, [table.values for table in tables.values()], _common_ids(tables))
+
+
+def current_client() -> Any:
+    """Return the Client that will run the tasks, or None if this process's own threads will."""
+    import dask
+
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    return client if hasattr(client, "submit") else None
+
+
+def sliceable(chunk: Any) -> Any:
+    """Return a chunk as a plain array, or as CSR."""
+    if hasattr(chunk, "tocsr"):  # SciPy's formats, and those of the `sparse` package
+        return sp.csr_array(chunk.tocsr())
+    if isinstance(chunk, np.ma.MaskedArray):
+        return np.ma.filled(chunk.astype(float), np.nan)
+    return np.asarray(chunk)
 
 
 def _opened(source: Any) -> Any:
     """Turn a Zarr store, or its path, into its array, its group or its AnnData."""
-    if isinstance(source, str | os.PathLike):
-        if os.fspath(source).endswith(".h5ad"):
-            return _read_lazy(source)
-        source = require("zarr", "dask").open(os.fspath(source), mode="r")
-    elif is_instance(source, "zarr.abc.store", "Store"):
-        source = sys.modules["zarr"].open(source, mode="r")
+    if isinstance(source, os.PathLike):
+        source = os.fspath(source)
+    if isinstance(source, str) and source.endswith(".h5ad"):
+        return _read_lazy(source)
+    if isinstance(source, str) or is_instance(source, "zarr.abc.store", "Store"):
+        source = require("zarr", "dask").open(source, mode="r")
     if is_instance(source, "zarr", "Group") and source.attrs.get("encoding-type") == "anndata":
         return _read_lazy(source)
     return source
@@ -85,16 +108,21 @@ def _members(group: Any) -> Any:
         chosen = choose_entries(SimpleNamespace(mod=lazy, axis=group.attrs.get("axis", 0)), {})
         return {name: lazy[name] for name in chosen}
     arrays = dict(sorted(group.arrays()))
-    if any(name in _dimensions(array) for name, array in arrays.items()):  # it is a coordinate
-        xarray = require("xarray", "dask")
-        return xarray.open_zarr(group.store, group=group.path or None, consolidated=False)
+    if arrays and all(map(_is_of_xarray, arrays.values())):
+        dataset = _decoded(group.store, group.path)
+        return dataset[sorted(dataset)]
     return arrays
 
 
-def _dimensions(array: Any) -> Any:
-    """Return the names that xarray gave to an array's dimensions, in Zarr format 3 or 2."""
+def _is_of_xarray(array: Any) -> bool:
+    """Say whether an array's dimensions have names, in Zarr format 3 or 2."""
     names = getattr(array.metadata, "dimension_names", None)
-    return names or array.attrs.get("_ARRAY_DIMENSIONS", ())
+    return bool(names or not array.ndim) or "_ARRAY_DIMENSIONS" in array.attrs
+
+
+def _decoded(store: Any, path: str) -> Any:
+    """Open a group with xarray, which unpacks scaled integers and marks their fill values."""
+    return require("xarray", "dask").open_zarr(store, group=path, consolidated=False)
 
 
 def _read_lazy(source: Any) -> Any:
@@ -102,73 +130,77 @@ def _read_lazy(source: Any) -> Any:
     return require("anndata.experimental", "anndata").read_lazy(source)
 
 
-def _as_dask(view: Any, name: str) -> Any:
+def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
+    """Return a view as a Dask array with its labels, and notes on the columns that are left out."""
+    if is_instance(view, "zarr", "Array") and _is_of_xarray(view) and _PACKING & set(view.attrs):
+        folder, own = posixpath.split(str(view.store_path))
+        where = (view.store, posixpath.dirname(view.path)) if view.path else (folder, "")
+        view = _decoded(*where)[own]
+    if is_instance(view, "anndata", "AnnData"):
+        return _table_of_cells(view, name)
+    if is_instance(view, "xarray", "DataArray"):
+        return Table(_as_dask(view.data, name), *(view.indexes.get(dim) for dim in view.dims)), ()
+    return Table(_as_dask(view, name)), ()
+
+
+def _as_dask(values: Any, name: str) -> Any:
     import dask.array as da
 
-    if is_instance(view, "anndata", "AnnData"):
-        view = _values_of(view, name)
-    elif is_instance(view, "xarray", "DataArray"):
-        view = view.data
-    if is_instance(view, "zarr", "Array"):
-        view = da.from_zarr(view)
-    elif isinstance(view, np.ndarray) or sp.issparse(view):
-        view = da.from_array(sp.csr_array(view) if sp.issparse(view) else view, asarray=False)
-    if not isinstance(view, da.Array):
+    if is_instance(values, "zarr", "Array"):
+        values = da.from_zarr(values)
+    elif isinstance(values, np.ndarray) or sp.issparse(values):
+        values = da.from_array(sliceable(values), asarray=False)
+    if not isinstance(values, da.Array):
         raise TypeError(
-            f"view {name!r} is of type {type(view).__name__}: pass a Dask array, a Zarr array or "
+            f"view {name!r} is of type {type(values).__name__}: pass a Dask array, a Zarr array or "
             "a lazily read AnnData (a Dask DataFrame has to_dask_array(lengths=True))"
         )
-    if np.isnan(view.shape).any():
+    if np.isnan(values.shape).any():
         raise ValueError(f"view {name!r} has chunks of unknown size: call compute_chunk_sizes()")
-    if view.ndim != 2 or 0 in view.shape:
+    if values.ndim != 2 or 0 in values.shape:
         raise ValueError(
-            f"view {name!r} has shape {view.shape}, but a view is 2-D with objects in rows"
+            f"view {name!r} has shape {values.shape}, but a view is 2-D with objects in rows"
         )
-    if view.dtype.kind not in "biuf":
-        raise TypeError(f"view {name!r} holds {view.dtype}: it must hold real numbers")
-    return view
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"view {name!r} holds {values.dtype}: it must hold real numbers")
+    return values
 
 
-def _values_of(adata: Any, name: str) -> Any:
-    if adata.isbacked:  # an open file cannot be sent to a worker
-        if adata.is_view:
-            raise ValueError(
-                f"view {name!r} is a part of a backed AnnData: open the file with "
-                "anndata.experimental.read_lazy, and select from that"
-            )
-        if adata.file["X"].file.mode != "r" and _has_workers():
-            raise ValueError(
-                f"view {name!r} is open for writing, which locks the workers out of its file: "
-                "open it with backed='r'"
-            )
-        return require("anndata.experimental", "anndata").read_elem_lazy(adata.file["X"])
-    if adata.X is None:
+def _table_of_cells(adata: Any, name: str) -> tuple[Table, tuple[str, ...]]:
+    values = _reopened(adata, name) if adata.isbacked else adata.X
+    if values is None:
         raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
-    return adata.X
+    kinds = adata.var["feature_types"].to_numpy() if "feature_types" in adata.var.columns else None
+    kept, notes = kept_features(adata.var_names, kinds)
+    values = _as_dask(values, name)
+    if not kept.all():
+        values = values.map_blocks(sliceable, meta=np.empty((0, 0), values.dtype))[:, kept]
+    index = None if is_counted(adata.obs_names) else adata.obs_names
+    columns = None if is_counted(adata.var_names) else adata.var_names[kept]
+    return Table(values, index, columns), notes
 
 
-def _has_workers() -> bool:
-    """Whether a Client will run the tasks, rather than this process's own threads."""
-    import dask
+def _reopened(adata: Any, name: str) -> Any:
+    """Return the X of a backed AnnData lazily, as an open file cannot be sent to a worker."""
+    if adata.is_view:
+        raise ValueError(
+            f"view {name!r} is a part of a backed AnnData: open the file with "
+            "anndata.experimental.read_lazy, and select from that"
+        )
+    if adata.file["X"].file.mode != "r" and current_client():
+        raise ValueError(
+            f"view {name!r} is open for writing, which locks the workers out of its file: "
+            "open it with backed='r'"
+        )
+    return require("anndata.experimental", "anndata").read_elem_lazy(adata.file["X"])
 
-    return hasattr(getattr(dask.base.get_scheduler(), "__self__", None), "submit")
 
-
-def _labels(view: Any, axis: int) -> Any:
-    """Return the pandas index of a view's rows or columns, if they have names."""
-    if is_instance(view, "anndata", "AnnData"):
-        index = (view.obs_names, view.var_names)[axis]
-        return None if is_counted(index) else index
-    return view.indexes.get(view.dims[axis]) if is_instance(view, "xarray", "DataArray") else None
-
-
-def _common_ids(given: dict[str, Any]) -> Any:
-    indexes = {name: ids for name, view in given.items() if (ids := _labels(view, 0)) is not None}
-    first = next(iter(indexes), "")
-    for name, ids in indexes.items():
-        if not ids.equals(indexes[first]):
+def _common_ids(tables: dict[str, Table]) -> np.ndarray | None:
+    labelled = [name for name, own in tables.items() if own.index is not None]
+    for name in labelled:
+        if not tables[name].index.equals(tables[labelled[0]].index):
             raise ValueError(
-                f"views {first!r} and {name!r} differ in their IDs, or in the order of those. "
-                "Rows are matched by position here: align the views first"
+                f"views {labelled[0]!r} and {name!r} differ in their IDs, or in the order of "
+                "those. Rows are matched by position here: align the views first"
             )
-    return indexes.get(first)
+    return tables[labelled[0]].index.to_numpy() if labelled else None

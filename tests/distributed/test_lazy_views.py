@@ -6,11 +6,13 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 import zarr
 from scipy import sparse
 
 import srmvec
 from srmvec import distributed
+from srmvec.distributed._sources import open_views
 from srmvec.metrics import ari
 
 OPTIONS = {"max_landmarks": 400}
@@ -84,6 +86,33 @@ def test_anndata(planted, big, masses, tmp_path, how):
     found = distributed.cluster(views, **OPTIONS)
     np.testing.assert_array_equal(found.masses.compute(), masses)
     assert found.result.ids.tolist() == ids[big.rows].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_packed_numbers_are_unpacked(planted, tmp_path, zarr_format):
+    values = planted[0]["dense"][:300].astype(float)
+    values[7] = np.nan
+    packing = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 5, "_FillValue": -9999}
+    dataset = xarray.Dataset({"a": (("cell", "feature"), values)})
+    dataset.to_zarr(path := tmp_path / "a.zarr", encoding={"a": packing}, zarr_format=zarr_format)
+    for source in path, path / "a", zarr.open_group(path)["a"]:
+        np.testing.assert_allclose(open_views(source).arrays[0], values, atol=0.01)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
+def test_sample_tags_are_left_out_as_in_memory(planted, tmp_path, store):
+    counts = planted[0]["counts"][:300]
+    kinds = ["Multiplexing Capture"] * 4 + ["Gene Expression"] * 56
+    var = pd.DataFrame({"feature_types": kinds}, pd.Index([f"f{j}" for j in range(60)], object))
+    anndata.AnnData(store(counts), var=var).write_h5ad(path := tmp_path / "a.h5ad")
+    for source in path, anndata.read_h5ad(path, backed="r"):
+        lazy = open_views(source)
+        assert lazy.template.columns[0].tolist() == var.index[4:].tolist()
+        assert "sample tags" in lazy.template.notes[0]
+        np.testing.assert_array_equal(
+            sparse.csr_array(lazy.arrays[0].compute()).toarray(), counts[:, 4:]
+        )
 
 
 @pytest.mark.parametrize("names", [("dense", "counts"), ("counts",)])
