@@ -9,8 +9,10 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from .._input import as_annotation, key_at, locate, match_rows, near_match, plain_values
+from .._input import as_annotation, as_labels, key_at, locate, match_rows, near_match
 from .._utils import Message, Option
+
+_MOST_PAIRED = 300  # labels, all of whose pairs judge the views and the partitions
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +35,29 @@ class Constraints:
 
     def among(self, kept: np.ndarray) -> "Constraints":
         """Return what is known of the rows that `kept` marks, numbered among themselves."""
-        number, own = np.cumsum(kept) - 1, kept[self.rows]
-        used, classes = np.unique(self.classes[own], return_inverse=True)
-        must, cannot = (
-            number[pairs[kept[pairs].all(axis=1)]] for pairs in (self.must, self.cannot)
-        )
+        return self.moved(np.where(kept, np.cumsum(kept) - 1, -1))
+
+    def moved(self, places: np.ndarray) -> "Constraints":
+        """Renumber each row i as places[i], and drop what is known of those that get -1."""
+        rows = places[self.rows]
+        used, classes = np.unique(self.classes[rows >= 0], return_inverse=True)
+        must = places[self.must]
+        cannot = places[self.cannot]
         return Constraints(
-            number[self.rows[own]], classes, tuple(self.names[k] for k in used), must, cannot
+            rows=rows[rows >= 0],
+            classes=classes,
+            names=tuple(self.names[k] for k in used),
+            must=must[(must >= 0).all(axis=1)],
+            cannot=cannot[(cannot >= 0).all(axis=1)],
         )
 
-    def pairs(self, most: int = 300) -> tuple[np.ndarray, np.ndarray]:
-        """Return pairs of rows, the constraints and those of some labels, and which go together."""
-        some = np.random.default_rng(0).permutation(len(self.rows))[:most]
-        first, second = (some[index] for index in np.triu_indices(len(some), 1))
-        pairs = np.vstack(
-            [self.must, self.cannot, np.column_stack([self.rows[first], self.rows[second]])]
-        )
-        given = np.arange(len(self.must) + len(self.cannot)) < len(self.must)
-        return pairs, np.append(given, self.classes[first] == self.classes[second])
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the given pairs and those of some labelled rows, and which go together."""
+        some = np.random.default_rng(0).permutation(np.argsort(self.rows))[:_MOST_PAIRED]
+        labelled = some[np.column_stack(np.triu_indices(len(some), 1))]
+        pairs = np.vstack([self.must, self.cannot, self.rows[labelled]])
+        is_must = np.repeat([True, False], [len(self.must), len(self.cannot)])
+        return pairs, np.append(is_must, np.equal(*self.classes[labelled].T))
 
     def groups(self, n: int) -> np.ndarray:
         """Give rows the same number if, and only if, they must go together."""
@@ -62,48 +69,58 @@ class Constraints:
         return sp.csr_array((np.ones(len(links)), tuple(links.T)), (n + len(self.names),) * 2)
 
 
-_NO_ROWS, _NO_PAIRS = np.empty(0, np.intp), np.empty((0, 2), np.intp)
+_NO_ROWS = np.empty(0, np.intp)
+_NO_PAIRS = np.empty((0, 2), np.intp)
 NO_CONSTRAINTS = Constraints(_NO_ROWS, _NO_ROWS, (), _NO_PAIRS, _NO_PAIRS)
 
 
 def check_constraints(
-    known: Any, must_link: Any, cannot_link: Any, n: int, ids: np.ndarray | None
+    known: Any,
+    must_link: Any,
+    cannot_link: Any,
+    n: int,
+    ids: np.ndarray | None,
+    *,
+    indexed: bool = True,
 ) -> Constraints:
-    """Find the objects, by ID or else by row, and refuse knowledge that contradicts itself."""
+    """Find the objects, by ID or else by row, and refuse constraints that contradict each other.
+
+    `indexed` says whether the views had an index, if only of row numbers.
+    """
     if isinstance(known, Constraints):
         return known
-    if known is None and must_link is None and cannot_link is None:
-        return NO_CONSTRAINTS
-    labels = {} if known is None else _labels_by_row(known, n, ids)
+    labels = {} if known is None else _labels_by_row(known, n, ids, indexed)
     names = sorted(
         set(labels.values()),
-        key=lambda name: (isinstance(name, str), name if isinstance(name, Real) else str(name)),
+        key=lambda name: (0, name) if isinstance(name, Real) else (1, str(name)),
     )
-    labelled = np.array(sorted(labels), dtype=np.intp)
-    classes = np.array([names.index(labels[row]) for row in labelled.tolist()], dtype=np.intp)
-    must = _linked_rows(must_link, "must_link", n, ids)
-    cannot = _linked_rows(cannot_link, "cannot_link", n, ids)
-    constraints = Constraints(labelled, classes, tuple(names), must, cannot)
-    _refuse_contradictions(constraints, list(range(n) if ids is None else ids))
+    rows = sorted(labels)
+    constraints = Constraints(
+        rows=np.array(rows, dtype=np.intp),
+        classes=np.array([names.index(labels[row]) for row in rows], dtype=np.intp),
+        names=tuple(names),
+        must=_linked_rows(must_link, "must_link", n, ids),
+        cannot=_linked_rows(cannot_link, "cannot_link", n, ids),
+    )
+    if constraints:
+        _refuse_contradictions(constraints, list(range(n)) if ids is None else ids.tolist())
     return constraints
 
 
-def _labels_by_row(known: Any, n: int, ids: np.ndarray | None) -> dict[int, Any]:
+def _labels_by_row(known: Any, n: int, ids: np.ndarray | None, indexed: bool) -> dict[int, Any]:
     ((_, column),), keys, length = as_annotation(known, "known")
     if keys is None and length != n:
         raise TypeError(
             "known must be a dict or a Series of labels by object, or a list with a label or "
             f"None for each of the {n} objects"
         )
-    if keys is None:
-        keys = range(n)
-        rows = np.arange(n)
-    elif isinstance(known, Mapping):  # it has no positions to fall back on
-        rows = locate(keys, ids, n)
+    if isinstance(known, Mapping):  # it has no positions to fall back on
+        rows = locate(list(known), ids, n)
     else:
-        rows = match_rows(keys, length, ids, n, "known", strict=True)
+        rows = match_rows(keys, length, ids, n, "known", strict=True, indexed=indexed)
+    keys = range(n) if keys is None else keys
     labels: dict[int, Any] = {}
-    for i, (row, name) in enumerate(zip(rows.tolist(), plain_values(column), strict=True)):
+    for i, (row, name) in enumerate(zip(rows.tolist(), as_labels(column), strict=True)):
         if name is None:
             continue
         if not isinstance(name, Hashable):
@@ -116,7 +133,14 @@ def _labels_by_row(known: Any, n: int, ids: np.ndarray | None) -> dict[int, Any]
 
 
 def _linked_rows(given: Any, option: str, n: int, ids: np.ndarray | None) -> np.ndarray:
-    keys = [key for pair in _pairs(given, option) for key in pair]
+    if given is None:
+        return _NO_PAIRS
+    given = given.to_numpy() if hasattr(given, "to_numpy") else given
+    keys: list[Any] = []
+    for pair in given if isinstance(given, Iterable) else [given]:
+        if isinstance(pair, str) or not isinstance(pair, Collection) or len(pair) != 2:
+            raise TypeError(f"{option} must list pairs of objects, such as [(4, 9)], not {pair!r}")
+        keys.extend(pair)
     rows = locate(keys, ids, n)
     if (rows < 0).any():
         _refuse_stranger(keys[rows.argmin()], option, n, ids)
@@ -133,37 +157,24 @@ def _refuse_stranger(key: Any, option: str, n: int, ids: np.ndarray | None) -> N
     raise ValueError(Message(template, Option(option), key, how))
 
 
-def _pairs(given: Any, option: str) -> list[Any]:
-    given = given.to_numpy() if hasattr(given, "to_numpy") else () if given is None else given
-    pairs = list(given) if isinstance(given, Iterable) else [given]
-    for pair in pairs:
-        if isinstance(pair, str) or not isinstance(pair, Collection) or len(pair) != 2:
-            raise TypeError(f"{option} must list pairs of objects, such as [(4, 9)], not {pair!r}")
-    return pairs
-
-
 def _refuse_contradictions(constraints: Constraints, keys: list[Any]) -> None:
-    n, ties = len(keys), constraints._ties(len(keys))
+    n = len(keys)
+    ties = constraints._ties(n)
     component = connected_components(ties, directed=False)[1]
 
     def chain(start: int, end: int) -> str:
-        before, path = breadth_first_order(ties, start, directed=False)[1], [end]
-        while path[-1] != start:
-            path.append(before[path[-1]])
-        named = (
-            repr(keys[i]) if i < n else f"the label {constraints.names[i - n]!r}"
-            for i in path[::-1]
-        )
-        return " with ".join(named)
+        """Name the objects and the labels that tie two nodes together."""
+        words = [*map(repr, keys), *(f"the label {name!r}" for name in constraints.names)]
+        onward = breadth_first_order(ties, end, directed=False)[1]
+        path = [start]
+        while path[-1] != end:
+            path.append(onward[path[-1]])
+        return " with ".join(words[node] for node in path)
 
-    for first, second in constraints.cannot.tolist():
-        if component[first] == component[second]:
-            why = (
-                f"{chain(first, second)} must go together"
-                if first != second
-                else "it is one object"
-            )
-            raise ValueError(f"cannot_link has {(keys[first], keys[second])}, but {why}")
+    for a, b in constraints.cannot.tolist():
+        if component[a] == component[b]:
+            why = "it is one object" if a == b else f"{chain(a, b)} must go together"
+            raise ValueError(f"cannot_link has {(keys[a], keys[b])}, but {why}")
     seen: dict[int, int] = {}
     for node in range(n, len(component)):
         if (other := seen.setdefault(component[node], node)) != node:

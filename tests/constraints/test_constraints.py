@@ -1,10 +1,14 @@
 """Clustering with labels and constraints that the user already has."""
 
+from itertools import combinations, product
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import srmvec
+from srmvec._constraints import check_constraints
+from srmvec._constraints.clusters import _assigned
 from srmvec.metrics import ari
 
 
@@ -84,9 +88,40 @@ def test_constraints_are_met_and_choose_the_level():
         assert ari(wanted, result.labels) > 0.9
 
 
-def test_constraints_that_the_count_cannot_meet_are_reported(data):
-    with pytest.warns(UserWarning, match="1 pair.* could not be kept apart in 2"):
+def test_pairs_that_the_count_cannot_keep_apart_are_refused(data):
+    with pytest.raises(ValueError, match="cannot_link= cannot be kept apart in 2"):
         srmvec.cluster(data[0], n_clusters=2, cannot_link=[(0, 1), (1, 2), (0, 2)])
+
+
+def test_the_count_rises_until_the_pairs_can_be_kept_apart(data):
+    result = srmvec.cluster(data[0], cannot_link=list(combinations(range(7), 2)))
+    assert len(set(result.labels[:7])) == 7
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_assignment_is_the_likeliest_that_meets_every_pair(seed):
+    rng = np.random.default_rng(seed)
+    memberships = rng.dirichlet(np.ones(3), 6)
+    cannot = rng.permutation(list(combinations(range(6), 2)))[:10]
+    constraints = check_constraints(None, None, cannot, 6, None)
+    fixed = _assigned(constraints, np.arange(6), memberships)
+    every = np.array(list(product(range(3), repeat=6)))
+    allowed = every[(every[:, cannot[:, 0]] != every[:, cannot[:, 1]]).all(axis=1)]
+    if len(allowed):
+        best = allowed[memberships[np.arange(6), allowed].prod(axis=1).argmax()]
+        assert fixed.tolist() == np.where(np.isin(range(6), cannot), best, -1).tolist()
+    else:
+        assert fixed is None
+
+
+def test_labels_have_one_spelling_and_minus_one_is_none(data):
+    views, truth = data
+    known = [-1] * len(truth)
+    for turn, (row, name) in enumerate(labels_of(truth, range(4)).items()):
+        known[row] = f" {name.upper()}" if turn % 3 == 0 else name
+    result = srmvec.cluster(views, known=known)
+    assert result.cluster_names.tolist() == [f"type {k}" for k in range(4)]
+    assert np.mean(result.labels == truth) > 0.97
 
 
 @pytest.mark.parametrize(
