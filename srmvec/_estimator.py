@@ -7,17 +7,8 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
-from ._input import (
-    Views,
-    as_annotation,
-    check_views,
-    in_memory,
-    is_columnar,
-    is_instance,
-    is_several,
-    locate,
-)
-from ._masses import FocalKind
+from ._input import Views, check_views, in_memory, is_columnar, is_several, locate
+from ._params import DEFAULTS, takes_options
 from ._result import CredalPartition
 from ._utils import require
 
@@ -27,6 +18,8 @@ if not TYPE_CHECKING:
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+_NOT_OF_VIEWS = ("precomputed",)
 
 
 class SRMVEC(ClusterMixin, BaseEstimator):
@@ -43,14 +36,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         The columns of each view: a slice of positions, or a list of positions or of a DataFrame's
         column names. A dict names the views. Other columns are left out. By default, one matrix
         is one view.
-    preset, scaling, view_weights, alpha, beta, ridge, delta, dimension_fraction, n_neighbors
-        As for `srmvec.learn_affinity`.
-    max_landmarks, max_sample, random_state, n_threads, progress
-        As for `srmvec.learn_affinity`.
-    min_cluster_size, support
-        As for `srmvec.decision_chart`.
-    focal_sets, solver, max_iter, tol
-        As for `srmvec.credal_partition`.
+    n_threads, progress, **options
+        As for `srmvec.cluster`. Every option but `precomputed` is a parameter of the estimator.
 
     Attributes
     ----------
@@ -78,52 +65,20 @@ class SRMVEC(ClusterMixin, BaseEstimator):
     3
     """
 
+    @takes_options(but=_NOT_OF_VIEWS)
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
         column_groups: Any = None,
-        preset: str = "default",
-        scaling: Any = "auto",
-        view_weights: Any = None,
-        alpha: float | None = None,
-        beta: float | None = None,
-        ridge: float | None = None,
-        delta: float | None = None,
-        dimension_fraction: float | None = None,
-        n_neighbors: int | None = None,
-        max_landmarks: int | None = 20_000,
-        max_sample: int | None = 2_000,
-        min_cluster_size: int | None = None,
-        support: str | None = None,
-        focal_sets: FocalKind | None = None,
-        solver: str | None = None,
-        max_iter: int | None = None,
-        tol: float | None = None,
-        random_state: int = 0,
         n_threads: int | None = None,
         progress: bool | None = None,
+        **options: Any,
     ) -> None:
+        for name in DEFAULTS.keys() - _NOT_OF_VIEWS:
+            setattr(self, name, options.get(name, DEFAULTS[name]))
         self.n_clusters = n_clusters
         self.column_groups = column_groups
-        self.preset = preset
-        self.scaling = scaling
-        self.view_weights = view_weights
-        self.alpha = alpha
-        self.beta = beta
-        self.ridge = ridge
-        self.delta = delta
-        self.dimension_fraction = dimension_fraction
-        self.n_neighbors = n_neighbors
-        self.max_landmarks = max_landmarks
-        self.max_sample = max_sample
-        self.min_cluster_size = min_cluster_size
-        self.support = support
-        self.focal_sets = focal_sets
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
         self.n_threads = n_threads
         self.progress = progress
 
@@ -160,9 +115,9 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         options = self.get_params()
         del options["column_groups"]
         views = check_views(self._views(X, fitting=True))
-        known = _by_position(known, views)
-        options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
-        self.result_ = result = cluster(views, batch=_columns_by_position(batch, views), **options)
+        given = _by_position({"batch": batch, "known": known}, views)
+        result = cluster(views, must_link=must_link, cannot_link=cannot_link, **given, **options)
+        self.result_ = result
         self.labels_ = result.labels
         self.n_clusters_ = result.n_clusters
         self.center_indices_ = result.centers
@@ -205,23 +160,21 @@ class SRMVEC(ClusterMixin, BaseEstimator):
     def _predict(self, X: Any, batch: Any) -> CredalPartition:
         check_is_fitted(self, "result_")
         views = check_views(self._views(X, fitting=False), fitting=False)
-        batch = _columns_by_position(batch, views)
-        return predict(
-            self.result_, views, batch=batch, n_threads=self.n_threads, progress=self.progress
-        )
+        given = _by_position({"batch": batch}, views)
+        running = {"n_threads": self.n_threads, "progress": self.progress}
+        return predict(self.result_, views, **given, **running)
 
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
         groups = self.column_groups
-        if isinstance(X, list | tuple) and X and all(_is_row(each) for each in X):
+        if isinstance(X, list | tuple) and X and all(map(_is_row, X)):
             X = np.ma.array(X) if any(map(np.ma.is_masked, X)) else np.array(X)
         is_dict = isinstance(X, Mapping) and not sp.issparse(X)
         if is_dict or is_several(X) or hasattr(X, "obs_names"):
             if fitting and groups is not None:
                 raise ValueError("column_groups splits one matrix, but X is already views")
             for stale in ("n_features_in_", "feature_names_in_") if fitting else ():
-                if hasattr(self, stale):
-                    delattr(self, stale)
+                vars(self).pop(stale, None)
             return X
 
         X = in_memory(X)
@@ -255,32 +208,21 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, np.ndarray) and item.ndim == 1
 
 
-def _by_position(known: Any, views: Views) -> Any:
-    """Drop the index of a full column of labels, unless it holds the views' own IDs.
+def _by_position(given: Any, views: Views) -> Any:
+    """Drop the index of each table or column that has a row for every object, unless it is theirs.
 
-    A pipeline passes `known` on as it is, while its steps drop or reset the index of X.
+    A pipeline passes such arguments on as they are, while its steps drop or reset the index of X.
     """
-    if known is None or isinstance(known, Mapping):
-        return known
-    ((_, column),), keys, length = as_annotation(known, "known")
+    if isinstance(given, Mapping) and not sp.issparse(given):
+        return {name: _by_position(own, views) for name, own in given.items()}
     n = len(views.present)
-    if length != n:
-        return known
-    if views.ids is not None and keys is not None and (locate(keys, views.ids, n) >= 0).all():
-        return known
-    return list(column)
-
-
-def _columns_by_position(batch: Any, views: Views) -> Any:
-    """Do as `_by_position` to each Series among one or several columns."""
-    if is_instance(batch, "pandas", "Series"):
-        batch = {"batch" if batch.name is None else batch.name: batch}
-    if not (isinstance(batch, Mapping) or is_instance(batch, "pandas", "DataFrame")):
-        return batch
-    return {
-        name: _by_position(column, views) if is_instance(column, "pandas", "Series") else column
-        for name, column in batch.items()
-    }
+    if not hasattr(given, "iloc") or len(given) != n:
+        return given
+    is_found = locate(given.index.to_numpy(), views.ids, n) >= 0
+    # Numbers may be common to two indexes by chance, but names are not.
+    if views.indexed and (is_found.all() if given.index.dtype.kind in "iu" else is_found.any()):
+        return given
+    return given.reset_index(drop=True) if views.ids is None else given.set_axis(views.ids)
 
 
 def _positions(group: Any, what: str, names: Any, width: int) -> np.ndarray:

@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import srmvec
 from srmvec import SRMVEC
+from srmvec._annotations import ARGUMENTS
 
 TRUTH = np.arange(90) % 3
 X = np.tile(6 * np.eye(3)[TRUTH], 2) + np.random.default_rng(0).normal(size=(90, 6))
@@ -82,10 +84,26 @@ def test_a_cloned_pipeline_fits_with_its_options_and_survives_pickling():
 
 
 def test_defaults_are_those_of_the_functions():
-    defaults = srmvec.cluster.__kwdefaults__ | srmvec.learn_affinity.__kwdefaults__
-    for name in ("centers", "precomputed", "batch", "known", "must_link", "cannot_link"):
-        del defaults[name]
+    parameters = inspect.signature(srmvec.cluster).parameters
+    not_options = {"views", "precomputed", *ARGUMENTS}
+    defaults = {name: parameters[name].default for name in parameters.keys() - not_options}
     assert SRMVEC().get_params() == defaults | {"column_groups": None}
+
+
+@pytest.mark.parametrize("state", [None, np.random.default_rng(0), np.random.RandomState(0)])
+def test_the_seed_that_was_drawn_repeats_the_fit(state):
+    model = clone(SRMVEC(random_state=state)).fit(X)
+    again = SRMVEC(random_state=model.result_.options["random_state"]).fit(X)
+    assert np.array_equal(model.result_.partition.masses, again.result_.partition.masses)
+
+
+def test_a_series_goes_by_position_unless_it_has_the_objects_ids():
+    names = np.array(["a", "b", "c"])[TRUTH]
+    known = pd.Series(names, FRAME.index).where(np.arange(90) < 9)
+    numbered = known.set_axis(np.arange(90)[::-1])  # as after train_test_split
+    for data, given in (X, numbered), (X, known), (FRAME, numbered), (FRAME, known[::-1]):
+        model = SRMVEC(3).fit(data, known=given)
+        assert model.result_.cluster_names[model.labels_].tolist() == names.tolist()
 
 
 def test_refitting_on_views_forgets_the_matrix():
