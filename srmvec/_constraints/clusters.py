@@ -123,16 +123,16 @@ def best_questions(
 
 
 def _ranked(partitions: list[BasePartition], on_graph: Constraints) -> list[BasePartition]:
-    """Add to each score how much more often than by chance the partition meets the pairs."""
+    """Add to each score the partition's agreement with the pairs: 0 by chance, and at most 1."""
     pairs, together = on_graph.pairs()
     trust = min(np.sqrt(len(np.unique(pairs)) / _ENOUGH_OBJECTS), 2)
-    # The two kinds of pair count equally, however many there are of each.
-    signs = np.where(together, 1, -1) / np.bincount(together, minlength=2)[together.astype(int)]
     rescored = []
     for each in partitions:
-        chance = np.square(np.bincount(each.labels) / len(each.labels)).sum()
-        is_joined = np.equal(*each.labels[pairs].T)
-        rescored.append(each._replace(score=each.score + trust * signs @ (is_joined - chance)))
+        joins = np.square(np.bincount(each.labels) / len(each.labels)).sum()
+        expected = np.where(together, 1 - joins, joins).sum()
+        broken = (np.equal(*each.labels[pairs].T) != together).sum()
+        kappa = 1 - broken / expected if expected else 0
+        rescored.append(each._replace(score=each.score + trust * kappa))
     return sorted(rescored, key=lambda each: -each.score)
 
 
