@@ -1,21 +1,30 @@
-"""Cluster an AnnData or a MuData in place, as scanpy's tools do."""
+"""Cluster an AnnData or a MuData in place, as scanpy's tools do.
+
+All that is written of a cell goes into `obs`, `obsm` or `obsp`, so that it moves and leaves with
+that cell. No values are copied: `uns` only says which of the data's matrices were the views.
+"""
 
 import json
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 
 from . import __version__, _api
+from ._constraints import check_constraints
 from ._describe import cluster_titles
 from ._input import (
     Table,
     Views,
     check_views,
     choose_entries,
+    entries,
     entry_table,
     find_entry,
     in_memory,
@@ -25,15 +34,20 @@ from ._input import (
     is_mudata,
     match_rows,
 )
-from ._result import Clustering, provenance_of
+from ._masses import Table as Masses
+from ._masses import coarsen
+from ._params import options_of
+from ._result import Clustering, is_fitted, provenance_of, with_masses
 from ._utils import Message, Option, check_type, require, warn
-from .io._saved.archive import from_bytes, to_bytes
+from .io._saved.archive import from_bytes
 
 __all__ = ["cluster", "result"]
 
-_CONSTRAINTS = ("known", "must_link", "cannot_link")
+# Where a view is: its modality, or None for the data itself; and an entry such as "obsm/X_pca".
+Source = tuple[str | None, str]
 
 _MOST_DENSE_MASSES = 1 << 27  # a gibibyte
+_LINKS_AT_ONCE = 1 << 16
 
 
 def cluster(
@@ -53,11 +67,11 @@ def cluster(
 
     - ``obs["srmvec"]``, categorical labels; and the doubt, as ``srmvec_answer``,
       ``srmvec_probability``, ``srmvec_mass``, ``srmvec_ignorance``, ``srmvec_margin`` and
-      ``srmvec_novelty``;
+      ``srmvec_novelty``; and ``srmvec_is_center``;
     - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
-    - ``uns["srmvec"]``, the settings, evidence, levels, centres, view weights and focal sets;
-      and the whole result, which `result` reads.
+    - ``uns["srmvec"]``, the options, evidence, levels, view weights and focal sets;
+    - ``obsm["srmvec_state"]``, and ``obsp["srmvec_pairs"]`` if pairs were given, for `result`.
 
     Parameters
     ----------
@@ -97,13 +111,10 @@ def cluster(
         raise ValueError(Message("{} is only for srmvec.cluster", Option("precomputed")))
     if options.pop("batch", None) is not None:
         raise TypeError("name the batches' column of obs with batch_key, in place of batch")
-    given = {"use_rep": use_rep, "layer": layer}
-    if batch_key is not None:
-        given["batch_key"] = batch_key
-    given |= {k: v for k, v in options.items() if k not in _CONSTRAINTS or isinstance(v, str)}
     if result is not None:
         check_type("result", result, Clustering)
-        if idle := [name for name, value in (given | options).items() if value is not None]:
+        given = {"use_rep": use_rep, "layer": layer, "batch_key": batch_key, **options}
+        if idle := [name for name, value in given.items() if value is not None]:
             template = "{} has no effect on a result that is given: leave it out"
             raise ValueError(Message(template, Option(idle[0])))
     if copy:
@@ -113,22 +124,30 @@ def cluster(
         raise ValueError(Message(template, Option("copy", True)))
 
     if result is None:
-        views = (_modalities if is_mudata(data) else _representations)(data, use_rep, layer)
+        sources = _chosen_sources(data, use_rep, layer)
         options["known"] = _cell_values(data, options.get("known"), "known")
         if batch_key is not None:
-            options["batch"] = _batch_columns(data, batch_key)
-        result = _api.cluster(replace(views, ids=_cell_ids(data)), **options)
+            options["batch"] = _named_columns(data, batch_key, "batch_key")
+        views = _views(data, sources)
+        result = _api.cluster(views, **options)
+        rows = np.arange(data.n_obs)
     else:
-        given = {"edits": list(result.edits)}
-    _annotate(data, result, key_added, given)
+        rows = _rows_in(result, data)
+        sources = _fitted_sources(data, result, rows)
+        views = _views(data, sources) if sources else None
+    _annotate(data, key_added, result, rows, sources, views)
     return data if copy else None
 
 
 def result(data: Any, key: str = "srmvec") -> Clustering:
     """Return the `Clustering` that `cluster` wrote, also after `data` was saved and read.
 
-    It is of the cells that were clustered, in their order then. Changes that were since made to
-    the column of labels are not in it: `srmvec.markers` and `srmvec.compare` take that column.
+    It is of the cells that `data` has now, in their order, with the masses that were written.
+    Changes that were since made to the column of labels are not in it: `srmvec.markers` and
+    `srmvec.compare` take that column.
+
+    The graph is learned again from the matrices that were clustered, wherever `data` now keeps
+    them, so this takes as long as the fit did.
 
     Parameters
     ----------
@@ -139,20 +158,70 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
     Returns
     -------
     Clustering
+
+    Warns
+    -----
+    UserWarning
+        If those matrices have been changed or removed. The embedding then stands in for them, so
+        the result can still be edited and described, but `srmvec.predict` refuses new cells.
     """
     _check_annotated(data)
     check_type("key", key, str)
-    if not _holds_result(data.uns.get(key)):
+    stored = data.uns.get(key)
+    if not _holds_result(stored):
         others = [name for name, entry in data.uns.items() if _holds_result(entry)]
         advice = f"the keys that do are {others}" if others else "run srmvec.tl.cluster first"
         raise ValueError(f"uns[{key!r}] holds no result: {advice}")
-    found = from_bytes(np.asarray(data.uns[key]["result"]), f"uns[{key!r}]")
-    if not _is_in_order(data, found):
+    masses = sp.csr_array(in_memory(data.obsm[f"{key}_masses"]))
+    if "result" in stored:  # version 0.3 kept a saved result here
+        saved = from_bytes(np.asarray(stored["result"]), f"uns[{key!r}]")
+        own = saved.partition.sparse_masses
+        if own.shape == masses.shape and not (own != masses).nnz:
+            return saved
+        return result(cluster(data, result=saved, key_added=key, copy=True), key)
+
+    record = json.loads(stored["record"])
+    labels, is_known, *checksums = np.asarray(data.obsm[f"{key}_state"]).T
+    labels = labels.astype(int)
+    names = np.array(record["names"], dtype=object)
+    options = json.loads(stored["options"])
+    known = {row: names[labels[row]] for row in np.flatnonzero(is_known)}
+    pairs = sp.csr_array(in_memory(data.obsp.get(f"{key}_pairs", [[0]])))
+    must, cannot = (np.transpose(kind.nonzero()) for kind in (pairs > 0, pairs < 0))
+    options["known"] = check_constraints(known, must, cannot, data.n_obs, None)
+
+    # A cluster whose cells are all gone is dropped, and a centre that is gone has a successor.
+    kept = np.unique(labels[labels >= 0])
+    if "n_clusters" in options:
+        options["n_clusters"] = len(kept)
+    claims = in_memory(data.obs[[f"{key}_is_center", f"{key}_probability"]]).to_numpy(float).sum(1)
+    centers = np.array([np.where(labels == k, claims, -1).argmax() for k in kept])
+    fitted = _fit_again(data, key, record, checksums, options)
+    table = coarsen(Masses(masses, stored["focal_sets"][:, kept]), np.arange(len(kept)))
+    return with_masses(fitted, *table, centers, names[kept], tuple(record["edits"]))
+
+
+def _fit_again(
+    data: Any, key: str, record: dict[str, Any], checksums: list[Any], options: dict[str, Any]
+) -> Clustering:
+    """Cluster the views that have these checksums; or the embedding, if they are gone."""
+    sources: dict[str, Any] = {
+        name: _find(data, source, partial(_has_checksums, data, own))
+        for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
+    }
+    columns = record["batch"]
+    if sources and all(sources.values()) and set(columns.values()) <= set(data.obs.columns):
+        batch = {title: _cell_values(data, name, "batch_key") for title, name in columns.items()}
+        options = options | {"batch": batch or None}
+    else:
         warn(
-            f"the result is of the {len(found.labels)} cells that were clustered, which are not "
-            f"these {data.n_obs} in this order: its rows are not those of obs"
+            f"the values or the columns of obs that were clustered are not in the data, so "
+            f"obsm['X_{key}'] stands in for the views: to predict, keep them, as in a layer"
         )
-    return found
+        sources = {f"X_{key}": (None, f"obsm/X_{key}")}
+        options = {name: options[name] for name in options.keys() - options_of("graph")}
+    with warnings.catch_warnings(action="ignore"):  # the first fit has given them
+        return _api.cluster(_views(data, sources), **options)
 
 
 def _check_annotated(data: Any) -> None:
@@ -164,7 +233,7 @@ def _check_annotated(data: Any) -> None:
 
 
 def _holds_result(entry: Any) -> bool:
-    return isinstance(entry, Mapping) and "result" in entry and "connectivities_key" in entry
+    return isinstance(entry, Mapping) and "connectivities_key" in entry and "focal_sets" in entry
 
 
 def _cell_ids(data: Any) -> np.ndarray | None:
@@ -172,17 +241,7 @@ def _cell_ids(data: Any) -> np.ndarray | None:
     return names.to_numpy(object) if names.is_unique and not is_counted(names) else None
 
 
-def _is_in_order(data: Any, result: Clustering) -> bool:
-    """Say whether the cells are a result's objects, as far as their names can tell."""
-    names = data.obs_names
-    if len(names) != len(result.labels):
-        return False
-    if result.ids is not None:
-        return np.array_equal(result.ids, names)
-    return is_counted(names) or not (names.is_unique and names.astype(str).str.isdecimal().all())
-
-
-def _objects_of_cells(data: Any, result: Clustering) -> np.ndarray:
+def _rows_in(result: Clustering, data: Any) -> np.ndarray:
     """Return each cell's row in a result, which must have them all."""
     n = len(result.labels)
     keys = _cell_ids(data)
@@ -222,11 +281,11 @@ def _cell_values(data: Any, column: Any, option: str) -> Any:
     return column
 
 
-def _batch_columns(data: Any, batch_key: Any) -> dict[str, Any]:
-    keys = batch_key if isinstance(batch_key, list | tuple) else [batch_key]
+def _named_columns(data: Any, keys: Any, option: str) -> dict[str, Any]:
+    keys = keys if isinstance(keys, list | tuple) else [keys]
     if not keys or not all(isinstance(key, str) for key in keys):
-        raise TypeError("batch_key must be the name of a column of obs, or a list of such names")
-    return {key: _cell_values(data, key, "batch_key") for key in keys}
+        raise TypeError(f"{option} must be the name of a column of obs, or a list of such names")
+    return {key: _cell_values(data, key, option) for key in keys}
 
 
 def _obs_column(data: Any, name: str, option: str) -> Any:
@@ -240,67 +299,38 @@ def _obs_column(data: Any, name: str, option: str) -> Any:
     raise ValueError(Message(template, Option(option, name), list(data.obs.columns)))
 
 
-def _entry(adata: Any, rep: str | None, layer: str | None, where: str) -> str:
-    """Return the entry that the two options choose, such as "obsm/X_pca"."""
-    if rep in (None, "X") and layer is None:
-        return find_entry(adata, "X", where)
-    if layer is None:
-        option, name, slot = "use_rep", rep, "obsm"
-    elif rep in (None, "X"):
-        option, name, slot = "layer", layer, "layers"
-    else:
-        _refuse_both(where)
-    if name == "raw" and adata.raw is not None and name not in getattr(adata, slot):
-        return "raw/X"
-    if not isinstance(name, str) or name not in getattr(adata, slot):
-        template = "{} is not in the {} of {}, which has {}"
-        held = list(getattr(adata, slot))
-        raise ValueError(Message(template, Option(option, name), slot, where, held))
-    return f"{slot}/{name}"
-
-
-def _refuse_both(where: str) -> NoReturn:
-    template = "{} and {} both replace the X of {}: give only one"
-    raise ValueError(Message(template, Option("use_rep"), Option("layer"), where))
-
-
-def _representations(adata: Any, use_rep: Any, layer: Any) -> Views:
+def _chosen_sources(data: Any, use_rep: Any, layer: Any) -> dict[str, Source]:
+    """Return the views that the two options choose."""
+    if is_mudata(data) and not is_joint(data, use_rep):
+        reps = _by_modality(data, "use_rep", use_rep, "obsm")
+        layers = _by_modality(data, "layer", layer, "layers")
+        wanted = {
+            name: _entry(data.mod[name], reps.get(name, "X"), layers.get(name), repr(name))
+            for name in reps | layers
+        }
+        chosen = choose_entries(data, wanted)
+        return {name: (name, entry) for name, entry in chosen.items() if data.mod[name].n_obs}
     if isinstance(use_rep, Mapping) or isinstance(layer, Mapping):
         raise TypeError("a dict names the modalities of a MuData: for an AnnData, give a name")
-    reps = list(use_rep) if isinstance(use_rep, list | tuple) else [use_rep or "X"]
-    if layer is not None and "X" not in reps:
-        _refuse_both("the data")
-    chosen = {rep: _entry(adata, rep, layer if rep == "X" else None, "the data") for rep in reps}
-    return check_views({rep: _by_position(adata, entry) for rep, entry in chosen.items()})
-
-
-def _by_position(data: Any, entry: str) -> Any:
-    """Return an entry without the cells' names, which AnnData lets repeat."""
-    table = entry_table(data, entry)
-    return table._replace(index=None) if isinstance(table, Table) else table.reset_index(drop=True)
-
-
-def _modalities(mdata: Any, use_rep: Any, layer: Any) -> Views:
-    if is_joint(mdata, use_rep):
-        if layer is not None:
-            _refuse_both("the data")
-        return check_views({use_rep: _by_position(mdata, f"obsm/{use_rep}")})
-    reps = _by_modality(mdata, "use_rep", use_rep, "obsm")
-    layers = _by_modality(mdata, "layer", layer, "layers")
-    wanted = {
-        name: _entry(mdata.mod[name], reps.get(name), layers.get(name), repr(name))
-        for name in reps | layers
+    listed = use_rep if isinstance(use_rep, list | tuple) else [use_rep or "X"]
+    layered = "X" if "X" in listed else listed[0]
+    return {
+        rep: (None, _entry(data, rep, layer if rep == layered else None, "the data"))
+        for rep in listed
     }
-    tables = {
-        name: entry_table(mdata.mod[name], entry)
-        for name, entry in choose_entries(mdata, wanted).items()
-        if mdata.mod[name].n_obs
-    }
-    views = check_views(tables, cells=mdata.obs_names)
-    names = np.arange(len(views.present)).astype(str) if views.ids is None else views.ids
-    if not np.array_equal(names, mdata.obs_names):
-        raise ValueError("the MuData's cells are not those of its modalities: call its update()")
-    return views
+
+
+def _entry(adata: Any, rep: str, layer: str | None, where: str) -> str:
+    if rep != "X" and layer is not None:
+        template = "{} and {} both replace the X of {}: give only one"
+        raise ValueError(Message(template, Option("use_rep"), Option("layer"), where))
+    option, slot = (Option("layer", layer), "layers") if layer else (Option("use_rep", rep), "obsm")
+    if option.value in getattr(adata, slot):
+        return f"{slot}/{option.value}"
+    if option.value in ("X", "raw"):
+        return find_entry(adata, option.value, where)
+    template = "{} is not in the {} of {}, which has {}"
+    raise ValueError(Message(template, option, slot, where, list(getattr(adata, slot))))
 
 
 def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, str]:
@@ -324,30 +354,129 @@ def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, st
     return {name: key for name, key in (given or {}).items() if key is not None}
 
 
-def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) -> None:
+def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
+    """Return the views in these places, with a row for each cell."""
+    tables: dict[str, Any] = dict.fromkeys(sources)
+    cells = None
+    for name, source in sources.items():
+        if source and source[0] is not None:
+            tables[name] = entry_table(data.mod[source[0]], source[1])
+            cells = data.obs_names
+        elif source:  # without the cells' names, which AnnData lets repeat
+            table = entry_table(data, source[1])
+            is_frame = not isinstance(table, Table)
+            tables[name] = table.reset_index(drop=True) if is_frame else table._replace(index=None)
+    views = check_views(tables, cells=cells)
+    names = np.arange(len(views.present)).astype(str) if views.ids is None else views.ids
+    if cells is not None and not np.array_equal(names, cells):
+        raise ValueError("the MuData's cells are not those of its modalities: call its update()")
+    return replace(views, ids=_cell_ids(data), indexed=True)
+
+
+def _find(data: Any, likeliest: Any, is_wanted: Callable[[Source], bool]) -> Source | None:
+    """Return the first of the data's matrices that passes a test, starting with the likeliest."""
+    if is_mudata(data):
+        places = [
+            (name, entry) for name, own in data.mod.items() for entry in entries(own).values()
+        ]
+        places += [(None, f"obsm/{name}") for name in data.obsm]
+    else:
+        places = [(None, entry) for entry in entries(data).values()]
+    for source in sorted(dict.fromkeys(places), key=lambda place: list(place) != likeliest):
+        # Many of them are no views at all, or have other columns.
+        with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
+            if is_wanted(source):
+                return source
+    return None
+
+
+def _fitted_sources(data: Any, result: Clustering, rows: np.ndarray) -> dict[str, Source]:
+    """Find all the views of a result in the data, or none."""
+    names = result.affinity.view_names
+
+    def holds(name: str, scaling: str, source: Source) -> bool:
+        if scaling == "unused":  # so nothing is known of its values
+            return name in (source[0], source[1].rpartition("/")[2])
+        return is_fitted(result, _views(data, dict.fromkeys(names) | {name: source}), rows)
+
+    sources: dict[str, Any] = {
+        name: _find(data, [name, "X"], partial(holds, name, scaling))
+        for name, scaling in zip(names, result.affinity.scalings, strict=True)
+    }
+    if all(sources.values()):
+        return sources
+    if not data.obs_names.is_unique:
+        raise ValueError(
+            "the cells' names repeat, and their values do not show that they are in the order of "
+            "the result: call obs_names_make_unique() before clustering"
+        )
+    return {}
+
+
+def _checksums(matrix: Any) -> np.ndarray:
+    """Return a number for each cell, by which its values can be known again."""
+    if sp.issparse(matrix):
+        return np.ravel(matrix.sum(axis=1))
+    return matrix.sum(axis=1, dtype=float, where=~np.isnan(matrix))
+
+
+def _has_checksums(data: Any, checksums: np.ndarray, source: Source) -> bool:
+    (matrix,) = _views(data, {"view": source}).matrices
+    return np.allclose(_checksums(matrix), checksums, equal_nan=True)
+
+
+def _annotate(
+    data: Any,
+    key: str,
+    result: Clustering,
+    rows: np.ndarray,
+    sources: dict[str, Source],
+    views: Views | None,
+) -> None:
+    """Write the result's objects `rows` to the cells."""
     categorical = require("pandas", "anndata").Categorical
-    objects = _objects_of_cells(data, result)
-    stored = to_bytes(result)  # which may refuse, so nothing is written before it
-    frame = result.to_frame().iloc[objects]
-    titles, affinity = cluster_titles(result), result.affinity
-    # Even a cell without data has its label: scanpy's paga crashes on a missing one, and
-    # rank_genes_groups refuses a group of one cell.
-    data.obs[key] = categorical.from_codes(result.labels[objects], titles)
+    frame = result.to_frame().iloc[rows]
+    labels = result.labels[rows]
+    # scanpy's paga crashes on a missing label, so cells without data get a category.
+    titles = np.array([*cluster_titles(result), "no data"])
+    data.obs[key] = categorical(titles[labels], titles if labels.min() < 0 else titles[:-1])
     data.obs[f"{key}_answer"] = categorical(frame["answer"])
-    for name in ("probability", "mass", "ignorance", "margin", "novelty"):
+    for name in "probability", "mass", "ignorance", "margin", "novelty", "is_center":
         data.obs[f"{key}_{name}"] = frame[name].to_numpy()
-    data.obsm[f"X_{key}"] = result.embedding[objects]
-    masses = sp.csr_matrix(result.partition.sparse_masses[objects])
-    is_small = masses.shape[0] * masses.shape[1] <= _MOST_DENSE_MASSES
+    masses = sp.csr_matrix(result.partition.sparse_masses[rows])
+    is_small = np.prod(masses.shape) <= _MOST_DENSE_MASSES
     data.obsm[f"{key}_masses"] = masses.toarray() if is_small else masses
-    for name, graph in zip(("connectivities", "distances"), _neighbor_graphs(result), strict=True):
-        data.obsp[f"{key}_{name}"] = graph[objects][:, objects]
+    if f"X_{key}" not in sources:  # or else it has stood in for the views
+        data.obsm[f"X_{key}"] = result.embedding[rows]
+        for name, graph in _neighbor_graphs(result).items():
+            data.obsp[f"{key}_{name}"] = graph[rows][:, rows]
 
     provenance = provenance_of(result)
-    cells = np.full(len(result.labels), "", object)  # a centre that was dropped has no name
-    cells[objects] = data.obs_names
-    for stale in (f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}"):
+    constraints = provenance.constraints
+    checksums = map(_checksums, views.matrices if views else ())
+    data.obsm[f"{key}_state"] = np.column_stack(
+        [labels, np.isin(rows, constraints.rows), *checksums]
+    )
+    data.obsp.pop(f"{key}_pairs", None)
+    if constraints.must.size or constraints.cannot.size:
+        pairs = np.vstack([constraints.must, constraints.cannot])
+        signs = np.repeat([1, -1], [len(constraints.must), len(constraints.cannot)])
+        matrix = sp.csr_matrix((signs, tuple(pairs.T)), (len(result.labels),) * 2)
+        data.obsp[f"{key}_pairs"] = matrix[rows][:, rows]
+    batch = {}
+    for j, title in enumerate(provenance.batch_titles):
+        column = categorical.from_codes(provenance.batches[rows, j], provenance.batch_names[j])
+        batch[title] = _column_holding(data, title, column, f"{key}_{title}")
+
+    for stale in f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}":
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
+    options = result.options
+    if not isinstance(options.get("focal_sets", ""), str):  # they are written in full
+        del options["focal_sets"]
+    names = [
+        own if isinstance(own, int | float | None) else str(own) for own in result.cluster_names
+    ]
+    affinity = result.affinity
     data.uns[key] = {
         # scanpy reads these three through neighbors_key.
         "connectivities_key": f"{key}_connectivities",
@@ -360,29 +489,40 @@ def _annotate(data: Any, result: Clustering, key: str, given: dict[str, Any]) ->
             "random_state": provenance.random_state,
             "preset": provenance.preset,
         },
-        # As text, since a file cannot hold None, sets or ragged lists.
-        "options": json.dumps(
-            given, default=lambda x: np.asarray(x).tolist() if np.ndim(x) else str(x)
+        # These two are text, since a file cannot hold None or ragged lists.
+        "options": json.dumps(options),
+        "record": json.dumps(
+            {"sources": sources, "batch": batch, "names": names, "edits": result.edits}
         ),
         "version": __version__,
         "evidence": result.evidence,
         "levels": np.array(result.levels),
-        "centers": cells[result.centers],
-        "focal_sets": result.partition.focal_sets,
+        "focal_sets": np.array(result.partition.focal_sets),
         "view_names": np.array(affinity.view_names, object),
-        "view_weights": affinity.view_weights,
+        "view_weights": np.array(affinity.view_weights),
         "scalings": np.array(affinity.scalings, object),
-        "result": stored,
     }
 
 
-def _neighbor_graphs(result: Clustering) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+def _column_holding(data: Any, name: str, values: Any, other_name: str) -> str:
+    """Return the name of the column of obs that has these values, and write it if there is none."""
+    if name in data.obs.columns:
+        is_same = np.asarray(_obs_column(data, name, name), str) == np.asarray(values, str)
+        if is_same[~values.isna()].all():
+            return name
+    data.obs[other_name] = values
+    return other_name
+
+
+def _neighbor_graphs(result: Clustering) -> dict[str, sp.csr_matrix]:
     """Return W in UMAP's form, symmetric and from 0 to 1, and the lengths of its links."""
-    links, z = sp.csr_matrix(result.affinity.graph, dtype=np.float32), result.embedding
+    z = result.embedding
+    links = abs(sp.csr_matrix(result.affinity.graph, dtype=np.float32))
     links.eliminate_zeros()
     rows = np.repeat(np.arange(len(z)), np.diff(links.indptr))
     links.data /= links.max(axis=1).toarray().ravel()[rows]
     distances = links.copy()
-    for part in np.array_split(np.arange(links.nnz), 1 + links.nnz // 2**16):
+    for part in np.array_split(np.arange(links.nnz), 1 + links.nnz // _LINKS_AT_ONCE):
         distances.data[part] = np.linalg.norm(z[rows[part]] - z[links.indices[part]], axis=1)
-    return sp.csr_matrix(links + links.T - links.multiply(links.T)), distances
+    connectivities = sp.csr_matrix(links + links.T - links.multiply(links.T))
+    return {"connectivities": connectivities, "distances": distances}

@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import anndata
 import mudata
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
 
 import srmvec
 
@@ -92,3 +97,99 @@ def test_a_mudata_on_disk_is_copied_into_memory(blobs, adata, tmp_path):
     copy = srmvec.tl.cluster(mudata.read_h5mu(tmp_path / "m.h5mu", backed="r"), copy=True)
     assert not copy.isbacked and set(copy.obs["note"]) == {"kept"}
     assert srmvec.metrics.accuracy(blobs.truth, copy.obs["srmvec"].cat.codes) == 1
+
+
+KINDS = np.arange(120) % 3
+
+
+@pytest.fixture
+def cells():
+    """Counts of three kinds of cell, from two donors."""
+    rng = np.random.default_rng(0)
+    rates = rng.lognormal(0, 0.7, (120, 1)) * rng.lognormal(0, 1, (3, 150))[KINDS]
+    obs = pd.DataFrame(
+        {"donor": ["Ann"] * 60 + ["Zofia"] * 60}, [f"cell{i:03}" for i in range(120)]
+    )
+    return anndata.AnnData(sparse.csr_matrix(rng.poisson(rates), dtype=np.float32), obs)
+
+
+def test_the_result_that_comes_back_is_the_fit(cells, tmp_path):
+    known = {"cell000": "B", "cell001": "T"}
+    given = {"known": known, "must_link": [("cell002", "cell005")], "n_neighbors": 10}
+    fitted = srmvec.cluster({"X": cells}, batch=cells.obs["donor"], **given)
+    srmvec.tl.cluster(cells, batch_key="donor", **given)
+    cells.write(tmp_path / "a.h5ad")
+    found = srmvec.tl.result(anndata.read_h5ad(tmp_path / "a.h5ad"))
+    assert found.summary() == fitted.summary() and found.options == fitted.options
+    assert_array_equal(found.at(4).partition.masses, fitted.at(4).partition.masses)
+    placed = [srmvec.predict(each, cells, batch=cells.obs["donor"]) for each in (found, fitted)]
+    assert_array_equal(placed[0].masses, placed[1].masses)
+
+
+def test_nothing_of_a_removed_cell_stays_behind(cells, tmp_path):
+    srmvec.tl.cluster(cells, batch_key="donor", known={"cell060": "B"})
+    twice = anndata.concat([cells, cells], index_unique="-")
+    srmvec.tl.cluster(twice, known={"cell060-0": "B"})
+    sizes = [sum(np.size(each) for each in own.uns["srmvec"].values()) for own in (cells, twice)]
+    assert max(sizes) < 100 and len(cells.uns["srmvec"]["record"]) < 200
+
+    cells[:60].copy().write(tmp_path / "shared.h5ad")
+    stored = (tmp_path / "shared.h5ad").read_bytes()
+    assert b"cell059" in stored and b"Zofia" not in stored
+    assert not [name for name in cells.obs_names[60:] if name.encode() in stored]
+
+
+@pytest.mark.parametrize("names", ["own", "counted", "repeated"])
+@pytest.mark.filterwarnings("ignore:Observation names are not unique")
+def test_the_result_follows_cells_that_move_or_leave(cells, names):
+    if names != "own":
+        cells.obs_names = [str(i) if names == "counted" else f"c{i % 60}" for i in range(120)]
+    srmvec.tl.cluster(cells, n_clusters=3)
+    is_center = cells.obs["srmvec_is_center"].to_numpy()
+    for rows in np.argsort(KINDS), np.flatnonzero(~is_center), np.flatnonzero(KINDS != 1)[::-1]:
+        part = cells[rows].copy()
+        found = srmvec.tl.result(part)
+        assert_array_equal(found.labels, part.obs["srmvec"].cat.codes)
+        assert_array_equal(found.labels[found.centers], range(found.n_clusters))
+        srmvec.tl.cluster(part, result=found.rename({0: "B"}))
+        assert_array_equal(part.obs["srmvec"] == "B", found.labels == 0)
+
+
+@pytest.mark.filterwarnings("ignore:Observation names are not unique")
+def test_a_result_is_not_written_to_repeated_barcodes_that_have_moved(cells):
+    cells.obs_names = [f"c{i % 60}" for i in range(120)]
+    srmvec.tl.cluster(cells)
+    with pytest.raises(ValueError, match="names repeat"):
+        srmvec.tl.cluster(cells[::-1].copy(), result=srmvec.tl.result(cells))
+
+
+def test_values_that_were_clustered_are_found_in_a_layer(cells):
+    counts = cells.copy()
+    fitted = srmvec.cluster(cells, batch={"site": np.arange(120) // 40})
+    srmvec.tl.cluster(cells, result=fitted)
+    assert cells.obs["srmvec_site"].nunique() == 3
+    cells.layers["counts"] = cells.X
+    cells.X = cells.X.log1p()
+    assert srmvec.tl.result(cells).summary() == fitted.summary()
+
+    del cells.layers["counts"]
+    embedding = cells.obsm["X_srmvec"].copy()
+    with pytest.warns(UserWarning, match="stands in for the views"):
+        found = srmvec.tl.result(cells)
+    assert_array_equal(found.labels, fitted.labels)
+    with pytest.raises(ValueError, match="150 columns"):
+        srmvec.predict(found, counts)
+    srmvec.tl.cluster(cells, result=found.merge([0, 1]))
+    assert cells.obs["srmvec"].nunique() == fitted.n_clusters - 1
+    assert_array_equal(cells.obsm["X_srmvec"], embedding)
+
+
+def test_a_file_with_a_saved_result_in_uns_opens_and_can_shed_it():
+    old = anndata.read_h5ad(Path(__file__).parents[1] / "data/version4.h5ad")
+    for data in old, old[::-2].copy():
+        found = srmvec.tl.result(data)
+        assert found.ids.tolist() == data.obs_names.tolist() and found.cluster_names[0] == "B"
+        assert_array_equal(found.labels, data.obs["srmvec"].cat.codes)
+        assert_array_equal(srmvec.predict(found, data).labels, found.labels)
+        srmvec.tl.cluster(data, result=found)
+        assert "result" not in data.uns["srmvec"]
