@@ -33,7 +33,11 @@ def for_views(views: Views, arguments: dict[str, Any]) -> tuple[Params, Annotati
     n = len(views.present)
     params = Params.of(**_options(arguments))
     n_landmarks = min(n, params.max_landmarks or n)
-    given = _matched(arguments, params, np.arange(n), n_landmarks, views.ids, NO_CONSTRAINTS)
+    known, must_link, cannot_link = map(arguments.get, CONSTRAINTS)
+    constraints = check_constraints(
+        known, must_link, cannot_link, n, views.ids, indexed=views.indexed
+    )
+    given = _matched(arguments, params, np.arange(n), n_landmarks, views.ids, constraints)
     return params, given._replace(batches=check_batches(arguments.get("batch"), views.ids, n))
 
 
@@ -51,6 +55,7 @@ def for_graph(
         names = ", ".join(too_late)
         raise ValueError(f"{names} cannot change an affinity that is learned: pass the views")
     params = params.updated(**_options(arguments))
+    constraints = _added(constraints, arguments, len(learned.order.positions), ids)
     n_landmarks = learned.features.n_landmarks
     return params, _matched(
         arguments, params, learned.order.positions, n_landmarks, ids, constraints
@@ -67,12 +72,11 @@ def _matched(
     positions: np.ndarray,
     n_landmarks: int,
     ids: np.ndarray | None,
-    earlier: Constraints,
+    constraints: Constraints,
 ) -> Annotations:
-    """Check the count, the centres and the constraints. Rows of equal `positions` are identical."""
+    """Check the count and the centres. Rows of equal `positions` are identical."""
     n = len(positions)
     count = params.n_clusters and check_count(params.n_clusters, n_landmarks)
-    constraints = _added(earlier, arguments, n, ids)
     if (centers := arguments.get("centers")) is not None:
         if count:
             raise ValueError("give n_clusters or centers, not both")

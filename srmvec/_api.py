@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._annotations import Annotations, for_graph, for_views
-from ._edits import in_rows
 from ._ensemble import Ensemble
 from ._features import Batches
 from ._graph import check_square, given_graph, learn_graph, learn_grid
@@ -343,7 +342,7 @@ def update(
         rows = rows_of_old(learned, result.ids, views)
     earlier = earlier_of(learned, result._grouping, rows, len(views.present))
     is_kept = rows >= 0
-    constraints = in_rows(result._constraints.among(is_kept), rows[is_kept])
+    constraints = result._constraints.moved(rows)
     given = given._replace(constraints=constraints, earlier=earlier)
     params = params.updated(focal_sets=focal_sets)
     grown = Clustering._fit(views, params, given, n_threads, progress)

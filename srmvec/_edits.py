@@ -1,7 +1,6 @@
 """Rename, merge and divide clusters, without fitting the others again."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -119,7 +118,7 @@ def subdivided(
 
     memberships = _divided(learned, old.memberships, parts, members, within, nearest)
     is_same = names[table.labels] == old.names[old.table.labels]
-    constraints = _joined(old.constraints, is_same, in_rows(inner.constraints, members))
+    constraints = _joined(old.constraints, is_same, inner.constraints.moved(members))
     contradicted = np.union1d(old.contradicted, members[inner.contradicted])
     return consistent(Grouping(table, memberships, centers, names, constraints, contradicted))
 
@@ -185,16 +184,6 @@ def consistent(grouping: Grouping) -> Grouping:
     return grouping._replace(
         constraints=Constraints(rows, classes, tuple(names[clusters]), must, cannot),
         contradicted=np.intersect1d(grouping.contradicted, rows),
-    )
-
-
-def in_rows(constraints: Constraints, rows: np.ndarray) -> Constraints:
-    """Renumber the objects: object i becomes rows[i]."""
-    return replace(
-        constraints,
-        rows=rows[constraints.rows],
-        must=rows[constraints.must],
-        cannot=rows[constraints.cannot],
     )
 
 

@@ -43,9 +43,8 @@ def test_a_result_is_matched_to_the_cells_that_are_left(has_names, adata):
     if not has_names:
         adata.obs_names = [str(i) for i in range(120)]
     srmvec.tl.cluster(adata)
+    result = srmvec.tl.result(adata)
     part = adata[::-2].copy()
-    with pytest.warns(UserWarning, match="120 cells that were clustered"):
-        result = srmvec.tl.result(part)
     srmvec.tl.cluster(part, result=result, key_added="again")
     assert_array_equal(part.obs["again"].cat.codes, result.labels[::-2])
     with pytest.raises(ValueError, match="n_clusters= has no effect"):

@@ -68,15 +68,8 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 4 * 2**30) -> Cluster
         return _read(file, path, budget)
 
 
-def to_bytes(result: Clustering) -> np.ndarray:
-    """Return a saved result as an array, without what is slow to compute and can wait."""
-    file = io.BytesIO()
-    result_writer(result, is_brief=True)(file)
-    return np.frombuffer(file.getbuffer(), np.uint8)
-
-
 def from_bytes(stored: np.ndarray, where: str) -> Clustering:
-    """Undo `to_bytes`, which compresses nothing. Errors say `where` the bytes were kept."""
+    """Load a result that an AnnData holds, uncompressed. Errors say `where` it was kept."""
     return _read(io.BytesIO(stored.tobytes()), Path(where), Budget(stored.nbytes))
 
 
@@ -100,13 +93,13 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
         return unpack(manifest, Fields(migrated))
 
 
-def result_writer(result: Clustering, *, is_brief: bool = False) -> Callable[[BinaryIO], None]:
+def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
     """Check that the result can be saved and loaded, and return what writes it to a file."""
     check_type("result", result, Clustering)
     positions = result.affinity._learned.order.positions
     try:
         Fields({"centers": result.centers}.get).rows("centers", positions)
-        manifest, arrays = pack(result, is_brief=is_brief)
+        manifest, arrays = pack(result)
         unpack(manifest, Fields(arrays.get))
     except ValueError as error:
         raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error

@@ -23,11 +23,8 @@ from .fields import TINY, UNIT, Arrays, Fields, entry, expect, sparse_arrays
 from .masses import pack_masses, unpack_model, unpack_partition
 
 
-def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any], Arrays]:
-    """Return what goes into JSON, and what goes into .npy members.
-
-    A brief layout leaves the linkage and the stability to be computed when they are asked for.
-    """
+def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
+    """Return what goes into JSON, and what goes into .npy members."""
     learned = result.affinity._learned
     model = result._model
     constraints = result._constraints
@@ -42,7 +39,7 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "affinity_converged": bool(affinity.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
-        "has_tree": not is_brief,
+        "has_tree": True,
         "has_valleys": bool(features.views),
         "class_names": [_encode_id(name) for name in constraints.names],
         "id_levels": [_encode_id(name) for name in _level_names(ids)],
@@ -68,9 +65,9 @@ def pack(result: Clustering, *, is_brief: bool = False) -> tuple[dict[str, Any],
         "known/must_link": constraints.must,
         "known/cannot_link": constraints.cannot,
         "known/contradicted": result._contradicted,
+        "linkage": result.linkage,
+        "stability": result.stability,
     }
-    if not is_brief:
-        arrays |= {"linkage": result.linkage, "stability": result.stability}
     if partition.cluster_names is not None:
         manifest["cluster_names"] = [
             None if name is None else _encode_id(name) for name in partition.cluster_names
