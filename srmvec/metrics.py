@@ -1,4 +1,8 @@
-"""Measure how well two clusterings of the same objects agree."""
+"""Measure how well two clusterings of the same objects agree.
+
+A blank or -1 is no label. An object without a class is left out. One without a cluster counts as
+alone, so that no method scores by leaving hard objects out. Classes of just -1 and 1 are classes.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from ._input import as_labels, plain_values
 from ._masses import meeting_mass, meets_of
 from ._result import CredalPartition
 from ._utils import adjusted_rand
@@ -20,20 +25,25 @@ _BLOCK_ENTRIES = 1 << 18
 def accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
     """Return the share of objects that are right under the best matching of clusters to classes.
 
-    The matching is one to one, so objects in clusters that are left over count as wrong.
+    The matching is one to one, so objects in clusters that are left over, or in none, are wrong.
 
     Parameters
     ----------
     truth, labels : (n,) array_like
-        Each object's class and cluster, as numbers or text, in the same order.
+        Each object's class and cluster, as numbers or text, in the same order. An object whose
+        class is blank or -1 is left out, and one whose cluster is so counts as alone.
 
     Returns
     -------
     float
         At most 1, which means the same partition.
     """
-    table = _contingency(truth, labels).toarray()
-    return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+    table, n_clusters = _contingency(truth, labels)
+    counts = table[:, :n_clusters]
+    # Each class may instead take a cluster of its own that holds nothing, so a matching exists.
+    gains = sparse.hstack([counts + (counts > 0), sparse.eye_array(table.shape[0])], format="csr")
+    matched = gains[min_weight_full_bipartite_matching(gains, maximize=True)]
+    return float((matched - 1).sum() / table.sum())
 
 
 def nmi(truth: ArrayLike, labels: ArrayLike) -> float:
@@ -42,14 +52,15 @@ def nmi(truth: ArrayLike, labels: ArrayLike) -> float:
     Parameters
     ----------
     truth, labels : (n,) array_like
-        Each object's class and cluster, as numbers or text, in the same order.
+        Each object's class and cluster, as numbers or text, in the same order. An object whose
+        class is blank or -1 is left out, and one whose cluster is so counts as alone.
 
     Returns
     -------
     float
         From 0, for independent partitions, to 1 for the same one.
     """
-    table = _contingency(truth, labels)
+    table, _ = _contingency(truth, labels)
     if table.nnz == table.shape[0] == table.shape[1]:  # the same, even if both entropies are 0
         return 1.0
     separate = _entropy(table.sum(axis=0)) + _entropy(table.sum(axis=1))
@@ -62,14 +73,15 @@ def ari(truth: ArrayLike, labels: ArrayLike) -> float:
     Parameters
     ----------
     truth, labels : (n,) array_like
-        Each object's class and cluster, as numbers or text, in the same order.
+        Each object's class and cluster, as numbers or text, in the same order. An object whose
+        class is blank or -1 is left out, and one whose cluster is so counts as alone.
 
     Returns
     -------
     float
         Near 0 for independent partitions, and 1 for the same one.
     """
-    table = _contingency(truth, labels)
+    table, _ = _contingency(truth, labels)
     return adjusted_rand(table.data, table.sum(axis=1), table.sum(axis=0))
 
 
@@ -90,7 +102,7 @@ def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | Array
     ----------
     a, b : CredalPartition or (n,) array_like
         Partitions or hard labels of the same objects, in the same order. Their numbers of
-        clusters may differ.
+        clusters may differ. An object whose label is blank or -1 counts as alone.
 
     Returns
     -------
@@ -102,16 +114,19 @@ def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | Array
     T. Denoeux, S. Li and S. Sriboonchitta, "Evaluating and comparing soft partitions: an approach
     based on Dempster-Shafer theory", IEEE Transactions on Fuzzy Systems 26(3), 2018.
     """
-    (n, in_a), (n_b, in_b) = _pair_masses(a, "a"), _pair_masses(b, "b")
+    n, in_a = _pair_masses(a, "a")
+    n_b, in_b = _pair_masses(b, "b")
     _check_same_length(n, n_b)
     ids = [x.ids for x in (a, b) if isinstance(x, CredalPartition) and x.ids is not None]
     if len(ids) == 2 and not np.array_equal(ids[0], ids[1]):
         raise ValueError("the partitions' IDs differ in order or content: fit both in one order")
     if n == 1:
         return 1.0
-    total, step = 0.0, max(1, _BLOCK_ENTRIES // n)
+    total = 0.0
+    step = max(1, _BLOCK_ENTRIES // n)
     for start in range(0, n, step):
-        rows, later = slice(start, start + step), slice(start, n)
+        rows = slice(start, start + step)
+        later = slice(start, n)
         empty, same, apart = in_a(rows, later) - in_b(rows, later)
         either = -(empty + same + apart)
         squared = empty**2 + same**2 + apart**2 + either * (either + same + apart)
@@ -124,7 +139,7 @@ def _pair_masses(
 ) -> tuple[int, Callable[[slice, slice], np.ndarray]]:
     """Return n, and a function for the masses on (empty, same, different) of a block of pairs."""
     if not isinstance(partition, CredalPartition):
-        codes = _codes(partition, name)
+        codes = _alone(_codes(partition, name))
 
         def hard(i: slice, j: slice) -> np.ndarray:
             same = codes[i, None] == codes[j]
@@ -132,7 +147,8 @@ def _pair_masses(
 
         return len(codes), hard
 
-    masses, singles = partition.masses, partition.belief
+    masses = partition.masses
+    singles = partition.belief
     nonempty = masses @ partition.focal_sets.any(axis=1)
     meeting = meeting_mass(masses, meets_of(partition.focal_sets), n_threads=1)
 
@@ -145,21 +161,27 @@ def _pair_masses(
 
 
 def _codes(labels: ArrayLike, name: str) -> np.ndarray:
-    """Return the labels as 0, 1, 2, ..."""
-    values = np.asarray(labels)
+    """Return the labels as 0, 1, 2, ..., and -1 for no label."""
+    values = np.asarray(labels, dtype=None if hasattr(labels, "dtype") else object)
     if values.ndim == 2 and 1 in values.shape:  # as MATLAB stores a vector
         values = values.ravel()
     if values.ndim != 1 or not values.size:
         raise ValueError(f"{name} must hold one label for each object, got shape {values.shape}")
-    try:
-        classes, codes = np.unique(values, return_inverse=True)
-        if not any(label is None or label != label for label in classes):
-            return codes
-    except TypeError:
-        pass
-    raise ValueError(
-        f"{name} has missing labels, or mixes text and numbers: score only the labelled objects"
-    )
+    if values.dtype.kind in "biuf":
+        distinct, places = np.unique(values, return_inverse=True)
+    else:
+        distinct, places = values, np.arange(len(values))
+    plain = plain_values(distinct)
+    spelled = plain if set(plain) == {-1, 1} else as_labels(plain)
+    number_of = {None: -1}
+    for label in spelled:
+        number_of.setdefault(label, len(number_of) - 1)
+    return np.array([number_of[label] for label in spelled])[places]
+
+
+def _alone(codes: np.ndarray) -> np.ndarray:
+    """Give each object without a label a new one of its own."""
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _check_same_length(first: int, second: int) -> None:
@@ -167,14 +189,22 @@ def _check_same_length(first: int, second: int) -> None:
         raise ValueError(f"the partitions must be of the same objects, got {first} and {second}")
 
 
-def _contingency(truth: ArrayLike, labels: ArrayLike) -> sparse.csr_array:
+def _contingency(truth: ArrayLike, labels: ArrayLike) -> tuple[sparse.csr_array, int]:
+    """Count each class in each cluster. Return too how many of the columns are real clusters."""
     first: Any = getattr(truth, "index", None)
     second = getattr(labels, "index", None)
     if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
         raise ValueError("truth and labels have different indexes: pass truth.loc[labels.index]")
-    rows, columns = _codes(truth, "truth"), _codes(labels, "labels")
-    _check_same_length(len(rows), len(columns))
-    return sparse.coo_array((np.ones(len(rows), dtype=np.int64), (rows, columns))).tocsr()
+    classes = _codes(truth, "truth")
+    clusters = _codes(labels, "labels")
+    _check_same_length(len(classes), len(clusters))
+    is_known = classes >= 0
+    if not is_known.any():
+        raise ValueError("truth has no label: every one is blank or -1")
+    used, columns = np.unique(_alone(clusters)[is_known], return_inverse=True)
+    counts = np.ones(len(columns), dtype=np.int64)
+    table = sparse.coo_array((counts, (classes[is_known], columns))).tocsr()
+    return table, np.count_nonzero(used <= clusters.max())
 
 
 def _entropy(counts: np.ndarray) -> float:

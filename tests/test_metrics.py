@@ -17,13 +17,13 @@ from srmvec._result import CredalPartition
 ALL = [metrics.accuracy, metrics.nmi, metrics.ari, metrics.credal_rand_index]
 
 
-@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 3)), min_size=1, max_size=30))
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
 @example([(0, 0), (0, 0)])
 @example([(0, 0), (1, 1), (2, 2)])
 @example([(0, 0), (0, 1), (0, 2)])
 def test_hard_scores_match_their_references(pairs):
     truth, labels = zip(*pairs, strict=True)
-    best = max(sum(to[c] == t for t, c in pairs) for to in permutations(range(-1, 3)))
+    best = max(sum(to[c] == t for t, c in pairs) for to in permutations(range(4)))
     expected = [
         best / len(pairs),
         reference.normalized_mutual_info_score(truth, labels),
@@ -51,13 +51,37 @@ def test_labels_may_be_text_or_a_column(score):
         ([0, 1], "got 3 and 2"),
         ([], "one label for each"),
         (np.eye(3), "one label for each"),
-        ([0, 1, np.nan], "missing"),
-        (["a", None, "b"], "missing"),
     ],
 )
 def test_bad_labels(score, labels, message):
     with pytest.raises(ValueError, match=message):
         score([0, 1, 1], labels)
+
+
+@pytest.mark.parametrize("blank", [-1, np.nan, None, " ", pd.NA])
+def test_an_object_without_a_class_is_left_out_and_one_without_a_cluster_is_alone(blank):
+    full = [0, 0, 1, 1, 1, 0]
+    partial = [0, 0, 1, 1, blank, blank]
+    for score in ALL[:3]:
+        assert score(partial, full) == 1
+    for score in ALL:
+        assert score(full, partial) == pytest.approx(score(full, [0, 0, 1, 1, 2, 3]))
+    assert metrics.accuracy([0, 1, 2], [0, blank, blank]) == pytest.approx(1 / 3)
+    assert metrics.accuracy([0, 1], [blank, blank]) == 0
+    with pytest.raises(ValueError, match="truth has no label"):
+        metrics.ari([blank] * 6, full)
+
+
+def test_minus_one_and_one_are_two_classes():
+    assert metrics.ari([-1, -1, 1, 1], [0, 1, 2, 2]) == metrics.ari([0, 0, 1, 1], [0, 1, 2, 2]) < 1
+
+
+def test_accuracy_holds_no_dense_table():
+    tracemalloc.start()
+    accuracy = metrics.accuracy(np.arange(6000) // 2, np.arange(6000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert accuracy == 0.5 and peak < 3000 * 6000
 
 
 def random_partition(rng, n, n_clusters, kind="full"):

@@ -1,21 +1,38 @@
-"""Say what the clusters are: their markers, the metadata that go with them, and their map."""
+"""Say what the clusters are: their markers, what goes with them, and what their pictures hold."""
 
-from .clusters import LINK_HEIGHTS, cluster_frame, unparted
-from .colors import BLANK, category_colors, cluster_colors
-from .columns import Shown, shown_column, without_own_columns
-from .heatmap import LIMIT, Block, marker_blocks, ordered_rows
-from .mapping import quick_map, sample_rows, tsne
 from .markers import Scores, describing_views, markers, score_views, texts_of
-from .matching import cluster_titles, has_data, matched_column, matched_frame, rows_in
-from .metadata import as_numbers, compare
+from .metadata import abundance, abundance_in, compare
+from .objects import (
+    Labelled,
+    cluster_frame,
+    cluster_titles,
+    labelled,
+    matched_column,
+    matched_frame,
+    unparted,
+)
+from .pictures import (
+    BLANK,
+    LIMIT,
+    LINK_HEIGHTS,
+    STABLE,
+    Shown,
+    category_colors,
+    cluster_colors,
+    heatmap_of,
+    object_map,
+    sections_of,
+    shorten,
+    shown_column,
+    tree_of,
+)
 from .significance import p_words
 from .survival import (
-    Survival,
-    at_risk,
     check_survival,
+    cox_table,
     curves,
+    hazard_ratios,
     log_rank,
-    round_times,
     survival_in,
     survival_of,
 )
@@ -24,38 +41,37 @@ __all__ = [
     "BLANK",
     "LIMIT",
     "LINK_HEIGHTS",
-    "Block",
+    "STABLE",
+    "Labelled",
     "Scores",
     "Shown",
-    "Survival",
-    "as_numbers",
-    "at_risk",
+    "abundance",
+    "abundance_in",
     "category_colors",
     "check_survival",
     "cluster_colors",
     "cluster_frame",
     "cluster_titles",
     "compare",
+    "cox_table",
     "curves",
     "describing_views",
-    "has_data",
+    "hazard_ratios",
+    "heatmap_of",
+    "labelled",
     "log_rank",
-    "marker_blocks",
     "markers",
     "matched_column",
     "matched_frame",
-    "ordered_rows",
+    "object_map",
     "p_words",
-    "quick_map",
-    "round_times",
-    "rows_in",
-    "sample_rows",
     "score_views",
+    "sections_of",
+    "shorten",
     "shown_column",
     "survival_in",
     "survival_of",
     "texts_of",
-    "tsne",
+    "tree_of",
     "unparted",
-    "without_own_columns",
 ]

@@ -1,60 +1,87 @@
 """The features that set each cluster apart."""
 
 import re
+import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
-from .._input import Matrix, Views, check_views
+from .._input import UNSPACED, Matrix, Views, check_views, rows_of_objects
 from .._result import Clustering, provenance_of
-from .._utils import Message, Option, check_type, check_whole, require
-from .auroc import group_statistics, statistics_within
-from .labels import LabelColumn, Labelled, check_labelled
-from .matching import has_data, rows_in
-from .words import telling, word_matrix
+from .._utils import Message, Option, check_real, check_type, check_whole, require
+from .objects import Labelled, indicators, labelled
 
-_COLUMNS = ["cluster", "view", "feature", "direction", "auroc", "mean_in", "mean_out"]
+_STATISTICS = ("auroc", "mean_in", "mean_out", "log2_fold_change", "fraction_in", "fraction_out")
+_BLOCK_ENTRIES = 1 << 20
+_ROWS_JUDGED = 1000
 _COORDINATE = re.compile(r"(e|emb|embed|embedding|dim|vec|v|x)?[ _.]?\d+", re.IGNORECASE)
 _LENGTH_TOLERANCE = 0.02  # of unit rows that were rounded
+_GREATEST_LOG = 40  # no logarithm of an amount is greater
+_LEAST_PROFILE = 50  # columns, in a table of expression
+_MOST_WORDS = 20_000
+_LEAST_TEXTS = 2
+# An informative word is so many times as common in a cluster as outside it. "The" and "my" seldom
+# are, so no language needs a list of them. Among many clusters, some use such words more by habit.
+_LEAST_RATIO = 3
+_MOST_RATIO = 10
 
 
-class Scores(NamedTuple):
-    """A view's features, and their statistics in each cluster, of shape (u, features).
+class Table(NamedTuple):
+    """The values of a view that are compared, with a row for each of `objects`.
 
-    `matrix` holds the values that were compared, with a row for each of `objects`.
+    `scale` is "linear", "log1p", "log2", or "words" for the presence of words in free text.
     """
 
-    view: str
+    name: str
     features: np.ndarray
-    auroc: np.ndarray
-    mean_in: np.ndarray
-    mean_out: np.ndarray
     matrix: Matrix
     objects: np.ndarray
-    is_text: bool
+    scale: str
 
-    def values(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def values(self, columns: Any, rows: np.ndarray) -> np.ndarray:
         """Return some features of some of the result's rows, with NaN for one without this view."""
         places = np.searchsorted(self.objects, rows).clip(max=len(self.objects) - 1)
         block = self.matrix[:, columns][places]
         block = block if isinstance(block, np.ndarray) else block.toarray()
         return np.where((self.objects[places] == rows)[:, None], block, np.nan)
 
-    def strongest(self, cluster: int, most: int, *, raised: bool = False) -> np.ndarray:
-        """Return the columns that differ most in a cluster, or are most raised, best first."""
-        strength = self.auroc[cluster] - 0.5
-        strength = strength if raised else np.abs(strength)
-        columns = np.flatnonzero(strength > 0)
-        return columns[np.argsort(-strength[columns], kind="stable")[:most]]
-
-    def name(self, column: int) -> str:
+    def title(self, column: int) -> str:
         """Call a feature by its name, or else by its position."""
         feature = self.features[column]
         return str(feature) if isinstance(feature, str) else f"column {feature}"
+
+
+class Scores(NamedTuple):
+    """A view, and its statistics as `markers` names them, each of shape (clusters, features)."""
+
+    view: Table
+    auroc: np.ndarray
+    mean_in: np.ndarray
+    mean_out: np.ndarray
+    log2_fold_change: np.ndarray
+    fraction_in: np.ndarray
+    fraction_out: np.ndarray
+
+    def best(
+        self, cluster: int, most: int | None, sign: int = 1, fraction: float = 0
+    ) -> np.ndarray:
+        """Return the most raised columns, or for a sign of -1 the most lowered, best first."""
+        strength = sign * (self.auroc[cluster] - 0.5)
+        detected = (self.fraction_in if sign > 0 else self.fraction_out)[cluster]
+        columns = np.flatnonzero((strength > 0) & (detected >= fraction))
+        return columns[np.argsort(-strength[columns], kind="stable")[:most]]
+
+    def leading(self, most: int) -> list[int]:
+        """Return the most raised columns of each cluster in turn, and none twice."""
+        best = (self.best(k, most).tolist() for k in range(len(self.auroc)))
+        return list(dict.fromkeys(chain.from_iterable(best)))
 
 
 def markers(
@@ -64,6 +91,7 @@ def markers(
     cluster: Any = None,
     against: Any = None,
     n_markers: int | None = 10,
+    min_fraction: float = 0.0,
     normalize: bool = True,
 ) -> Any:
     """Find the features that set each cluster apart. Needs pandas.
@@ -73,137 +101,173 @@ def markers(
 
     Parameters
     ----------
-    result : Clustering, or a column of labels
-        A column, such as one of `obs` that you edited, may have blanks, which are left out.
+    result : Clustering, CredalPartition, or a column of labels
+        A column, such as one of `obs` that you edited, may have blanks or -1, which are left out.
     views : list or dict of matrices, or one matrix
         As for `cluster`, though they need not be the views that were clustered. Rows are matched
         by ID, or else by position. Missing values and missing objects are left out. A column of
-        free text gives its telling words, whose means are the shares of the texts that hold them.
-        The unnamed columns of an embedding are not listed.
+        free text gives its informative words, whose means are the fractions of the texts that
+        hold them. The unnamed columns of an embedding are not listed.
     cluster : int or name, optional
         The one cluster to describe; by default, each.
     against : int or name, optional
         The cluster to compare it with; by default, all the rest.
     n_markers : int or None
         How many features to keep for each cluster, view and direction. None keeps all that differ.
+    min_fraction : float from 0 to 1
+        Keep only features that are detected in this fraction of the objects on their higher side:
+        the cluster's members if "up", and the others if "down".
     normalize : bool
-        Whether raw counts, in a view that was clustered as counts, are first scaled to the same
-        total for each object (the median). Other values are always compared as they are.
+        Whether raw counts and amounts are first scaled to the same total for each object (the
+        median). Other values are always compared as they are.
 
     Returns
     -------
     DataFrame
         By cluster and view, the strongest first. The columns are `cluster`, `view`, `feature` (its
         name, or else its position), `direction` ("up" or "down"), `auroc` (the chance that a member
-        has a higher value than another object, ties counting half), `mean_in` and `mean_out`; and
-        the cluster's `name` if clusters have names. For a column of labels, `cluster` is the label.
+        has a higher value than another object, ties counting half), `mean_in`, `mean_out`,
+        `log2_fold_change`, and `fraction_in` and `fraction_out` (of the objects in which it is not
+        0); and the cluster's `name` if clusters have names. For a column of labels, `cluster` is
+        the label. The fold change is that of the means. Logged counts are first unlogged, a table
+        of logged expression is taken to be in base 2, and other values have none if any is
+        negative. It is infinite if one side has only zeros.
     """
-    result = check_labelled(result)
+    objects = labelled(result)
     check_type("normalize", normalize, bool)
-    require("pandas", "io")
+    min_fraction = check_real("min_fraction", min_fraction, 0, True, 1)
+    pandas = require("pandas", "io")
     if n_markers is not None:
         check_whole("n_markers", n_markers, 1)
-    chosen = None if cluster is None else _cluster_number(result, "cluster", cluster)
-    among = None
+    clusters = list(range(len(objects.names)))
+    if cluster is not None:
+        clusters = [objects.number_of("cluster", cluster)]
     if against is not None:
-        other = _cluster_number(result, "against", against)
-        if chosen in (None, other):
+        other = objects.number_of("against", against)
+        if other in clusters:
             template = "{} needs another cluster to compare with it: name that in {}"
             raise ValueError(Message(template, Option("against", against), Option("cluster")))
-        among = np.isin(result.labels, [chosen, other])
-    (scores,) = score_views([result], views, normalize=normalize, among=among)
-    table = marker_table(result, scores, n_markers)
-    if chosen is not None:
-        table = table[table["cluster"] == chosen].reset_index(drop=True)
-    if isinstance(result, LabelColumn):
-        table["cluster"] = result.cluster_names[table["cluster"]].tolist()
-    return table
+        is_compared = np.isin(objects.labels, [*clusters, other])
+        objects = objects._replace(labels=np.where(is_compared, objects.labels, -1))
+
+    (scores,) = score_views([objects], describing_views(result, views), normalize)
+    rows = []
+    for k in clusters:
+        for view, *statistics in scores:
+            own = Scores(view, *statistics)
+            best = np.concatenate([own.best(k, n_markers, sign, min_fraction) for sign in (1, -1)])
+            best = best[np.argsort(-np.abs(own.auroc[k, best] - 0.5), kind="stable")]
+            directions = np.where(own.auroc[k, best] > 0.5, "up", "down").tolist()
+            values = (each[k, best] for each in statistics)
+            found = zip(view.features[best].tolist(), directions, *values, strict=True)
+            rows += [(k, view.name, *row) for row in found]
+    table = pandas.DataFrame(
+        rows, columns=["cluster", "view", "feature", "direction", *_STATISTICS]
+    )
+    return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(_STATISTICS, float)))
 
 
-def describing_views(views: Any) -> Views:
-    """Check views that are only to describe the clusters."""
+def describing_views(result: Any, views: Any) -> Views:
+    """Check views that are only to describe the clusters. Unnamed ones take the fitted names."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
-        return check_views(views)
-
-
-def texts_of(result: Labelled, given: Views) -> dict[str, np.ndarray]:
-    """Return each column of free text in the result's order, with None where an object has none."""
-    rows = rows_in(result, given.keys, len(given.present), "views")
-    return {
-        name: np.where(rows >= 0, cells[rows], np.array(None))
-        for name, cells in given.texts.items()
+        given = check_views(views, describing=True)
+    if given.named or not isinstance(result, Clustering):
+        return given
+    fitted = result.affinity.view_names
+    names = list(fitted if len(fitted) == len(given.names) else given.names)
+    owners = {
+        name: set(columns)
+        for name, columns in zip(fitted, provenance_of(result).columns, strict=True)
+        if columns is not None
     }
+    for s, columns in enumerate(given.columns):
+        found = [name for name in owners if columns is not None and owners[name] >= set(columns)]
+        names[s] = found[0] if len(found) == 1 else names[s]
+    return replace(given, names=tuple(names)) if len(set(names)) == len(names) else given
 
 
-def score_views(
-    results: Sequence[Labelled],
-    views: Any,
-    *,
-    normalize: bool = True,
-    among: np.ndarray | None = None,
-) -> list[list[Scores]]:
+def score_views(levels: list[Labelled], given: Views, normalize: bool = True) -> list[list[Scores]]:
     """Score each view for each clustering of the same objects, ranking every column only once."""
-    batches = provenance_of(results[0]).batches if isinstance(results[0], Clustering) else None
-    if batches is not None:  # of several columns, each combination is a batch
-        batches = np.unique(batches, axis=0, return_inverse=True)[1].ravel()
-    starts = np.cumsum([each.n_clusters for each in results])[:-1]
-    scores: list[list[Scores]] = [[] for _ in results]
-    tables = _feature_tables(results[0], describing_views(views), normalize)
-    for name, features, matrix, objects, is_text in tables:
-        if among is not None:
-            matrix = matrix[among[objects]]
-            objects = objects[among[objects]]
-        if 0 in matrix.shape:
-            continue
-        groups = sp.vstack([_membership(each, objects) for each in results], format="csr")
-        if batches is None:
-            statistics = group_statistics(matrix, groups)
-        else:
-            statistics = statistics_within(matrix, groups, batches[objects])
-        parts = np.split(statistics, starts, axis=1)
-        sizes = np.split(groups.sum(axis=1), starts)
-        for own, (auroc, inside, outside), size in zip(scores, parts, sizes, strict=True):
-            if is_text:
-                auroc = np.where(telling(inside, outside, size), auroc, 0.5)
-            own.append(Scores(name, features, auroc, inside, outside, matrix, objects, is_text))
+    first = levels[0]
+    batches = np.zeros(len(first.labels))
+    if first.batches:  # of several columns, each combination is a batch
+        batches = np.unique(list(first.batches.values()), axis=1, return_inverse=True)[1].ravel()
+    groups = sp.vstack([indicators(own.labels, len(own.names)) for own in levels], format="csr")
+    starts = np.cumsum([len(own.names) for own in levels])[:-1]
+    scores: list[list[Scores]] = [[] for _ in levels]
+    for view in _tables(first, given, normalize):
+        members = groups[:, view.objects]
+        statistics = np.split(_statistics(view, members, batches[view.objects]), starts, axis=1)
+        sizes = np.split(members.sum(axis=1), starts)
+        for own, values, size in zip(scores, statistics, sizes, strict=True):
+            own.append(Scores(view, *values))
+            if view.scale == "words":
+                own[-1].auroc[~_is_informative(own[-1], size)] = 0.5
     return scores
 
 
-def _feature_tables(
-    result: Labelled, given: Views, normalize: bool
-) -> Iterator[tuple[str, np.ndarray, Matrix, np.ndarray, bool]]:
-    """Yield each view's name, features and values, the objects in it, and whether it is text."""
-    for name, cells in texts_of(result, given).items():
-        objects = np.flatnonzero(cells.astype(bool) & has_data(result))
-        yield name, *word_matrix(cells[objects]), objects, True
+# What is compared
 
-    rows = rows_in(result, given.keys, len(given.present), "views")
-    for s, (name, columns) in enumerate(
-        zip(_view_names(result, given), given.columns, strict=True)
-    ):
-        objects = np.flatnonzero((rows >= 0) & given.present[rows, s] & has_data(result))
-        if not objects.size:
+
+def texts_of(objects: Labelled, given: Views) -> dict[str, np.ndarray]:
+    """Return each column of free text in the objects' order, with None where one has none."""
+    rows = _rows_in(objects, given)
+    return {name: np.append(cells, np.array(None))[rows] for name, cells in given.texts.items()}
+
+
+def _rows_in(objects: Labelled, given: Views) -> np.ndarray:
+    n = len(objects.labels)
+    rows = rows_of_objects(given.keys, len(given.present), objects.ids, n, "views")
+    return np.where(objects.labels >= 0, rows, -1)
+
+
+def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]:
+    for name, cells in texts_of(objects, given).items():
+        own = np.flatnonzero(cells.astype(bool))
+        words, presence = _word_matrix(cells[own])
+        if words.size:
+            yield Table(name, words, presence, own, "words")
+
+    rows = _rows_in(objects, given)
+    for s, columns in enumerate(given.columns):
+        own = np.flatnonzero((rows >= 0) & given.present[rows, s])
+        matrix = given.matrices[s][rows[own]]
+        if not matrix.size or _is_embedding(matrix, columns, bool(given.texts)):
             continue
-        matrix = given.matrices[s][rows[objects]]
-        if _is_embedding(matrix, columns, bool(given.texts)):
-            continue
-        # Most columns of a hashed vocabulary are empty.
+        scale = _scale_of(matrix, given.variables[s])
         used = np.arange(matrix.shape[1])
-        if not isinstance(matrix, np.ndarray):
+        if sp.issparse(matrix):  # most columns of a hashed vocabulary are empty
             used = np.flatnonzero(np.bincount(matrix.indices))
             matrix = matrix[:, used]
-        if normalize and _scaling(result, given, s, name) in (*COUNTED, "logratio"):
-            matrix = _at_equal_depth(matrix)
-        yield name, used if columns is None else columns[used], matrix, objects, False
+        if scale == "counts":
+            matrix = _at_equal_depth(matrix) if normalize else matrix
+            scale = "linear"
+        yield Table(given.names[s], used if columns is None else columns[used], matrix, own, scale)
 
 
-def _scaling(result: Labelled, given: Views, s: int, name: str) -> str | None:
-    """Return how a view was scaled for a result, or else how it would be."""
-    if isinstance(result, LabelColumn):
-        return scale_view(given.matrices[s], given.present[:, s], "auto", given.variables[s])[
-            0
-        ].kind
-    return dict(zip(result.affinity.view_names, result.affinity.scalings, strict=True)).get(name)
+def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> str:
+    """Tell raw "counts", whose totals are mere depth, from "log1p", "log2" and "linear" values."""
+    sample = matrix[:: 1 + matrix.shape[0] // _ROWS_JUDGED]
+    values = sample.data if sp.issparse(sample) else sample[sample != 0]
+    values = values[~np.isnan(values)]
+    if not (values > 1).any():  # fractions have been normalised, and 0 or 1 is presence
+        return "linear"
+    kind = scale_view(sample, np.ones(sample.shape[0], bool), "auto", variables)[0].kind
+    may_be_logs = values.max() < _GREATEST_LOG and np.mean(values % 1 > 0) > 0.5
+    if kind in (*COUNTED, "logratio") and values.min() > 0 and not may_be_logs:
+        return "counts"
+    if not may_be_logs or matrix.shape[1] < _LEAST_PROFILE:
+        return "linear"
+    if kind in COUNTED:
+        return "log1p"
+    return "log2" if np.median(values) > 2 and kind not in ("log", "logratio") else "linear"
+
+
+def _at_equal_depth(matrix: Matrix) -> Matrix:
+    """Scale counts to one total, or every feature would mark the most deeply counted objects."""
+    totals = _applied(np.nan_to_num, matrix).sum(axis=1, dtype=float)
+    factors = np.median(totals[totals > 0]) / np.where(totals > 0, totals, 1)
+    return sp.diags_array(factors, format="csr") @ matrix
 
 
 def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) -> bool:
@@ -215,82 +279,120 @@ def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) ->
     is_unnamed = columns is None or all(map(_COORDINATE.fullmatch, columns))
     if not (is_unnamed and isinstance(matrix, np.ndarray) and (matrix < 0).any()):
         return False
-    lengths = np.linalg.norm(matrix[:1000].astype(float), axis=1)
-    are_equal = (
-        np.ptp(lengths) < _LENGTH_TOLERANCE * lengths.max() and np.ptp(np.abs(matrix[0])) > 0
-    )
-    return has_text or bool(are_equal)
+    lengths = np.linalg.norm(matrix[:_ROWS_JUDGED].astype(float), axis=1)
+    are_equal = np.ptp(lengths) < _LENGTH_TOLERANCE * lengths.max()
+    return has_text or bool(are_equal and np.ptp(np.abs(matrix[0])) > 0)
 
 
-def marker_table(result: Labelled, scores: list[Scores], n_markers: int | None) -> Any:
-    """Tabulate the strongest features of each cluster, view and direction."""
-    parts = []
-    for k in range(result.n_clusters):
-        for view, features, auroc, mean_in, mean_out, *_ in scores:
-            order = np.argsort(-np.abs(auroc[k] - 0.5), kind="stable")
-            sides = (np.flatnonzero(side[order]) for side in (auroc[k] > 0.5, auroc[k] < 0.5))
-            best = order[np.sort(np.concatenate([side[:n_markers] for side in sides]))]
-            parts += [
-                (k, view, feature, "up" if auroc[k, j] > 0.5 else "down", *values)
-                for j, feature, *values in zip(
-                    best,
-                    features[best].tolist(),
-                    *(each[k, best] for each in (auroc, mean_in, mean_out)),
-                    strict=True,
-                )
-            ]
-    table = require("pandas", "io").DataFrame(parts, columns=_COLUMNS)
-    table = table.astype({"cluster": int} | dict.fromkeys(_COLUMNS[4:], float))
-    if isinstance(result, Clustering) and result.partition.cluster_names is not None:
-        table["name"] = result.cluster_names[table["cluster"]]
-    return table
+def _word_matrix(texts: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
+    """Return the commonest words that recur, in lower case, and which of the texts hold each."""
+    lowered = [unicodedata.normalize("NFC", text).lower() for text in texts]
+    # To `re`, vowel signs and accents are no letters, nor are the joiners of Persian or Sinhala.
+    marks = "".join(c for c in set("".join(lowered)) if unicodedata.category(c).startswith("M"))
+    letter = rf"[^\W_{UNSPACED}]"
+    run = rf"{letter}(?:[\u200c\u200d'’]?{letter}|[\u200d{marks}])*"
+    # Where words have no spaces between them, every two adjacent characters stand for one.
+    word = re.compile(rf"(?=([{UNSPACED}]{{2}}))|({run})")
+    found = [{"".join(parts) for parts in word.findall(text)} for text in lowered]
+    counts = Counter(chain.from_iterable(found))
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))[:_MOST_WORDS]
+    position = {word: j for j, word in enumerate(ranked) if counts[word] >= _LEAST_TEXTS}
+    rows = [sorted(position[word] for word in own if word in position) for own in found]
+    columns = np.fromiter(chain.from_iterable(rows), np.intp)
+    starts = np.cumsum([0, *map(len, rows)])
+    matrix = sp.csr_array((np.ones(len(columns)), columns, starts), (len(texts), len(position)))
+    return np.array(list(position), object), matrix
 
 
-def _view_names(result: Labelled, given: Views) -> list[str]:
-    """Call an unnamed view after the fitted one that has its columns, or else its position."""
-    if given.named or isinstance(result, LabelColumn):
-        return list(given.names)
-    fitted = result.affinity.view_names
-    names = list(fitted if len(fitted) == len(given.names) else given.names)
-    views = zip(fitted, provenance_of(result).columns, strict=True)
-    fitted_columns = {name: set(columns) for name, columns in views if columns is not None}
-    for s, columns in enumerate(given.columns):
-        if columns is not None:
-            owners = [name for name, own in fitted_columns.items() if own.issuperset(columns)]
-            names[s] = owners[0] if len(owners) == 1 else names[s]
-    return names if len(set(names)) == len(names) else list(given.names)
+def _is_informative(words: Scores, sizes: np.ndarray) -> np.ndarray:
+    """Mark, for each cluster, the words that recur in it and are far rarer outside it."""
+    recurs = np.round(words.mean_in * sizes[:, None]) >= _LEAST_TEXTS
+    ratio = np.clip(len(sizes) / 3, _LEAST_RATIO, _MOST_RATIO)
+    return recurs & (words.mean_in >= ratio * words.mean_out)
 
 
-def _cluster_number(result: Labelled, option: str, given: Any) -> int:
-    names = result.cluster_names.tolist()
-    if isinstance(result, LabelColumn) and given not in names:
-        raise ValueError(Message("{} is none of the labels {}", Option(option, given), names))
-    if (isinstance(given, str) or isinstance(result, LabelColumn)) and given in names:
-        return names.index(given)
-    if isinstance(given, str) or check_whole(option, given, 0) >= len(names):
-        known = "".join(f", {name!r}" for name in names if isinstance(name, str))
-        template = "{} is no cluster: choose from 0 to {}{}"
-        raise ValueError(Message(template, Option(option, given), len(names) - 1, known))
-    return int(given)
+# The statistics
 
 
-def _membership(result: Labelled, objects: np.ndarray) -> sp.csr_array:
-    where = result.labels[objects], np.arange(len(objects))
-    return sp.csr_array((np.ones(len(objects)), where), (result.n_clusters, len(objects)))
+def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.ndarray:
+    """Return the `_STATISTICS` of each group against the other rows, in each column.
 
-
-def _at_equal_depth(matrix: Matrix) -> Matrix:
-    """Scale raw counts to one total, or every feature would mark the most deeply counted objects.
-
-    Fractions have been normalised already, and 0 or 1 is presence, not a count.
+    Rows are compared within their batch, and batches are averaged with van Elteren's weights,
+    n_in n_out / (n + 1), so one that lacks either side has no say. NaN entries are left out.
     """
-    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    if not (values > 1).any() or (values < 0).any() or (values > np.floor(values)).any():
-        return matrix
+    is_sparse = sp.issparse(view.matrix)
+    n_groups = groups.shape[0]
+    d = view.matrix.shape[1]
+    sums = np.zeros((7, n_groups, d))
+    weights = np.zeros((n_groups, d))
+    is_signed = np.zeros(d, bool)
+    for batch in np.unique(batches):
+        rows = np.flatnonzero(batches == batch)
+        own = view.matrix if len(rows) == len(batches) else view.matrix[rows]
+        own = own.tocsc() if is_sparse else own
+        # The last group holds all the rows.
+        members = sp.vstack([groups[:, rows], np.ones((1, len(rows)))], format="csc")
+        n_blocks = 1 + max(own.size, n_groups * d) // _BLOCK_ENTRIES
+        for columns in np.array_split(np.arange(d), min(d, n_blocks)):
+            block = own[:, columns].astype(float)
+            means, weight = _means(block, members, view.scale)
+            sums[:, :, columns] += weight * means
+            weights[:, columns] += weight
+            is_signed[columns] |= (block < 0).sum(axis=0) > 0
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        auroc, inside, outside, amount_in, amount_out, *fractions = sums / weights
+        change = np.where(is_signed, np.nan, np.log2(amount_in / amount_out))
+    change = inside - outside if view.scale == "log2" else change
+    # Rounding must not part equal AUROCs, nor move a fraction across `min_fraction`.
+    return np.array([auroc.round(12), inside, outside, change, *np.round(fractions, 12)])
+
+
+def _means(block: Matrix, members: sp.csc_array, scale: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the AUROC, and the mean value, amount and detection inside and out; and a weight."""
+
+    def totals(matrix: Matrix) -> np.ndarray:
+        sums = members @ matrix
+        return sums if isinstance(sums, np.ndarray) else sums.toarray()
+
+    counts = members.sum(axis=1)[:, None] - totals(_applied(np.isnan, block))
+    n = counts[-1]
+    n_in = counts[:-1]
+
+    def sides(matrix: Matrix) -> list[np.ndarray]:
+        sums = totals(matrix)
+        return [sums[:-1] / n_in.clip(1), (sums[-1] - sums[:-1]) / (n - n_in).clip(1)]
+
+    rank_in, rank_out = sides(_ranks(block))
+    auroc = 0.5 + (rank_in - rank_out) / n.clip(1)  # from Mann and Whitney's U
+    known = _applied(np.nan_to_num, block)
+    values = sides(known)
+    amounts = sides(_applied(np.expm1, known)) if scale == "log1p" else values
+    return np.array([auroc, *values, *amounts, *sides(known != 0)]), n_in * (n - n_in) / (n + 1)
+
+
+def _ranks(block: Matrix) -> Matrix:
+    """Rank each column, with 0 for NaN. Sparse ranks count from that of 0, and so stay sparse."""
+    from scipy.stats import rankdata  # slow to import
+
+    if isinstance(block, np.ndarray):
+        is_gap = np.isnan(block)
+        return rankdata(np.where(is_gap, np.inf, block).T, axis=1).T * ~is_gap
+    block.eliminate_zeros()
+    lengths = np.diff(block.indptr)
+    column = np.repeat(np.arange(len(lengths)), lengths)
+    values = np.nan_to_num(block.data, nan=np.inf)
+    # A float's bits are in the order of its size, so one sort of integers ranks all the columns.
+    sizes = np.abs(values).astype(np.float32).view(np.int32)
+    ranks = rankdata((column << 32) + np.where(values < 0, -sizes, sizes)) - block.indptr[column]
+    n_zeros = block.shape[0] - lengths
+    zero_rank = np.bincount(column, values < 0, len(lengths)) + (n_zeros + 1) / 2
+    ranks += (values > 0) * n_zeros[column] - zero_rank[column]
+    return sp.csc_array((ranks * np.isfinite(values), block.indices, block.indptr), block.shape)
+
+
+def _applied(function: Callable[[np.ndarray], np.ndarray], matrix: Matrix) -> Matrix:
+    """Apply to each entry a function that leaves 0 as it is."""
     if isinstance(matrix, np.ndarray):
-        totals = np.nansum(matrix, axis=1, dtype=float, keepdims=True)
-        return matrix / np.maximum(totals, 1) * np.median(totals[totals > 0])
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    totals = np.bincount(rows, np.nan_to_num(values))
-    shares = values / np.maximum(totals, 1)[rows] * np.median(totals[totals > 0])
-    return sp.csr_array((shares, matrix.indices, matrix.indptr), matrix.shape)
+        return function(matrix)
+    return type(matrix)((function(matrix.data), matrix.indices, matrix.indptr), matrix.shape)

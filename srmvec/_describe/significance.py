@@ -1,14 +1,20 @@
-"""SciPy's tests of whether a column differs between the clusters. It is slow to import."""
+"""Tests of whether a column goes with the clusters: among objects, or among their samples."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
-_ROUNDS = (999, 9_999, 99_999)  # of shuffles
-_ENOUGH_AS_EXTREME = 20  # shuffles, with which a p-value is known to about a fifth
-_MOST_SHUFFLED = 6e7  # values in a later round, which take about two seconds
-_BATCH_ENTRIES = 1 << 20
+from .objects import Labelled, as_codes, as_numbers, indicators, named_column, names_samples
+
+_LEAST_EXPECTED = 5  # in every cell of a table, for the chi-squared tail to hold
+_SHUFFLES = (99, 9_999)  # the fewest and the most
+_MOST_SHUFFLED = 5e6  # values, which take about a fifth of a second
+_ENOUGH_AS_EXTREME = 200  # shuffles, with which a p-value is known to 7%
+# A few samples say little of a cluster's variance, so the other clusters lend it up to so many
+# degrees of freedom.
+_MOST_LENT = 8
 
 
 class Test(NamedTuple):
@@ -22,67 +28,195 @@ NO_TEST = Test(np.nan, None)
 
 
 def categories_test(codes: np.ndarray, labels: np.ndarray) -> Test:
-    """Test a table of categories by clusters; by shuffling, if it fails Cochran's rule."""
-    from scipy import stats
+    """Test a table of categories by clusters; by shuffling, if some cell expects few objects."""
+    from scipy import stats  # slow to import
 
     table = stats.contingency.crosstab(labels, codes).count
     if min(table.shape) < 2:
         return NO_TEST
     test = stats.chi2_contingency(table)
-    expected = test.expected_freq
-    if expected.min() >= 1 and (expected >= 5).mean() >= 0.8:
+    if test.expected_freq.min() >= _LEAST_EXPECTED:
         return Test(float(test.pvalue), "chi-squared")
-
-    def statistic(tables: np.ndarray) -> np.ndarray:
-        return ((tables - expected.ravel()) ** 2 / expected.ravel()).sum(axis=-1)
-
-    def shuffled(count: int, rng: np.random.Generator) -> np.ndarray:
-        tables = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=rng)
-        return tables.rvs(count).reshape(count, -1)
-
-    # Every column of a wide table of metadata may come this way, so the last round is spared.
-    p_value = shuffled_p_value(table.ravel(), shuffled, statistic, _ROUNDS[:2])
+    tables = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
+    p_value = shuffled_p_value(
+        deviance(table, test.expected_freq),
+        lambda: deviance(tables.rvs(), test.expected_freq),
+        test.dof,
+        table.size,
+    )
     return Test(p_value, "chi-squared by permutation")
 
 
 def numbers_test(codes: np.ndarray, labels: np.ndarray) -> Test:
-    """Test numbers, given as their places among the distinct values. Two values are categories."""
-    from scipy.stats import kruskal
+    """Test numbers, given as their places among the distinct values.
 
-    groups = [codes[labels == k] for k in np.unique(labels)]
-    if codes.max() < 2 or len(groups) < 2:
+    Two values are categories. So is a column that is mostly one value, if some cluster expects
+    few others: that value, and the lower and the upper half of the rest. Its ranks are too skewed.
+    """
+    from scipy.stats import kruskal  # slow to import
+
+    sizes = np.unique(labels, return_counts=True)[1]
+    if codes.max() < 2 or len(sizes) < 2:
         return categories_test(codes, labels)
+    is_other = codes != np.bincount(codes).argmax()
+    if is_other.mean() < 0.5 and sizes.min() * is_other.mean() < _LEAST_EXPECTED:
+        return categories_test(is_other * (1 + (codes > np.median(codes[is_other]))), labels)
+    groups = np.split(codes[np.argsort(labels)], np.cumsum(sizes)[:-1])
     return Test(float(kruskal(*groups).pvalue), "Kruskal-Wallis")
 
 
-def shuffled_p_value(
-    observed: np.ndarray,
-    shuffled: Callable[[int, np.random.Generator], np.ndarray],
-    statistic: Callable[[np.ndarray], np.ndarray],
-    rounds: tuple[int, ...] = _ROUNDS,
-) -> float:
-    """Return the share of shuffles whose statistic is as great. A small one gets more shuffles."""
-    from scipy.stats import monte_carlo_test
+def deviance(observed: np.ndarray, expected: np.ndarray) -> float:
+    """Return the likelihood-ratio chi-squared. Unlike Pearson's, no tiny cluster can swamp it."""
+    is_seen = observed > 0
+    return float(2 * observed[is_seen] @ np.log(observed[is_seen] / expected[is_seen]))
 
-    rng = np.random.default_rng(0)
-    p_value = 0.0
-    for count in rounds:
-        if p_value and count * len(observed) > _MOST_SHUFFLED:
+
+def shuffled_p_value(observed: float, shuffled: Callable[[], float], dof: int, size: int) -> float:
+    """Return the share of shuffles, each of `size` values, whose deviance is as great.
+
+    If none is, go on by the heavier of two tails: the chi-squared, and a gamma distribution with
+    the shuffles' mean and variance.
+    """
+    from scipy import stats  # slow to import
+
+    null = []
+    n_extreme = 0
+    for _ in range(int(np.clip(_MOST_SHUFFLED / size, *_SHUFFLES))):
+        null.append(shuffled())
+        n_extreme += null[-1] >= observed - 1e-9 * (1 + observed)
+        if n_extreme == _ENOUGH_AS_EXTREME:
             break
-        p_value = monte_carlo_test(
-            observed,
-            lambda size: shuffled(size[0], rng),
-            lambda rows, axis: statistic(rows),
-            vectorized=True,
-            n_resamples=count,
-            batch=max(_BATCH_ENTRIES // len(observed), 1),
-            alternative="greater",
-        ).pvalue
-        if p_value * count >= _ENOUGH_AS_EXTREME:
-            break
-    return float(p_value)
+    p_value = (n_extreme + 1) / (len(null) + 1)
+    if n_extreme or np.var(null) < 1e-9:
+        return p_value
+    scale = np.var(null) / np.mean(null)
+    fitted = stats.gamma.sf(observed, np.mean(null) / scale, scale=scale)
+    return float(min(p_value, max(fitted, stats.chi2.sf(observed, dof))))
 
 
 def p_words(p_value: float) -> str:
     """Write a p-value to two figures."""
     return "p < 1e-300" if p_value < 1e-300 else f"p = {p_value:.2g}"
+
+
+# Among samples
+
+
+def samples_in(objects: Labelled, frame: Any, sample: Any) -> dict[Any, np.ndarray]:
+    """Return the codes of each column that groups the objects into samples, the coarsest first."""
+    if sample is False:
+        return {}
+    if sample is not None:
+        return {sample: as_codes(named_column(frame, "sample", sample))[0]}
+    named = {name: as_codes(column)[0] for name, column in frame.items() if names_samples(name)}
+    found = sorted((objects.batches | named).items(), key=lambda item: item[1].max())
+    # A column whose values hardly repeat names the objects themselves.
+    return {name: codes for name, codes in found if 1 < codes.max() + 1 <= (codes >= 0).sum() / 2}
+
+
+def shared_by_samples(
+    objects: Labelled, column: Any, samples: dict[Any, np.ndarray]
+) -> tuple[Any, np.ndarray, Any] | None:
+    """Find samples that have one value each. Return their name, their codes and the values."""
+    for name, codes in samples.items():
+        kept = (objects.labels >= 0) & (codes >= 0) & are_known([column])
+        if name == column.name or not kept.any():
+            continue
+        units = renumbered(codes, kept)
+        values = one_for_each(column, units)
+        if values is None:
+            continue
+        # Mere batches may be in the metadata too, under another name.
+        is_batch = name in objects.batches and not names_samples(name)
+        if not (is_batch and values.is_unique and values.dtype.kind != "f"):
+            return name, units, values
+    return None
+
+
+def among_samples(objects: Labelled, column: Any, samples: dict[Any, np.ndarray]) -> Test | None:
+    """Test a column among the samples, if each has one value, by its least adjusted p-value."""
+    if column.name in samples or (found := shared_by_samples(objects, column, samples)) is None:
+        return None
+    name, units, values = found
+    p_values = share_p_values(shares_of(objects, units), design([values]), [])
+    return Test(p_values.min(), f"shares among {len(values)} samples of {name!r}")
+
+
+def adjusting_columns(frame: Any, adjust_for: Any) -> list[Any]:
+    """Return the columns that `adjust_for` names."""
+    if not isinstance(adjust_for, list | tuple):
+        adjust_for = [] if adjust_for is None else [adjust_for]
+    return [named_column(frame, "adjust_for", name) for name in adjust_for]
+
+
+def are_known(columns: list[Any]) -> np.ndarray:
+    """Mark the objects that have neither a blank nor an infinity in any column."""
+    return np.all([own.notna() & ~own.isin([np.inf, -np.inf]) for own in columns], axis=0)
+
+
+def design(columns: list[Any]) -> list[np.ndarray]:
+    """Return the terms of a model: a number's standard scores, or a category's indicators."""
+    terms = []
+    for column in columns:
+        numbers = as_numbers(column)
+        if numbers is None or names_samples(column.name):  # donors' numbers are only names
+            codes, levels = as_codes(column)
+            terms += [(codes == k) * 1.0 for k in range(1, len(levels))]
+        else:
+            terms.append((numbers - numbers.mean()) / (numbers.std() or 1))
+    return terms
+
+
+def renumbered(codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Give the samples of the kept objects numbers from 0, and other objects -1."""
+    units = np.full(len(codes), -1)
+    units[kept] = np.unique(codes[kept], return_inverse=True)[1]
+    return units
+
+
+def one_for_each(column: Any, units: np.ndarray) -> Any:
+    """Return each sample's value, or None if some sample has several."""
+    rows = np.flatnonzero(units >= 0)
+    firsts = rows[np.unique(units[rows], return_index=True)[1]]
+    codes = as_codes(column)[0]
+    return column.iloc[firsts] if (codes[rows] == codes[firsts][units[rows]]).all() else None
+
+
+def shares_of(objects: Labelled, units: np.ndarray) -> np.ndarray:
+    """Average the objects' pignistic probabilities in each sample, with no table of them all."""
+    members = indicators(units, units.max() + 1)
+    if objects.partition is None:
+        sums = (members @ indicators(objects.labels, len(objects.names)).T).toarray()
+    else:
+        focal = objects.partition.focal_sets
+        masses = objects.partition.sparse_masses
+        scaled = members @ sp.diags_array(1 / (masses @ focal.any(axis=1)).clip(1e-12))
+        sums = scaled @ masses @ (focal / focal.sum(axis=1, keepdims=True).clip(1))
+    return sums / sums.sum(axis=1, keepdims=True).clip(1e-12)
+
+
+def share_p_values(
+    shares: np.ndarray, tested: list[np.ndarray], others: list[np.ndarray]
+) -> np.ndarray:
+    """Return the adjusted p-values of moderated F-tests; NaN if the design leaves no test."""
+    from scipy import stats  # slow to import
+
+    n, u = shares.shape
+    y = np.arcsin(np.sqrt(shares.clip(0, 1)))
+
+    def fit(terms: list[np.ndarray]) -> tuple[np.ndarray, int]:
+        x = np.column_stack([np.ones(n), *terms])
+        coefficients, _, rank, _ = np.linalg.lstsq(x, y, rcond=1e-10)
+        return ((y - x @ coefficients) ** 2).sum(axis=0), n - int(rank)
+
+    squares, dof = fit(tested + others)
+    null_squares, null_dof = fit(others)
+    if not 0 < dof < null_dof:
+        return np.full(u, np.nan)
+    own = squares / dof
+    # Shares sum to 1, so of the other clusters one tells nothing new.
+    spare = dof * max(u - 2, 0)
+    lent = _MOST_LENT * spare / (_MOST_LENT + spare)
+    variance = np.maximum(own, (dof * own + lent * own.mean()) / (dof + lent))
+    ratio = (null_squares - squares) / (null_dof - dof) / variance.clip(1e-12)
+    return stats.false_discovery_control(stats.f.sf(ratio, null_dof - dof, dof + lent))

@@ -1,113 +1,372 @@
-"""All that is known of one level of a result, worked out once for every part of the page."""
+"""What the page shows of one level of a result: the rows of its tables and its figures' data."""
 
+import base64
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._describe import (
+    LIMIT,
+    LINK_HEIGHTS,
     Scores,
     Shown,
-    Survival,
+    abundance_in,
+    category_colors,
     cluster_colors,
-    cluster_titles,
     compare,
+    cox_table,
+    curves,
+    heatmap_of,
+    labelled,
+    object_map,
+    shorten,
     shown_column,
     survival_in,
+    tree_of,
+    unparted,
 )
-from .._result import Clustering, answer_sizes
+from .._result import Clustering, answer_sizes, provenance_of
 from .._wording import object_words
-from .text import brief, opening
 
+SIGNIFICANT = 0.05
+
+# These keep the file near 10 MB at most.
+_MOST_MAPPED = 4000
+_MOST_IN_HEATMAP = 800  # objects
+_MOST_CELLS = 100_000
+_MOST_CHARTED = 1000
+_MOST_STEPS = 500  # of a survival curve
+_MOST_DOUBTFUL = 2000
 _MOST_MARKERS = 1500  # in all the clusters of one level, unless that leaves fewer than one each
+_MOST_BYTES = 1_000_000  # of the map's colourings by metadata, and again of those by markers
+_LONGEST_NAME = 48
+_LONGEST_TEXT = 140
+
 _MARKERS_PER_VIEW = 5
 _CLEAR_MARKER = 0.7  # the AUROC below which only the best of a view is listed
+_HEATMAP_MARKERS = 72
 _MOST_LEADING = 4  # columns of metadata
+_MOST_CATEGORIES = 12  # with more, a stack of shares cannot be read
+_EXAMPLES = 3
+_LEAST_BLEND = 0.02  # the share of a cluster's members that are torn towards another
+_BLANK = 255  # the code of an object without a value
+_SHADES = 63  # more could not be told apart, and would not compress
 
 
-class Level(NamedTuple):
-    """A clustering and what describes it.
+class Study(NamedTuple):
+    """The metadata, matched to the objects, and the names of their columns that options gave."""
 
-    `objects` is its `to_frame()` by row, with the `size` of each answer. `markers` has, for each
-    cluster, the positions of a few views in `scores` and of their strongest columns. `metadata` is
-    matched to the objects, `compared` is its table from `compare`, and `leading` are those of its
-    columns that go most with the clusters.
+    frame: Any
+    survival: Any
+    sample: Any
+    condition: Any
+    adjust_for: list[Any]
+
+    @classmethod
+    def checked(
+        cls, frame: Any, survival: Any, sample: Any, condition: Any, adjust_for: Any
+    ) -> "Study":
+        """Refuse options that lack what they need."""
+        adjust_for = list(adjust_for) if np.ndim(adjust_for) else [adjust_for] * bool(adjust_for)
+        if frame is None and (survival is not None or sample or condition is not None):
+            raise ValueError("survival, sample and condition name columns: pass metadata too")
+        if condition is not None and sample is None:
+            raise ValueError("condition needs sample too, the column of the donors or samples")
+        if adjust_for and survival is None and condition is None:
+            raise ValueError("adjust_for has no effect without survival or condition")
+        return cls(frame, survival, sample, condition, adjust_for)
+
+
+class Level:
+    """A clustering, which is the `original` result or another level of it, and what describes it.
+
+    `table` is its `to_frame()` by row, with the `size` of each answer. `markers` has, for each
+    cluster, the positions of a few views in `scores` and of their strongest columns. `compared` is
+    the table from `compare`, and `leading` are the columns that go most with the clusters.
     """
 
-    result: Clustering
-    titles: list[str]
-    colors: list[str]
-    objects: Any
-    scores: list[Scores]
-    markers: list[dict[int, np.ndarray]]
-    texts: dict[str, np.ndarray]
-    metadata: Any
-    compared: Any
-    leading: list[Shown]
-    followed: Survival | None
+    def __init__(
+        self,
+        result: Clustering,
+        original: Clustering,
+        scores: list[Scores],
+        texts: dict[str, np.ndarray],
+        study: Study,
+    ) -> None:
+        self.result = result
+        self.original = original
+        self.is_result = result is original
+        self.scores = scores
+        self.texts = texts
+        self.study = study
+        self.objects = labelled(result)
+        self.titles = [shorten(title, _LONGEST_NAME) for title in self.objects.titles]
+        self.colors = cluster_colors(result.n_clusters)
+        self.table = result.to_frame().reset_index(drop=True)
+        self.table["size"] = answer_sizes(result.partition)
+        self.markers = [self._choose_markers(k) for k in range(result.n_clusters)]
+        self.metadata: dict[str, Any] = {}
+        self.leading: list[Shown] = []
+        self.compared: Any = None
+        self.followed: Any = None
+        self.hazards: Any = None
+        self.abundance: Any = None
+        if study.frame is not None and study.frame.shape[1]:
+            self._analyse()
+
+    def _analyse(self) -> None:
+        frame, survival, sample, condition, adjust_for = self.study
+        objects = self.objects
+        if condition is not None:
+            self.abundance = abundance_in(objects, frame, sample, condition, adjust_for)
+        if survival is not None:
+            self.followed = survival_in(objects, frame, survival)
+            # Unless the user asked for these very ratios, the page does without them if it must.
+            is_asked = self.is_result and adjust_for and condition is None
+            with suppress(*[] if is_asked else [ValueError, ImportError]):
+                self.hazards = cox_table(objects, frame, survival, adjust_for, None, sample)
+        names = frame.columns.tolist()
+        for j, (name, column) in enumerate(frame.items()):
+            name = name if names.count(name) == 1 else f"{name} ({j})"
+            self.metadata[name] = column.rename(name)
+        arrays = {name: column.array for name, column in self.metadata.items()}
+        self.compared = compare(objects, arrays, survival=survival, sample=sample)
+        scored = self.compared.dropna(subset=["score"]).index[:_MOST_LEADING]
+        self.leading = [shown_column(self.metadata[name]) for name in scored]
+
+    def _choose_markers(self, k: int) -> dict[int, list[int]]:
+        """Choose a cluster's markers in each view: mostly raised ones, by which it is named."""
+        room = max(_MOST_MARKERS // len(self.titles), 1)
+        chosen = {}
+        for s, own in enumerate(self.scores[:room]):
+            most = int(np.clip(room // len(self.scores), 1, _MARKERS_PER_VIEW))
+            raised = own.best(k, most)
+            is_clear = (own.view.scale == "words") | (own.auroc[k, raised] >= _CLEAR_MARKER)
+            lowered = own.best(k, 1, -1)
+            lowered = lowered[1 - own.auroc[k, lowered] > own.auroc[k, raised[1:2]].max(initial=0)]
+            columns = [*raised[: min(max(is_clear.sum(), 1), most - len(lowered))], *lowered]
+            if columns:
+                chosen[s] = columns
+        return chosen
 
     def names(self, rows: np.ndarray) -> list[str]:
         """Call each object by its ID, or else by its row."""
-        return [brief(name) for name in object_words(rows, self.result.ids)]
+        return [shorten(name, _LONGEST_NAME) for name in object_words(rows, self.result.ids)]
 
     def text(self, row: int) -> str:
         """Return the beginning of an object's free text, which may be empty."""
-        return opening(" · ".join(cells[row] for cells in self.texts.values() if cells[row]))
+        text = " · ".join(cells[row] for cells in self.texts.values() if cells[row])
+        return text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…"
+
+    # Tables
+
+    def clusters(self) -> Iterator[dict[str, Any]]:
+        """Describe each cluster's members."""
+        centers = self.result.centers
+        differing = []
+        if self.leading:
+            p_values = self.compared.dropna(subset=["score"])["p_value"]
+            differing = [
+                own for own, p in zip(self.leading, p_values, strict=False) if p < SIGNIFICANT
+            ]
+        for k, others in enumerate(unparted(self.result)):
+            members = self.table[self.result.labels == k]
+            size = max(len(members), 1)
+            blends = members["second"][members["size"] > 1].value_counts() / size
+            yield {
+                "size": len(members),
+                "sure": (members["size"] == 1).sum() / size,
+                "center": self.names(centers[k : k + 1])[0],
+                "text": self.text(centers[k]),
+                "examples": self._examples(members, centers[k]) if self.texts else [],
+                "commonest": dict(
+                    filter(None, (_commonest(own.at(members.index)) for own in differing))
+                ),
+                "blends": blends[blends >= _LEAST_BLEND].head(3).to_dict(),
+                "unparted": [self.titles[other] for other in others],
+            }
+
+    def _examples(self, members: Any, center: int) -> list[str]:
+        """Take a few different texts, from all along the rows of the cluster's surer half."""
+        rows = members.index[members["probability"] >= members["probability"].median()]
+        texts = dict.fromkeys(map(self.text, rows[:: max(len(rows) // 20, 1)]))
+        others = [text for text in texts if text and text != self.text(center)]
+        return others[:: max(len(others) // _EXAMPLES, 1)][:_EXAMPLES]
+
+    def doubtful(self) -> Any:
+        """List the objects whose answer is no single cluster, the most doubtful first."""
+        table = self.table[(self.table["size"] != 1) & (self.objects.labels >= 0)]
+        table = table.assign(is_torn=table["size"] > 0).sort_values(["is_torn", "probability"])
+        table = table.head(_MOST_DOUBTFUL // 2 if self.texts else _MOST_DOUBTFUL)
+        return table.assign(object=self.names(table.index.to_numpy()))
+
+    # Figures
+
+    def map(self, rows: np.ndarray) -> dict[str, Any]:
+        """Return what this level says of the rows on the map."""
+        shown = self.table.iloc[rows]
+        answers, which = np.unique(shown["answer"].to_numpy(), return_inverse=True)
+        captions = list(self.titles)
+        for k, by_view in enumerate(self.markers):
+            # Free text is the first view, and its best word names a cluster that has no name.
+            if 0 in by_view and self.scores[0].view.scale == "words" and not self.objects.names[k]:
+                captions[k] += f" {shorten(self.scores[0].view.title(by_view[0][0]))}"
+        return {
+            "titles": self.titles,
+            "captions": captions,
+            "colors": self.colors,
+            "labels": shown["label"].to_numpy(),
+            "sizes": shown["size"].to_numpy(),
+            "probabilities": shown["probability"].to_numpy().round(2),
+            "answers": [shorten(answer, _LONGEST_NAME) for answer in answers],
+            "answer": which,
+        }
+
+    def heatmap(self) -> dict[str, Any]:
+        """Take as many markers as can be read, and as many objects as there is room for."""
+        u = len(self.titles)
+        scores = self.scores[: max(4 * _HEATMAP_MARKERS // u, 1)]
+        n_rows = max(u * len(scores), 1)
+        n_markers = int(np.clip(_HEATMAP_MARKERS // n_rows, 1, _MARKERS_PER_VIEW))
+        most = min(_MOST_IN_HEATMAP, _MOST_CELLS // n_rows)
+        probability = self.table["probability"].to_numpy()
+        found = heatmap_of(self.objects, probability, scores, self.leading, n_markers, most)
+        blocks = [block._replace(values=block.values.round(1)) for block in found.blocks]
+        return found._asdict() | {"blocks": blocks, "limit": LIMIT}
+
+    def survival(self) -> dict[str, Any]:
+        """Return the curves, of which a long one keeps only some steps, and their round times."""
+        found, ticks = curves(self.followed)
+        for j, (_, times, surviving, is_censored, *_) in enumerate(found):
+            kept = np.unique(np.linspace(0, len(times) - 1, _MOST_STEPS).round().astype(int))
+            found[j] = found[j]._replace(
+                times=times[kept], surviving=surviving[kept], is_censored=is_censored[kept]
+            )
+        return {"curves": found, "ticks": ticks}
+
+    def profiles(self) -> Iterator[dict[str, Any]]:
+        """Yield the leading columns of metadata: each cluster's quartiles, or its categories."""
+        for name, values, levels, colors in self.leading:
+            is_known = ~np.isnan(values)
+            parts = [values[is_known & (self.objects.labels == k)] for k in range(len(self.titles))]
+            if levels is None:
+                cuts = [
+                    np.quantile(own, np.linspace(0, 1, 5)) if own.size else None for own in parts
+                ]
+                yield {"name": name, "quartiles": cuts}
+            elif len(levels) <= _MOST_CATEGORIES:
+                counts = [np.bincount(own.astype(int), minlength=len(levels)) for own in parts]
+                yield {"name": name, "counts": counts, "levels": levels, "colors": colors}
+
+    def shares(self) -> dict[str, Any]:
+        """Return each sample's shares and condition, and the clusters' mean shares."""
+        shares, condition, arms, _ = self.abundance
+        groups = [condition == k for k in range(len(arms))] if arms else [slice(None)]
+        return {
+            "name": str(self.study.condition),
+            "shares": shares,
+            "condition": condition,
+            "arms": arms and list(map(str, arms)),
+            "colors": category_colors(len(groups)),
+            "means": np.transpose([shares[own].mean(axis=0) for own in groups]),
+        }
+
+    def chart(self) -> dict[str, Any]:
+        """Return the centres, the head of the ranking in full, and a sample of its long tail."""
+        chart = self.result.chart
+        centers = provenance_of(self.result).first_copy[self.result.centers]
+        rest = chart.ranking[~np.isin(chart.ranking, centers)]
+        half = _MOST_CHARTED // 2
+        rows = np.concatenate([centers, rest[:half], rest[half :: 1 + len(rest) // half]])
+        return {"sep": chart.sep[rows], "pos": chart.pos[rows], "names": self.names(rows)}
+
+    def tree(self) -> dict[str, Any]:
+        """Return how the clusters nest."""
+        leaves, places, heights = tree_of(self.result)
+        return {"leaves": leaves, "places": places, "heights": heights, "scale": LINK_HEIGHTS}
 
 
-def level_of(
-    result: Clustering,
-    scores: list[Scores],
-    texts: dict[str, np.ndarray],
-    frame: Any,
-    survival: Any,
-) -> Level:
-    """Describe a clustering. `frame` is its metadata, or None."""
-    compared = None
-    followed = None
-    leading = []
-    if survival is not None:
-        followed = survival_in(result, frame, survival)
-        survival = tuple(map(str, survival))
-    if frame is not None and frame.shape[1]:
-        frame = frame.set_axis(_distinct(frame.columns), axis=1)
-        columns = {name: column.array for name, column in frame.items()}
-        compared = compare(result, columns, survival=survival)
-        scored = compared.dropna(subset=["score"]).index[:_MOST_LEADING]
-        leading = [shown_column(frame[name]) for name in scored]
-    return Level(
-        result=result,
-        titles=[brief(title) for title in cluster_titles(result)],
-        colors=cluster_colors(result.n_clusters),
-        objects=result.to_frame()
-        .reset_index(drop=True)
-        .assign(size=answer_sizes(result.partition)),
-        scores=scores,
-        markers=[_markers(scores, k, result.n_clusters) for k in range(result.n_clusters)],
-        texts=texts,
-        metadata=frame,
-        compared=compared,
-        leading=leading,
-        followed=followed,
+def _commonest(shown: Shown) -> tuple[str, str] | None:
+    values = shown.values[~np.isnan(shown.values)]
+    if not values.size:
+        return None
+    if shown.levels is None:
+        return shown.name, f"median {np.median(values):.4g}"
+    counts = np.bincount(values.astype(int))
+    level = shorten(shown.levels[counts.argmax()], _LONGEST_NAME)
+    return shown.name, f"{level} ({counts.max() / len(values):.0%})"
+
+
+def shared_map(levels: list[Level]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return the rows on the map of all the levels, and their places, names and colourings."""
+    first = levels[0]
+    seed = provenance_of(first.result).random_state
+    rows, points = object_map(first.result, _MOST_MAPPED, seed)
+    colorings = []
+    for own in (_by_metadata(first, rows), _by_markers(levels, rows)):
+        size = 0
+        for coloring in own:
+            size += len(coloring["codes"])
+            if size > _MOST_BYTES:
+                break
+            colorings.append(coloring)
+    x, y = points.astype(float).round(2).T
+    texts = [first.text(row) for row in rows] if first.texts else None
+    return rows, {
+        "x": x,
+        "y": y,
+        "names": first.names(rows),
+        "texts": texts,
+        "colorings": colorings,
+    }
+
+
+def _by_metadata(level: Level, rows: np.ndarray) -> Iterator[dict[str, Any]]:
+    batch_names = provenance_of(level.result).batch_names
+    for j, (title, codes) in enumerate(level.objects.batches.items()):
+        names = list(map(str, batch_names[j]))
+        if title not in level.metadata and len(names) < _BLANK:
+            shown = Shown(
+                title, np.where(codes < 0, np.nan, codes), names, category_colors(len(names))
+            )
+            yield _coloring(f"batch-{j}", "Metadata", shown.at(rows))
+    for j, (name, column) in enumerate(level.metadata.items()):
+        if level.compared["kind"].get(name) not in ("constant", "identifier"):
+            yield _coloring(f"column-{j}", "Metadata", shown_column(column).at(rows))
+
+
+def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any]]:
+    """Yield the markers that the tables list: each cluster's first, then each one's second."""
+    wanted = sorted(
+        (place, rank, s, column)
+        for place, level in enumerate(levels)
+        for markers in level.markers
+        for s, columns in markers.items()
+        for rank, column in enumerate(columns)
     )
+    for s, column in dict.fromkeys(each[2:] for each in wanted):
+        view = levels[0].scores[s].view
+        shown = Shown(view.title(column), view.values([column], rows)[:, 0])
+        if view.scale == "words":
+            shown = shown._replace(levels=["absent", "present"], colors=["#c9ced4", "#b2182b"])
+        yield _coloring(f"marker-{s}-{column}", view.name, shown)
 
 
-def _markers(scores: list[Scores], cluster: int, u: int) -> dict[int, np.ndarray]:
-    """Choose a cluster's markers in each view: mostly raised ones, by which clusters are named."""
-    room = max(_MOST_MARKERS // u, 1)
-    each = int(np.clip(room // max(len(scores), 1), 1, _MARKERS_PER_VIEW))
-    chosen = {}
-    for s, view in enumerate(scores[:room]):
-        raised = view.strongest(cluster, each, raised=True)
-        is_clear = view.is_text | (view.auroc[cluster, raised] >= _CLEAR_MARKER)
-        raised = raised[: max(is_clear.sum(), 1)]
-        strongest = view.strongest(cluster, 2)
-        lowered = strongest[view.auroc[cluster, strongest] < 0.5]
-        columns = np.append(raised[: each - len(lowered[:each])], lowered[:each])
-        if columns.size:
-            chosen[s] = columns
-    return chosen
-
-
-def _distinct(columns: Any) -> list[str]:
-    names = [str(name) for name in columns]
-    return [name if names.count(name) == 1 else f"{name} ({j})" for j, name in enumerate(names)]
+def _coloring(key: str, group: str, shown: Shown) -> dict[str, Any]:
+    """Store a byte for each object: the number of its category, or its shade within a range."""
+    name, values, levels, colors = shown
+    coloring = {"key": key, "group": group, "name": name, "levels": levels, "colors": colors}
+    if levels is None:
+        known = values[~np.isnan(values)]
+        # The extremes would leave the other objects in one shade.
+        low, high, least, most = np.quantile(known if known.size else 0, [0.01, 0.99, 0, 1])
+        if low == high:
+            low, high = least, most
+        step = (high - low) / _SHADES or 1
+        values = ((values - low) / step).clip(0, _SHADES)
+        coloring |= {"low": low, "step": step, "high": high}
+    codes = np.nan_to_num(values.round(), nan=_BLANK).astype(np.uint8)
+    return coloring | {"codes": base64.b64encode(zlib.compress(codes.tobytes())).decode()}

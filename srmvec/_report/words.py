@@ -1,20 +1,19 @@
 """The report's sentences: the finding, what is wrong, and the methods."""
 
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
-from .._describe import has_data, p_words
-from .._result import Clustering, provenance_of
+from .._describe import p_words, shorten
+from .._result import provenance_of
 from .._wording import evidence_sentence
-from .level import Level
-from .text import brief, listed
+from .level import SIGNIFICANT, Level
 
-SIGNIFICANT = 0.05
-STABLE = 0.75  # the least mean Jaccard index of a stable cluster (Hennig, 2007)
-_DISSOLVED = 0.5  # and that below which a cluster is not found again
-_TELLING = 0.3  # the score of a technical column that deserves a warning
+_DISSOLVED = 0.5  # the stability below which a cluster is not found again
+_CLOSE = 0.3  # the score of a technical column that deserves a warning
 _TECHNICAL = re.compile(r"(?<![a-z])(batch|plate|lane|run|flowcell|chip)(?![a-z])", re.IGNORECASE)
 _CITATION = (
     "Gong and You, “Sparse Reconstructive Evidential Clustering for Multi-View Data”, IEEE/CAA "
@@ -22,14 +21,27 @@ _CITATION = (
 )
 
 
-def finding(level: Level, result: Clustering) -> list[str]:
+def brief(name: Any) -> str:
+    """Fit a user's name to the page."""
+    return shorten(name, 48)
+
+
+def listed(items: Iterable[str], most: int = 6) -> str:
+    """Join some words, and only count those beyond the first few."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def finding(level: Level) -> list[str]:
     """Say in two sentences how many clusters there are, and whether they are real."""
     own = level.result
     u = own.n_clusters
     count = f"The {len(own.labels):,} objects "
     count += f"fall into {u} clusters" if u > 1 else "form one cluster"
-    if own is not result:
-        count += f" at this level, where the result has {result.n_clusters}"
+    if not level.is_result:
+        count += f" at this level, where the result has {level.original.n_clusters}"
     elif own.edits and own.chart.clear_gap is None:
         count += ", after editing"
     elif own.chart.clear_gap is None:
@@ -41,7 +53,7 @@ def finding(level: Level, result: Clustering) -> list[str]:
 def details(level: Level) -> list[str]:
     """Say how many objects are sure, what other counts there are, and how the batches mix."""
     result = level.result
-    sizes = level.objects["size"]
+    sizes = level.table["size"][level.objects.labels >= 0]
     sure = (sizes == 1).sum()
     sentences = [
         f"{sure:,} objects ({100 * sure // len(sizes)}%) are sure of their cluster, with a "
@@ -53,13 +65,13 @@ def details(level: Level) -> list[str]:
     sentences += [f"{sentence.strip().rstrip('.')}." for sentence in provenance_of(result).mixing]
     if level.followed is not None:
         sentences.append(survival_sentence(level))
+    if level.abundance is not None:
+        sentences.append(abundance_sentence(level))
     return sentences
 
 
 def survival_sentence(level: Level) -> str:
     """Say whether survival differs between the clusters, by which test and on how many events."""
-    if level.followed is None:
-        return ""
     row = level.compared.iloc[0]
     events = f"{level.followed.event.sum():,} events among {len(level.followed.event):,} objects"
     if np.isnan(row["p_value"]):
@@ -69,16 +81,31 @@ def survival_sentence(level: Level) -> str:
     return f"Survival {verb} between the clusters ({test}; {events})."
 
 
-def cautions(level: Level, is_result: bool) -> list[str]:
+def abundance_sentence(level: Level) -> str:
+    """Say which clusters' shares go with the condition, and among how many samples."""
+    found = level.abundance
+    basis = f"“{brief(level.study.condition)}”, among {len(found.shares):,} samples"
+    if named := listed(level.titles[k] for k in np.flatnonzero(found.p_values < SIGNIFICANT)):
+        return f"The shares of these clusters differ with {basis}: {named}."
+    return f"No cluster's share is shown to differ with {basis}."
+
+
+def adjusted(level: Level) -> str:
+    """Say what the analyses are adjusted for, as the end of a sentence."""
+    names = [f"“{name}”" for name in level.study.adjust_for]
+    return f", adjusted for {listed(names, len(names))}" if names else ""
+
+
+def cautions(level: Level) -> list[str]:
     """List what is wrong. Clusters that go with a known subtype, or that overlap, are not."""
     result = level.result
     provenance = provenance_of(result)
     found = []
-    if result.chart.imposed:
+    if result.chart.imposed and not result.edits:
         found.append(f"The data do not support {result.n_clusters} as the number of clusters.")
     if level.compared is not None:
-        telling = level.compared.query(f"score >= {_TELLING} and p_value < {SIGNIFICANT}")
-        technical = [name for name in telling.index if _TECHNICAL.search(name)]
+        close = level.compared.query(f"score >= {_CLOSE} and p_value < {SIGNIFICANT}")
+        technical = [name for name in close.index if _TECHNICAL.search(name)]
         if named := listed(
             f"“{brief(name)}”" for name in technical if name not in provenance.batch_titles
         ):
@@ -86,14 +113,14 @@ def cautions(level: Level, is_result: bool) -> list[str]:
                 f"The clusters go with {named}, so they may show how the data were gathered. "
                 "If so, cluster again with that as the batch."
             )
-    if is_result and (dissolved := np.flatnonzero(result.stability < _DISSOLVED)).size:
+    if level.is_result and (dissolved := np.flatnonzero(result.stability < _DISSOLVED)).size:
         named = listed(level.titles[k] for k in dissolved)
         found.append(f"Clusters that dissolve when the objects are resampled: {named}.")
     views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
     if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
         found.append(f"Views that could not be used: {listed(unused)}.")
-    if empty := (~has_data(result)).sum():
-        found.append(f"Objects with no data, whose labels mean nothing: {empty:,}.")
+    if empty := (level.objects.labels < 0).sum():
+        found.append(f"Objects with no data, which are in no cluster: {empty:,}.")
     if provenance.contradicted.size:
         named = listed(level.names(provenance.contradicted))
         found.append(f"Objects whose known label the data contradict: {named}.")
@@ -112,7 +139,7 @@ def chart_note(level: Level) -> str:
     return "The centres are the objects with a Sep above a half and enough Pos."
 
 
-def methods(level: Level, result: Clustering) -> str:
+def methods(level: Level) -> str:
     """Write the paragraph that a paper's methods would hold."""
     own = level.result
     provenance = provenance_of(own)
@@ -131,7 +158,7 @@ def methods(level: Level, result: Clustering) -> str:
         f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
         f"random seed {provenance.random_state}.",
     ]
-    if changed := [f"{name}={value}" for name, value in provenance.changed.items()]:
+    if changed := [f"{name}={value!r}" for name, value in provenance.changed.items()]:
         sentences.append(f"We also set {listed(changed, most=len(changed))}.")
     if provenance.batch_titles:
         sentences.append(
@@ -147,7 +174,7 @@ def methods(level: Level, result: Clustering) -> str:
     how = "was given" if own.chart.clear_gap is None else "was found from the data"
     if own.edits and own.chart.clear_gap is None:
         how = "follows from the edits"
-    if own is not result:
+    if not level.is_result:
         how = "was chosen among the levels that the data support"
     sentences.append(f"The number of clusters, {own.n_clusters}, {how}.")
     if own.edits:
@@ -155,7 +182,7 @@ def methods(level: Level, result: Clustering) -> str:
     sentences.append(
         "An object was called sure if one cluster held 90% of its pignistic probability."
     )
-    if own is result:
+    if level.is_result:
         sentences.append(
             "Stability is a cluster's mean Jaccard index with its best match in resamples."
         )
@@ -165,7 +192,7 @@ def methods(level: Level, result: Clustering) -> str:
 def _description_methods(level: Level) -> list[str]:
     sentences = []
     if level.scores:
-        within = " within batches" * bool(provenance_of(level.result).batch_titles)
+        within = " within batches" * bool(level.objects.batches)
         sentences.append(f"Markers were ranked by their AUROC against all other objects{within}.")
     if level.compared is None:
         return sentences
@@ -179,5 +206,18 @@ def _description_methods(level: Level) -> list[str]:
     for name in tests["test"][is_survival]:
         sentences.append(
             f"Kaplan-Meier curves of survival were compared between the clusters ({name})."
+        )
+    if level.hazards is not None:
+        sentences.append(
+            "Hazard ratios and their 95% Wald intervals came from a Cox model with Efron's method "
+            f"for ties{adjusted(level)}. Proportional hazards were checked by Schoenfeld residuals."
+        )
+    if level.abundance is not None:
+        sentences.append(
+            f"Each cluster's share of each sample (“{level.study.sample}”) was the mean of its "
+            "objects' pignistic probabilities. After the arcsine square-root transformation, "
+            f"shares were regressed on “{level.study.condition}”{adjusted(level)}, and tested by "
+            "moderated F-tests, with p-values adjusted over the clusters by the "
+            "Benjamini-Hochberg method."
         )
     return sentences

@@ -5,29 +5,25 @@ from .._utils import require as _require
 
 _require("matplotlib", "plot")  # first, so that the error names the extra
 
-from ._chart import chart
-from ._convergence import convergence
-from ._counts import counts
-from ._embedding import embedding
+from ._chart import chart, choose_centers, counts
+from ._clusters import convergence, heatmap, markers, overlaps, tree, view_weights
 from ._grid import chart_grid
-from ._heatmap import heatmap
-from ._markers import markers
-from ._overlaps import overlaps
-from ._picker import choose_centers
-from ._survival import survival
-from ._tree import tree
-from ._weights import view_weights
+from ._maps import embedding, spatial
+from ._studies import abundance, hazard_ratios, survival
 
 __all__ = [
+    "abundance",
     "chart",
     "chart_grid",
     "choose_centers",
     "convergence",
     "counts",
     "embedding",
+    "hazard_ratios",
     "heatmap",
     "markers",
     "overlaps",
+    "spatial",
     "survival",
     "tree",
     "view_weights",

@@ -1,15 +1,36 @@
-"""What all the pictures share: their Axes, colours and words."""
+"""What all the pictures share: their Axes, colours, keys and names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.text import Text
 
+from .._describe import BLANK, shorten
 from .._utils import check_type, require
 
-MAIN, ACCENT, MUTED = "#0072b2", "#d55e00", "#8c8c8c"  # distinct to colour-blind readers too
-_LONGEST_NAME = 24
+# These are distinct to colour-blind readers too.
+MAIN = "#0072b2"
+ACCENT = "#d55e00"
+MUTED = "#8c8c8c"
+MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
+
+_MOST_NAMES = 300  # more could not be read, and would make each draw slow
+_MARKER = 3.5  # its radius, in points
+_MOST_WITH_LINES = 20  # among more names than this, lines would be a tangle
+# The places to try: four beside the point, and then others at the end of a line. No line is level,
+# or it would read as a minus sign.
+_BESIDE = 4
+_ANGLES = np.radians([0, 180, 90, 270, *np.tile(np.arange(15, 360, 30), 3)])
+_HEADINGS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_SIDES = _HEADINGS / abs(_HEADINGS).max(axis=1, keepdims=True)
+_GAPS = np.repeat([4, 12, 22, 34], [_BESIDE, 12, 12, 12])  # in points
+# Spots along the way to each place, from just outside the marker to where the name begins.
+_LINES = np.linspace(np.minimum(_GAPS, 7), _GAPS, 6, axis=1)[:, :, None] * _HEADINGS[:, None]
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Any:
@@ -27,7 +48,7 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axe
 
 def set_title(ax: Axes, *lines: str) -> None:
     """Put the lines that are not empty above the Axes, where they hide no data."""
-    ax.set_title("\n".join(filter(None, lines)), fontsize="medium")
+    ax.set_title("\n".join(filter(None, lines)), fontsize="medium", parse_math=False)
 
 
 def counted(number: int, noun: str) -> str:
@@ -35,17 +56,98 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def shorten(name: Any) -> str:
-    """Cut a long name in the middle, since names mostly differ at one end."""
-    text, half = str(name), _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
+def name_ticks(axis: Any, names: Sequence[Any], places: Any = None, most: int = 60) -> None:
+    """Write users' names along an axis, by default at 0, 1, 2 and so on. Of many, write some."""
+    step = max(-(-len(names) // most), 1)
+    places = range(len(names)) if places is None else places
+    texts = [shorten(name, 40) for name in names[::step]]
+    is_upright = axis.axis_name == "x" and max(map(len, texts), default=0) > 2
+    size = "small" if len(texts) < 30 else "x-small"
+    axis.set_ticks(places[::step], texts, parse_math=False, size=size, rotation=90 * is_upright)
 
 
-def draw_bars(ax: Axes | None, names: Iterable[str], lengths: np.ndarray, form: str) -> Axes:
-    """Draw named bars from the top down, each with its length written in the format `form`."""
-    ax, places = axes_or_new(ax, (6.4, 1.5 + 0.25 * len(lengths))), np.arange(len(lengths))
-    ax.bar_label(ax.barh(places, lengths, color=MAIN), fmt=form, padding=3, fontsize="small")
-    ax.set_yticks(places, [shorten(name) for name in names], parse_math=False)
-    ax.set_ylim(len(lengths), -1)
-    ax.margins(x=0.15)
-    return ax
+def add_key(
+    ax: Axes, entries: Sequence[tuple[Any, Any]], title: str = "", left: float = 1.01
+) -> None:
+    """List names and their colours to the right of the Axes."""
+    legend = ax.legend(
+        [Patch(facecolor=color, edgecolor=BLANK) for _, color in entries],
+        [" "] * len(entries),  # before 3.10, a legend drops a label that begins with "_"
+        title=title,
+        loc="upper left",
+        bbox_to_anchor=(left, 1),
+        ncols=1 + len(entries) // 25,
+        frameon=False,
+        fontsize="small",
+    )
+    legend.get_title().set_parse_math(False)
+    for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=name, parse_math=False)
+    ax.add_artist(legend).set_clip_on(False)  # or a second legend would replace it
+
+
+class Names(Artist):
+    """Places each name by its point, clear of the other names and points, or hides it."""
+
+    zorder = -1  # so that this is drawn, and has placed the names, before they are
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__()
+        self._ax = ax
+        self._points = np.empty((0, 2))
+        self._texts: list[Any] = []
+        self.set_in_layout(False)
+        ax.add_artist(self)
+
+    def show(self, points: np.ndarray, names: Iterable[Any]) -> None:
+        """Replace the names. Earlier ones have the first claim to room."""
+        for text in self._texts:
+            text.remove()
+        self._points = points
+        self._texts = [
+            self._ax.annotate(
+                shorten(name),
+                tuple(point),
+                (0, 0),
+                textcoords="offset points",
+                ha="center",
+                va="center",
+                fontsize="small",
+                parse_math=False,
+                in_layout=False,
+                arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": _MARKER},
+                bbox={"pad": 0.5, "fc": self._ax.get_facecolor(), "lw": 0, "alpha": 0.7},
+            )
+            for point, name in islice(zip(points, names, strict=True), _MOST_NAMES)
+        ]
+
+    def draw(self, renderer: Any) -> None:
+        """Give each name the first free place. Boxes are held as middles and half sizes."""
+        ax = self._ax
+        pixels = renderer.points_to_pixels(1)
+        spots = ax.transData.transform(self._points)
+        middles = spots
+        halves = np.full(spots.shape, _MARKER * pixels)
+        crowded = ax.bbox.count_contains(spots) > _MOST_WITH_LINES
+        for text, spot in zip(self._texts, spots, strict=False):
+            text.set_visible(ax.bbox.contains(*spot))
+            if not text.get_visible():
+                continue
+            half = np.array(Text.get_window_extent(text, renderer).size) / 2 + pixels
+            lines = spot + _LINES * pixels
+            places = lines[:, -1] + _SIDES * half
+            free = ((places - half >= ax.bbox.min) & (places + half <= ax.bbox.max)).all(axis=1)
+            free &= _clear(places, middles, halves + half) & _clear(lines, middles, halves).all(1)
+            free[_BESIDE:] &= not crowded
+            text.set_visible(free.any())
+            if free.any():
+                best = free.argmax()
+                text.set_position(tuple((places[best] - spot) / pixels))
+                text.arrow_patch.set_visible(best >= _BESIDE)
+                middles = np.vstack([middles, places[best], lines[best]])
+                halves = np.vstack([halves, half, np.full(lines[best].shape, pixels)])
+
+
+def _clear(spots: np.ndarray, middles: np.ndarray, halves: np.ndarray) -> np.ndarray:
+    """Say whether each spot is outside all the boxes."""
+    return (abs(spots[..., None, :] - middles) >= halves).any(axis=-1).all(axis=-1)

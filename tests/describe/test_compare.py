@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import srmvec
-from srmvec._describe import Survival, log_rank
 
 
 def test_a_batch_stands_out_and_chance_does_not(blobs):
@@ -67,15 +66,16 @@ def test_survival_with_many_events_is_the_log_rank_test(blobs):
 def test_one_early_event_in_a_tiny_cluster_proves_little():
     # The chi-squared tail gives 1e-12 here, though one shuffle in 50 is as extreme.
     order = np.arange(100)
-    test = log_rank(Survival(order + 1.0, order == 0, (order % 99 == 0) * 1))
-    assert test.name == "log-rank by permutation" and 0.01 < test.p_value < 0.04
+    table = srmvec.compare(order % 99 == 0, {"t": order + 1, "e": order == 0}, survival=("t", "e"))
+    assert table["test"].item() == "log-rank by permutation"
+    assert 0.01 < table["p_value"].item() < 0.04
 
 
 @pytest.mark.parametrize(
     ("event", "names", "message"),
     [
         ([1, 2] * 45, ("t", "e"), "'e' must hold 1 or True .* not 2"),
-        (["dead"] * 90, ("t", "e"), "not 'dead'"),
+        (["stable"] * 90, ("t", "e"), "not 'stable'"),
         ([None] * 90, ("t", "e"), "no object has both"),
         ([1] * 90, ("t", "x"), "names 'x'"),
         ([1] * 90, "te", "two columns"),

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,13 +9,13 @@ from scipy import sparse as sp
 from sklearn.metrics import roc_auc_score
 
 import srmvec
-from srmvec._describe import quick_map
+from srmvec._describe.pictures import layout
 
 
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("against", [None, "Z"])
 def test_scores_agree_with_scikit_learn(blobs, store, against, monkeypatch):
-    monkeypatch.setattr("srmvec._describe.auroc._BLOCK_ENTRIES", 200)
+    monkeypatch.setattr(sys.modules["srmvec._describe.markers"], "_BLOCK_ENTRIES", 200)
     rng, labels = np.random.default_rng(1), blobs.result.labels
     values = rng.integers(-2, 4, (90, 12)) * (rng.random((90, 12)) < np.linspace(0, 1, 12)) * 1.0
     values[:, 1:][rng.random((90, 11)) < 0.05] = np.nan
@@ -113,9 +115,9 @@ def test_the_heat_map_of_objects_is_ordered_by_cluster(blobs):
     assert first.argmax(axis=0).tolist() == clusters[0].tolist()
 
 
-def test_the_quick_map_keeps_groups_together():
+def test_the_map_keeps_groups_together():
     rng, truth = np.random.default_rng(0), np.arange(600) % 30
     z = np.eye(30)[truth] + 0.05 * rng.normal(size=(600, 30))
-    points = quick_map(z / np.linalg.norm(z, axis=1, keepdims=True), rng)
+    points = layout(z / np.linalg.norm(z, axis=1, keepdims=True), rng)
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:11]
     assert (truth[nearest] == truth[:, None]).mean() > 0.95

@@ -101,11 +101,16 @@ import sys, numpy, srmvec
 from matplotlib.figure import Figure
 x = numpy.random.default_rng(0).random((20, 2))
 result, plot = srmvec.cluster(x, n_clusters=2), srmvec.plot
+rows = numpy.arange(20)
+study = {"donor": rows % 4, "arm": rows % 2, "time": rows, "event": rows >= 0}
 for name in plot.__all__:
     options = {
         "chart_grid": {"alphas": [0.1], "betas": [0]},
         "markers": {"views": x},
         "heatmap": {"views": x},
+        "spatial": {"xy": x},
+        "abundance": {"metadata": study, "sample": "donor", "condition": "arm"},
+        "hazard_ratios": {"metadata": study, "survival": ("time", "event")},
         "survival": {"time": x[:, 0], "event": x[:, 1] > 0.5},
     }.get(name, {})
     getattr(plot, name)(result, **options, ax=Figure().add_subplot())

@@ -1,0 +1,222 @@
+"""The objects that are described: their labels, and their rows in a user's table."""
+
+import re
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._input import as_annotation, as_annotations, as_labels, is_instance, respell, rows_of_objects
+from .._result import Clustering, CredalPartition, answer_sizes, provenance_of
+from .._utils import VALLEY_LEVEL, Message, Option, check_whole, require, warn
+from .._wording import cluster_words
+
+_SAMPLE_NAME = re.compile(
+    r"(.*[ _.:])?(donor|patient|subject|participant|individual|person|mouse|rat|animal|embryo"
+    r"|(bio)?sample|specimen|biopsy|library|replicate|orig[ _.]ident)"
+    r"([ _.]?(id|name|number|no|code))?",
+    re.IGNORECASE,
+)
+
+
+class Labelled(NamedTuple):
+    """A result, a prediction or a column of labels, in one form.
+
+    `labels` number the clusters, and are -1 for an object without data or without a label.
+    `names` has None for a cluster without one. Only a column lacks a `partition`. `batches` has
+    the codes of each column of batches that was removed, by its title.
+    """
+
+    labels: np.ndarray
+    names: np.ndarray
+    ids: np.ndarray | None
+    partition: CredalPartition | None
+    batches: dict[str, np.ndarray]
+
+    @property
+    def titles(self) -> list[str]:
+        """Call each cluster by its name or its number, and no two alike."""
+        words = cluster_words(self.names, len(self.names))
+        if len(set(words)) == len(words):
+            return words
+        return [
+            f"cluster {k}" if self.names[k] is None else f"{word} ({k})"
+            for k, word in enumerate(words)
+        ]
+
+    def number_of(self, option: str, given: Any) -> int:
+        """Find the cluster that an option names."""
+        names = self.names.tolist()
+        if given is not None and given in names:
+            return names.index(given)
+        if self.partition is None:
+            raise ValueError(Message("{} is none of the labels {}", Option(option, given), names))
+        if isinstance(given, str) or check_whole(option, given, 0) >= len(names):
+            known = "".join(f", {name!r}" for name in names if name is not None)
+            template = "{} is no cluster: choose from 0 to {}{}"
+            raise ValueError(Message(template, Option(option, given), len(names) - 1, known))
+        return int(given)
+
+    def with_names(self, table: Any) -> Any:
+        """Put labels in place of the numbers under "cluster", or add a result's names."""
+        names = self.names[table["cluster"]].tolist()
+        if self.partition is None:
+            return table.assign(cluster=names)
+        return table if self.partition.cluster_names is None else table.assign(name=names)
+
+    def by_cluster(self, columns: dict[Any, Any]) -> Any:
+        """Make a DataFrame with a row for each cluster."""
+        table = require("pandas", "io").DataFrame(columns).rename_axis("cluster")
+        return self.with_names(table.reset_index()).set_index("cluster")
+
+
+def labelled(given: Any) -> Labelled:
+    """Take what the user passed as `result`. A column keeps the order of its categories."""
+    if isinstance(given, Labelled):
+        return given
+    if isinstance(given, Clustering):
+        provenance = provenance_of(given)
+        labels = np.where(provenance.first_copy >= 0, given.labels, -1)
+        codes = () if provenance.batches is None else provenance.batches.T
+        batches = dict(zip(provenance.batch_titles, codes, strict=True))
+        return Labelled(labels, given.cluster_names, given.ids, given.partition, batches)
+    if isinstance(given, CredalPartition):
+        labels = np.where(given.ignorance < 1, given.labels, -1)
+        names = given.cluster_names
+        names = np.full(given.n_clusters, None) if names is None else names
+        return Labelled(labels, names, given.ids, given, {})
+    if not (isinstance(given, list | tuple) or len(getattr(given, "shape", ())) == 1):
+        raise TypeError(
+            "result must be a Clustering, a prediction, or a column of labels such as "
+            f"adata.obs['srmvec'], not {type(given).__name__}"
+        )
+
+    ((_, column),), keys, _ = as_annotation(given, "result")
+    values = as_labels(column)
+    if not all(isinstance(value, str | Real | None) for value in values):
+        raise TypeError("a column of labels must hold text or numbers, one for each object")
+    used = set(values) - {None}
+    if not used:
+        raise ValueError("every label in the column is blank")
+    order = sorted(used, key=lambda name: (isinstance(name, str), name))
+    if is_instance(given, "pandas", "Series") and given.dtype == "category":
+        order = [name for name in given.cat.categories.tolist() if name in used]
+    number_of = {name: k for k, name in enumerate(order)}
+    labels = np.array([number_of.get(value, -1) for value in values])
+    has_ids = isinstance(keys, np.ndarray) and len(set(keys.tolist())) == len(keys)
+    return Labelled(
+        labels, np.array(order, object), np.asarray(keys) if has_ids else None, None, {}
+    )
+
+
+def cluster_titles(result: Clustering) -> list[str]:
+    """Call each cluster by its name or its number, and no two alike."""
+    return labelled(result).titles
+
+
+def cluster_frame(result: Clustering) -> Any:
+    """Tabulate each cluster's name, size, sure members, stability, centre and unparted clusters."""
+    u = result.n_clusters
+    members = indicators(result.labels, u).astype(int)
+    columns = {
+        "cluster": np.arange(u),
+        "name": result.cluster_names,
+        "size": members.sum(axis=1),
+        "sure": members @ (answer_sizes(result.partition) == 1),
+        "stability": result.stability,
+        "center": result.centers if result.ids is None else result.ids[result.centers],
+        "no_valley_to": unparted(result),
+    }
+    return require("pandas", "io").DataFrame(columns)
+
+
+def unparted(result: Clustering) -> list[list[int]]:
+    """List, for each cluster, the others to which it was tested for a valley and showed none."""
+    is_joined = (result.valleys >= VALLEY_LEVEL) & ~np.eye(result.n_clusters, dtype=bool)
+    return [np.flatnonzero(row).tolist() for row in is_joined]
+
+
+def indicators(codes: np.ndarray, count: int) -> sp.csr_array:
+    """Mark the objects of each code, in shape (count, objects). A code of -1 is in no row."""
+    objects = np.flatnonzero(codes >= 0)
+    return sp.csr_array((np.ones(len(objects)), (codes[objects], objects)), (count, len(codes)))
+
+
+def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
+    """Return a table as a DataFrame with one row for each object, blank if it lacks that object."""
+    pandas = require("pandas", "io")
+    n = len(result.labels)
+    matched = []
+    for columns, keys, length in as_annotations(table, n, what):
+        if not columns or not length:
+            raise ValueError(f"{what} has no {'rows' if columns else 'columns'}")
+        rows = rows_of_objects(keys, length, result.ids, n, what)
+        if 2 * (found := (rows >= 0).sum()) < n:
+            warn(f"{what} has only {found} of the {n} objects: are the IDs spelled alike?")
+        for name, column in columns:
+            by_row = _in_one_spelling(pandas.Series(column, name=name).reset_index(drop=True))
+            matched.append(by_row.reindex(rows).reset_index(drop=True))
+    return pandas.concat(matched, axis=1)
+
+
+def _in_one_spelling(column: Any) -> Any:
+    if column.dtype.kind != "O":
+        return column
+    texts = list({cell for cell in column.tolist() if isinstance(cell, str)})
+    if respell(texts) == texts:
+        return column
+    return type(column)(respell(column), name=column.name)
+
+
+def matched_column(result: Labelled | Clustering, values: Any, what: str) -> Any:
+    """Return one value for each object, as a Series."""
+    if np.ndim(values) != 1:
+        raise TypeError(f"{what} must hold one value for each object, as a Series or a list does")
+    return matched_frame(result, values, what).iloc[:, 0]
+
+
+def named_column(frame: Any, option: str, name: Any) -> Any:
+    """Return the column of the metadata that an option names."""
+    if np.ndim(name):
+        raise TypeError(f"{option} must be the name of a column of the metadata, not its values")
+    if list(frame.columns).count(name) != 1:
+        known = ", ".join(map(repr, frame.columns[:20]))
+        raise ValueError(f"{option} names {name!r}, which is not one column among {known}")
+    return frame[name]
+
+
+def names_samples(name: Any) -> bool:
+    """Whether a column's name says that it holds donors or samples, as "patient_id" does."""
+    return bool(_SAMPLE_NAME.fullmatch(str(name)))
+
+
+def as_numbers(column: Any) -> np.ndarray | None:
+    """Return a column of numbers or dates as floats, with NaN for blanks; or None for any other."""
+    pandas = require("pandas", "io")
+    known = column.notna().to_numpy()
+    column = column.infer_objects()
+    held = pandas.api.types.infer_dtype(column)
+    if held == "decimal":
+        column = column.astype(float)
+    elif held in ("date", "datetime"):
+        column = pandas.to_datetime(column, utc=True)
+    if column.dtype.kind in "mM":
+        column = (column - column.min()).dt.total_seconds() / 86_400
+    if column.dtype.kind not in "iuf":
+        return None
+    numbers = np.full(len(column), np.nan)
+    numbers[known] = column[known].to_numpy(float)
+    return numbers
+
+
+def as_codes(column: Any) -> tuple[np.ndarray, list[Any]]:
+    """Return the place of each value among the distinct ones, or -1 for a blank; and those values.
+
+    They are in the order of the column's categories, or else sorted.
+    """
+    try:
+        codes, levels = column.factorize(sort=True)
+    except TypeError:  # such as lists, or dates beside text
+        codes, levels = column.map(str, na_action="ignore").factorize(sort=True)
+    return codes, levels.tolist()
