@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import tl as tl
     from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict, update
-    from ._describe import compare, markers
+    from ._describe import abundance, compare, hazard_ratios, markers
     from ._estimator import SRMVEC as SRMVEC
     from ._masses import focal_sets
     from ._report import report
@@ -27,11 +27,13 @@ __all__ = [
     "ConvergenceWarning",
     "CredalPartition",
     "DecisionChart",
+    "abundance",
     "cluster",
     "compare",
     "credal_partition",
     "decision_chart",
     "focal_sets",
+    "hazard_ratios",
     "learn_affinity",
     "markers",
     "predict",
@@ -50,7 +52,7 @@ _HOMES = {
         "predict",
         "update",
     ),
-    "_describe": ("compare", "markers"),
+    "_describe": ("abundance", "compare", "hazard_ratios", "markers"),
     "_estimator": ("SRMVEC",),
     "_masses": ("focal_sets",),
     "_report": ("report",),

@@ -5,7 +5,7 @@ from .chart import DecisionChart
 from .clustering import Clustering, is_fitted, with_masses
 from .partition import CredalPartition, answer_sizes
 from .predictor import Predictor, predictor
-from .provenance import Provenance, provenance_of
+from .provenance import Provenance, points_of, provenance_of
 
 __all__ = [
     "Affinity",
@@ -16,6 +16,7 @@ __all__ = [
     "Provenance",
     "answer_sizes",
     "is_fitted",
+    "points_of",
     "predictor",
     "provenance_of",
     "with_masses",

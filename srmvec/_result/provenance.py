@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._constraints import Constraints
-from .._utils import check_type
+from .._utils import check_type, single_blas
+from .affinity import Affinity
 from .clustering import Clustering
 
 
@@ -83,3 +84,12 @@ def provenance_of(result: Clustering) -> Provenance:
         random_state=learned.params.random_state,
         changed=result._params.changed(),
     )
+
+
+def points_of(affinity: Affinity) -> tuple[np.ndarray, np.ndarray]:
+    """Return the landmarks' rows, and the coordinates in which the evidence is tested."""
+    with single_blas():
+        points = affinity._ensemble.points()
+    if points is None:
+        raise ValueError("a precomputed matrix has no coordinates to test")
+    return affinity._learned.order.rows[: len(points.x)], points.x
