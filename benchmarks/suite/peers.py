@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from srmvec._features.scaling.scaler import Scaler
-from srmvec._features.scaling.scaling import scale_view
+from srmvec._features import Scaler, scale_view
 from srmvec._input.views import check_views
 from srmvec._utils.rows import Rows
 

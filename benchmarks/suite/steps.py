@@ -8,10 +8,8 @@ import numpy as np
 
 import srmvec
 from srmvec._ensemble import Ensemble, best_partitions, chart_of, partitions_at, search_counts
-from srmvec._features import leading_components
-from srmvec._features.scaling import scale_view
-from srmvec._graph.graph import reconstruct_others
-from srmvec._graph.reconstruction import candidates
+from srmvec._features import leading_components, scale_view
+from srmvec._graph.graph import candidates, reconstruct_others
 from srmvec._masses import memberships_in
 from srmvec._masses.sparse_stress import fit_memberships
 from srmvec._params import Params

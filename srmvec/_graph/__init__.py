@@ -5,8 +5,8 @@ Both return `Learned`: the `Graph`, with the features, order and settings that i
 """
 
 from .._utils import neighbors_of
-from .batching import BATCH, batches
 from .graph import (
+    GRAPH_KINDS,
     Graph,
     Learned,
     given_graph,
@@ -15,11 +15,12 @@ from .graph import (
     reconstruct_others,
     require_room_for_graph,
 )
-from .landmarks import LEAST_POOL, POOL, Cover, cover
+from .landmarks import BATCH, LEAST_POOL, POOL, Cover, batches, cover
 from .precomputed import check_square
 
 __all__ = [
     "BATCH",
+    "GRAPH_KINDS",
     "LEAST_POOL",
     "POOL",
     "Cover",

@@ -6,63 +6,84 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.sparse import csgraph
 
-from .._features import Features, Order, bytes_for_scaling
+from .._features import COUNTED, PROJECTED, Features, Order, View, bytes_for_scaling
 from .._input import Matrix, Views
 from .._params import Params
 from .._utils import (
     CellIndex,
+    Components,
     ConvergenceWarning,
     ExactIndex,
     Rows,
     greatest_entries,
     in_threads,
+    is_worth_a_shortlist,
     leaves_of,
+    most_similar,
+    neighbors_of,
+    padded_columns,
     progress_bar,
     require_memory,
     row_shares,
     side_by_side,
+    similarities,
     single_blas,
+    unit_rows,
     warn,
+    weighted_links,
 )
-from .batching import batches
-from .dimensions import with_dimension_term
-from .long_links import discount_long_links
+from .landmarks import batches
 from .precomputed import ordered_graph
-from .reconstruction import (
-    candidates,
-    reconstruct_from,
-    reconstruct_landmarks,
-    require_room_for_grams,
-)
+from .reconstruction import Pool, Rule, joined, powers_of, reconstruct
+from .subspaces import evidence_of_subspaces, many_components, whitened
+
+GRAPH_KINDS = ("neighbors", "subspaces", "all")
 
 _BYTES_PER_AXIS = 1200  # for a sparse column that is in use: a few copies of its loadings
+_BYTES_PER_LINK = 40
 _COARSENESS = 4  # of cells, beside leaves, which are so many that to rank them would be slow
 _FEWEST_CELLS = 32  # with fewer, to visit only some saves little
+_DIMENSION_LINKS = 10  # for each dimension, which keeps their graph sparse however wide the view
+
+_DISCOUNT_POWER = 4
+_OWN_SCALE = 3  # times an object's shortest link, within which no link of its own is long
+_LOCAL = 0.5  # longer links belong to many dimensions, where all neighbours are about as far
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """W, in three forms.
+    """The sizes of W's weights, in three forms, and the `kind` of W: one of the `GRAPH_KINDS`.
 
     `links` leads from every distinct object to the landmarks. `transitions` is its part among the
-    landmarks, with rows that sum to 1, and `edges` is that, symmetrised.
+    landmarks, with rows that sum to 1, and `edges` is that, symmetrised. `reason` says why the kind
+    was chosen, and is empty if it was given.
     """
 
     links: sp.csr_array
     transitions: sp.csr_array
     edges: sp.csr_array
+    kind: str
+    reason: str
 
     @classmethod
     def of(
-        cls, links: sp.csr_array, features: Features, params: Params, n_threads: int = 1
+        cls,
+        links: sp.csr_array,
+        features: Features,
+        params: Params,
+        kind: str = "neighbors",
+        reason: str = "",
+        n_threads: int = 1,
     ) -> "Graph":
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
-        if params.preset == "default" and features.views and among.nnz:
+        if Rule.of(kind, params).is_local and features.views and among.nnz:
             among = discount_long_links(among, features.packed(n_threads), n_threads)
         transitions = row_shares(among)
-        return cls(links, transitions, sp.csr_array((transitions + transitions.T) / 2))
+        edges = sp.csr_array((transitions + transitions.T) / 2)
+        return cls(links, transitions, edges, kind, reason)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +97,21 @@ class Learned:
     view_weights: np.ndarray
     trace: np.ndarray
     converged: bool
+
+    @property
+    def has_geometry(self) -> bool:
+        """Whether clusters are near in the features, and not only in the graph."""
+        return bool(self.features.views) and self.graph.kind != "subspaces"
+
+    @cached_property
+    def whitening(self) -> Components | None:
+        """The components that the objects are rebuilt in, or None if it is in the views."""
+        return _whitening(self.features, self.graph.kind, self.params, 1)
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The landmarks as other objects are rebuilt from them."""
+        return _pool(self.features, self.features.joint, self.whitening)
 
     @cached_property
     def index(self) -> CellIndex | ExactIndex:
@@ -117,33 +153,83 @@ def learn_graph(
     progress: bool | None,
     near: np.ndarray | None = None,
 ) -> Learned:
-    """Reconstruct the landmarks from those `near` them, and then the other objects likewise."""
-    near = candidates(features, params, n_threads, progress) if near is None else near
-    features = with_dimension_term(features, params, n_threads)
-    solved = reconstruct_landmarks(features, near, params, n_threads, progress)
+    """Rebuild the landmarks from one another, and then the other objects from the landmarks.
+
+    `near` may give each landmark's candidates for a graph of neighbours.
+    """
+    kind, reason = choose_graph(features, params, n_threads)
+    rule = Rule.of(kind, params)
+    features = _with_dimension_term(features, params, n_threads)
+    whitening = _whitening(features, kind, params, n_threads)
+    pools = [_pool(features, features.packed(n_threads), whitening)]
+    if rule.spare > 1:
+        rows = pools[0].rows
+        k = rule.spare * params.n_neighbors
+        near = most_similar(rows, rows, k, n_threads, in_pool=True, absolute=rule.is_signed)[0]
+    elif near is None:
+        near = candidates(features, params, n_threads, progress)
+
+    used = features.weights > 0
+    if params.weighting == "learned":
+        pools = [_pool_of(features.views[s], features.n_landmarks) for s in np.flatnonzero(used)]
+    solved = reconstruct(pools, near, rule, params, n_threads, progress)
     if not solved.converged:
         message = "the affinity did not converge: raise ridge, or do not learn the view weights"
         warn(message, ConvergenceWarning)
-    if params.weighting == "learned":
-        features = replace(features, weights=solved.shares)
-    graph = Graph.of(solved.graph, features, params, n_threads)
-    measured = features.measured
-    weights = measured.in_given_order(measured.weights if features.removal else solved.view_weights)
+    weights = features.measured.weights.copy()
+    if params.weighting == "learned" and not features.removal:
+        weights[used] = solved.view_weights
+        features = replace(features, weights=powers_of(weights, params))
+
+    links = weighted_links(solved.near, np.abs(solved.w), features.n_landmarks)
+    graph = Graph.of(links, features, params, kind, reason, n_threads)
+    weights = features.measured.in_given_order(weights)
     learned = Learned(params, order, features, graph, weights, solved.trace, solved.converged)
     if not (others := batches(features.n_landmarks, len(order.rows))):
         return learned
     found = in_threads(
         lambda batch: reconstruct_others(learned, features.rows(batch)), others, n_threads
     )
-    links = sp.vstack([graph.links, *progress_bar(found, "Other objects", progress, len(others))])
+    links = sp.vstack([links, *progress_bar(found, "Other objects", progress, len(others))])
     return replace(learned, graph=replace(graph, links=sp.csr_array(links)))
+
+
+def choose_graph(features: Features, params: Params, n_threads: int) -> tuple[str, str]:
+    """Return the kind of graph, and why, if the data chose it."""
+    if params.graph != "auto":
+        return params.graph, ""
+    if params.preset == "paper":
+        return "all", ""
+    if _needs_views(params):
+        return "neighbors", ""
+    if evidence := evidence_of_subspaces(features, n_threads):
+        return "subspaces", evidence
+    return "neighbors", "nothing suggests that the clusters are subspaces"
+
+
+def candidates(
+    features: Features, params: Params, n_threads: int, progress: bool | None
+) -> np.ndarray:
+    """Return each landmark's most similar others."""
+    k = params.n_neighbors
+    is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
+    projections = None if is_exact else features.components(n_threads).projections
+    return neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
 
 
 def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     """Return the rows of W for objects that are not landmarks, on one thread."""
-    features = learned.features
-    near = learned.index.query(side_by_side(views, features.weights), learned.params.n_neighbors)
-    return reconstruct_from(views, features, near, learned.params)
+    params = learned.params
+    pool = learned.pool
+    rule = Rule.of(learned.graph.kind, params)
+    rows = whitened(side_by_side(views, learned.features.weights), learned.whitening)
+    k = rule.spare * params.n_neighbors
+    if rule.spare > 1:
+        near = most_similar(rows, pool.rows, k, 1, absolute=rule.is_signed)[0]
+    else:
+        near = learned.index.query(rows, k)
+    solved = reconstruct([pool], near, rule, params, 1, others=rows)
+    return weighted_links(solved.near, np.abs(solved.w), len(pool.rows))
 
 
 def given_graph(matrix: Matrix, kind: str, params: Params) -> Learned:
@@ -157,19 +243,16 @@ def given_graph(matrix: Matrix, kind: str, params: Params) -> Learned:
 def learn_grid(
     learned: Learned, penalties: Iterable[tuple[float, float]], n_threads: int
 ) -> Iterator[Learned]:
-    """Learn the graph again for each (alpha, beta), on one search for neighbours."""
+    """Learn the graph again for each (alpha, beta)."""
     if not (features := learned.features).views:
         raise ValueError("alpha and beta have no effect on a precomputed matrix")
     each = [learned.params.updated(alpha=alpha, beta=beta) for alpha, beta in penalties]
     if learned.params.weighting == "learned":  # start from equal weights, as at first
-        features = replace(
-            features, weights=(features.weights > 0) / np.count_nonzero(features.weights)
-        )
-    with single_blas():
-        near = candidates(features, learned.params, n_threads, False)
+        used = features.weights > 0
+        features = replace(features, weights=used / used.sum())
     for params in each:
         with single_blas():
-            again = learn_graph(features, learned.order, params, n_threads, False, near)
+            again = learn_graph(features, learned.order, params, n_threads, False)
         yield again
 
 
@@ -178,16 +261,103 @@ def require_room_for_graph(given: Views, params: Params) -> None:
     n, columns = len(given.present), sum(matrix.shape[1] for matrix in given.matrices)
     what = f"The affinity of {n} objects in {columns} columns"
     require_memory(bytes_for_graph(given, params), what, "use fewer objects, columns or neighbours")
-    require_room_for_grams(n, len(given.names), params)
 
 
 def bytes_for_graph(given: Views, params: Params) -> float:
     """Estimate the most memory that the scaled views and their graph take at once."""
     n = len(given.present)
     # The landmarks of several views are also held side by side, and searched so.
-    joined = min(params.max_landmarks or n, n) / n * (len(given.matrices) > 1)
+    landmarks = min(params.max_landmarks or n, n) / n * (len(given.matrices) > 1)
     dense = sum(matrix.size for matrix in given.matrices if not sp.issparse(matrix))
-    links = n * (100 + 32 * min(params.n_neighbors, n))
+    links = n * _BYTES_PER_LINK * min(params.n_neighbors + 1, n)
     filled = sum(min(x.shape[1], x.nnz) for x in given.matrices if isinstance(x, sp.csr_array))
     axes = _BYTES_PER_AXIS * filled
-    return bytes_for_scaling(given.matrices) + 8 * joined * dense + links + axes
+    return bytes_for_scaling(given.matrices) + 8 * landmarks * dense + links + axes
+
+
+def discount_long_links(links: sp.csr_array, rows: Rows, n_threads: int = 1) -> sp.csr_array:
+    """Weaken the links by which the edge of one shape crosses a gap to another."""
+    near, stored = padded_columns(links)
+    norms = rows.squared_norms()
+    products = similarities(rows, rows, near, n_threads)
+    gaps = np.maximum((norms[:, None] + norms[near]) / 2 - products, 1e-7)
+    radius = gaps.max(axis=1, where=stored, initial=0)
+    # An object that is far from all others has only long links, and keeps them in proportion.
+    nearest = np.repeat(gaps.min(axis=1, where=stored, initial=np.inf), stored.sum(axis=1))
+    usual = np.maximum(radius[links.indices], _OWN_SCALE * nearest)
+    lengths = gaps[stored]
+    trust = np.where(lengths < _LOCAL, np.minimum(usual / lengths, 1) ** _DISCOUNT_POWER, 1)
+    return sp.csr_array((links.data * trust, links.indices, links.indptr), links.shape)
+
+
+def _needs_views(params: Params) -> bool:
+    """Say whether the objective has terms that are about single views."""
+    return params.weighting == "learned" or params.beta > 0
+
+
+def _whitening(features: Features, kind: str, params: Params, n_threads: int) -> Components | None:
+    is_whitened = kind == "subspaces" and not _needs_views(params)
+    return many_components(features, n_threads) if is_whitened else None
+
+
+def _pool(features: Features, joint: Rows, whitening: Components | None) -> Pool:
+    """Return the landmarks with their views side by side, as they are in `joint`."""
+    if any(view.metric is not None for view in features.views):
+        pools = [_pool_of(view, features.n_landmarks) for view in features.views]
+        return joined(pools, features.weights)
+    rows = whitened(features.joint, whitening) if whitening else joint
+    return Pool(rows, rows)
+
+
+def _pool_of(view: View, n_landmarks: int) -> Pool:
+    rows = view.rows[:n_landmarks]
+    if view.metric is None:
+        return Pool(rows, rows)
+    split = rows.dense.shape[1]
+    dense = np.ascontiguousarray(rows.dense @ view.metric[:split, :split], np.float32)
+    return Pool(rows, Rows(dense, rows.sparse @ view.metric[split:, split:], rows.signs))
+
+
+def _with_dimension_term(features: Features, params: Params, n_threads: int) -> Features:
+    """Give each view the metric by which alike dimensions stay alike after reconstruction."""
+    if not params.beta and all(view.metric is None for view in features.views):
+        return features
+    views = [
+        replace(view, metric=_dimension_metric(view, features.n_landmarks, params, n_threads))
+        for view in features.views
+    ]
+    return replace(features, views=tuple(views))
+
+
+def _dimension_metric(
+    view: View, n_landmarks: int, params: Params, n_threads: int
+) -> sp.csr_array | None:
+    """Return I + beta L, for the Laplacian L of the similarity between the view's dimensions.
+
+    Columns that only centre the view or project it are left out of L, and sparse dimensions are
+    compared uncentred.
+    """
+    rows = view.rows[:n_landmarks]
+    if not params.beta or not rows.width:
+        return None
+    split = rows.dense.shape[1]
+    first = split if view.scaler.kind in COUNTED else 2 * (rows.signs < 0).sum()
+    dense = np.arange(first, split - (view.scaler.kind in PROJECTED))
+    lengths = np.sqrt(rows.sparse.power(2).sum(axis=0))
+    sparse = sp.csr_array(rows.sparse.T.multiply(1 / np.maximum(lengths, 1e-18)[:, None]))
+    parts = (
+        (dense, Rows.of(unit_rows(rows.dense[:, dense].T))),
+        (np.arange(split, rows.width), Rows.of(sparse)),
+    )
+    rng = np.random.default_rng(params.random_state)
+    graph = sp.csr_array((rows.width, rows.width))
+    for columns, dimensions in parts:
+        count = round(params.dimension_fraction * len(columns))
+        chosen = np.sort(rng.permutation(len(columns))[:count])
+        some = dimensions[chosen]
+        near, cosines = most_similar(some, some, _DIMENSION_LINKS, n_threads, in_pool=True)
+        links = weighted_links(near, np.maximum(cosines, 0), count).tocoo()
+        where = columns[chosen][links.row], columns[chosen][links.col]
+        graph += sp.csr_array((links.data, where), graph.shape)
+    laplacian = csgraph.laplacian(graph.maximum(graph.T), normed=True)
+    return sp.csr_array(sp.eye_array(rows.width) + params.beta * laplacian, dtype=np.float32)

@@ -19,8 +19,8 @@ from .._utils import (
     unit_rows,
     weighted_links,
 )
-from .batching import batches
 
+BATCH = 1 << 12  # objects that one thread handles at a time
 POOL = 10  # objects that each landmark is chosen from, at the most
 LEAST_POOL = 2  # with fewer, a random sample misses no kind that the pool would show
 _FAIR = 10  # one landmark in so many is left as it was drawn, to lead the order as a fair sample
@@ -34,6 +34,11 @@ class Cover(NamedTuple):
     features: Features
     order: Order
     near: np.ndarray | None
+
+
+def batches(start: int, stop: int) -> list[slice]:
+    """Divide a range of objects, in the same way for any number of threads."""
+    return [slice(first, min(first + BATCH, stop)) for first in range(start, stop, BATCH)]
 
 
 def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) -> Cover:

@@ -1,42 +1,174 @@
-"""Reconstruct each object from its most similar ones, with one set of weights for all views."""
+"""Rebuild each object from a few landmarks, with one set of weights for all the views.
+
+Each object has a fixed number of candidates, and an elastic net chooses among them. Over all the
+landmarks, idle candidates then give way to those that the residual calls for, until it calls for
+none. That is the optimum of the whole problem, unless an object needs more than its candidates.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._features import Features
 from .._kernels.elastic_net import descend
 from .._params import Params
 from .._utils import (
     Rows,
-    add_local_grams,
-    is_worth_a_shortlist,
-    neighbors_of,
+    local_grams,
+    most_similar,
     progress_bar,
-    require_memory,
-    short_slices,
     side_by_side,
     similarities,
     weighted_links,
 )
 
+_SPARE = {"neighbors": 1, "subspaces": 2, "all": 4}
 _TOL = 1e-5  # on a reconstruction weight or a view weight
+_LEAST_SLOPE = 1e-4  # that admits a candidate; float32 cannot tell less from none
 _MOST_ROUNDS = 200
-_MOST_SWEEPS = 512  # in one round
-_GRAM_ENTRIES = 1 << 22
+_MOST_SWEEPS = 512
+_GRAM_ENTRIES = 1 << 20  # that are held at a time
+_NEAREST = 5  # candidates, whose distance sets a local ridge
 _LEAST_RESIDUAL = 0.015  # below this the ridge is so weak that a curve's graph falls apart
+_BELOW_TIES = 0.99  # so that an object keeps its links where all its candidates are as similar
+
+
+class Rule(NamedTuple):
+    """What differs among the kinds of graph.
+
+    Attributes
+    ----------
+    spare
+        Candidates for each of `n_neighbors`. With more than 1, they are drawn from all landmarks.
+    is_signed
+        Weights may be negative, and the l1 term is raised to leave about `n_neighbors` of them.
+    is_local
+        The ridge grows with the distance to the neighbours, and long links are discounted.
+    """
+
+    spare: int
+    is_signed: bool
+    is_local: bool
+
+    @classmethod
+    def of(cls, kind: str, params: Params) -> "Rule":
+        """Return the rule for "neighbors", for "subspaces", or for the paper's "all"."""
+        is_local = kind == "neighbors" and params.preset == "default"
+        return cls(_SPARE[kind], kind == "subspaces", is_local)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The landmarks of one view, or of all side by side, and the same rows times I + beta L."""
+
+    rows: Rows
+    with_metric: Rows
+
+    def grams(self, near: np.ndarray, n_threads: int) -> np.ndarray:
+        """Return the inner products, under the metric, among each object's candidates."""
+        if len(self.rows) > near.shape[1] ** 2:
+            return local_grams(self.with_metric, self.rows, near, n_threads)
+        return self._gram.take(len(self.rows) * near[:, :, None] + near[:, None])
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        """All the products, for a pool so small that they are fewer than its candidates'."""
+        left = self.with_metric
+        dense = left.dense * left.signs @ self.rows.dense.T
+        return (dense + left.sparse @ self.rows.sparse.T).astype(float)
 
 
 class Reconstruction(NamedTuple):
-    """W, the views' weights, their rescaled powers, and the objective after each round."""
+    """The candidates and their weights, the views' weights, and the objective after each round."""
 
-    graph: sp.csr_array
+    near: np.ndarray
+    w: np.ndarray
     view_weights: np.ndarray
-    shares: np.ndarray
     trace: np.ndarray
     converged: bool
+
+
+def joined(pools: Sequence[Pool], weights: np.ndarray) -> Pool:
+    """Set the views side by side, so that the error is the weighted sum of theirs."""
+    rows = side_by_side([pool.rows for pool in pools], weights)
+    if all(pool.with_metric is pool.rows for pool in pools):
+        return Pool(rows, rows)
+    return Pool(rows, side_by_side([pool.with_metric for pool in pools], weights))
+
+
+def powers_of(view_weights: np.ndarray, params: Params) -> np.ndarray:
+    """Return how much each view's error counts under learned view weights."""
+    powers = view_weights**params.delta
+    return powers / powers.sum()
+
+
+def reconstruct(
+    pools: Sequence[Pool],
+    near: np.ndarray,
+    rule: Rule,
+    params: Params,
+    n_threads: int,
+    progress: bool | None = False,
+    others: Rows | None = None,
+) -> Reconstruction:
+    """Solve for the rows of W of the landmarks, or of `others`, from the candidates `near`.
+
+    Several pools are views whose weights are learned, in turn with W. The penalties are set once,
+    so that each step lowers one objective.
+    """
+    n, k = near.shape
+    near = near.copy()
+    w = np.zeros((n, k))
+    weights = np.full(len(pools), 1 / len(pools))
+    penalties = np.zeros((2, n))
+    losses = np.zeros((len(pools), n))
+    is_open = np.ones(n, dtype=bool)
+    trace = []
+    for turn in progress_bar(range(_MOST_ROUNDS), "Affinity", progress):
+        powers = powers_of(weights, params)
+        whole = joined(pools, powers)
+        objects = np.flatnonzero(is_open)
+        n_blocks = min(len(objects) * k * k // _GRAM_ENTRIES + 1, len(objects))
+        for block in np.array_split(objects, n_blocks):
+            targets = [(pool.rows if others is None else others)[block] for pool in pools]
+            errors = [
+                _Errors.of(*pair, near[block], n_threads)
+                for pair in zip(targets, pools, strict=True)
+            ]
+            mixed = _Errors.mixed(errors, powers)
+            if not turn:
+                penalties[:, block] = _penalties(mixed, rule, params)
+            lasso, ridge = penalties[:, block]
+            found = w[block]
+            moves = np.zeros(len(block))
+            problem = mixed.gram, mixed.cross, lasso.copy(), ridge.copy(), rule.is_signed
+            if k:
+                descend(*problem, _MOST_SWEEPS, _TOL, found, moves, n_threads)
+            penalty = 2 * lasso * np.abs(found).sum(axis=1) + ridge * np.square(found).sum(axis=1)
+            losses[:, block] = [error.at(found) + penalty for error in errors]
+            w[block] = found
+            is_open[block] = moves >= _TOL
+            if rule.spare > 1 and k < len(whole.rows) - (others is None):
+                residuals = _residuals(side_by_side(targets, powers), whole, near[block], found)
+                own = block if others is None else np.full(len(block), -1)
+                better = _exchanged(
+                    residuals, whole.rows, own, near[block], found, lasso, rule, n_threads
+                )
+                is_open[block] |= (better != near[block]).any(axis=1)
+                near[block] = better
+
+        means = np.maximum(losses.mean(axis=1), 1e-300)
+        best = (means.min() / means) ** (1 / (params.delta - 1))
+        best /= best.sum()
+        is_open |= np.abs(best - weights).max() >= _TOL
+        weights = best
+        trace.append(weights**params.delta @ means)
+        if not is_open.any():
+            break
+    return Reconstruction(near, w, weights, np.array(trace), not is_open.any())
 
 
 class _Errors(NamedTuple):
@@ -46,130 +178,64 @@ class _Errors(NamedTuple):
     cross: np.ndarray
     gram: np.ndarray
 
-    def total(self, w: np.ndarray) -> float:
+    @classmethod
+    def of(cls, targets: Rows, pool: Pool, near: np.ndarray, n_threads: int) -> "_Errors":
+        cross = similarities(targets, pool.rows, near, n_threads)
+        return cls(targets.squared_norms(), cross, pool.grams(near, n_threads))
+
+    @classmethod
+    def mixed(cls, parts: Sequence["_Errors"], powers: np.ndarray) -> "_Errors":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(sum(map(np.multiply, powers, terms)) for terms in zip(*parts, strict=True)))
+
+    def at(self, w: np.ndarray) -> np.ndarray:
         rebuilt = np.einsum("iab,ib->ia", self.gram, w)
-        return float(self.own.sum() + np.vdot(rebuilt - 2 * self.cross, w))
+        return self.own + np.einsum("ia,ia->i", rebuilt - 2 * self.cross, w)
 
 
-def require_room_for_grams(n: int, n_views: int, params: Params) -> None:
-    """Refuse a neighbourhood so large that the landmarks' Gram blocks cannot fit."""
-    m = min(n, params.max_landmarks or n)
-    k = min(params.n_neighbors, m - 1)
-    need = 8 * m * k * (k + 6) * (n_views + 2 if params.weighting == "learned" else 1)
-    require_memory(need, f"Reconstruction from {k} neighbours", "lower n_neighbors")
-
-
-def candidates(
-    features: Features, params: Params, n_threads: int, progress: bool | None
-) -> np.ndarray:
-    """Return the landmarks that each landmark may draw on."""
-    k = params.n_neighbors
-    is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
-    projections = None if is_exact else features.components(n_threads).projections
-    return neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
-
-
-def reconstruct_landmarks(
-    features: Features, near: np.ndarray, params: Params, n_threads: int, progress: bool | None
-) -> Reconstruction:
-    """Solve for W, in turn with the view weights if those are learned.
-
-    Candidates and penalties are set once, so that each step lowers one objective.
-    """
-    (m, k), p, learned = near.shape, len(features.views), params.weighting == "learned"
-    shares, used = features.weights, features.weights > 0
-    mixes = np.eye(p)[used] if learned else shares[None]
-    parts = [_errors(None, features, near, mix, n_threads) for mix in mixes]
-    errors = _mixed(parts, shares[used]) if learned else parts[0]
-    lasso, ridge = _penalties(errors, params)
-
-    w, weights, trace, converged = np.zeros((m, k)), shares.copy(), [], False
-    for turn in progress_bar(range(_MOST_ROUNDS), "Affinity", progress):
-        moved = _descend(errors, lasso, ridge, min(4 << turn, _MOST_SWEEPS), w, n_threads)
-        penalty = 2 * lasso @ w.sum(axis=1) + ridge @ (w * w).sum(axis=1)
-        losses = np.maximum([part.total(w) + penalty for part in parts], 1e-300) / m
-        if learned:
-            best = (losses.min() / losses) ** (1 / (params.delta - 1))
-            best /= best.sum()
-            moved = max(moved, np.abs(best - weights[used]).max())
-            weights[used] = best
-            powers = weights**params.delta
-            shares = powers / powers.sum()
-            errors = _mixed(parts, shares[used])
-        trace.append(powers[used] @ losses if learned else losses[0])
-        if converged := bool(moved < _TOL):
-            break
-    return Reconstruction(weighted_links(near, w, m), weights, shares, np.array(trace), converged)
-
-
-def reconstruct_from(
-    views: Sequence[Rows], features: Features, near: np.ndarray, params: Params
-) -> sp.csr_array:
-    """Return the rows of W for objects that are not landmarks, on one thread."""
-    w, step = np.zeros(near.shape), max(_GRAM_ENTRIES // near.shape[1] ** 2, 1)
-    for part in (slice(first, first + step) for first in range(0, len(near), step)):
-        errors = _errors([view[part] for view in views], features, near[part], features.weights, 1)
-        _descend(errors, *_penalties(errors, params), _MOST_SWEEPS, w[part], 1)
-    return weighted_links(near, w, features.n_landmarks)
-
-
-def _errors(
-    queries: Sequence[Rows] | None,
-    features: Features,
-    near: np.ndarray,
-    mix: np.ndarray,
-    n_threads: int,
-) -> _Errors:
-    """Sum the views' errors with the weights `mix`, for some objects or else for the landmarks."""
-    n, k = near.shape
-    own, cross, gram = np.zeros(n), np.zeros((n, k)), np.zeros((n, k, k))
-    metrics: list[sp.csr_array | None] = [view.metric for view in features.views]
-    if np.array_equal(mix, features.weights) and all(metric is None for metric in metrics):
-        # One long product is faster than a short one for each view.
-        queries = queries and [side_by_side(queries, mix)]
-        pools = [features.joint if queries else features.packed(n_threads)]
-        metrics = [None]
-        mix = np.ones(1)
-    else:
-        pools = features.rows(slice(features.n_landmarks))
-    for rows, pool, metric, weight in zip(queries or pools, pools, metrics, mix, strict=True):
-        if weight and k:
-            own += weight * rows.squared_norms()
-            cross += weight * similarities(rows, pool, near, n_threads)
-            add_local_grams(pool, near, metric, weight, gram, n_threads)
-    return _Errors(own, cross, gram)
-
-
-def _mixed(parts: Sequence[_Errors], shares: np.ndarray) -> _Errors:
-    total = _Errors(*(np.zeros_like(term) for term in parts[0]))
-    for part, share in zip(parts, shares, strict=True):
-        for into, term in zip(total, part, strict=True):
-            into += share * term
-    return total
-
-
-def _penalties(errors: _Errors, params: Params) -> tuple[np.ndarray, np.ndarray]:
-    """Return each object's l1 and ridge coefficients."""
-    lasso = params.alpha * errors.cross.max(axis=1, initial=0)
+def _penalties(errors: _Errors, rule: Rule, params: Params) -> tuple[np.ndarray, np.ndarray]:
+    """Return each object's l1 and ridge coefficients. Its candidates must come best first."""
+    strengths = np.abs(errors.cross) if rule.is_signed else errors.cross
+    lasso = params.alpha * strengths.max(axis=1, initial=0)
+    if rule.is_signed:
+        surplus = strengths[:, params.n_neighbors :].max(axis=1, initial=0)
+        lasso = np.maximum(lasso, _BELOW_TIES * surplus)
     ridge = np.full(len(lasso), params.ridge)
-    if params.preset == "default" and errors.cross.size:
+    if rule.is_local and strengths.size:
         # Near neighbours are trusted to pick among themselves; far ones are averaged.
-        residual = errors.own - errors.cross[:, :5].mean(axis=1)
+        residual = errors.own - strengths[:, :_NEAREST].mean(axis=1)
         ridge *= np.maximum(residual, 0) + _LEAST_RESIDUAL * errors.own
     return lasso, ridge
 
 
-def _descend(
-    errors: _Errors,
-    lasso: np.ndarray,
-    ridge: np.ndarray,
-    sweeps: int,
+def _residuals(targets: Rows, pool: Pool, near: np.ndarray, w: np.ndarray) -> Rows:
+    """Return rows whose product with a landmark is the slope of the error in its weight."""
+    links = weighted_links(near, w.astype(np.float32), len(pool.rows))
+    dense = targets.dense - links @ pool.with_metric.dense
+    sparse = sp.csr_array(targets.sparse - links @ pool.with_metric.sparse)
+    return Rows(dense, sparse, targets.signs)
+
+
+def _exchanged(
+    residuals: Rows,
+    pool: Rows,
+    own: np.ndarray,
+    near: np.ndarray,
     w: np.ndarray,
+    lasso: np.ndarray,
+    rule: Rule,
     n_threads: int,
-) -> float:
-    """Improve `w` in place, and return the largest move in any object's last sweep."""
-    pull, change = errors.cross - lasso[:, None], np.zeros(len(w))
-    for part in short_slices(len(w), 10 * sweeps * w.shape[1] ** 2):
-        problem = errors.gram[part], pull[part], ridge[part]
-        descend(*problem, sweeps, _TOL, w[part], change[part], n_threads)
-    return float(change.max())
+) -> np.ndarray:
+    """Give idle candidates' places to the landmarks whose slopes most exceed the l1 term."""
+    k = near.shape[1]
+    found, slopes = most_similar(residuals, pool, k + 1, n_threads, absolute=rule.is_signed)
+    is_wanted = (slopes > lasso[:, None] + _LEAST_SLOPE) & (found != own[:, None])
+    is_wanted &= (found[:, :, None] != near[:, None]).all(axis=2)
+    is_idle = w[:, ::-1] == 0  # the last are the least likely to be needed again
+    count = np.minimum(is_wanted.sum(axis=1), is_idle.sum(axis=1))[:, None]
+    is_wanted &= is_wanted.cumsum(axis=1) <= count
+    is_idle &= is_idle.cumsum(axis=1) <= count
+    better = near.copy()
+    better[:, ::-1][is_idle] = found[is_wanted]
+    return better

@@ -13,7 +13,6 @@ def add_dense_grams(
     signs: np.ndarray,
     right: np.ndarray,
     near: np.ndarray,
-    weight: float,
     out: np.ndarray,
     n_threads: int,
 ) -> None: ...
@@ -26,11 +25,8 @@ def add_sparse(
     columns: np.ndarray,
     values: np.ndarray,
     near: np.ndarray,
-    metric_starts: np.ndarray,
-    metric_columns: np.ndarray,
-    metric_values: np.ndarray,
+    width: int,
     symmetric: bool,
-    weight: float,
     out: np.ndarray,
     n_threads: int,
 ) -> None: ...

@@ -28,9 +28,9 @@ def add_dense_products(
 
 def add_dense_grams(
     const float[:, ::1] left, const float[::1] signs, const float[:, ::1] right,
-    const Py_ssize_t[:, ::1] near, double weight, double[:, :, ::1] out, int n_threads,
+    const Py_ssize_t[:, ::1] near, double[:, :, ::1] out, int n_threads,
 ):
-    """Add `weight` times (left[near[i, a]] * signs) . right[near[i, b]] to out[i, a, b].
+    """Add (left[near[i, a]] * signs) . right[near[i, b]] to out[i, a, b].
 
     The product must commute. The rows are gathered, so that BLAS does all the pairs in one call.
     """
@@ -48,7 +48,7 @@ def add_dense_grams(
         gemm[float](False, True, k, k, d, 1, first, d, second, d, 0, products, k)
         for a in range(k):
             for b in range(k):
-                out[i, a, b] += weight * products[min(a, b) * k + max(a, b)]
+                out[i, a, b] += products[min(a, b) * k + max(a, b)]
 
 
 def add_sparse(
@@ -56,16 +56,14 @@ def add_sparse(
     const Py_ssize_t[:, ::1] rows,
     const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] values,
     const Py_ssize_t[:, ::1] near,
-    const Py_ssize_t[::1] metric_starts, const int[::1] metric_columns,
-    const float[::1] metric_values,
-    bint symmetric, double weight, double[:, :, ::1] out, int n_threads,
+    Py_ssize_t width, bint symmetric, double[:, :, ::1] out, int n_threads,
 ):
-    """Add `weight` times left[rows[i, a]] metric right[near[i, b]] to out[i, a, b], all as CSR.
+    """Add left[rows[i, a]] . right[near[i, b]] to out[i, a, b], for CSR matrices of `width`.
 
     With `symmetric`, `rows` is `near` and the product is known to commute, so half is computed.
     """
-    cdef float[:, ::1] scratch = np.zeros((n_threads, metric_starts.shape[0]), dtype=np.float32)
-    cdef Py_ssize_t i, a, b, row, entry, column, link
+    cdef float[:, ::1] scratch = np.zeros((n_threads, width), dtype=np.float32)
+    cdef Py_ssize_t i, a, b, row, entry
     cdef double product
     cdef float* spread
     for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic",
@@ -74,17 +72,13 @@ def add_sparse(
         for a in range(out.shape[1]):
             row = rows[i, a]
             for entry in range(left_starts[row], left_starts[row + 1]):
-                column = left_columns[entry]
-                for link in range(metric_starts[column], metric_starts[column + 1]):
-                    spread[metric_columns[link]] += left_values[entry] * metric_values[link]
+                spread[left_columns[entry]] += left_values[entry]
             for b in range(a if symmetric else 0, out.shape[2]):
                 product = 0
                 for entry in range(starts[near[i, b]], starts[near[i, b] + 1]):
                     product = product + values[entry] * spread[columns[entry]]
-                out[i, a, b] += weight * product
+                out[i, a, b] += product
                 if symmetric and a != b:
-                    out[i, b, a] += weight * product
+                    out[i, b, a] += product
             for entry in range(left_starts[row], left_starts[row + 1]):
-                column = left_columns[entry]
-                for link in range(metric_starts[column], metric_starts[column + 1]):
-                    spread[metric_columns[link]] = 0
+                spread[left_columns[entry]] = 0

@@ -159,7 +159,7 @@ def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) ->
             rows = queries.dense[part], queries.signs, pool.dense
             local_gram.add_dense_products(*rows, near[part], out[part], n_threads)
     own = np.arange(len(near), dtype=np.intp)[:, None]
-    _add_sparse(queries, own, pool, near, None, 1.0, out[:, None], n_threads)
+    _add_sparse(queries, own, pool, near, out[:, None], n_threads)
     return out
 
 
@@ -171,51 +171,28 @@ def nearest_similarity(
     return similarities(queries, pool, near, n_threads).max(axis=1, where=stored, initial=0)
 
 
-def add_local_grams(
-    pool: Rows,
-    near: np.ndarray,
-    metric: sp.csr_array | None,
-    weight: float,
-    out: np.ndarray,
-    n_threads: int,
-) -> None:
-    """Add `weight` times the Gram matrix of the pool rows near[i] to out[i].
-
-    `metric` is a symmetric matrix to put between the rows; it must not join dense to sparse.
-    """
-    split = pool.dense.shape[1]
-    left = pool.dense
-    signs = pool.signs
-    if metric is not None:
-        left = np.ascontiguousarray(left * signs @ metric[:split, :split], dtype=np.float32)
-        signs = np.ones_like(signs)
-        metric = metric[split:, split:]
-    for part in short_slices(len(out) if split else 0, _SLOW * out[:1].size * pool.flops):
-        local_gram.add_dense_grams(
-            left, signs, pool.dense, near[part], weight, out[part], n_threads
-        )
-    _add_sparse(pool, near, pool, near, metric, weight, out, n_threads)
+def local_grams(left: Rows, right: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
+    """Return left[near[i, a]] . right[near[i, b]] at (i, a, b). The product must commute."""
+    out = np.zeros((*near.shape, near.shape[1]))
+    for part in short_slices(len(out), _SLOW * out[:1].size * left.flops):
+        if left.dense.shape[1]:
+            rows = left.dense, left.signs, right.dense
+            local_gram.add_dense_grams(*rows, near[part], out[part], n_threads)
+    _add_sparse(left, near, right, near, out, n_threads)
+    return out
 
 
 def _add_sparse(
-    left: Rows,
-    rows: np.ndarray,
-    right: Rows,
-    near: np.ndarray,
-    metric: sp.csr_array | None,
-    weight: float,
-    out: np.ndarray,
-    n_threads: int,
+    left: Rows, rows: np.ndarray, right: Rows, near: np.ndarray, out: np.ndarray, n_threads: int
 ) -> None:
     """Add the sparse part of left[rows[i, a]] . right[near[i, b]] to out[i, a, b]."""
     if not left.sparse.nnz:
         return
-    if metric is None:
-        metric = sp.eye_array(left.sparse.shape[1], format="csr")
-    left_parts, right_parts, metric_parts = map(kernel_parts, (left.sparse, right.sparse, metric))
+    left_parts = kernel_parts(left.sparse)
+    right_parts = kernel_parts(right.sparse)
     for part in short_slices(len(out), _SLOW * out[:1].size * left.flops):
-        pairs = *left_parts, rows[part], *right_parts, near[part], *metric_parts
-        local_gram.add_sparse(*pairs, rows is near, weight, out[part], n_threads)
+        pairs = *left_parts, rows[part], *right_parts, near[part]
+        local_gram.add_sparse(*pairs, left.sparse.shape[1], rows is near, out[part], n_threads)
 
 
 def _nothing_found(n: int, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import srmvec
-from srmvec._graph import dimensions as _dimensions
+from srmvec._graph import graph as _graph
 from srmvec._graph import reconstruction as _reconstruction
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -30,12 +30,12 @@ def laplacian(x, chosen):
     columns = x / np.linalg.norm(x, axis=0) * chosen
     cosines = np.maximum(columns.T @ columns, 0) * (1 - np.eye(len(chosen)))
     ranks = np.argsort(np.argsort(-cosines, axis=1), axis=1)
-    graph = cosines * ((ranks < _dimensions._LINKS) | (ranks.T < _dimensions._LINKS))
+    graph = cosines * ((ranks < _graph._DIMENSION_LINKS) | (ranks.T < _graph._DIMENSION_LINKS))
     degrees = graph.sum(axis=1)
     return np.diag(degrees > 0) - graph / np.sqrt(np.maximum(np.outer(degrees, degrees), 1e-30))
 
 
-@pytest.mark.parametrize("k", [6, N - 1])
+@pytest.mark.parametrize(("graph", "k"), [("neighbors", 6), ("neighbors", N - 1), ("auto", 6)])
 @pytest.mark.parametrize(
     "options",
     [
@@ -46,14 +46,16 @@ def laplacian(x, chosen):
     ],
     ids=["given", "equal", "learned", "half the dimensions"],
 )
-def test_the_objective_is_the_stated_one_and_is_minimised(views, options, k):
+def test_the_objective_is_the_stated_one_and_is_minimised(views, options, graph, k):
     fixed = {"preset": "paper", "scaling": "none", "alpha": ALPHA, "ridge": RIDGE}
-    affinity = srmvec.learn_affinity(views, n_neighbors=k, **fixed, **options)
+    affinity = srmvec.learn_affinity(views, n_neighbors=k, graph=graph, **fixed, **options)
     w, beta, delta = affinity.graph.toarray(), options["beta"], options.get("delta", 1)
     start = np.array([1, 2, 5]) / 8 if not beta else np.full(3, 1 / 3)
     similarity = sum(a * x @ x.T for a, x in zip(start, views, strict=True))
     np.fill_diagonal(similarity, -np.inf)
     allowed = similarity >= np.sort(similarity, axis=1)[:, [-k]]
+    if graph == "auto":  # all the objects, though each has only 24 candidates at a time
+        allowed = ~np.eye(N, dtype=bool)
     lasso = ALPHA * similarity.max(axis=1, keepdims=True)
     assert w.min() >= 0
     assert not w[~allowed].any()

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from srmvec._graph.long_links import discount_long_links
+from srmvec._graph.graph import discount_long_links
 from srmvec._utils.rows import Rows
 
 

@@ -131,7 +131,7 @@ def test_work_past_the_limits_is_refused_before_any_search(tmp_path):
         cap_memory(2**30)
         for views, options in [
             ([tall, -tall], {"n_neighbors": 10**9}),
-            ([tall, -tall], {"n_neighbors": 500}),
+            ([tall, -tall], {"n_neighbors": 5000}),
             (tall, {"n_clusters": 24, "focal_sets": "full"}),
             (tall, {"centers": range(2000), "focal_sets": "full"}),
             (tall, {"n_clusters": 1000, "focal_sets": "pairs"}),
@@ -162,7 +162,7 @@ def test_a_failed_allocation_is_a_memory_error(tmp_path):
         _memory.memory_limit = lambda: float("inf")  # so that the allocations are really tried
         cap_memory(2**28)
         for views, options in [
-            (rng.normal(size=(2000, 2)), {"n_neighbors": 500}),
+            (rng.normal(size=(12_000, 2)), {"n_neighbors": 10_000}),
             (x, {"n_clusters": 19, "focal_sets": "full", "solver": "softmax"}),
         ]:
             try:

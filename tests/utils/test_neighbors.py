@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from srmvec._kernels.elastic_net import descend
 from srmvec._utils import threads as _threads
-from srmvec._utils.neighbors import CellIndex, add_local_grams, most_similar, similarities
+from srmvec._utils.neighbors import CellIndex, local_grams, most_similar, similarities
 from srmvec._utils.rows import Rows, densified, densified_places, one_below_another, side_by_side
 
 seeds = st.integers(0, 10_000)
@@ -77,10 +77,10 @@ def test_local_products(seed, layout, with_metric, n_threads):
         links[: layout[0], layout[0] :] = links[layout[0] :, : layout[0]] = 0
         metric += links + links.T
     every = plain(pool) * signs @ metric @ plain(pool).T
-    out = np.ones((20, 6, 6))
-    stored = sparse.csr_array(metric, dtype=np.float32) if with_metric else None
-    add_local_grams(pool, near, stored, 0.5, out, n_threads)
-    np.testing.assert_array_equal(out, 1 + 0.5 * every[near[:, :, None], near[:, None, :]])
+    bent = (plain(pool) @ metric).astype(np.float32)
+    left = Rows(bent[:, : layout[0]].copy(), sparse.csr_array(bent[:, layout[0] :]), pool.signs)
+    out = local_grams(left, pool, near, n_threads)
+    np.testing.assert_array_equal(out, every[near[:, :, None], near[:, None, :]])
 
 
 @given(seeds)
@@ -110,7 +110,7 @@ def test_elastic_net_is_optimal_from_any_start(seed, k, n_threads):
     atoms, pull = rng.normal(size=(40, k, 6)), rng.normal(size=(40, k))
     gram, ridge = atoms @ atoms.transpose(0, 2, 1), rng.uniform(0.2, 2, 40)
     w, change = rng.random((40, k)), np.empty(40)
-    descend(gram, pull, ridge, 100_000, 1e-12, w, change, n_threads)
+    descend(gram, pull, np.zeros(40), ridge, False, 100_000, 1e-12, w, change, n_threads)
     slope = np.einsum("iab,ib->ia", gram, w) + ridge[:, None] * w - pull
     assert w.min() >= 0
     assert change.max() < 1e-12
@@ -119,20 +119,33 @@ def test_elastic_net_is_optimal_from_any_start(seed, k, n_threads):
     np.testing.assert_allclose(w[0], nnls(root.T, np.linalg.solve(root, pull[0]))[0], atol=1e-8)
 
 
+@given(seeds, st.integers(1, 20), st.booleans())
+def test_elastic_net_with_an_l1_term_and_either_sign(seed, k, is_signed):
+    rng = np.random.default_rng(seed)
+    atoms, pull = rng.normal(size=(40, k, 6)), rng.normal(size=(40, k))
+    gram, (lasso, ridge) = atoms @ atoms.transpose(0, 2, 1), rng.uniform(0.1, 1, (2, 40))
+    w = rng.uniform(-is_signed, 1, (40, k))
+    descend(gram, pull, lasso, ridge, is_signed, 100_000, 1e-12, w, np.empty(40), 2)
+    force = pull - np.einsum("iab,ib->ia", gram, w)
+    shrunk = np.sign(force) * np.maximum(np.abs(force) - lasso[:, None], 0) / ridge[:, None]
+    np.testing.assert_allclose(w, shrunk if is_signed else np.maximum(shrunk, 0), atol=1e-8)
+
+
 @given(seeds)
 def test_elastic_net_needs_few_sweeps_among_nearly_equal_neighbours(seed):
     rng = np.random.default_rng(seed)
     atoms = 1 + 0.05 * rng.normal(size=(20, 16, 3))
     gram, pull = atoms[:, 1:] @ atoms[:, 1:].transpose(0, 2, 1), atoms[:, 1:] @ atoms[:, 0, :, None]
     w, change = np.zeros((20, 15)), np.empty(20)
-    descend(gram, pull[..., 0], np.full(20, 0.03), 30, 1e-9, w, change, 1)
+    descend(gram, pull[..., 0], np.zeros(20), np.full(20, 0.03), False, 30, 1e-9, w, change, 1)
     slope = np.einsum("iab,ib->ia", gram, w) + 0.03 * w - pull[..., 0]
     np.testing.assert_allclose(np.minimum(slope, w), 0, atol=1e-8)
 
 
 def test_elastic_net_passes_over_a_zero_row_without_ridge():
     w, change = np.zeros((1, 2)), np.empty(1)
-    descend(np.diag([0.0, 2])[None], np.array([[0.0, 1]]), np.zeros(1), 1, 1e-9, w, change, 1)
+    none = np.zeros(1)
+    descend(np.diag([0.0, 2])[None], np.array([[0.0, 1]]), none, none, False, 1, 1e-9, w, change, 1)
     assert (w.tolist(), change.tolist()) == ([[0, 0.5]], [0.5])
 
 
