@@ -83,7 +83,8 @@ def cluster(
         Whether each object is rebuilt from its nearest ones, or from any of the others with weights
         of either sign. "auto", the default, chooses, and the summary says why.
     n_neighbors : int, optional
-        How many objects each may draw on; 15 in both presets.
+        How many objects each may draw on; 15 by default. In the paper's preset an object may keep
+        up to four times as many.
     alpha : float in [0, 1), optional
         The l1 penalty, as a share of each object's greatest similarity; 0.1 in both presets.
     beta : float, optional
@@ -357,6 +358,7 @@ def update(
     return replace(
         grown,
         partition=grown.partition._changed(cluster_names=names),
+        _params=replace(params, graph=result._params.graph),
         _contradicted=np.sort(contradicted[contradicted >= 0]),
         edits=(*result.edits, sentence),
     )

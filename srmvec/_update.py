@@ -122,7 +122,9 @@ def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any
                 "an update takes the same columns, with more objects"
             )
     options = {"preset": params.preset, **params.for_other_clusters().changed()}
-    # The old clusters were found under these scalings, so they are not chosen again.
+    # The old clusters were found under these scalings and in this graph, so they are kept.
+    if learned.graph.kind != "all":
+        options["graph"] = learned.graph.kind
     options["scaling"] = [view.scaler.kind.replace("unused", "auto") for view in old]
     if isinstance(weights := params.view_weights, list | dict):
         options["view_weights"] = [

@@ -134,6 +134,7 @@ def test_warnings_point_at_the_caller(result, preset, monkeypatch):
     views["wide"][0, 0] = np.nan
     distances = cdist(views["narrow"], views["narrow"])
     monkeypatch.setattr(reconstruction, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(reconstruction, "_MOST_SWEEPS", 1)
     short = {"max_iter": 1, "tol": 0}
     with pytest.warns(UserWarning) as caught:
         unfinished = srmvec.cluster(views, n_clusters=3, preset=preset, **short)
@@ -189,7 +190,7 @@ def test_landmarks(preset, monkeypatch):
     chosen = srmvec.cluster(result.affinity, centers=centers)
     check_valid(chosen)
     assert np.mean(chosen.labels == truth) > 0.98
-    monkeypatch.setattr("srmvec._graph.batching.BATCH", 70)
+    monkeypatch.setattr("srmvec._graph.landmarks.BATCH", 70)
     batched = srmvec.cluster(result.affinity, centers=centers)
     np.testing.assert_allclose(batched.partition.masses, chosen.partition.masses, atol=1e-5)
 
@@ -210,7 +211,7 @@ def test_predict_places_each_object_on_its_own(result, monkeypatch):
     views, _ = planted(20, seed=1)
     views["narrow"][::3] = np.nan
     together = srmvec.predict(result, views).masses
-    monkeypatch.setattr("srmvec._graph.batching.BATCH", 1)
+    monkeypatch.setattr("srmvec._graph.landmarks.BATCH", 1)
     np.testing.assert_allclose(srmvec.predict(result, views).masses, together, atol=1e-5)
 
 

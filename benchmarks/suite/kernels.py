@@ -14,7 +14,7 @@ from srmvec._masses.focal import meeting_mass, meets_of
 from srmvec._masses.stress import factored_stress, pairwise_stress
 from srmvec._paper.peaks import dempster_all, dempster_graph, separation
 from srmvec._utils.eigenpairs import lowest_eigenpairs
-from srmvec._utils.neighbors import add_local_grams, most_similar
+from srmvec._utils.neighbors import local_grams, most_similar
 from srmvec._utils.rows import Rows, side_by_side, weighted_links
 
 from .base import Workload, views_of
@@ -54,8 +54,8 @@ class LocalGrams(Workload):
 
     def prepare(self, storage: str, n: int = 5_000) -> Call:
         """Use random neighbours."""
-        rows, out = _rows(storage, n), np.zeros((n, K, K))
-        return partial(add_local_grams, rows, _random_neighbours(n), None, 1.0, out, 1)
+        rows = _rows(storage, n)
+        return partial(local_grams, rows, rows, _random_neighbours(n), 1)
 
 
 class ElasticNet(Workload):
@@ -66,7 +66,7 @@ class ElasticNet(Workload):
         near = embedding(n * K, 3).reshape(n, K, 3)
         gram, pull = near @ near.transpose(0, 2, 1), near.mean(axis=2)
         w, change = np.zeros((n, K)), np.zeros(n)
-        return partial(descend, gram, pull, np.ones(n), 100, 1e-5, w, change, 1)
+        return partial(descend, gram, pull, np.zeros(n), np.ones(n), False, 100, 1e-5, w, change, 1)
 
 
 class Eigenvectors(Workload):

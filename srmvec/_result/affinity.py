@@ -68,7 +68,7 @@ class Affinity(Frozen):
 
     @property
     def graph(self) -> sp.csr_array:
-        """W, sparse and of shape (n, n): row i holds the weights that reconstruct object i.
+        """W, sparse and of shape (n, n): row i has the sizes of the weights that rebuild object i.
 
         Identical objects share a row, and only the first of them has a column.
         """
@@ -77,6 +77,11 @@ class Affinity(Frozen):
         links = self._learned.graph.links[order.positions[kept]].tocoo()
         where = np.flatnonzero(kept)[links.row], order.rows[links.col]
         return sp.csr_array((links.data, where), (n, n))
+
+    @property
+    def kind(self) -> str:
+        """Whom objects draw on: "neighbors", "subspaces", or "all" in the paper's preset."""
+        return self._learned.graph.kind
 
     @property
     def view_names(self) -> tuple[str, ...]:

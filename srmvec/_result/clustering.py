@@ -530,6 +530,8 @@ class Clustering(Frozen):
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
+        if reason := affinity._learned.graph.reason:
+            lines.append(f"Graph: {affinity.kind}, because {reason}.")
         lines += [*affinity._notes, *self._batch_sentences()]
         sizes = answer_sizes(partition)[self.labels >= 0]
         if n_empty := len(self.labels) - len(sizes):

@@ -74,7 +74,9 @@ def from_version_4(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, An
     ]
     options["view_weights"] = weighting
     options["scaling"] = scalings if any(own != "auto" for own in scalings) else "auto"
-    return {"edits": [], **manifest, "notes": [], "options": options}, fetch
+    options["graph"] = "neighbors" if views else "auto"
+    added = {"edits": [], "notes": [], "options": options, "graph": "neighbors", "graph_reason": ""}
+    return added | manifest, fetch
 
 
 def _with_sparse(fetch: Fetch, name: str, matrix: sp.csr_array) -> Fetch:

@@ -14,7 +14,7 @@ import numpy as np
 from ..._constraints import Constraints
 from ..._ensemble import Ensemble
 from ..._features import Order
-from ..._graph import Graph, Learned
+from ..._graph import GRAPH_KINDS, Graph, Learned
 from ..._params import PRESETS, SPECS, Params, options_of
 from ..._result import Affinity, Clustering, DecisionChart
 from ..._utils import check_choice, require
@@ -29,7 +29,6 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
     model = result._model
     constraints = result._constraints
     affinity, chart, partition = result.affinity, result.chart, result.partition
-    features = learned.features.measured
     ids = affinity.ids
     manifest: dict[str, Any] = {
         "options": _options(result),
@@ -40,7 +39,9 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
         "has_tree": True,
-        "has_valleys": bool(features.views),
+        "has_valleys": not np.isnan(result.valleys).any(),
+        "graph": learned.graph.kind,
+        "graph_reason": learned.graph.reason,
         "class_names": [_encode_id(name) for name in constraints.names],
         "id_levels": [_encode_id(name) for name in _level_names(ids)],
     }
@@ -76,7 +77,7 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         manifest["ids"] = [_encode_id(value) for value in ids]
     elif ids is not None:
         manifest["ids"], arrays["ids"] = "array", ids
-    if features.views:
+    if manifest["has_valleys"]:
         arrays["valleys"] = result.valleys
     for own_manifest, own_arrays in pack_features(learned.features), pack_masses(partition, model):
         manifest |= own_manifest
@@ -192,11 +193,18 @@ def _learned(manifest: dict[str, Any], fields: Fields, params: Params) -> Learne
     features = unpack_features(manifest, fields, n_distinct, m)
     p = len(features.measured.views)
     weights = fields.shares("affinity/view_weights", (p,)) if p else np.empty(0)
+    kind = check_choice("graph", entry(manifest, "graph", str), GRAPH_KINDS)
     return Learned(
         params=params,
         order=Order(firsts, positions),
         features=features,
-        graph=Graph.of(links.astype(float, copy=False), features, params),
+        graph=Graph.of(
+            links.astype(float, copy=False),
+            features,
+            params,
+            kind,
+            entry(manifest, "graph_reason", str),
+        ),
         view_weights=weights,
         trace=fields.reals("affinity/trace", (None,)),
         converged=entry(manifest, "affinity_converged", bool),
