@@ -29,7 +29,7 @@ _NOISE = 0.1  # of a label, as a share of the kernel's diagonal
 _CONTRADICTION = 0.7  # the lead of another class, when an object's own label is left out
 _SHARPNESS = 8  # turns the regression's scores into memberships
 _LEAST_MEMBERSHIP = 1e-4
-_MOST_NODES = 1000  # that are searched for a way to keep pairs apart
+_PATIENCE = 10  # seconds. Only dense pairs at odds with the data take so long to keep apart
 
 
 def reweigh(features: Features, order: Order, constraints: Constraints, n_threads: int) -> Features:
@@ -81,7 +81,7 @@ def constrained_clusters(
         if fixed is not None or params.n_clusters:
             break
     if fixed is None:
-        template = "the pairs of {} cannot be kept apart in {} cluster(s): drop some, or raise {}"
+        template = "found no way to keep the pairs of {} apart in {} cluster(s): drop some, or raise {}"
         count = memberships.shape[1]
         raise ValueError(Message(template, Option("cannot_link"), count, Option("n_clusters")))
 
@@ -249,7 +249,7 @@ def _assigned(
 ) -> np.ndarray | None:
     """Give the constrained rows their likeliest clusters that meet every constraint, if any do.
 
-    Other rows get -1. The pairs are attended to as they are found broken, since most never are.
+    Other rows get -1. Only rows whose pairs are found broken enter the search; most never do.
     """
     group = constraints.groups(len(landmark))
     rows = np.union1d(constraints.rows, np.vstack([constraints.must, constraints.cannot]))
@@ -264,11 +264,11 @@ def _assigned(
 
     chosen = costs.argmin(axis=1)
     apart = group[constraints.cannot]
-    is_attended = np.zeros(len(apart), dtype=bool)
+    involved = np.empty(0, np.intp)
     while (is_broken := np.equal(*chosen[apart].T)).any():
-        is_attended |= is_broken
-        involved, pairs = np.unique(apart[is_attended], return_inverse=True)
-        colouring = _cheapest_colouring(costs[involved], pairs.reshape(-1, 2))
+        involved = np.union1d(involved, apart[is_broken])
+        pairs = np.searchsorted(involved, apart[np.isin(apart, involved).all(axis=1)])
+        colouring = _cheapest_colouring(costs[involved], pairs)
         if colouring is None:
             return None
         chosen[involved] = colouring
@@ -290,9 +290,9 @@ def _cheapest_colouring(costs: np.ndarray, pairs: np.ndarray) -> np.ndarray | No
         integrality=1,
         bounds=(0, is_allowed),
         constraints=[one_each, not_both],
-        options={"node_limit": _MOST_NODES},
+        options={"time_limit": _PATIENCE},
     )
-    return None if found.x is None else found.x.reshape(n, u).argmax(axis=1)
+    return found.x.reshape(n, u).argmax(axis=1) if found.success else None
 
 
 def _labels_of(memberships: np.ndarray, fixed: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ def test_constraints_are_met_and_choose_the_level():
 
 
 def test_pairs_that_the_count_cannot_keep_apart_are_refused(data):
-    with pytest.raises(ValueError, match="cannot_link= cannot be kept apart in 2"):
+    with pytest.raises(ValueError, match="cannot_link= apart in 2"):
         srmvec.cluster(data[0], n_clusters=2, cannot_link=[(0, 1), (1, 2), (0, 2)])
 
 
