@@ -161,7 +161,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         check_is_fitted(self, "result_")
         views = check_views(self._views(X, fitting=False), fitting=False)
         given = _by_position({"batch": batch}, views)
-        running = {"n_threads": self.n_threads, "progress": self.progress}
+        running: dict[str, Any] = {"n_threads": self.n_threads, "progress": self.progress}
         return predict(self.result_, views, **given, **running)
 
     def _views(self, X: Any, fitting: bool) -> Any:
@@ -174,7 +174,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             if fitting and groups is not None:
                 raise ValueError("column_groups splits one matrix, but X is already views")
             for stale in ("n_features_in_", "feature_names_in_") if fitting else ():
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             return X
 
         X = in_memory(X)

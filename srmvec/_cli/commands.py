@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,16 @@ from .._report import render
 from .._result import Clustering, provenance_of
 from .._utils import require, spelled
 from ..io import load
-from .flags import VIEW_FLAGS, Arguments, as_typed, flag, make_parser, method_options
-from .inputs import named_columns, read_study, rows_named, study_of, table_files
+from .flags import (
+    VIEW_FLAGS,
+    Arguments,
+    as_typed,
+    flag,
+    make_parser,
+    method_options,
+    number_or_text,
+)
+from .inputs import cluster_named, named_columns, read_study, rows_named, study_of, table_files
 from .outputs import Folder, Outputs, Writer, assignments, separator_for, write_chart, write_table
 
 _WINE_VIEWS = {
@@ -95,6 +102,9 @@ def _cluster(args: Arguments) -> str:
     if any(path.suffix.lower() == ".srmvec" for path in args.files):
         return _cluster_again(args)
     options = args.given(*method_options())
+    if args.missing is not None:  # the readers take the words, and the result remembers the numbers
+        numbers = [code for code in map(number_or_text, args.missing) if isinstance(code, float)]
+        options["missing"] = numbers if numbers or not args.missing else None
     Params.of(**options)  # to refuse a bad value before the files are read
     folder = Folder(args, args.files)
     study = read_study(args)
@@ -178,26 +188,17 @@ def _edit(args: Arguments) -> str:
     for edit, text in args.edits:
         name, equals, value = text.partition("=")
         if edit == "--merge":
-            result = result.merge([_cluster_named(result, each) for each in text.split(",")])
+            result = result.merge([cluster_named(result, each) for each in text.split(",")])
         elif edit == "--rename" and equals:
-            result = result.rename({_cluster_named(result, name): value.strip() or None})
+            result = result.rename({cluster_named(result, name): value.strip() or None})
         elif edit == "--rename":
             raise ValueError(f"--rename takes CLUSTER=NAME, as in 0='B cells': not {text!r}")
         elif equals and not (value.isdecimal() and int(value) > 1):
             raise ValueError(f"--subdivide takes two or more parts, as in 3=2: not {text!r}")
         else:
             options = {"n_clusters": int(value) if equals else None, "n_threads": args.threads}
-            result = result.subdivide(_cluster_named(result, name), **options)
+            result = result.subdivide(cluster_named(result, name), **options)
     return folder.write_result(result, study)
-
-
-def _cluster_named(result: Clustering, text: str) -> Any:
-    """Read a cluster as the summary calls it: by its name, or else by its number."""
-    text = text.strip()
-    for k, name in enumerate(result.cluster_names):
-        if name is not None and str(name) == text:
-            return k
-    return int(text) if text.isdecimal() else text
 
 
 def _update(args: Arguments) -> str:

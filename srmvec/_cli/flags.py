@@ -113,7 +113,7 @@ def as_cell(name: Any) -> str:
 
 
 def method_options(*steps: str) -> list[str]:
-    """List the options of some steps that are flags as they are. The readers take `missing`."""
+    """List the options of some steps that are flags as they are. The readers share `missing`."""
     return [name for name in options_of(*steps) if name not in ("precomputed", "missing")]
 
 
@@ -124,7 +124,7 @@ def _add_options(add: Callable[..., object]) -> None:
         if spec.choices:
             how = {"choices": spec.choices}
         elif spec.kind is str:  # text without fixed choices may differ from view to view
-            how = {"action": _ByName, "const": _number_or_text, "metavar": "[VIEW=]VALUE"}
+            how = {"action": _ByName, "const": number_or_text, "metavar": "[VIEW=]VALUE"}
         else:
             how = {"type": spec.kind, "metavar": "N" if spec.kind is int else "X"}
         add(flag(name), dest=name, help=spec.help, **how)
@@ -142,6 +142,11 @@ def _add_centers(add: Callable[..., object]) -> None:
 def _add_analyses(add: Callable[..., object]) -> None:
     purpose = "the columns of follow-up times and of events, to test and draw"
     add("--survival", type=_two_names, metavar="TIME,EVENT", help=purpose)
+    add("--reference", metavar="CLUSTER", help="the cluster that hazards are compared with")
+    add("--sample", metavar="COLUMN", help="the column of donors or samples: the units of tests")
+    add("--condition", metavar="COLUMN", help="the column of conditions, to compare abundance in")
+    _add_columns(add, "--adjust-for", "to hold constant in abundance and in hazard ratios")
+    add("--min-fraction", type=float, metavar="X", help="of the objects that must have a marker")
     add("--no-report", action="store_true", help="do not write report.html")
 
 
@@ -176,6 +181,8 @@ def _add_view_flags(group: Any) -> None:
 
 def _add_table_flags(add: Callable[..., object]) -> None:
     add("--missing", action="append", metavar="CODE", help="a code for a missing value")
+    purpose = "take every number as real"
+    add("--no-missing", dest="missing", action="store_const", const=[], help=purpose)
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
     add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
     add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
@@ -211,7 +218,8 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _number_or_text(text: str) -> float | str:
+def number_or_text(text: str) -> float | str:
+    """Read a number, if the text is one."""
     try:
         return float(text)
     except ValueError:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._describe import check_survival
+from .._describe import abundance, check_survival
 from .._input import Views, check_views, locate
 from .._result import Clustering, provenance_of
 from .._utils import require
@@ -15,7 +15,12 @@ from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
 Columns = dict[str, Any]
 
-_COLUMN_FLAGS = ("batch", "survival")
+_COLUMN_FLAGS = ("batch", "survival", "sample", "condition", "adjust_for")
+_NEEDS = {
+    "condition": ["sample"],
+    "adjust_for": ["condition", "survival"],
+    "reference": ["survival"],
+}
 _MOST_NAMES = 20  # that a message lists
 
 
@@ -63,7 +68,8 @@ def table_files(args: Arguments) -> list[Path]:
 
 def named_columns(args: Arguments) -> dict[str, str]:
     """Return each column that a flag names, and that is therefore no feature, with that flag."""
-    return {column: name for name, own in args.given(*_COLUMN_FLAGS).items() for column in own}
+    given = args.given(*_COLUMN_FLAGS)
+    return {column: name for name in given for column in np.atleast_1d(given[name]).tolist()}
 
 
 def _fitted_columns(fitted: Clustering | None) -> set[str]:
@@ -107,15 +113,12 @@ def _read_tables(
         if name not in cells:
             others = f": there are {', '.join(list(cells)[:_MOST_NAMES])}" if cells else ""
             raise ValueError(f"{flag(option)} names {name!r}, which is a column of no file{others}")
-    # Batches stay text, in which "01" and "1" differ.
+    as_text = {*(args.batch or ()), args.sample}  # in which "01" and "1" differ
     metadata = {
-        name: own if name in (args.batch or ()) else _as_numbers(own, args.decimal)
+        name: own if name in as_text else _as_numbers(own, args.decimal)
         for name, own in cells.items()
     }
-    if args.survival:  # to refuse it before the fit
-        require("statsmodels", "report")
-        series = require("pandas", "io").Series
-        check_survival(*(series(metadata[name], name=name) for name in args.survival))
+    _check_analyses(args, metadata, n)
     annotations: dict[str, Any] = {
         option: {name: metadata[name] for name in names}
         for option, names in args.given("batch").items()
@@ -123,6 +126,26 @@ def _read_tables(
     if args.known:
         annotations["known"] = _read_known(args, ids, n)
     return metadata, annotations
+
+
+def _check_analyses(args: Arguments, metadata: Columns, n: int) -> None:
+    """Refuse, before the fit, an analysis that no clusters would allow."""
+    for name, needs in _NEEDS.items():
+        if args.given(name) and not args.given(*needs):
+            raise ValueError(f"{flag(name)} needs {' or '.join(map(flag, needs))}")
+    if args.survival:
+        series = require("pandas", "io").Series
+        check_survival(*(series(metadata[name], name=name) for name in args.survival))
+    if args.condition:
+        any_labels = np.random.default_rng(0).integers(2, size=n)
+        abundance(any_labels, metadata, **args.given("sample", "condition", "adjust_for"))
+
+
+def cluster_named(result: Clustering, text: str) -> Any:
+    """Read a cluster as the summary calls it: by its name, or else by its number."""
+    text = text.strip()
+    names = {str(name): name for name in result.cluster_names if name is not None}
+    return names.get(text, int(text) if text.isdecimal() else text)
 
 
 def rows_named(cells: Any, ids: np.ndarray | None, n: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .. import __version__
-from .._describe import cluster_frame, compare, markers, p_words
+from .._describe import abundance, cluster_frame, compare, hazard_ratios, markers, p_words
 from .._report import LIBRARIES, render
 from .._result import Clustering
 from .._utils import require
@@ -19,7 +20,7 @@ from ..io import load
 from ..io._atomic import check_target, write_files
 from ..io._saved.archive import result_writer
 from .flags import Arguments, as_cell
-from .inputs import Study, table_files
+from .inputs import Study, cluster_named, table_files
 
 Writer = Callable[[BinaryIO], object]
 
@@ -29,15 +30,15 @@ _OTHER_FORMATS = re.compile(
 )
 # What tells our tables, charts and reports from a user's own files of the same names.
 _OWN_FILE = re.compile(rb'\A\xef\xbb\xbf"cluster",|Made by srmvec ')
+_NEED_MORE = ("markers.csv", "abundance.csv", "hazard_ratios.csv")  # than a saved result holds
 _FILES = (
     "assignments.csv",
     "chart.png",
     "result.srmvec",
     "clusters.csv",
-    "markers.csv",
+    *_NEED_MORE,
     "report.html",
 )
-_RENAMED = ("markers.csv",)  # tables that need more than a saved result to be made again
 # Excel needs the byte-order mark to read UTF-8.
 _CSV = {"index": False, "quoting": csv.QUOTE_NONNUMERIC, "encoding": "utf-8-sig"}
 _NEEDS = {".png": (["matplotlib"], "plot"), ".html": (LIBRARIES, "report")}
@@ -46,8 +47,8 @@ _NEEDS = {".png": (["matplotlib"], "plot"), ".html": (LIBRARIES, "report")}
 class Outputs:
     """The files of one command. What cannot be written is refused now, before any work is done.
 
-    `skipped` says why some will not be written. A picture or a page whose libraries are not
-    installed is added to it.
+    `skipped` says why some will not be written, or has no words for one that nobody asked for. A
+    picture or a page whose libraries are not installed is added to it.
     """
 
     def __init__(self, paths: Iterable[Path], inputs: list[Path], skipped: dict[Path, str]) -> None:
@@ -96,6 +97,10 @@ class Folder(Outputs):
         self.paths = {name: args.output / name for name in _FILES}
         inputs = [*view_files, *table_files(args)]
         skipped = {}
+        if not args.condition:
+            skipped["abundance.csv"] = ""
+        if not args.survival:
+            skipped["hazard_ratios.csv"] = ""
         if args.no_report:
             skipped["report.html"] = "--no-report"
         if not view_files:
@@ -117,24 +122,40 @@ class Folder(Outputs):
     def write_result(self, result: Clustering, study: Study) -> str:
         """Write the files, and return the summary with what became of them."""
         args = self.args
-        described = result, study.views, study.metadata or None, args.survival, args.threads
+        metadata = study.metadata
+        design = args.given("sample", "condition", "adjust_for")
+        described = result, study.views, metadata or None, args.survival, args.threads
+        filters = args.given("min_fraction")
         writers: dict[str, Writer] = {
             "assignments.csv": partial(write_table, assignments(result)),
             "chart.png": partial(write_chart, result),
             "result.srmvec": result_writer(result),
             "clusters.csv": partial(write_table, cluster_frame(result).round(3)),
-            "markers.csv": lambda file: write_table(markers(result, study.views), file),
-            "report.html": lambda file: file.write(render(*described)),
+            "markers.csv": lambda file: write_table(markers(result, study.views, **filters), file),
+            "report.html": lambda file: file.write(render(*described, **design)),
         }
+        lines = [result.summary()]
+        if args.condition:
+            table = abundance(result, metadata, **design).reset_index()
+            writers["abundance.csv"] = partial(write_table, table)
+        if args.survival:
+            lines.append(_survival(result, metadata, args))
+            options = args.given("survival", "adjust_for")
+            reference = args.reference and cluster_named(result, args.reference)
+            try:
+                with warnings.catch_warnings(action="ignore"):  # the table has a note on each
+                    table = hazard_ratios(result, metadata, **options, reference=reference)
+                writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
+            except (ValueError, ImportError) as error:  # as with one cluster; the fit is still kept
+                self.skipped[self.paths["hazard_ratios.csv"]] = str(error)
         still_true = self._still_true(result)
-        for name in _RENAMED:
+        for name in _NEED_MORE:
             path = self.paths[name]
             if path in still_true and path in self.skipped and self.holds_own(path):
                 del self.skipped[path]
                 writers[name] = partial(_write_renamed, path, result.cluster_names)
-        lines = [result.summary(), *_survival(result, study.metadata, args.survival), *study.notes]
         by_path = {self.paths[name]: write for name, write in writers.items()}
-        return "\n".join([*lines, self.write(by_path, still_true)])
+        return "\n".join([*lines, *study.notes, self.write(by_path, still_true)])
 
     def _still_true(self, result: Clustering) -> list[Path]:
         """List the earlier files that describe this result too, once tables have its names."""
@@ -145,17 +166,15 @@ class Folder(Outputs):
         keeps_names = all(old is None or old == new for old, new in names)
         if keeps_names and np.array_equal(earlier.partition.margin, result.partition.margin):
             return list(self.paths.values())
-        return [self.paths[name] for name in _RENAMED]
+        return [self.paths[name] for name in _NEED_MORE]
 
 
-def _survival(result: Clustering, metadata: dict[str, Any], names: Any) -> list[str]:
-    """Return a line with the test of survival, if it was asked for."""
-    if names is None:
-        return []
-    row = compare(result, {name: metadata[name] for name in names}, survival=names).iloc[0]
+def _survival(result: Clustering, metadata: dict[str, Any], args: Arguments) -> str:
+    columns = {name: metadata[name] for name in (*args.survival, args.sample) if name}
+    row = compare(result, columns, **args.given("survival", "sample")).iloc[0]
     if row["test"] is None:
-        return ["Survival: not tested, for want of events or of two clusters"]
-    return [f"Survival: {row['test']}, {p_words(row['p_value'])}"]
+        return "Survival: not tested, for want of events or of two clusters"
+    return f"Survival: {row['test']}, {p_words(row['p_value'])}"
 
 
 def _is_among(path: Path, others: Iterable[Path]) -> bool:

@@ -81,7 +81,9 @@ def constrained_clusters(
         if fixed is not None or params.n_clusters:
             break
     if fixed is None:
-        template = "found no way to keep the pairs of {} apart in {} cluster(s): drop some, or raise {}"
+        template = (
+            "found no way to keep the pairs of {} apart in {} cluster(s): drop some, or raise {}"
+        )
         count = memberships.shape[1]
         raise ValueError(Message(template, Option("cannot_link"), count, Option("n_clusters")))
 

@@ -166,6 +166,9 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --use-rep rna=X_pca", "'rna' in --use-rep is no"),
         ("cluster a.csv -o out --survival x", "takes two columns"),
         ("cluster a.csv -o out --survival x,y", "'y' must hold 1 or True"),
+        ("cluster a.csv -o out --condition x", "--condition needs --sample"),
+        ("cluster a.csv -o out --sample x --condition x", "one sample"),
+        ("cluster a.csv -o out --adjust-for x", "needs --condition or --survival"),
         ("cluster a.csv -o out --batch donor", "--batch names 'donor'"),
         ("cluster old.srmvec -o out --batch x", "--batch cannot change"),
         ("cluster absent.csv -o out", "absent.csv: No such file"),
@@ -400,6 +403,36 @@ def test_survival_and_batches_in_the_views_table_are_no_features(run):
     for source in ("own.csv", "bare.csv --metadata meta.csv"):
         assert run(f"predict out/result.srmvec {source} -o new.csv --batch donor")[0] == 0
         assert assignments("new.csv")["label"].tolist()[::-1] == assignments()["label"].tolist()
+
+
+def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
+    rng = np.random.default_rng(0)
+    study = {"donor": np.arange(60) // 5, "arm": np.where(np.arange(60) < 30, "=ill", "well")}
+    study |= {"days": rng.exponential(1 + TRUTH), "died": "Dead", "age": 50 + study["donor"] % 4}
+    table(0).assign(**study).to_csv("c.csv")
+    flags = "--sample donor --condition arm --survival days,died --adjust-for age --reference 1"
+    status, out, _ = run(f"cluster c.csv -o out {flags} --min-fraction 0.5 --no-report")
+    assert status == 0 and "donor (sample); arm (condition)" in out
+    result = load("out/result.srmvec")
+    expected = {
+        "abundance": srmvec.abundance(
+            result, study, sample="donor", condition="arm", adjust_for="age"
+        ),
+        "hazard_ratios": srmvec.hazard_ratios(
+            result, study, survival=("days", "died"), adjust_for="age", reference=1
+        ),
+    }
+    run("edit out/result.srmvec -o out --rename 2=B --no-report")
+    for name, wanted in expected.items():
+        written = pd.read_csv(f"out/{name}.csv")
+        assert written["p_value"].tolist() == pytest.approx(wanted["p_value"].tolist(), nan_ok=True)
+        assert written["name"][2] == "B"
+    assert "'=ill" in pd.read_csv("out/abundance.csv")
+    assert "log2_fold_change" in pd.read_csv("out/markers.csv")
+
+    status, out, _ = run("cluster c.csv -o out --n-clusters 1 --survival days,died --no-report")
+    assert status == 0 and "hazard_ratios.csv, and removed" in out
+    assert not Path("out/abundance.csv").exists()
 
 
 def test_batches_come_from_obs(run):
