@@ -222,7 +222,9 @@ def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     params = learned.params
     pool = learned.pool
     rule = Rule.of(learned.graph.kind, params)
-    rows = whitened(side_by_side(views, learned.features.weights), learned.whitening)
+    rows = side_by_side(views, learned.features.weights)
+    if learned.whitening:
+        rows = whitened(rows, learned.whitening)
     k = rule.spare * params.n_neighbors
     if rule.spare > 1:
         near = most_similar(rows, pool.rows, k, 1, absolute=rule.is_signed)[0]

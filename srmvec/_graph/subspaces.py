@@ -14,10 +14,12 @@ from .._utils import (
     Components,
     Rows,
     louvain,
+    modularities,
     modularity,
     most_similar,
     principal_components,
     random_start,
+    row_shares,
     unit_rows,
     weighted_links,
 )
@@ -26,10 +28,10 @@ _COMPONENTS = 248  # room for some dozens of subspaces
 _FEWEST_COMPONENTS = 6  # with fewer, any symmetric layout would pass for subspaces
 _SAMPLE = 800  # objects, which choose the graph
 _LINKS = 5  # for each of them: few, since a cluster may have only ten members in the sample
-_LEAST_GAIN = 1.05  # in triangles. Where the two graphs are nearly one, they differ by 3% at most
-_STANDARD_ERRORS = 3
+_CLEAR = 2 / 3  # a modularity, which a single cloud does not reach with so many links
+_REGROUPED = 0.06  # the modularity that is lost by keeping the former groups, beyond Louvain's luck
 _PLAIN = 0.25  # as a share of the links, and as a modularity; without subspaces it is about 0
-_RESOLUTIONS = 0.5 ** np.arange(1, 6, 2)  # a subspace of few dimensions is whole only at a low one
+_LOWER = 4  # each resolution than the last: a subspace of few dimensions is whole only at a low one
 
 
 def many_components(features: Features, n_threads: int) -> Components:
@@ -38,43 +40,43 @@ def many_components(features: Features, n_threads: int) -> Components:
     return principal_components(features.joint, start, n_threads)
 
 
-def whitened(rows: Rows, components: Components | None) -> Rows:
-    """Shrink the components of more than the mean variance to about that, and return unit rows."""
-    if components is None:
-        return rows
-    variances = components.variances
-    mean = variances.sum() / max(len(variances), 1)
-    return Rows.of(unit_rows(components.coordinates_of(rows) / np.sqrt(variances + mean)))
+def whitened(rows: Rows, components: Components) -> Rows:
+    """Return some objects in softly whitened components."""
+    return _softly_white(components.coordinates_of(rows), components.variances)
 
 
 def evidence_of_subspaces(features: Features, n_threads: int) -> str | None:
     """Say in a clause why the clusters seem to be subspaces; or return None if they do not.
 
-    There are two signs. Whitening makes the neighbours of ordinary data more random, so it must
-    not make theirs agree better. And a subspace holds -x with x, whereas an ordinary cluster's
-    opposites are in other clusters.
+    There are two signs, and ordinary clusters show neither. A subspace holds -x with x, whereas an
+    ordinary cluster's opposites are in other clusters. And whitening finds other groups, whose
+    neighbours agree better, whereas it blurs ordinary groups or leaves them as they are.
     """
     components = features.components(n_threads)
     if len(components.variances) < _FEWEST_COMPONENTS:
         return None
-    sample = features.joined(_sample(features))
-    plain = Rows.of(unit_rows(components.coordinates_of(sample)))
-    white = whitened(sample, components)
-    near, likeness = most_similar(white, white, _LINKS, n_threads, in_pool=True)
-
-    before = _triangles(most_similar(plain, plain, _LINKS, n_threads, in_pool=True)[0])
-    after = _triangles(near)
-    gains = after - before
-    is_sure = gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
-    if is_sure and after.sum() > _LEAST_GAIN * before.sum():
-        return "neighbours agree better once the directions that vary most are turned down"
-
-    opposite, unlikeness = most_similar(Rows.of(-white.dense), white, _LINKS, n_threads)
+    coordinates = components.coordinates_of(features.joined(_sample(features)))
+    white = _softly_white(coordinates, components.variances)
+    alike, likeness = _nearest(white, white, n_threads)
+    opposite, unlikeness = _nearest(Rows.of(-white.dense), white, n_threads)
     if np.mean(unlikeness > likeness) > _PLAIN:
-        partitions = (louvain(_edges(near), resolution) for resolution in _RESOLUTIONS)
-        if any(modularity(_edges(opposite), labels) > _PLAIN for labels in partitions):
+        partitions = (louvain(alike, 1 / 2 / _LOWER**step) for step in (0, 1, 2))
+        if any(modularity(opposite, labels) > _PLAIN for labels in partitions):
             return "the objects most opposite to one another lie in the same groups"
+
+    plain = Rows.of(unit_rows(coordinates))
+    before = _nearest(plain, plain, n_threads)[0]
+    if _triangles(alike) > _triangles(before):
+        own, former = modularities(alike, [louvain(graph, 1 / 2) for graph in (alike, before)])
+        if own > max(_CLEAR, former + _REGROUPED):
+            return "other and tighter groups appear once the greatest variation is turned down"
     return None
+
+
+def _softly_white(coordinates: np.ndarray, variances: np.ndarray) -> Rows:
+    """Shrink the components of more than the mean variance to about that, and return unit rows."""
+    mean = variances.sum() / max(len(variances), 1)
+    return Rows.of(unit_rows(coordinates / np.sqrt(variances + mean)))
 
 
 def _sample(features: Features) -> np.ndarray:
@@ -84,13 +86,14 @@ def _sample(features: Features) -> np.ndarray:
     return np.argsort(rows.along(direction)[:, 0] % 1e-6, kind="stable")[:_SAMPLE]
 
 
-def _edges(near: np.ndarray) -> sp.csr_array:
-    links = weighted_links(near, np.ones(near.shape, np.float32), len(near))
-    return links + links.T
+def _nearest(queries: Rows, pool: Rows, n_threads: int) -> tuple[sp.csr_array, np.ndarray]:
+    """Return the symmetric graph of each query's most similar rows, and those similarities."""
+    near, best = most_similar(queries, pool, _LINKS, n_threads, in_pool=queries is pool)
+    links = weighted_links(near, np.ones_like(best), len(pool))
+    return links + links.T, best
 
 
-def _triangles(near: np.ndarray) -> np.ndarray:
-    """Return each object's chance that a random walk is back after three steps."""
-    edges = _edges(near)
-    edges.data /= edges.sum(axis=1)[edges.indices]
-    return (edges @ edges).multiply(edges.T).sum(axis=1)
+def _triangles(edges: sp.csr_array) -> float:
+    """Sum, over the objects, the chance that a random walk is back after three steps."""
+    step = row_shares(edges)
+    return float((step @ step).multiply(step.T).sum())
