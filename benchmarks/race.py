@@ -25,6 +25,8 @@ class Work(NamedTuple):
 WORKS = {
     "hdigit": Work("Hdigit", "large/Hdigit.mat"),
     "clinc": Work("clinc150-22500", "large/clinc150-22500.npz"),
+    "mibi": Work("MIBI-breast-DCIS", "large/MIBI-breast-DCIS.mat"),
+    "hashtags": Work("hashtags-BAL", "large/hashtags-BAL.mat"),
     "birch": Work("birch1", "large/birch1.mat"),
     "zipf": Work(
         "200,000 in 300, sizes as 1/rank", {"n": 200_000, "n_clusters": 300, "zipf": True}

@@ -7,7 +7,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from suite import eigensolvers, races
+from suite import eigensolvers
 from suite.fits import BETA, TEXT, Fit, Source, ours, theirs
 from suite.measure import in_fresh_process, machine, print_table
 
@@ -37,8 +37,8 @@ def _fit_row(work: str, beside: str, our: Fit, their: Fit, *, as_cost: bool = Fa
     return [work, beside, *map(_number, times), verdict, *map(_number, scores), peaks]
 
 
-def _race_row(work: str, beside: str, race: races.Race, verdict: str = "") -> list[str]:
-    verdict = verdict or f"{race.theirs / race.ours:.2f}× as fast"
+def _race_row(work: str, beside: str, race: eigensolvers.Race) -> list[str]:
+    verdict = f"{race.theirs / race.ours:.2f}× as fast"
     times = f"{race.ours:.4f}", f"{race.theirs:.4f}"
     return [work, beside, *times, verdict, "", "", f"{race.peak:.2f} (both)"]
 
@@ -59,32 +59,11 @@ def _untold(folder: Path) -> Rows:
         yield _fit_row(f"{path.stem}, untold", "told", ours(path), ours(path, True), as_cost=True)
 
 
-def _gemm(_: Path) -> Rows:
-    n, u = 4_000, 8
-    race = in_fresh_process(races.beside_gemm, n, u)
-    executed, nominal = races.executed_flops(n, 1 << u) / 1e9, races.nominal_flops(n, 1 << u) / 1e9
-    share = race.theirs / race.ours
-    yield _race_row(
-        f"pairwise stress gradient, n = {n:,}, u = {u}, power set: {executed:.1f} GFLOP in GEMM",
-        f"float64 GEMM, {executed / race.theirs:.0f} GFLOP/s",
-        race,
-        f"{share:.0%} of its rate ({share * nominal / executed:.0%} by the nominal "
-        f"{nominal:.1f} GFLOP)",
-    )
-
-
-def _numpy(_: Path) -> Rows:
-    for form in ("pair_by_pair", "expanded"):
-        race = in_fresh_process(races.beside_numpy, form)
-        beside = f"NumPy, {form.replace('_', ' ')}"
-        yield _race_row("pairwise stress gradient, n = 4,000, u = 5, SRMsim", beside, race)
-
-
-def _threads(_: Path) -> Rows:
-    works = {"stress": "pairwise stress", "pos": "Pos, n = 20,000", "sep": "Sep, n = 20,000"}
-    for kernel, work in works.items():
-        race = in_fresh_process(races.on_two_threads, kernel)
-        yield _race_row(f"{work}, 2 threads", "1 thread", race)
+def _graph(folder: Path) -> Rows:
+    for path in (folder / HDIGIT, folder / HANDWRITTEN):
+        for graph in ("auto", "subspaces"):
+            fits = ours(path, graph=graph), ours(path, graph="neighbors")
+            yield _fit_row(f"{path.stem}, graph={graph!r}", "neighbours", *fits, as_cost=True)
 
 
 def _eigen(folder: Path) -> Rows:
@@ -139,9 +118,7 @@ RATIOS = {
     "spectral": _spectral,
     "coreg": _coreg,
     "untold": _untold,
-    "gemm": _gemm,
-    "numpy": _numpy,
-    "threads": _threads,
+    "graph": _graph,
     "eigen": _eigen,
     "neighbours": _neighbours,
     "million": _million,
@@ -161,7 +138,7 @@ def main() -> None:
         help="the parts to run; by default, all but approximations",
     )
     args = parser.parse_args()
-    if {"spectral", "coreg", "untold", "eigen", "approximations"} & set(args.only):
+    if {"spectral", "coreg", "untold", "graph", "eigen", "approximations"} & set(args.only):
         for name in (HANDWRITTEN, HDIGIT, REUTERS):
             if not (args.folder / name).is_file():
                 parser.error(f"{args.folder} has no {name}")

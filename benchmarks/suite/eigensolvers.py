@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
@@ -13,9 +14,16 @@ from srmvec._utils import lowest_eigenpairs, resolve_threads, single_blas
 
 from . import datasets
 from .measure import best_in_turn, peak_gib
-from .races import Race
 
 _COUNT = 48  # eigenpairs, as in a default fit
+
+
+class Race(NamedTuple):
+    """Our seconds, the other side's seconds, and the peak memory of both in GiB."""
+
+    ours: float
+    theirs: float
+    peak: float
 
 
 def beside_scipy(path: Path, solver: str) -> tuple[Race, float]:

@@ -40,7 +40,7 @@ def enter(source: Path | dict[str, Any], method: str) -> Outcome | str:
     views, truth = datasets.load(source, 0) if is_file else datasets.synthetic(**source)
     if method in PEERS:
         scaled = peers.scaled_views(views) if is_file and len(views) > 1 else views
-        views = [np.hstack(scaled, dtype=np.float32)]
+        views = [np.hstack([_dense(view) for view in scaled], dtype=np.float32)]
         del scaled
 
     def fit(rows: slice = slice(None)) -> np.ndarray:
@@ -58,6 +58,10 @@ def enter(source: Path | dict[str, Any], method: str) -> Outcome | str:
     peak, labels = peak_gib(), np.unique(labels, return_inverse=True)[1]
     counts = classes_found(truth, labels), int(labels.max()) + 1
     return Outcome(best_after(first, fit), ari(truth, labels), *counts, peak)
+
+
+def _dense(view: Any) -> np.ndarray:
+    return view.toarray() if sp.issparse(view) else view
 
 
 def enter_cells(path: Path, method: str) -> Outcome:

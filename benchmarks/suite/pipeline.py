@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import srmvec
+from srmvec.metrics import ari
 
+from . import datasets, fits
 from .base import Workload, require_threads, views_of
 
 Call = Callable[[], Any]
@@ -57,3 +59,36 @@ class WholeFit(Workload):
         """Draw the views."""
         require_threads(threads)
         return partial(srmvec.cluster, views_of(*data), n_threads=threads)
+
+
+class GraphKinds(Workload):
+    """From the views to each kind of graph."""
+
+    param_names = ("graph",)
+    params = (("auto", "neighbors", "subspaces"),)
+
+    def prepare(self, graph: str) -> Call:
+        """Draw the views."""
+        return partial(srmvec.learn_affinity, views_of("dense", 5_000), graph=graph)
+
+
+class LargeSets:
+    """An untold fit of real data. Without the data, it is skipped."""
+
+    param_names = ("data",)
+    params = (("Hdigit.mat", "clinc150-22500.npz", "MIBI-breast-DCIS.mat", "hashtags-BAL.mat"),)
+    timeout = 300
+
+    def setup(self, name: str) -> None:
+        """Read the data."""
+        if not (path := fits.DATA / "large" / name).is_file():
+            raise NotImplementedError(f"there is no {path}: set SRMVEC_DATA")
+        self.views, self.truth = datasets.load(path, 0)
+
+    def time_fit(self, _: str) -> None:
+        """Fit once."""
+        srmvec.cluster(self.views, progress=False)
+
+    def track_ari(self, _: str) -> float:
+        """Score one fit."""
+        return ari(self.truth, srmvec.cluster(self.views, progress=False).labels)
