@@ -1,115 +1,156 @@
-"""Repeat the paper's experiments on the paper preset, and print Markdown tables."""
+"""Repeat the paper's ablations on the paper's preset, and print Markdown tables.
+
+Each variant calls the package's own steps, and replaces one of them.
+"""
 
 import time
-from collections.abc import Iterator
-from contextlib import nullcontext
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import paper_variants as variants
+from paper_table import MOST_WITH_PAIRS
+from sklearn.cluster import KMeans, SpectralClustering, kmeans_plusplus
+from sklearn.metrics.pairwise import euclidean_distances
 from suite import commands, datasets
 from suite.commands import figures, is_near, nmi_acc, print_table
 
 import srmvec
-from srmvec.metrics import nmi
+from srmvec._masses import Table
+from srmvec._paper import embedding
+from srmvec._paper.chart import link_masses, peaks_of, read_counts
+from srmvec._paper.stress import Distances, Stress, initial_masses, minimise, possibilities
+from srmvec._utils import single_blas
 
 BASELINE = "paper preset"
 MOST_WITH_POWER_SET = 10
+STARTS = 10
 AFFINITIES: dict[str, dict[str, Any]] = {
     "no ℓ1 penalty": {"alpha": 0},
     "no dimension term": {"beta": 0},
     "half the dimensions": {"dimension_fraction": 0.5},
     "equal view weights": {"view_weights": "equal"},
 }
-RULES = {
-    BASELINE: nullcontext,
-    "sum for Dempster's rule": variants.sum_pos,
-    "product for Dempster's rule": variants.product_pos,
-}
-PARTITIONS = {
-    "random initial masses": variants.random_masses,
-    "random initial masses, centres not held": variants.unguided_masses,
-    "fixed ρ": variants.fixed_rho,
-}
-ON_DISTANCES = {
-    "spectral clustering": variants.spectral,
-    "kernel k-means": variants.kernel_kmeans,
-    "kernel fuzzy c-means": variants.kernel_fuzzy_cmeans,
-}
 WRONG_COUNTS = {"u / 2": (0.5, 0), "u − 1": (1, -1), "u": (1, 0), "u + 1": (1, 1), "2u": (2, 0)}
-FOCAL_NOTE = f"Focal sets are pairs, or singletons above {commands.MOST_WITH_PAIRS} clusters."
 
 Results = dict[str, dict[str, Any]]  # by set, and then by variant
 Measures = Iterator[tuple[str, Any]]
 
 
+class FixedRho(Stress):
+    """Matches conflicts to distances as they are."""
+
+    def line(self, conflict: float, variance: float, covariance: float) -> tuple[float, float]:
+        """Return a slope of 1 and no intercept."""
+        return 1.0, 0.0
+
+
 class Study:
-    """One data set, and the fit that every variant is compared with."""
+    """One data set, and the affinity that every variant is compared with."""
 
     def __init__(self, data: datasets.Labelled) -> None:
         self.views, self.truth = data
         self.u = int(self.truth.max()) + 1
-        self.affinity = srmvec.learn_affinity(self.views, preset="paper")
-        self.baseline = fit(self.affinity, self.u)
+        self.affinity = srmvec.learn_affinity(self.views, preset="paper", max_landmarks=None)
+        self.learned = self.affinity._ensemble.learned
+        self.z = embedding(self.affinity._ensemble, 1)
+        told = srmvec.decision_chart(self.affinity, n_clusters=self.u)
+        self.centers = self.learned.order.positions[told.centers]
+        self.baseline = self.scores(self.labels(self.centers))
+
+    def labels(self, centers: np.ndarray, kind: str = "", **changes: Any) -> np.ndarray:
+        """Fit masses around some landmarks. `changes` replace the stress, start or held centres."""
+        u = len(centers)
+        focal = srmvec.focal_sets(u, kind or affordable_sets(u))
+        stress = changes.get("stress", Stress)(Distances.of_rows(self.z), focal, 1)
+        start = initial_masses(possibilities(-self.z @ self.z[centers].T), focal)
+        if changes.get("at_random"):
+            start = np.random.default_rng(0).dirichlet(np.ones(len(focal)), len(start))
+        held = changes.get("held", centers)
+        masses = minimise(stress, start, held, self.learned.params, False).masses
+        return Table(masses, focal, by_plausibility=True).labels
+
+    def scores(self, labels: np.ndarray) -> tuple[float, float]:
+        """Return NMI and ACC for labels of the landmarks."""
+        return nmi_acc(self.truth, labels[self.learned.order.positions])
 
     def charts(self) -> Measures:
         """Vary the affinity and Pos. Yield NMI, ACC, the count found and the true count."""
-
-        def measure(affinity: srmvec.Affinity, told: srmvec.Clustering) -> tuple:
-            found = len(srmvec.decision_chart(affinity).centers)
-            return *nmi_acc(self.truth, told.labels), found, self.u
-
-        for name, rule in RULES.items():
-            with rule():
-                affinity = replace(self.affinity)  # a copy has not yet drawn its chart
-                scores = measure(affinity, fit(affinity, self.u))
-            yield name, scores
+        yield BASELINE, (*self.baseline, len(srmvec.decision_chart(self.affinity).centers), self.u)
         for name, options in AFFINITIES.items():
             affinity = srmvec.learn_affinity(self.views, preset="paper", **options)
-            yield name, measure(affinity, fit(affinity, self.u))
+            told = srmvec.cluster(affinity, n_clusters=self.u, focal_sets=affordable_sets(self.u))
+            found = len(srmvec.decision_chart(affinity).centers)
+            yield name, (*nmi_acc(self.truth, told.labels), found, self.u)
+
+        links = self.learned.graph.transitions
+        masses = np.maximum(link_masses(links, self.z, 1), 1e-300)
+        n = len(self.z)
+        has_support = np.bincount(links.indices, minlength=n) > 0
+        rules = {
+            "Dempster's rule": -np.expm1(np.bincount(links.indices, np.log1p(-masses), n)),
+            "a sum": np.bincount(links.indices, masses, n),
+            "a product": np.exp(np.bincount(links.indices, np.log(masses), n)) * has_support,
+        }
+        for name, pos in rules.items():
+            peaks = peaks_of(-np.log1p(-0.99 * pos / pos.max()), self.z, 1)
+            least = self.learned.params.min_cluster_size
+            found = read_counts(peaks, self.z, self.learned.rows_per_landmark, least).levels[0]
+            scores = self.scores(self.labels(peaks.ranking[: self.u]))
+            yield f"Pos from links, by {name}", (*scores, found, self.u)
 
     def partitions(self) -> Measures:
         """Vary how the same distances become a partition. Yield NMI and ACC."""
-        yield BASELINE, nmi_acc(self.truth, self.baseline.labels)
-        for name, change in PARTITIONS.items():
-            with change():
-                labels = self.partition(focal_kind(self.u)).labels
-            yield name, nmi_acc(self.truth, labels)
-        z = variants.embedding(self.baseline)
-        for name, method in ON_DISTANCES.items():
-            yield name, nmi_acc(self.truth, method(z, self.u))
+        yield BASELINE, self.baseline
+        variants: dict[str, dict[str, Any]] = {
+            "random initial masses": {"at_random": True},
+            "random initial masses, centres not held": {
+                "at_random": True,
+                "held": self.centers[:0],
+            },
+            "fixed ρ": {"stress": FixedRho},
+        }
+        for name, changes in variants.items():
+            yield name, self.scores(self.labels(self.centers, **changes))
+        z = self.z.astype(float)
+        spectral = SpectralClustering(self.u, affinity="precomputed", random_state=0)
+        yield "spectral clustering", self.scores(spectral.fit_predict(np.maximum(z @ z.T, 0)))
+        # The feature space of the kernel 1 - d is z itself.
+        k_means = KMeans(self.u, n_init=STARTS, random_state=0)
+        yield "kernel k-means", self.scores(k_means.fit_predict(z))
+        starts = (fuzzy_c_means(z, self.u, seed) for seed in range(STARTS))
+        yield "kernel fuzzy c-means", self.scores(min(starts, key=lambda found: found[0])[1])
 
     def power_set(self) -> Measures:
-        """Compare SRMsim with the full power set. Yield NMI, ACC and the partition's time."""
+        """Compare SRMsim with the full power set. Yield NMI, ACC and the solver's CPU time."""
         for kind in ("pairs", "full") if self.u <= MOST_WITH_POWER_SET else ():
-            start = time.perf_counter()
-            partition = self.partition(kind)
-            seconds = time.perf_counter() - start
-            yield kind, (*nmi_acc(self.truth, partition.labels), seconds)
+            start = time.process_time()
+            labels = self.labels(self.centers, kind)
+            yield kind, (*self.scores(labels), time.process_time() - start)
 
     def wrong_count(self) -> Measures:
-        """Ask both presets for too few and too many clusters. Yield the NMI at each count."""
+        """Ask for too few and too many clusters. Yield the NMI at each count."""
         asked = [max(2, int(times * self.u) + plus) for times, plus in WRONG_COUNTS.values()]
-        paper = {u: fit(self.affinity, u) for u in set(asked) - {self.u}} | {self.u: self.baseline}
-        affinity = srmvec.learn_affinity(self.views)
-        default = {u: srmvec.cluster(affinity, n_clusters=u) for u in set(asked)}
-        for name, fits in ((BASELINE, paper), ("default preset", default)):
-            yield name, [nmi(self.truth, fits[u].labels) for u in asked]
-
-    def partition(self, kind: str) -> srmvec.CredalPartition:
-        """Fit the masses again, from the baseline's centres."""
-        return srmvec.credal_partition(self.affinity, self.baseline.centers, focal_sets=kind)
+        ranking = self.learned.order.positions[srmvec.decision_chart(self.affinity).ranking]
+        yield BASELINE, [self.scores(self.labels(ranking[:u]))[0] for u in asked]
 
 
-def focal_kind(u: int) -> str:
+def affordable_sets(u: int) -> str:
     """Choose focal sets that are cheap enough for every variant to share."""
-    return "pairs" if u <= commands.MOST_WITH_PAIRS else "singletons"
+    return "pairs" if u <= MOST_WITH_PAIRS else "singletons"
 
 
-def fit(affinity: srmvec.Affinity, u: int) -> srmvec.Clustering:
-    """Cluster with those focal sets."""
-    return srmvec.cluster(affinity, n_clusters=u, focal_sets=focal_kind(u))
+def fuzzy_c_means(z: np.ndarray, u: int, seed: int) -> tuple[float, np.ndarray]:
+    """Run fuzzy c-means with the exponent 2. Return its cost and its labels."""
+    prototypes = kmeans_plusplus(z, u, random_state=seed)[0]
+    cost = np.inf
+    for _ in range(100):
+        closeness = 1 / np.maximum(euclidean_distances(z, prototypes, squared=True), 1e-12)
+        weights = (closeness / closeness.sum(axis=1, keepdims=True)) ** 2
+        prototypes = weights.T @ z / weights.sum(axis=0)[:, None]
+        before, cost = cost, (weights / closeness).sum()
+        if before - cost < 1e-5 * cost:
+            break
+    return cost, closeness.argmax(axis=1)
 
 
 def by_variant(results: Results) -> dict[str, np.ndarray]:
@@ -118,95 +159,65 @@ def by_variant(results: Results) -> dict[str, np.ndarray]:
     return {name: np.array([scores[name] for scores in results.values()]) for name in names}
 
 
-def compared(scores: np.ndarray, baseline: np.ndarray) -> list[str]:
-    """Format the mean NMI / ACC, and on how many sets NMI is above and below the baseline's."""
-    gain = scores[:, 0] - baseline[:, 0]
-    tally = "" if scores is baseline else f"{sum(gain > 0.01)} / {sum(gain < -0.01)}"
-    return [figures(scores[:, :2].mean(axis=0)), tally]
-
-
-def report_charts(results: Results) -> None:
-    """Print the variants of the affinity and of Pos."""
+def report_variants(title: str, results: Results) -> None:
+    """Print each variant's mean scores, and the counts that it finds, beside the baseline's."""
     scores = by_variant(results)
+    rows = []
+    for name, own in scores.items():
+        gain = own[:, 0] - scores[BASELINE][:, 0]
+        tally = "" if name == BASELINE else f"{sum(gain > 0.01)} / {sum(gain < -0.01)}"
+        near = [sum(is_near(own[:, 2], own[:, 3]))] if own.shape[1] > 2 else []
+        rows.append([name, figures(own[:, :2].mean(axis=0)), tally, *near])
     print_table(
-        "The affinity and Pos",
-        f"Means over {len(results)} sets, told the count; the sets on which NMI is better or worse "
-        "by over 0.01; and the sets whose count is found untold, exactly or within max(1, 10%). "
-        + FOCAL_NOTE,
-        ["variant", "NMI / ACC", "better / worse", "count exact", "count near"],
-        [
-            [
-                name,
-                *compared(own, scores[BASELINE]),
-                sum(own[:, 2] == own[:, 3]),
-                sum(is_near(own[:, 2], own[:, 3])),
-            ]
-            for name, own in scores.items()
-        ],
+        title,
+        f"Means over {len(results)} sets, told the count, and the sets on which NMI is better or "
+        "worse by over 0.01. A count is near if it is within one, or within a tenth.",
+        ["variant", "NMI / ACC", "better / worse", "count near"][: len(rows[0])],
+        rows,
     )
 
 
-def report_partitions(results: Results) -> None:
-    """Print the variants of the partition."""
-    scores = by_variant(results)
-    print_table(
-        "The partition",
-        f"Means over {len(results)} sets, all on the same distances, and the sets on which NMI is "
-        f"better or worse by over 0.01. {FOCAL_NOTE}",
-        ["variant", "NMI / ACC", "better / worse"],
-        [[name, *compared(own, scores[BASELINE])] for name, own in scores.items()],
-    )
-
-
-def report_power_set(results: Results) -> None:
+def report_power_set(title: str, results: Results) -> None:
     """Print SRMsim beside the full power set."""
-    rows = [
-        [
-            name,
-            figures(own["pairs"][:2]),
-            figures(own["full"][:2]),
-            figures(own["full"][2] / own["pairs"][2], 1),
-        ]
-        for name, own in results.items()
-    ]
-    means = [figures(own[:, :2].mean(axis=0)) for own in by_variant(results).values()]
+    scores = by_variant(results)
+    ratios = scores["full"][:, 2] / scores["pairs"][:, 2]
     print_table(
-        "SRMsim and the full power set",
-        f"NMI / ACC on the sets of up to {MOST_WITH_POWER_SET} classes. The times are of the "
-        "credal partition alone.",
-        ["set", "SRMsim", "full", "time, full / SRMsim"],
-        [*rows, ["**mean**", *means, ""]],
+        title,
+        f"Means over the {len(results)} sets of up to {MOST_WITH_POWER_SET} classes. The power set "
+        f"takes from {ratios.min():.1f} to {ratios.max():.0f} times the solver's CPU time.",
+        ["focal sets", "NMI / ACC"],
+        [[name, figures(own[:, :2].mean(axis=0))] for name, own in scores.items()],
     )
 
 
-def report_wrong_count(results: Results) -> None:
+def report_wrong_count(title: str, results: Results) -> None:
     """Print NMI against the count that was asked for."""
     print_table(
-        "A wrong number of clusters",
-        f"Mean NMI over {len(results)} sets. The count asked for is never below 2. For the paper "
-        f"preset, {FOCAL_NOTE.lower()}",
-        ["preset", *WRONG_COUNTS],
-        [[name, *map(figures, own.mean(axis=0))] for name, own in by_variant(results).items()],
+        title,
+        f"Mean NMI over {len(results)} sets. The count asked for is never below 2.",
+        list(WRONG_COUNTS),
+        [map(figures, by_variant(results)[BASELINE].mean(axis=0))],
     )
 
 
-EXPERIMENTS = {
-    "charts": (Study.charts, report_charts),
-    "partitions": (Study.partitions, report_partitions),
-    "power-set": (Study.power_set, report_power_set),
-    "wrong-count": (Study.wrong_count, report_wrong_count),
+EXPERIMENTS: dict[str, tuple[str, Callable[[Study], Measures], Callable[..., None]]] = {
+    "charts": ("The affinity and Pos", Study.charts, report_variants),
+    "partitions": ("The partition", Study.partitions, report_variants),
+    "power-set": ("SRMsim and the full power set", Study.power_set, report_power_set),
+    "wrong-count": ("A wrong number of clusters", Study.wrong_count, report_wrong_count),
 }
 
 
+@single_blas()
 def main() -> None:
     """Run the command."""
     arguments = commands.make_parser(__doc__, list(EXPERIMENTS)).parse_args()
     studies = {name: Study(datasets.load(path, 0)) for name, path in commands.data_sets(arguments)}
     for part in arguments.only:
-        run, report = EXPERIMENTS[part]
+        title, run, report = EXPERIMENTS[part]
         results = {name: scores for name, study in studies.items() if (scores := dict(run(study)))}
         if results:
-            report(results)
+            report(title, results)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from ._ensemble import check_count
 from ._features import Batches, check_batches
 from ._graph import Learned
 from ._input import Views
-from ._masses import check_centers, is_dense, require_room_for_masses
+from ._masses import check_centers
+from ._paper import require_room
 from ._params import COUNTING, Params, options_of
 from ._update import Earlier
 from ._utils import Message, Option
@@ -88,8 +89,7 @@ def _matched(
         centers = check_centers(centers, positions, ids)
         count = len(centers)
     if count or isinstance(params.focal_sets, str):
-        sizes = n, n_landmarks, count or 1
-        require_room_for_masses(*sizes, params.focal_sets, params, is_dense=is_dense(params))
+        require_room(n, n_landmarks, count or 1, params)
     return Annotations(constraints=constraints, centers=centers)
 
 

@@ -12,7 +12,7 @@ from ._ensemble import Ensemble
 from ._features import Batches
 from ._graph import check_square, given_graph, learn_graph, learn_grid
 from ._input import Views, check_views
-from ._masses import fit_distances
+from ._paper import fit_distances
 from ._params import Params, options_of, takes_options
 from ._pipeline import chart_and_centers, landmarks_first, learn
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor

@@ -221,7 +221,8 @@ def _divided(
     source = nearest.copy()
     source[members] = len(parts) + np.arange(len(members))
     ways = sp.vstack(
-        [sp.eye_array(len(parts), format="csr"), memberships_of(*within)], format="csr"
+        [sp.eye_array(len(parts), format="csr"), memberships_of(within.masses, within.focal)],
+        format="csr",
     )
     width = u + len(parts) - 1
     is_divided = np.arange(u) == parts[0]

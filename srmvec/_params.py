@@ -222,7 +222,6 @@ PRESETS = {
         beta=0.1,
         ridge=1.5,
         view_weights="learned",
-        support="graph",
         solver="softmax",
     ),
 }

@@ -59,7 +59,9 @@ def fit(
         clusters = Clusters.of(ensemble, centers, labels, memberships)
 
     # 4. Give each object masses whose conflict with the others matches their distance.
-    solution, model = fit_masses(ensemble.learned, clusters, params, n_threads, progress)
+    is_papers = params.preset == "paper" or params.solver == "softmax"
+    solve = _paper.fit_masses if is_papers else fit_masses
+    solution, model = solve(ensemble.learned, clusters, params, n_threads, progress)
     return Fit(ensemble, chart, clusters, solution, model)
 
 

@@ -8,22 +8,32 @@ import numpy as np
 
 import srmvec
 from srmvec._kernels.elastic_net import descend
-from srmvec._kernels.simplex import projected_step
 from srmvec._kernels.softmax import softmax_step
-from srmvec._masses.focal import meeting_mass, meets_of
-from srmvec._masses.stress import factored_stress, pairwise_stress
-from srmvec._paper.peaks import dempster_all, dempster_graph, separation
+from srmvec._masses import meeting_mass, meets_of
+from srmvec._paper.chart import evidence_of_all, evidence_of_graph, separation
+from srmvec._paper.stress import Distances, Stress
 from srmvec._utils.eigenpairs import lowest_eigenpairs
 from srmvec._utils.neighbors import local_grams, most_similar
 from srmvec._utils.rows import Rows, side_by_side, weighted_links
 
-from .base import Workload, views_of
-from .races import embedding, random_masses
+from .base import Workload, require_threads, views_of
 
 Call = Callable[[], Any]
 
 K = 15
 THREADS = (1, 2)
+
+
+def embedding(n: int, u: int) -> np.ndarray:
+    """Return n unit rows, each near one of u axes."""
+    rng = np.random.default_rng(0)
+    z = np.eye(u)[rng.integers(u, size=n)] + 0.2 * rng.random((n, u))
+    return z / np.linalg.norm(z, axis=1, keepdims=True)
+
+
+def random_masses(n: int, f: int) -> np.ndarray:
+    """Return n mass functions on f focal sets."""
+    return np.random.default_rng(0).dirichlet(np.full(f, 0.3), n)
 
 
 def _rows(storage: str, n: int) -> Rows:
@@ -89,11 +99,12 @@ class Peaks(Workload):
 
     def prepare(self, kernel: str, threads: int, n: int = 20_000) -> Call:
         """Use an embedding of 10 clusters."""
+        require_threads(threads)
         z = embedding(n, 10).astype(np.float32)
         graph = weighted_links(_random_neighbours(n), np.full((n, K), 1 / K), n)
         return {
-            "pos_all": partial(dempster_all, z, 0.01, threads),
-            "pos_graph": partial(dempster_graph, graph, z, threads),
+            "pos_all": partial(evidence_of_all, z, None, threads),
+            "pos_graph": partial(evidence_of_graph, graph, z, threads),
             "sep": partial(separation, z, threads),
         }[kernel]
 
@@ -101,42 +112,37 @@ class Peaks(Workload):
 class MeetingMass(Workload):
     """The product of the masses with the table of which focal sets meet."""
 
-    param_names = ("focal_sets",)
-    params = (("full", "pairs", "triples"),)
+    param_names = ("focal_sets", "threads")
+    params = (("full", "pairs", "triples"), THREADS)
 
-    def prepare(self, kind: str, u: int = 8) -> Call:
+    def prepare(self, kind: str, threads: int, u: int = 8) -> Call:
         """Use each kind of family that has its own product."""
+        require_threads(threads)
         triples = [range(first, first + 3) for first in range(u - 2)]
         focal = srmvec.focal_sets(u, triples if kind == "triples" else kind)
-        return partial(meeting_mass, random_masses(20_000, len(focal)), meets_of(focal), 1)
+        return partial(meeting_mass, random_masses(20_000, len(focal)), meets_of(focal), threads)
 
 
 class StressGradient(Workload):
-    """One evaluation of the stress and its gradient."""
+    """One evaluation of the paper's stress and its gradient."""
 
-    param_names = ("form", "focal_sets", "threads")
-    params = (("pairwise", "factored"), ("full", "pairs"), THREADS)
+    param_names = ("distances", "focal_sets", "threads")
+    params = (("matrix", "rows"), ("full", "pairs"), THREADS)
 
     def prepare(self, form: str, kind: str, threads: int, n: int = 4_000, u: int = 8) -> Call:
         """Use random masses."""
-        make = pairwise_stress if form == "pairwise" else factored_stress
+        require_threads(threads)
+        z = embedding(n, u)
+        distances = Distances.of_rows(z) if form == "rows" else Distances.of_matrix(1 - z @ z.T)
         focal = srmvec.focal_sets(u, kind)
-        stress = make(z=embedding(n, u), focal=focal, n_threads=threads)
-        return partial(stress, random_masses(n, len(focal)))
+        return partial(Stress(distances, focal, threads), random_masses(n, len(focal)))
 
 
 class SolverStep(Workload):
-    """One move of the masses, by either solver."""
+    """One move of the masses by the paper's solver."""
 
-    param_names = ("solver",)
-    params = (("projected", "softmax"),)
-
-    def prepare(self, solver: str, n: int = 20_000, f: int = 64) -> Call:
+    def prepare(self, n: int = 20_000, f: int = 64) -> Call:
         """Use random masses and a random gradient."""
-        masses, out, pinned = random_masses(n, f), np.empty((n, f)), np.zeros(n, np.uint8)
         gradient = np.random.default_rng(1).normal(scale=0.01, size=(n, f))
-        if solver == "softmax":
-            steps, signs = np.ones((n, f)), np.zeros((n, f), np.int8)
-            return partial(softmax_step, masses, gradient, pinned, False, steps, signs, out, 1)
-        points = masses, gradient, masses, gradient, masses, pinned
-        return partial(projected_step, *points, 0.5, 1.0, 0.0, out, np.empty(n), np.empty(n), 1)
+        point = random_masses(n, f), gradient, np.zeros(n, np.uint8)
+        return partial(softmax_step, *point, False, 1e-9, np.ones((n, f)), np.empty((n, f)), 1)

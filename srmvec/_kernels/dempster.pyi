@@ -1,7 +1,5 @@
 import numpy as np
 
-TILE: int
-
 def combine_embedded(
     z: np.ndarray,
     first: int,

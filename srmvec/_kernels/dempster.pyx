@@ -12,8 +12,6 @@ cdef enum:
     RUN = 256  # supporters in a tile; so many factors of 0.5 or more cannot underflow
     LANES = 8
 
-TILE = WIDTH
-
 
 def combine_embedded(
     const float[:, ::1] z, Py_ssize_t first, Py_ssize_t last, const float[:, ::1] supporters,

@@ -4,7 +4,6 @@ kernels = [
   'communities',
   'dempster',
   'elastic_net',
-  'factored',
   'fisher',
   'focal',
   'lloyd',
@@ -16,7 +15,6 @@ kernels = [
   'pairwise',
   'separation',
   'sharing',
-  'simplex',
   'softmax',
   'together',
 ]

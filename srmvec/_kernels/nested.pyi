@@ -7,13 +7,3 @@ def greatest(
     order: np.ndarray,
     levels: np.ndarray,
 ) -> None: ...
-def nested_sets(
-    order: np.ndarray,
-    levels: np.ndarray,
-    codes: np.ndarray,
-    known: np.ndarray,
-    by_code: np.ndarray,
-    holds: np.ndarray,
-    large: np.ndarray,
-    sets: np.ndarray,
-) -> None: ...

@@ -1,29 +1,25 @@
 import numpy as np
 
-TILE: int
-
-def moments(
+def inner_products(
+    left: np.ndarray, right: np.ndarray, out: np.ndarray, n_threads: int
+) -> None: ...
+def pull(
+    left: np.ndarray,
+    right: np.ndarray,
+    diagonal: np.ndarray,
     masses: np.ndarray,
     meeting: np.ndarray,
-    source: np.ndarray,
-    embedded: bool,
-    turn: int,
-    blocks: np.ndarray,
-    k_centre: float,
-    x_centre: float,
+    out: np.ndarray,
     sums: np.ndarray,
     n_threads: int,
 ) -> None: ...
-def gradient(
-    masses: np.ndarray,
+def assemble(
     meeting: np.ndarray,
-    source: np.ndarray,
-    embedded: bool,
-    turn: int,
-    blocks: np.ndarray,
+    total: np.ndarray,
+    by_distance: np.ndarray,
+    level: float,
     slope: float,
-    intercept: float,
     scale: float,
-    out: np.ndarray,
+    by_agreement: np.ndarray,
     n_threads: int,
 ) -> None: ...

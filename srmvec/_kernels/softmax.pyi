@@ -5,8 +5,8 @@ def softmax_step(
     gradient: np.ndarray,
     pinned: np.ndarray,
     retry: bool,
+    least: float,
     steps: np.ndarray,
-    signs: np.ndarray,
     out: np.ndarray,
     n_threads: int,
 ) -> None: ...

@@ -1,7 +1,7 @@
 """From centres to a credal partition: the last step of the method."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
@@ -9,15 +9,15 @@ from scipy import sparse as sp
 from .._ensemble import Ensemble, linkage_of, stand_ins
 from .._graph import Learned, batches
 from .._params import Params
-from .._utils import in_threads, progress_bar
-from .dense_stress import fit_embedding, rank_by_distance
-from .families import choose_focal, is_dense, require_room_for_masses
-from .focal import focal_sets
-from .initial_masses import Ranked
-from .model import Model, memberships_of, model_of, with_pinned
-from .placing import Placed, Placer
-from .solvers import Solution, report_convergence
-from .sparse_stress import References, fit_memberships
+from .._utils import Message, Row, in_threads, progress_bar
+from .focal import choose_focal, focal_sets, require_room_for_masses
+from .memberships import with_pinned
+from .model import Model, model_of
+from .outliers import Misfit
+from .stress import References, Solution, fit_memberships
+from .table import doubt_set
+
+ROWS_OF_IDS = "result.to_frame().index.get_indexer(ids) gives the rows of IDs"
 
 
 class Clusters(NamedTuple):
@@ -29,8 +29,8 @@ class Clusters(NamedTuple):
         Each centre's row, and the landmark that is held to its cluster.
     labels
         The landmarks' clusters before the masses are fitted.
-    distance
-        The landmarks' sparse shares in the clusters; or dense rows z, with d = 1 - z_i . z_j.
+    memberships
+        How far each landmark belongs to each cluster.
     linkage
         How the clusters nest.
     fixed
@@ -42,7 +42,7 @@ class Clusters(NamedTuple):
     centers: np.ndarray
     pinned: np.ndarray
     labels: np.ndarray
-    distance: sp.csr_array | np.ndarray
+    memberships: sp.csr_array
     linkage: np.ndarray
     fixed: np.ndarray
     contradicted: np.ndarray
@@ -53,92 +53,96 @@ class Clusters(NamedTuple):
         ensemble: Ensemble,
         centers: np.ndarray,
         labels: np.ndarray,
-        distance: sp.csr_array | np.ndarray,
+        memberships: sp.csr_array,
     ) -> "Clusters":
         """Describe clusters of which nothing is known beforehand."""
         positions = ensemble.learned.order.positions
         pinned = stand_ins(ensemble.learned, positions[centers])
         linkage = linkage_of(ensemble, labels)
         fixed = np.full(len(positions), -1)
-        return cls(centers, pinned, labels, distance, linkage, fixed, np.empty(0, np.intp))
+        return cls(centers, pinned, labels, memberships, linkage, fixed, np.empty(0, np.intp))
 
 
 def fit_masses(
+    learned: Learned, clusters: Clusters, params: Params, n_threads: int, progress: bool | None
+) -> tuple[Solution, Model]:
+    """Minimise the landmarks' stress, and give masses to each of the user's rows."""
+    memberships = with_pinned(clusters.memberships, clusters.pinned)
+    kind = choose_focal(params.focal_sets, memberships, clusters.linkage)
+    require_room_for_masses(len(clusters.fixed), len(clusters.centers), kind)
+    focal = focal_sets(len(clusters.centers), kind)
+    references, solution = fit_memberships(memberships, focal, params, n_threads, progress)
+    model = model_of(learned, memberships, clusters.pinned, focal, n_threads)
+    return extend_to_rows(learned, clusters, solution, model, n_threads, progress, references)
+
+
+def extend_to_rows(
     learned: Learned,
     clusters: Clusters,
-    params: Params,
-    n_threads: int,
-    progress: bool | None,
-) -> tuple[Solution, Model]:
-    """Fit the landmarks together, and extend the fit to every other object.
-
-    The solution has sparse masses for each of the user's rows.
-    """
-    features = learned.features
-    positions = learned.order.positions
-    u = len(clusters.centers)
-
-    def focal_for(ranked: Ranked) -> np.ndarray:
-        chosen = choose_focal(params.focal_sets, ranked, params, clusters.linkage)
-        sizes = len(positions), features.n_landmarks, u
-        require_room_for_masses(*sizes, chosen, params, is_dense=is_dense(params))
-        return focal_sets(u, chosen)
-
-    if is_dense(params):
-        z = clusters.distance
-        z = z if isinstance(z, np.ndarray) else np.sqrt(with_pinned(z, clusters.pinned).toarray())
-        ranked = rank_by_distance(z, clusters.pinned)
-        focal = focal_for(ranked)
-        solution = fit_embedding(z, ranked, clusters.pinned, focal, params, n_threads, progress)
-        shares = memberships_of(sp.csr_array(solution.masses), focal)
-        references = None
-    else:
-        shares = with_pinned(clusters.distance, clusters.pinned)
-        focal = focal_for(Ranked.of_memberships(shares))
-        references, solution = fit_memberships(shares, focal, params, n_threads, progress)
-    report_convergence(solution, params.max_iter)
-
-    model = model_of(learned, shares, clusters.pinned, focal, n_threads)
-    fitted = sp.csr_array(solution.masses)
-    placed = _distinct_masses(learned, model, references, fitted, n_threads, progress)
-    masses = _by_row([each.masses for each in placed], positions, clusters)
-    misfits = np.concatenate([each.strangeness.misfits for each in placed])
-    return solution._replace(masses=masses), replace(model, misfits=misfits)
-
-
-def _distinct_masses(
-    learned: Learned,
+    solution: Solution,
     model: Model,
-    references: References | None,
-    fitted: sp.csr_array,
     n_threads: int,
     progress: bool | None,
-) -> list[Placed]:
-    """Discount the landmarks' masses and place the other objects, batch by batch."""
-    features, links = learned.features, learned.graph.links
+    references: References | None = None,
+) -> tuple[Solution, Model]:
+    """Discount the landmarks' masses, and place all the other objects among the landmarks."""
+    solution.warn_if_unfinished()
+    features = learned.features
+    links = learned.graph.links
     n_distinct, m = links.shape
-    placer = Placer(learned, model, references)
 
-    def masses_of(batch: slice) -> Placed:
+    def discount(batch: slice) -> tuple[sp.csr_array, Misfit]:
+        misfit = model.judge_landmarks(features, batch)
         present = features.present(batch)
-        if batch.start >= m:
-            return placer(features.rows(batch), present, links[batch])
-        judged = placer.judge_landmarks(batch)
-        return Placed(model.discount(fitted[batch], features, judged.outlying, present), judged)
+        return model.discount(solution.masses[batch], features, present, misfit.outlying), misfit
 
-    parts = batches(0, m) + batches(m, n_distinct)
-    return list(
-        progress_bar(in_threads(masses_of, parts, n_threads), "Masses", progress, len(parts))
-    )
+    def place(batch: slice) -> tuple[sp.csr_array, Misfit]:
+        views = features.rows(batch)
+        return model.place(features, views, features.present(batch), links[batch], references)
+
+    found: list[tuple[sp.csr_array, Misfit]] = []
+    for step, parts in (discount, batches(0, m)), (place, batches(m, n_distinct)):
+        found += progress_bar(in_threads(step, parts, n_threads), "Masses", progress, len(parts))
+        model = replace(model, misfits=np.concatenate([misfit.scores for _, misfit in found]))
+    masses = _by_row([own for own, _ in found], learned.order.positions, clusters)
+    return solution._replace(masses=masses), model
+
+
+def check_centers(centers: Any, positions: np.ndarray, ids: np.ndarray | None = None) -> np.ndarray:
+    """Return the rows of the centres, if they are distinct objects that have data."""
+    rows, n = np.array(centers), len(positions)
+    if rows.ndim != 1 or not rows.size:
+        raise ValueError(f"centers must list one or more rows, not {centers!r}")
+    if rows.dtype.kind not in "iu":
+        raise TypeError(
+            f"centers must be integer row numbers, not values of type {rows.dtype}: {ROWS_OF_IDS}"
+        )
+    seen: dict[int, int] = {}
+    for row in rows.tolist():
+        if not 0 <= row < n:
+            raise ValueError(f"centre {row} is out of range: rows run from 0 to {n - 1}")
+        if positions[row] < 0:
+            template = "centre {} has no data in any view that counts: choose another"
+            raise ValueError(Message(template, Row(row, ids)))
+        if (twin := seen.get(positions[row])) is not None:
+            identical = Message("is identical to centre {}", Row(twin, ids))
+            template = "centre {} {}: each cluster needs its own object"
+            raise ValueError(
+                Message(template, Row(row, ids), "is repeated" if twin == row else identical)
+            )
+        seen[positions[row]] = row
+    return rows.astype(np.intp)
 
 
 def _by_row(
     distinct: list[sp.csr_array], positions: np.ndarray, clusters: Clusters
 ) -> sp.csr_array:
     """Give each row its object's masses; but certainty to centres and to what is known."""
-    f, n_distinct = distinct[0].shape[1], sum(part.shape[0] for part in distinct)
+    f = distinct[0].shape[1]
+    n_distinct = sum(part.shape[0] for part in distinct)
     singles = n_distinct + 1 + np.arange(len(clusters.centers))
-    source = np.append(np.arange(n_distinct), n_distinct + f - 1)  # position -1 has no data
+    # Position -1 has no data.
+    source = np.append(np.arange(n_distinct), n_distinct + doubt_set(f))
     source[positions[clusters.centers]] = singles
     source = np.where(clusters.fixed >= 0, singles[clusters.fixed], source[positions])
     return sp.csr_array(sp.vstack([*distinct, sp.eye_array(f, format="csr")]))[source]

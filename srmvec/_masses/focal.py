@@ -5,12 +5,18 @@ from collections.abc import Iterable
 from numbers import Integral
 
 import numpy as np
+from scipy import sparse as sp
 
 from .._kernels.focal import AnySets, Meets, Pairs, PowerSet, enumerate_sets
-from .._utils import Message, Option, check_whole, require_memory, short_slices
+from .._utils import Message, Option, check_whole, greatest_entries, require_memory, short_slices
 
 FocalKind = str | Iterable[Iterable[int]]
-USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
+
+_USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
+_MOST_WITH_ALL_PAIRS = 10  # clusters
+_PAIRS_PER_CLUSTER = 3  # at the most, where there are more
+_OVERLAP = 0.01  # of the smaller cluster's objects, as mass on a pair that is focal
+BYTES_PER_OBJECT = 240  # for some ten sparse masses, and a copy as they are gathered
 
 
 def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
@@ -43,14 +49,14 @@ def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
     """
     u = check_whole("n_clusters", n_clusters, 1)
     if not isinstance(kind, str):
-        sets = np.vstack([focal_sets(u, "singletons"), _explicit_sets(u, kind)])
+        sets = np.vstack([focal_sets(u, "singletons"), listed_sets(kind, u)])
         packed = np.packbits(sets, axis=1)
         distinct = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
         lexicographic = sets[distinct[::-1]]
         return lexicographic[np.argsort(lexicographic.sum(axis=1), kind="stable")]
 
     count = count_focal_sets(u, kind)
-    remedy = USE_PAIRS if kind == "full" else "use fewer clusters or sets"
+    remedy = _USE_PAIRS if kind == "full" else "use fewer clusters or sets"
     # The sets are of no use without room for the masses of u objects, one centre per cluster.
     require_memory(count * u * (1 + 8), f'Using the "{kind}" focal sets of {u} clusters', remedy)
     sets = np.zeros((count, u), dtype=bool)
@@ -68,6 +74,56 @@ def count_focal_sets(n_clusters: int, kind: FocalKind) -> int:
     if not isinstance(kind, str):
         return len(focal_sets(u, kind))
     return 1 << u if kind == "full" else sum(math.comb(u, size) for size in _sizes(u, kind))
+
+
+def choose_focal(
+    kind: FocalKind | None, memberships: sp.csr_array, linkage: np.ndarray
+) -> FocalKind:
+    """Replace "auto" or None by the branches of the clusters' tree, and the pairs that overlap."""
+    if kind is not None and not _is_named(kind, "auto"):
+        return kind
+    u = memberships.shape[1]
+    under = np.eye(u + len(linkage), u, dtype=bool)
+    for step, children in enumerate(linkage[:, :2].astype(np.intp)):
+        under[u + step] = under[children].any(axis=0)
+    pairs = "pairs" if u <= _MOST_WITH_ALL_PAIRS else overlapping_pairs(memberships)
+    return np.vstack([focal_sets(u, pairs), under[u:]])
+
+
+def overlapping_pairs(memberships: sp.csr_array) -> np.ndarray:
+    """Return the pairs of clusters that objects really hesitate between."""
+    u = memberships.shape[1]
+    # A cluster is possible as far as it has half of an object.
+    order, levels = greatest_entries((2 * memberships).minimum(1), 3)
+    on_pair = levels[:, 1] - levels[:, 2]
+    is_torn = on_pair > 0
+    on_pair = on_pair[is_torn]
+    codes, which = np.unique(np.sort(order[is_torn, :2], axis=1) @ (u, 1), return_inverse=True)
+    pairs = np.column_stack(np.divmod(codes, u))
+    sizes = np.maximum(np.bincount(order[:, 0], minlength=u), 1)
+    overlap = np.bincount(which, on_pair) / sizes[pairs].min(axis=1)
+    overlap[which[2 * on_pair > 1]] += _OVERLAP  # one object that is torn between them will do
+    best = np.argsort(-overlap, kind="stable")[: _PAIRS_PER_CLUSTER * u]
+    return pairs[best[overlap[best] >= _OVERLAP]]
+
+
+def require_room_for_masses(n: int, u: int, kind: FocalKind | None, bytes_per_set: int = 0) -> None:
+    """Refuse focal sets that cannot fit, with the masses of n objects and what a solver needs."""
+    f = u + 2 if kind is None or _is_named(kind, "auto") else count_focal_sets(u, kind)
+    remedy = "ask for fewer clusters"
+    if _is_named(kind, "full"):
+        remedy = _USE_PAIRS
+    elif f > u + 2:
+        remedy = Message("use {}", Option("focal_sets", "singletons"))
+    # The table of sets is held in a few forms.
+    need = f * (16 * u + bytes_per_set) + n * BYTES_PER_OBJECT
+    require_memory(need, f"A credal partition of {n} objects into {u} clusters", remedy)
+
+
+def positions_of(sets: np.ndarray, focal: np.ndarray) -> np.ndarray:
+    """Return each set's row in `focal`, or -1."""
+    row_of = {row.tobytes(): i for i, row in enumerate(np.packbits(focal, axis=1))}
+    return np.array([row_of.get(row.tobytes(), -1) for row in np.packbits(sets, axis=1)], np.intp)
 
 
 def meets_of(focal: np.ndarray) -> Meets:
@@ -91,14 +147,13 @@ def meeting_mass(masses: np.ndarray, meets: Meets, n_threads: int) -> np.ndarray
     if f != meets.n_sets:
         raise ValueError(f"there are {meets.n_sets} focal sets but {f} masses per object")
     out = np.empty((n, f))
-    for rows in short_slices(n, meeting_flops(meets)):
+    for rows in short_slices(n, f * (2 * f if isinstance(meets, AnySets) else 100)):
         meets.apply(masses[rows], out[rows], n_threads)
     return out
 
 
-def meeting_flops(meets: Meets) -> int:
-    """Estimate the cost of one row of M E, in the flops that BLAS would do in that time."""
-    return meets.n_sets * (4 * meets.n_sets if isinstance(meets, AnySets) else 100)
+def _is_named(kind: FocalKind | None, name: str) -> bool:
+    return isinstance(kind, str) and kind == name
 
 
 def _sizes(u: int, kind: str) -> list[int]:
@@ -111,7 +166,11 @@ def _sizes(u: int, kind: str) -> list[int]:
     return [*range(min(largest[kind] + 1, u)), u]
 
 
-def _explicit_sets(u: int, given: Iterable[Iterable[int]]) -> np.ndarray:
+def listed_sets(given: Iterable[Iterable[int]], u: int | None) -> np.ndarray:
+    """Turn sets of cluster numbers, or rows of booleans, into a table with a row for each.
+
+    If the number of clusters u is None, it is the least that the sets allow.
+    """
     if isinstance(given, np.ndarray) and given.dtype == bool and given.shape[1:] == (u,):
         return np.ascontiguousarray(given)
     try:
@@ -120,6 +179,14 @@ def _explicit_sets(u: int, given: Iterable[Iterable[int]]) -> np.ndarray:
         raise TypeError(
             "focal sets must be a name or a list of sets of clusters, such as [(0, 1), (1, 2)]"
         ) from None
+    if u is None:
+        widths = (
+            len(members) if isinstance(k, bool | np.bool_) else int(k) + 1
+            for members in listed
+            for k in members
+            if isinstance(k, Integral | np.bool_)
+        )
+        u = max(widths, default=1)
     sets = np.zeros((len(listed), u), dtype=bool)
     for row, members in enumerate(listed):
         if any(isinstance(k, bool | np.bool_) for k in members):

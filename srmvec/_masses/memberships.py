@@ -1,7 +1,7 @@
-"""Given the clusters, how often each object is drawn with each of them.
+"""Given the clusters, how often each object is put with each of them.
 
-These shares p give the distance that the masses are fitted to: d_ij = 1 - p_i . p_j, the chance
-that two objects are parted. They say nothing of whether the count is right.
+These memberships p give the distance that the masses are fitted to: d_ij = 1 - p_i . p_j, the
+chance that two objects are parted. They say nothing of whether the count is right.
 """
 
 import numpy as np
@@ -20,10 +20,10 @@ from .._utils import (
 
 # These were chosen together, for calibration on the corpus and on Gaussian mixtures.
 _MOST_CLUSTERS = 6  # that one object is shared among
-_LEAST_SHARE = 0.01
+_LEAST_MEMBERSHIP = 0.01
 _OWN_SAY = 0.45  # of an object's own coordinates, beside its neighbours' votes
-_SHARPEST = 1.35  # the power of the shares, where the draws reproduce the clusters
-_WITNESSES = 5  # the draws that reproduce them best. Each must: the power is their product
+_SHARPEST = 1.35  # the power of the memberships, where other partitions agree
+_WITNESSES = 5  # the partitions that agree best. Each must: the power is their product
 
 
 def memberships_in(
@@ -32,24 +32,53 @@ def memberships_in(
     """Return each landmark's memberships in its clusters, by the partitions of about that count."""
     if not labels.any():
         return sp.csr_array(np.ones((len(labels), 1)))
-    sources = ensemble.sources(n_threads)
-    draws = partitions_near(ensemble, int(labels.max()) + 1, params, n_threads)
-    votes = [draw_votes(labels, draw.labels) for draw in draws]
-    nearby = neighbors_votes(sources.step, strongest(sum(votes[1:], votes[0])))
-    shares = (1 - _OWN_SAY) * nearby + _OWN_SAY * closeness(sources.coordinates, labels, nearby)
-    # Where no other draw finds these clusters again, even an object far from a border is in doubt.
+    partitions = partitions_near(ensemble, int(labels.max()) + 1, params, n_threads)
+    votes = [partition_votes(labels, other.labels) for other in partitions]
+    nearby = neighbors_votes(ensemble.step(), strongest(sum(votes[1:], votes[0])))
+    close = closeness(ensemble.coordinates(n_threads), labels, nearby)
+    memberships = (1 - _OWN_SAY) * nearby + _OWN_SAY * close
+    # Where no other partition finds these clusters again, even a central object is in doubt.
     reproduced = np.sort([loyalty(own, labels) for own in votes])[-_WITNESSES:].prod()
-    return strongest(row_shares(shares.power(_SHARPEST * max(reproduced, _LEAST_SHARE))))
+    return strongest(row_shares(memberships.power(_SHARPEST * max(reproduced, _LEAST_MEMBERSHIP))))
 
 
-def strongest(shares: sp.csr_array) -> sp.csr_array:
-    """Keep each row's few greatest shares, and scale them to sum to 1."""
-    clusters, values = greatest_entries(shares, min(_MOST_CLUSTERS, shares.shape[1]))
-    values[values < _LEAST_SHARE * values[:, :1]] = 0
-    return row_shares(weighted_links(clusters, values, shares.shape[1]))
+def strongest(memberships: sp.csr_array) -> sp.csr_array:
+    """Keep each row's few greatest memberships, and scale them to sum to 1."""
+    clusters, values = greatest_entries(memberships, min(_MOST_CLUSTERS, memberships.shape[1]))
+    values[values < _LEAST_MEMBERSHIP * values[:, :1]] = 0
+    return row_shares(weighted_links(clusters, values, memberships.shape[1]))
 
 
-def draw_votes(labels: np.ndarray, parts: np.ndarray) -> sp.csr_array:
+def likeliest(memberships: sp.csr_array) -> np.ndarray:
+    """Return the cluster of each row's greatest membership, the first on a tie."""
+    return greatest_entries(memberships, 1)[0][:, 0]
+
+
+def memberships_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
+    """Take the greatest pignistic probabilities of some masses for memberships."""
+    sizes = np.maximum(focal.sum(axis=1, keepdims=True), 1)
+    return strongest(masses @ sp.csr_array(focal / sizes))
+
+
+def indicators(numbers: np.ndarray, width: int) -> sp.csr_array:
+    """Return the matrix with a 1 in row i and column numbers[i]."""
+    n = len(numbers)
+    return sp.csr_array((np.ones(n), numbers, np.arange(n + 1)), (n, width))
+
+
+def with_rows(matrix: sp.csr_array, rows: np.ndarray, new: sp.csr_array) -> sp.csr_array:
+    """Return a copy of `matrix` in which these rows are replaced by those of `new`."""
+    source = np.arange(matrix.shape[0])
+    source[rows] = len(source) + np.arange(len(rows))
+    return sp.csr_array(sp.vstack([matrix, new]))[source]
+
+
+def with_pinned(memberships: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
+    """Give the landmark pinned[k] to cluster k alone."""
+    return with_rows(memberships, pinned, sp.eye_array(len(pinned), format="csr"))
+
+
+def partition_votes(labels: np.ndarray, parts: np.ndarray) -> sp.csr_array:
     """Give each object the make-up of its part in another partition.
 
     A part stands for a cluster that is most of it, or most of which it holds. Where it stands for
@@ -62,12 +91,12 @@ def draw_votes(labels: np.ndarray, parts: np.ndarray) -> sp.csr_array:
     part, cluster = np.divmod(codes, len(sizes))
     make_up = counts / np.bincount(parts)[part]
     stands_for = (2 * make_up > 1) | (2 * counts > sizes[cluster])
-    strays = make_up * ~stands_for
-    # Each part has two rows: one of its strays alone, and further down one of all its members.
+    others = make_up * ~stands_for
+    # Each part has two rows: one of its others alone, and further down one of all its members.
     below = part.max() + 1
     places = np.append(part, part + below), np.tile(cluster, 2)
-    make_ups = sp.csr_array((np.append(strays, make_up), places))
-    own = stands_for * (1 - np.bincount(part, strays)[part])
+    make_ups = sp.csr_array((np.append(others, make_up), places))
+    own = stands_for * (1 - np.bincount(part, others)[part])
     by_cell = make_ups[part + below * ~stands_for]
     by_cell += weighted_links(cluster[:, None], own[:, None], len(sizes))
     return by_cell[cells]

@@ -1,53 +1,122 @@
 """A fitted partition, held still so that further objects can be given masses against it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._features import Features, view_informativeness
-from .._graph import Learned
+from .._features import Features, correct_new, match_views, scale_new, view_informativeness
+from .._graph import Learned, batches, reconstruct_others
+from .._input import Views
 from .._params import Params
-from .._utils import greatest_entries, weighted_links
-from .likeness import landmark_likeness, least_for_landmarks
-from .memberships import strongest
-from .outliers import Extent, measure_extents
-from .sparse_stress import OwnStress, References, fit_references
+from .._utils import Rows, in_threads, progress_bar, require_memory, side_by_side, warn
+from .focal import BYTES_PER_OBJECT
+from .memberships import likeliest, strongest, with_pinned
+from .operations import moved
+from .outliers import (
+    Extent,
+    Misfit,
+    judge,
+    landmark_likeness,
+    least_for_landmarks,
+    least_for_others,
+    likeness_of,
+)
+from .stress import OwnStress, References, fit_references
+from .table import doubt_set
 
 # By the weight of the views that an object lacks. With half of it, the object can still be sure.
 _LEAST_IGNORANCE = (0, 0.5, 1), (0, 0.1, 1)
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
+# By the share of the landmarks that fit better. From 0.99 on, an object is sure of no cluster.
+_NOVEL_DOUBT = (0.98, 1), (0, 0.5)
+_FEWEST_IN_COHORT = 10
+_SHRUNK = 1e-3  # of the fitted variance. In smaller units, distinct objects fall on one point
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The landmarks' shares in the clusters, the focal sets, and the clusters in each view.
+    """What gives masses to an object that is no landmark.
 
-    `telling` says how well each view alone tells the clusters apart. `likeness` is each landmark's
-    to its nearest other, and `misfits` says how badly each distinct object fits.
+    Attributes
+    ----------
+    memberships, focal
+        The landmarks' memberships in the clusters, and the focal sets.
+    extents, informativeness
+        The clusters in each view, and how well that view alone tells them apart.
+    likeness
+        Each landmark's likeness to its nearest other.
+    misfits
+        How badly each distinct object fits, the landmarks first.
+    doubts_novelty
+        Whether an object that fits worse than nearly all landmarks is discounted.
     """
 
-    shares: sp.csr_array
+    memberships: sp.csr_array
     focal: np.ndarray
     extents: tuple[Extent, ...]
-    telling: np.ndarray
+    informativeness: np.ndarray
     likeness: np.ndarray
     misfits: np.ndarray = field(default_factory=lambda: np.empty(0))
+    doubts_novelty: bool = True
 
     @cached_property
-    def labels(self) -> np.ndarray:
-        """Each landmark's likeliest cluster."""
-        return greatest_entries(self.shares, 1)[0][:, 0]
+    def references(self) -> References:
+        """The landmarks that other objects are compared with. They are fitted to each other."""
+        return fit_references(self.memberships, self.focal, Params(), 1, False)[0]
 
-    @cached_property
-    def least_likeness(self) -> np.ndarray:
-        """For each cluster, the likeness below which a member is a one-off."""
-        return least_for_landmarks(self.likeness, self.labels, self.focal.shape[1])
+    def place(
+        self,
+        features: Features,
+        views: Sequence[Rows],
+        present: np.ndarray,
+        links: sp.csr_array,
+        references: References | None = None,
+    ) -> tuple[sp.csr_array, Misfit]:
+        """Give masses to objects with these scaled views and these rows of W, on one thread."""
+        problem = OwnStress(strongest(links @ self.memberships), self.focal)
+        masses = problem.minimise(references or self.references, problem.start, 1)[1]
+        misfit = self.judge_others(features, views, present, links)
+        # Rounding alone must not make an object novel, where many fit equally well.
+        better = np.searchsorted(self._rising_of_landmarks, misfit.scores - 1e-6)
+        doubt = np.interp(better / len(self.likeness), *_NOVEL_DOUBT) * self.doubts_novelty
+        return self.discount(masses, features, present, misfit.outlying, doubt), misfit
+
+    def judge_others(
+        self, features: Features, views: Sequence[Rows], present: np.ndarray, links: sp.csr_array
+    ) -> Misfit:
+        """Say how badly objects fit that are no landmarks."""
+        clusters = likeliest(links @ self.memberships)
+        likeness = likeness_of(side_by_side(views, features.weights), features.joint, links, 1)
+        least = np.maximum(self._least_likeness, least_for_others(self.likeness))
+        return judge(features, self.extents, views, present, clusters, likeness, least)
+
+    def judge_landmarks(self, features: Features, batch: slice) -> Misfit:
+        """Say how badly some of the landmarks fit."""
+        own = features.rows(batch), features.present(batch), likeliest(self.memberships[batch])
+        return judge(features, self.extents, *own, self.likeness[batch], self._least_likeness)
+
+    def discount(
+        self,
+        masses: sp.csr_array,
+        features: Features,
+        present: np.ndarray,
+        outlying: np.ndarray,
+        doubt: np.ndarray | float = 0,
+    ) -> sp.csr_array:
+        """Move mass to the empty set for outliers; and to ignorance for missing views and doubt."""
+        lacking = self._lacking(features.measured, present)
+        empty = _MOST_OUTLYING * outlying * (1 - lacking)
+        doubted = doubt * (1 - lacking - empty)
+        if doubt_set(len(self.focal)):
+            return moved(masses, empty, lacking + doubted)
+        return moved(masses, empty + doubted + np.isclose(lacking, 1), np.zeros(len(empty)))
 
     def novelty(self, misfits: np.ndarray) -> np.ndarray:
         """Return the share of the distinct fitted objects that have less than each misfit."""
-        return np.searchsorted(self._rising_misfits, misfits) / len(self.misfits)
+        return np.searchsorted(self._rising, misfits) / len(self.misfits)
 
     def fitted_novelty(self, learned: Learned) -> np.ndarray | None:
         """Return the novelty of each fitted row. A precomputed matrix has none."""
@@ -55,68 +124,113 @@ class Model:
             return None
         return np.append(self.novelty(self.misfits), 0)[learned.order.positions]
 
-    @cached_property
-    def _rising_misfits(self) -> np.ndarray:
-        return np.sort(self.misfits)
-
-    @cached_property
-    def references(self) -> References:
-        """The landmarks that other objects are compared with. They are fitted to each other."""
-        return fit_references(self.shares, self.focal, Params(), 1, False)[0]
-
-    def extend(
-        self, links: sp.csr_array, references: References | None = None
-    ) -> tuple[sp.csr_array, np.ndarray]:
-        """Return the masses of objects with these rows of W, and the likeliest cluster of each."""
-        problem = OwnStress(strongest(links @ self.shares), self.focal)
-        start = problem.start
-        likeliest = np.minimum(start.indices, self.focal.shape[1]) - 1
-        return problem.minimise(references or self.references, start, 1)[1], likeliest
-
-    def discount(
-        self, masses: sp.csr_array, features: Features, outlying: np.ndarray, present: np.ndarray
-    ) -> sp.csr_array:
-        """Move mass to the empty set for outlying objects, and to ignorance for missing views."""
-        lacking = self._ignorance(features.measured, present)
-        n, f = masses.shape
-        empty = _MOST_OUTLYING * outlying * (1 - lacking)
-        moved = weighted_links(np.tile((0, f - 1), (n, 1)), np.column_stack([empty, lacking]), f)
-        kept = np.repeat(1 - lacking - empty, np.diff(masses.indptr))
-        return moved + sp.csr_array((masses.data * kept, masses.indices, masses.indptr), (n, f))
-
-    def _ignorance(self, features: Features, present: np.ndarray) -> np.ndarray:
+    def _lacking(self, features: Features, present: np.ndarray) -> np.ndarray:
         """Return the share of what all the views tell that each object's own views do not."""
         least = np.interp(~present @ features.weights, *_LEAST_IGNORANCE)
-        if not self.telling.any():
+        if not self.informativeness.any():
             return least
         # Views fail independently, so those of an object all fail with the product's chance.
-        failing = np.log1p(-self.telling)
+        failing = np.log1p(-self.informativeness)
         told = np.minimum(np.expm1(present @ failing) / np.expm1(failing.sum()), 1)
         return np.maximum(least, (1 - told) * ~present.all(axis=1))
 
+    @cached_property
+    def _least_likeness(self) -> np.ndarray:
+        return least_for_landmarks(self.likeness, likeliest(self.memberships), self.focal.shape[1])
+
+    @cached_property
+    def _rising(self) -> np.ndarray:
+        return np.sort(self.misfits)
+
+    @cached_property
+    def _rising_of_landmarks(self) -> np.ndarray:
+        return np.sort(self.misfits[: len(self.likeness)])
+
 
 def model_of(
-    learned: Learned, shares: sp.csr_array, pinned: np.ndarray, focal: np.ndarray, n_threads: int
+    learned: Learned,
+    memberships: sp.csr_array,
+    pinned: np.ndarray,
+    focal: np.ndarray,
+    n_threads: int,
 ) -> Model:
-    """Measure the clusters that the landmarks have these shares in. The misfits come later."""
+    """Measure the clusters that the landmarks have these memberships in. The misfits come later."""
     features = learned.features
-    params = learned.params
-    shares = with_pinned(shares, pinned)
-    labels = greatest_entries(shares, 1)[0][:, 0]
-    extents = measure_extents(features, labels, n_threads) if params.preset == "default" else ()
-    telling = view_informativeness(features.measured, labels, params.max_sample, n_threads)
-    return Model(shares, focal, extents, telling, landmark_likeness(learned, n_threads))
+    memberships = with_pinned(memberships, pinned)
+    labels = likeliest(memberships)
+    extents = tuple(in_threads(lambda view: Extent.of(view, labels), features.views, n_threads))
+    sample = learned.params.max_sample
+    informativeness = view_informativeness(features.measured, labels, sample, n_threads)
+    likeness = landmark_likeness(learned, n_threads)
+    return Model(memberships, focal, extents, informativeness, likeness)
 
 
-def with_pinned(shares: sp.csr_array, pinned: np.ndarray) -> sp.csr_array:
-    """Give the landmark pinned[k] to cluster k alone."""
-    m, u = shares.shape
-    source = np.arange(m)
-    source[pinned] = m + np.arange(u)
-    return sp.csr_array(sp.vstack([shares, sp.eye_array(u, format="csr")]))[source]
+def predict_masses(
+    learned: Learned,
+    model: Model,
+    given: Views,
+    codes: np.ndarray | None,
+    n_threads: int,
+    progress: bool | None,
+    *,
+    check_cohort: bool = True,
+) -> tuple[sp.csr_array, np.ndarray]:
+    """Return new objects' masses and novelty, with a warning if they do not fit as a whole.
+
+    `codes` are the objects' batches, if the fit had any.
+    """
+    features = learned.features
+    n = len(given.present)
+    matched = match_views(features.measured, given)
+    require_memory(n * BYTES_PER_OBJECT, f"Predicting {n} objects", "predict fewer at a time")
+
+    def place(batch: slice) -> tuple[sp.csr_array, np.ndarray, str]:
+        views, present = scale_new(features.measured, matched, batch, 1)
+        if codes is not None:
+            views = correct_new(features, views, codes[batch])
+        masses, misfit = model.place(features, views, present, reconstruct_others(learned, views))
+        is_checked = check_cohort and model.extents and not batch.start
+        complaint = _complaint(features, model, views, present, misfit) if is_checked else ""
+        return masses, misfit.scores, complaint
+
+    parts = batches(0, n)
+    found = progress_bar(in_threads(place, parts, n_threads), "Predicting", progress, len(parts))
+    masses, misfits, complaints = zip(*found, strict=True)
+    if complaints[0]:
+        warn(complaints[0])
+    return sp.csr_array(sp.vstack(masses)), model.novelty(np.concatenate(misfits))
 
 
-def memberships_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
-    """Return shares for masses that were fitted to none: their greatest pignistic probabilities."""
-    sizes = np.maximum(focal.sum(axis=1, keepdims=True), 1)
-    return strongest(masses @ sp.csr_array(focal / sizes))
+def _complaint(
+    features: Features, model: Model, views: Sequence[Rows], present: np.ndarray, misfit: Misfit
+) -> str:
+    """Say what is wrong with some new objects as a whole, if anything."""
+    if features.removal:
+        present = present.max(axis=1, keepdims=True)
+    odd = []
+    for s, (view, rows) in enumerate(zip(features.views, views, strict=True)):
+        if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():
+            fitted = view.rows[np.flatnonzero(view.present)[: len(rows)]]
+            has_shrunk = 0 < _variance(rows[has]) < _SHRUNK * _variance(fitted)
+            is_far = 2 * misfit.far[has, s].mean() > 1
+            radius = np.median(model.extents[s].radii(view.scaler, rows[has]))
+            # In a few columns, one tight cluster may well be that small.
+            if is_far or radius > 2 or (has_shrunk and rows.width > _FEWEST_IN_COHORT):
+                odd.append(view.name)
+    if odd:
+        return (
+            f"the new objects as a whole do not fit view(s) {sorted(odd)}: check that they are in "
+            "the fitted units, and were processed alike"
+        )
+    share = np.mean(2 * misfit.outlying > 1)
+    if len(present) >= _FEWEST_IN_COHORT and 2 * share > 1:
+        return (
+            f"{share:.0%} of the new objects fit no cluster: they are of other kinds, or were not "
+            "processed as the fitted ones were"
+        )
+    return ""
+
+
+def _variance(rows: Rows) -> float:
+    mean = rows.combine(np.full((len(rows), 1), 1 / len(rows)))
+    return float(rows.squared_norms().mean() - rows.along(mean).mean())

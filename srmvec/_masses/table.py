@@ -1,69 +1,127 @@
-"""Read a table of masses, dense or sparse, a few rows at a time."""
+"""A credal partition as plain data, which is read a few rows at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.sharing import add_shares
-from .._utils import greatest_entries, kernel_parts, require_memory
+from .._utils import greatest_entries, kernel_parts
+from .memberships import indicators, with_rows
 
-Masses: TypeAlias = np.ndarray | sp.csr_array
-
-_ROWS = 1 << 14
+_LEADING = 3  # clusters that are listed for each object
 _BLOCK_ENTRIES = 1 << 17  # which stay in the cache
 
 
-class DenseOnRequest:
-    """A field that is given dense or sparse masses, and makes them dense when it is read."""
+class Answers(NamedTuple):
+    """How many clusters each answer holds; and the first few clusters, with their probabilities.
 
-    def __get__(self, partition: Any, owner: type | None = None) -> Any:
-        if partition is None:
-            return self
-        if sp.issparse(masses := vars(partition)["masses"]):
-            n, f = masses.shape
-            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
-            vars(partition)["masses"] = masses = masses.toarray()
-        return masses
-
-    def __set__(self, partition: Any, masses: Masses) -> None:
-        vars(partition)["masses"] = sp.csr_array(masses) if sp.issparse(masses) else masses
-
-
-def best_masses(masses: Masses) -> tuple[np.ndarray, np.ndarray]:
-    """Return each object's focal set of greatest mass, the first on a tie, and that mass."""
-    if isinstance(masses, np.ndarray):
-        return masses.argmax(axis=1), masses.max(axis=1)
-    sets, values = greatest_entries(masses, 1)
-    return sets[:, 0], values[:, 0]
-
-
-def mass_columns(masses: Masses, sets: slice) -> np.ndarray:
-    """Return a dense copy of the masses on some focal sets."""
-    return masses[:, sets].copy() if isinstance(masses, np.ndarray) else masses[:, sets].toarray()
-
-
-def per_cluster(
-    masses: Masses,
-    focal: np.ndarray,
-    shares: np.ndarray,
-    reduce: Callable[[np.ndarray], np.ndarray],
-) -> np.ndarray:
-    """Give each cluster a share of the mass of each set that holds it, and `reduce` each row.
-
-    The sums go in one order, so ties stay ties whatever BLAS and its threads do.
+    An object's own label comes first, and the others by falling probability. Lists are padded with
+    cluster -1. An outlier's answer is empty.
     """
-    if masses.shape[1] != len(focal):
-        raise ValueError(
-            f"there are {len(focal)} focal sets but {masses.shape[1]} masses per object"
-        )
-    like = reduce(np.zeros((1, focal.shape[1])))
-    out, first = np.empty((masses.shape[0], *like.shape[1:]), like.dtype), 0
-    for block in shared_blocks(masses, focal, shares):
-        out[first : first + len(block)] = reduce(block)
-        first += len(block)
-    return out
+
+    sizes: np.ndarray
+    clusters: np.ndarray
+    probabilities: np.ndarray
+
+
+class Table(NamedTuple):
+    """Sparse masses, and the focal sets that they are on.
+
+    A label is the most probable cluster; or `by_plausibility`, as in the paper, the most plausible.
+    """
+
+    masses: sp.csr_array
+    focal: np.ndarray
+    by_plausibility: bool = False
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each object's cluster, the first on a tie."""
+        blocks = self.blocks(divided=not self.by_plausibility)
+        return np.concatenate([block.argmax(axis=1) for block in blocks])
+
+    @property
+    def best(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each object's focal set of greatest mass, the first on a tie, and that mass."""
+        sets, values = greatest_entries(self.masses, 1)
+        return sets[:, 0], values[:, 0]
+
+    @property
+    def is_blank(self) -> np.ndarray:
+        """Whether all of an object's mass is on the empty set, or on the set of all clusters."""
+        sets, values = self.best
+        return (values > 1 - 1e-9) & np.isin(sets, (0, doubt_set(len(self.focal))))
+
+    def certain_of(self, rows: np.ndarray, clusters: np.ndarray) -> "Table":
+        """Give each of some rows all its mass on one cluster."""
+        certain = indicators(1 + clusters, len(self.focal))
+        return self._replace(masses=with_rows(self.masses, rows, certain))
+
+    def blocks(self, *, divided: bool) -> Iterator[np.ndarray]:
+        """Yield, for a few objects at a time, the mass of the sets that hold each cluster.
+
+        That is its plausibility; or, if each mass is `divided` among its set, its pignistic weight.
+        The sums go in one order, so ties stay ties whatever BLAS and its threads do.
+        """
+        f, u = self.focal.shape
+        if self.masses.shape[1] != f:
+            raise ValueError(f"there are {f} focal sets but {self.masses.shape[1]} masses each")
+        members = kernel_parts(sp.csr_array(self.focal))[:2]
+        fractions = 1 / np.maximum(self.focal.sum(axis=1) * divided, 1)
+        starts, sets, values = kernel_parts(self.masses, float)
+        step = max(_BLOCK_ENTRIES // u, 1)
+        for first in range(0, max(len(starts) - 1, 1), step):
+            own = starts[first : first + step + 1]
+            block = np.zeros((len(own) - 1, u))
+            add_shares(own, sets, values, *members, fractions, block)
+            yield block
+
+    def per_cluster(
+        self, reduce: Callable[[np.ndarray], np.ndarray], *, divided: bool = False
+    ) -> np.ndarray:
+        """Apply a function of rows to the `blocks`, and gather what it returns."""
+        like = reduce(np.zeros((1, self.focal.shape[1])))
+        out = np.empty((self.masses.shape[0], *like.shape[1:]), like.dtype)
+        for rows, block in _numbered(self.blocks(divided=divided)):
+            out[rows] = reduce(block)
+        return out
+
+    def answers(self, probability: float) -> Answers:
+        """Summarise the fewest clusters that hold so much of each object's probability."""
+        labels = self.labels
+        shape = len(labels), _LEADING
+        found = Answers(np.empty(len(labels), np.intp), np.full(shape, -1), np.zeros(shape))
+        for rows, block in _numbered(map(probabilities, self.blocks(divided=True))):
+            found.sizes[rows] = _answer_sizes(block, labels[rows], probability)
+            each = np.arange(len(block))
+            for place in range(min(_LEADING, block.shape[1])):
+                following = block.argmax(axis=1) if place else np.maximum(labels[rows], 0)
+                found.clusters[rows, place] = following
+                found.probabilities[rows, place] = block[each, following]
+                block[each, following] = -1
+        found.sizes[self.best[0] == 0] = 0
+        return found
+
+    def answer_sets(self, probability: float) -> np.ndarray:
+        """Return the answers as booleans, with a column for each cluster."""
+        sizes, clusters, _ = self.answers(probability)
+        u = self.focal.shape[1]
+        sets = np.empty((len(sizes), u), bool)
+        for rows, block in _numbered(self.blocks(divided=True)):
+            block[np.arange(len(block)), clusters[rows, 0]] = np.inf
+            order = np.argsort(-block, axis=1, kind="stable")
+            np.put_along_axis(sets[rows], order, np.arange(u) < sizes[rows, None], axis=1)
+        return sets
+
+
+def doubt_set(n_sets: int) -> int:
+    """Return the focal set whose mass favours no cluster.
+
+    That is the set of all clusters. But if there is only one, it can only be the empty set.
+    """
+    return n_sets - 1 if n_sets > 2 else 0
 
 
 def probabilities(weights: np.ndarray) -> np.ndarray:
@@ -77,19 +135,27 @@ def margins(weights: np.ndarray) -> np.ndarray:
     """Return the lead of each row's greatest `probabilities` over the next. Spoils `weights`."""
     if weights.shape[1] == 1:
         return np.ones(len(weights))
-    totals, best = weights.sum(axis=1), (np.arange(len(weights)), weights.argmax(axis=1))
-    first, weights[best] = weights[best], 0
+    totals = weights.sum(axis=1)
+    best = np.arange(len(weights)), weights.argmax(axis=1)
+    first = weights[best]
+    weights[best] = 0
     return (first - weights.max(axis=1)) / np.maximum(totals, 1e-300)
 
 
-def shared_blocks(masses: Masses, focal: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield, for a few objects at a time, each cluster's share of the sets that hold it."""
-    members, u = kernel_parts(sp.csr_array(focal))[:2], focal.shape[1]
-    step = max(_BLOCK_ENTRIES // u, 1)
-    for first in range(0, masses.shape[0], _ROWS):
-        starts, sets, values = kernel_parts(sp.csr_array(masses[first : first + _ROWS]), float)
-        for row in range(0, len(starts) - 1, step):
-            own = starts[row : row + step + 1]
-            block = np.zeros((len(own) - 1, u))
-            add_shares(own, sets, values, *members, shares, block)
-            yield block
+def _numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
+    first = 0
+    for block in blocks:
+        yield slice(first, first + len(block)), block
+        first += len(block)
+
+
+def _answer_sizes(block: np.ndarray, labels: np.ndarray, probability: float) -> np.ndarray:
+    """Count the own cluster, and as many of the likeliest others as reach `probability`."""
+    lacking = probability - 1e-12 - block[np.arange(len(block)), labels]
+    torn = np.flatnonzero(lacking > 0)
+    others = block[torn]
+    others[np.arange(len(torn)), labels[torn]] = 0
+    gained = np.sort(others, axis=1)[:, :0:-1].cumsum(axis=1)
+    sizes = np.ones(len(block), np.intp)
+    sizes[torn] = 2 + (gained[:, :-1] < lacking[torn, None]).sum(axis=1)
+    return sizes

@@ -1,5 +1,21 @@
 """The paper's own distance, chart and solver: a short pipeline on the shared kernels."""
 
-from .pipeline import choose_centers, embedding, find_chart, fit
+from .pipeline import (
+    choose_centers,
+    embedding,
+    find_chart,
+    fit,
+    fit_distances,
+    fit_masses,
+    require_room,
+)
 
-__all__ = ["choose_centers", "embedding", "find_chart", "fit"]
+__all__ = [
+    "choose_centers",
+    "embedding",
+    "find_chart",
+    "fit",
+    "fit_distances",
+    "fit_masses",
+    "require_room",
+]

@@ -1,14 +1,24 @@
 """The steps from W to the masses, as the paper describes them."""
 
-import numpy as np
+import math
+from dataclasses import replace
+from typing import Any
 
-from .. import _ensemble
-from .._ensemble import Chart, Ensemble, labels_for, stand_ins
-from .._masses import Clusters, Model, Solution, fit_masses, memberships_in
+import numpy as np
+from scipy import sparse as sp
+from scipy.cluster.hierarchy import average
+from scipy.sparse.csgraph import connected_components
+
+from .. import _masses
+from .._ensemble import Chart, Ensemble, stand_ins
+from .._graph import Learned
+from .._masses import Clusters, FocalKind, Model, Solution, check_centers, strongest
 from .._params import Params
-from .._utils import kmeans
-from .._validation import evidence_of
-from .chart import diffusion_chart, diffusion_for, rows_for_centers
+from .._utils import mean_directions, nearest_centers, require_memory
+from .chart import diffusion, evidence_of_all, evidence_of_graph, peaks_of, read_counts
+from .stress import BYTES_PER_MASS, Distances, Stress, initial_masses, minimise, possibilities
+
+FEWEST_WITH_PAIRS = 10  # clusters, from which the paper runs SRMsim in place of the power set
 
 
 def fit(
@@ -23,46 +33,126 @@ def fit(
     chart = find_chart(ensemble, params, n_threads, progress)
     if centers is None:
         centers = choose_centers(ensemble, chart, params, n_threads)
-    if _can_tell(ensemble, len(centers), n_threads):
-        pinned = stand_ins(learned, learned.order.positions[centers])
-        spectrum = ensemble.spectrum(n_threads, len(centers))
-        z = rows_for_centers(spectrum, learned.graph.edges, pinned)
-        clusters = Clusters.of(ensemble, centers, kmeans(z, pinned, refine=False), z)
-    else:
-        labels = labels_for(ensemble, chart, centers, params, n_threads)
-        memberships = memberships_in(ensemble, labels, params, n_threads)
-        clusters = Clusters.of(ensemble, centers, labels, memberships)
-    return chart, clusters, *fit_masses(learned, clusters, params, n_threads, progress)
+    z = embedding(ensemble, n_threads)
+    pinned = stand_ins(learned, learned.order.positions[centers])
+    to_centers = _to_centers(ensemble, z, pinned)
+    labels = to_centers.argmin(axis=1)
+    labels[pinned] = np.arange(len(pinned))
+    memberships = strongest(sp.csr_array(possibilities(to_centers)))
+    clusters = Clusters.of(ensemble, centers, labels, memberships)
+    return chart, clusters, *fit_masses(learned, clusters, params, n_threads, progress, z)
 
 
 def embedding(ensemble: Ensemble, n_threads: int) -> np.ndarray:
-    """Return the landmarks' unit rows, whose distances are charted."""
-    return diffusion_for(ensemble.learned, ensemble.coordinates(), ensemble.spectrum(n_threads))
+    """Return the landmarks' unit rows z, for the distance d_ij = 1 - z_i . z_j."""
+    edges = ensemble.learned.graph.edges
+    coordinates = ensemble.coordinates(n_threads)
+    return ensemble.once("diffusion", lambda: diffusion(edges, coordinates, n_threads))
 
 
 def find_chart(ensemble: Ensemble, params: Params, n_threads: int, progress: bool | None) -> Chart:
     """Return the chart, with its count at the widest gap."""
+    learned = ensemble.learned
 
     def draw() -> Chart:
         z = embedding(ensemble, n_threads)
-        size = params.min_cluster_size
-        peaks, counts = diffusion_chart(ensemble.learned, z, params.support, size, n_threads)
-        labels = kmeans(z, peaks.peaks, refine=False)
-        is_clear = counts.has_gap and evidence_of(ensemble.valleys(labels)) != "weak"
-        return Chart(*peaks, labels, counts._replace(has_gap=is_clear))
+        if params.support == "graph":
+            evidence = evidence_of_graph(learned.graph.transitions, z, n_threads)
+        else:
+            evidence = evidence_of_all(z, params.max_sample, n_threads)
+        peaks = peaks_of(evidence, z, n_threads)
+        counts = read_counts(peaks, z, learned.rows_per_landmark, params.min_cluster_size)
+        centers = peaks.ranking[: counts.levels[0]]
+        return Chart(*peaks._replace(peaks=centers), nearest_centers(z, centers), counts)
 
     return ensemble.once(("paper", params.support == "graph", params.min_cluster_size), draw)
 
 
 def choose_centers(ensemble: Ensemble, chart: Chart, params: Params, n_threads: int) -> np.ndarray:
     """Return the rows of the objects of greatest Pos x Sep."""
-    count = params.n_clusters or len(chart.peaks)
-    if _can_tell(ensemble, count, n_threads):
-        return ensemble.learned.order.rows[chart.ranking[:count]]
-    return _ensemble.choose_centers(ensemble, chart, params, n_threads)
+    # As in the default, four times the resolution gives about twice the clusters.
+    count = params.n_clusters or math.ceil(len(chart.peaks) * math.sqrt(params.resolution))
+    return ensemble.learned.order.rows[chart.ranking[:count]]
 
 
-def _can_tell(ensemble: Ensemble, count: int, n_threads: int) -> bool:
-    """Say whether diffusion can give so many clusters: it cannot join a graph's components."""
-    values = ensemble.spectrum(n_threads).values
-    return bool(values[min(count, len(values) - 1)] > 0)
+def fit_masses(
+    learned: Learned,
+    clusters: Clusters,
+    params: Params,
+    n_threads: int,
+    progress: bool | None,
+    z: np.ndarray | None = None,
+) -> tuple[Solution, Model]:
+    """Fit masses by the solver that is asked for: to the rows z, or else to the memberships."""
+    u = len(clusters.centers)
+    kind = _masses.choose_focal(_family(u, params), clusters.memberships, clusters.linkage)
+    params = replace(params, focal_sets=kind)
+    if params.solver == "projected":
+        return _masses.fit_masses(learned, clusters, params, n_threads, progress)
+
+    require_room(len(clusters.fixed), len(clusters.labels), u, params)
+    focal = _masses.focal_sets(u, kind)
+    p = _masses.with_pinned(clusters.memberships, clusters.pinned).toarray()
+    start = initial_masses(p / np.maximum(p.max(axis=1, keepdims=True), 1e-9), focal)
+    stress = Stress(Distances.of_rows(np.sqrt(p) if z is None else z), focal, n_threads)
+    solution = minimise(stress, start, clusters.pinned, params, progress)
+    memberships = _masses.memberships_of(solution.masses, focal)
+    model = _masses.model_of(learned, memberships, clusters.pinned, focal, n_threads)
+    return _masses.extend_to_rows(learned, clusters, solution, model, n_threads, progress)
+
+
+def fit_distances(
+    matrix: np.ndarray, centers: Any, params: Params, n_threads: int, progress: bool | None
+) -> tuple[Solution, np.ndarray]:
+    """Fit masses to a given matrix of distances, pair by pair. Also return the focal sets."""
+    n = len(matrix)
+    twins = np.arange(n)
+    rows = check_centers(centers, twins)
+    u = len(rows)
+    twins[rows] = rows[((matrix[np.ix_(rows, rows)] == 0) | np.eye(u, dtype=bool)).argmax(axis=1)]
+    check_centers(rows, twins)
+    require_memory(8 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
+
+    distances = np.divide(matrix, float(matrix.max()) or 1.0, dtype=float, order="C")
+    to_centers = distances[:, rows]
+    # As in EVCLUS, distances saturate: all pairs of different clusters should conflict in full.
+    own, *others = np.median(np.sort(to_centers, axis=1)[:, :2], axis=0)
+    distances -= own
+    distances /= max(others, default=1.0) - own or 1.0
+    np.clip(distances, 0, 1, out=distances)
+
+    possibility = possibilities(to_centers)
+    linkage = average(to_centers[rows][np.triu_indices(u, 1)]) if u > 1 else np.empty((0, 4))
+    kind = _masses.choose_focal(params.focal_sets, strongest(sp.csr_array(possibility)), linkage)
+    _masses.require_room_for_masses(n, u, kind, BYTES_PER_MASS * n)
+    focal = _masses.focal_sets(u, kind)
+    stress = Stress(Distances.of_matrix(distances), focal, n_threads)
+    solution = minimise(stress, initial_masses(possibility, focal), rows, params, progress)
+    solution.warn_if_unfinished()
+    return solution, focal
+
+
+def require_room(n: int, n_landmarks: int, n_clusters: int, params: Params) -> None:
+    """Refuse focal sets for which the solver that is asked for has no room."""
+    per_set = BYTES_PER_MASS * n_landmarks if params.solver == "softmax" else 0
+    _masses.require_room_for_masses(n, n_clusters, _family(n_clusters, params), per_set)
+
+
+def _to_centers(ensemble: Ensemble, z: np.ndarray, pinned: np.ndarray) -> np.ndarray:
+    """Return the distances to the centres.
+
+    No walk leads to a centre from a component of W that has none, so that is judged by its mean.
+    """
+    distances = 1 - z @ z[pinned].T
+    component = connected_components(ensemble.learned.graph.edges, directed=False)[1]
+    is_lost = ~np.isin(component, component[pinned])
+    means = mean_directions(ensemble.coordinates(), component)
+    distances[is_lost] = 1 - means[component[is_lost]] @ means[component[pinned]].T
+    return distances
+
+
+def _family(n_clusters: int, params: Params) -> FocalKind | None:
+    """Return the focal sets that were asked for, or else the preset's."""
+    if params.focal_sets is not None or params.preset != "paper":
+        return params.focal_sets
+    return "full" if n_clusters < FEWEST_WITH_PAIRS else "pairs"

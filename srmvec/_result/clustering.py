@@ -400,9 +400,9 @@ class Clustering(Frozen):
 
     @property
     def _grouping(self) -> Grouping:
-        table = Table(self.partition.sparse_masses, self.partition.focal_sets)
+        table = self.partition._table
         known = self._constraints, self._contradicted
-        return Grouping(table, self._model.shares, self.centers, self.cluster_names, *known)
+        return Grouping(table, self._model.memberships, self.centers, self.cluster_names, *known)
 
     def _regrouped(self, grouping: Grouping, n_threads: int | None, *edits: str) -> "Clustering":
         """Return a result with other clusters. What was measured of the old ones is dropped."""
@@ -573,7 +573,7 @@ def with_masses(
     edits: tuple[str, ...],
 ) -> Clustering:
     """Return a result of the same objects that has these clusters, as if edits had made them."""
-    table = Table(sp.csr_array(masses), focal_sets)
+    table = Table(sp.csr_array(masses), focal_sets, result.partition._by_plausibility)
     learned = result.affinity._learned
     landmarks = learned.order.rows[: learned.features.n_landmarks]
     memberships = memberships_of(table.masses[landmarks], focal_sets)

@@ -1,41 +1,59 @@
 """The result of `credal_partition` and of `predict`."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import ids_to_index
+from .._edits import number_of
+from .._input import as_annotation, ids_to_index, match_columns, rows_of_objects
 from .._masses import (
     Answers,
-    DenseOnRequest,
-    Masses,
     Solution,
-    answer_sets,
-    answers_of,
-    best_masses,
+    Table,
+    check_masses,
+    conjunction,
+    indicators,
     margins,
-    mass_columns,
-    per_cluster,
+    matching_clusters,
+    moved,
     probabilities,
+    renumbered,
 )
 from .._pipeline import Fit
-from .._utils import check_real, require, require_memory
-from .._wording import answer_words
-from .affinity import Affinity
+from .._utils import check_choice, check_real, check_type, require, require_memory, row_shares
+from .._wording import answer_words, some_objects
+from .affinity import Affinity, Frozen, read_only
 
 SURE = 0.9  # the probability that an answer holds, wherever the user gives none
 
 
+class _DenseOnRequest:
+    """A field that holds sparse masses, and makes them dense when it is first read."""
+
+    def __get__(self, partition: Any, owner: type | None = None) -> Any:
+        if partition is None:
+            return self
+        stored = vars(partition)
+        if "_dense" not in stored:
+            n, f = stored["_sparse"].shape
+            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
+            stored["_dense"] = read_only(stored["_sparse"].toarray())
+        return stored["_dense"]
+
+    def __set__(self, partition: Any, masses: np.ndarray | sp.csr_array) -> None:
+        vars(partition)["_sparse"] = sp.csr_array(masses, dtype=float)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class CredalPartition:
+class CredalPartition(Frozen):
     """One mass function per object, over sets of clusters.
 
     Mass on a single cluster is evidence for it, mass on several is doubt between them, and mass
     on the empty set is evidence that the object is in none. Properties are computed on each
-    access, and their ties go to the first cluster or focal set.
+    access, and their ties go to the first cluster or focal set. Attributes cannot be changed.
 
     Attributes
     ----------
@@ -45,11 +63,12 @@ class CredalPartition:
     focal_sets : ndarray of bool, shape (f, u)
         The clusters in each focal set, in the order of `srmvec.focal_sets`.
     stress : float
-        The mean squared gap between two objects' conflict and what their distance calls for.
+        The mean squared gap between two objects' conflict and what their distance calls for;
+        NaN for masses that were given or combined.
     rho : tuple of float
         The slope and intercept by which the conflict is rescaled; (1, 0) where it is not.
     trace : ndarray
-        The solver's objective at the start and after each iteration.
+        The stress at the start and after each iteration.
     converged : bool
         Whether the solver ran, and met its tolerance.
     ids : ndarray of shape (n,), or None
@@ -67,6 +86,59 @@ class CredalPartition:
     ids: np.ndarray | None = None
     cluster_names: np.ndarray | None = None
     _novelty: np.ndarray | None = None
+    _by_plausibility: bool = False
+
+    @classmethod
+    def from_masses(
+        cls, masses: Any, focal_sets: Any, *, ids: Any = None, cluster_names: Any = None
+    ) -> "CredalPartition":
+        """Make a partition of your own masses.
+
+        Parameters
+        ----------
+        masses : array, sparse matrix or DataFrame of shape (n, f)
+            Each row is non-negative and sums to 1. A DataFrame's index gives the IDs.
+        focal_sets : array of shape (f, u), or list of sets
+            The set that each column is on, in any order: a row of booleans or of 0 and 1, or a
+            set of cluster numbers such as ``(0, 2)``.
+        ids : sequence, optional
+            A name for each object.
+        cluster_names : sequence of str, optional
+            A name, or None, for each cluster.
+
+        Returns
+        -------
+        CredalPartition
+            Its columns are in the order of `srmvec.focal_sets`, which adds the empty set, the
+            single clusters and the set of all clusters where they are absent.
+
+        Examples
+        --------
+        >>> partition = CredalPartition.from_masses([[0.5, 0.2, 0.3]], [(0,), (1,), (0, 1)])
+        >>> partition.plausibility_of([0]).tolist()
+        [0.8]
+        """
+        names = [] if cluster_names is None else list(cluster_names)
+        table = check_masses(masses, focal_sets, len(names))
+        n = table.masses.shape[0]
+        if ids is not None:
+            ids = np.fromiter(ids, object)
+        elif hasattr(masses, "iloc"):
+            keys = as_annotation(masses.iloc[:, 0], "masses").keys
+            ids = keys if isinstance(keys, np.ndarray) else None
+        if ids is not None and not len(set(ids.tolist())) == len(ids) == n:
+            raise ValueError(f"ids must give each of the {n} objects a name of its own")
+        named = [name for name in names if name is not None]
+        if len(set(named)) < len(named):
+            raise ValueError(f"cluster_names must all differ, unlike {names}")
+        return cls._given(table, ids, np.fromiter(names, object) if named else None)
+
+    @classmethod
+    def _given(
+        cls, table: Table, ids: np.ndarray | None, names: np.ndarray | None
+    ) -> "CredalPartition":
+        unfitted = Solution(table.masses, (1.0, 0.0), np.empty(0), False)
+        return cls._of(unfitted, table.focal, ids, names)
 
     @classmethod
     def _of(
@@ -76,7 +148,8 @@ class CredalPartition:
         ids: np.ndarray | None,
         names: np.ndarray | None = None,
     ) -> "CredalPartition":
-        fit = solution.stress, solution.rho, solution.trace, bool(solution.converged)
+        stress = float(solution.trace[-1]) if solution.trace.size else np.nan
+        fit = stress, solution.rho, solution.trace, bool(solution.converged)
         return cls(cast(np.ndarray, solution.masses), focal, *fit, ids, names)
 
     @classmethod
@@ -84,11 +157,14 @@ class CredalPartition:
         cls, fit: Fit, affinity: Affinity, names: np.ndarray | None = None
     ) -> "CredalPartition":
         partition = cls._of(fit.solution, fit.model.focal, affinity.ids, names)
-        return partition._changed(_novelty=fit.model.fitted_novelty(affinity._learned))
+        return partition._changed(
+            _novelty=fit.model.fitted_novelty(affinity._learned),
+            _by_plausibility=affinity._learned.params.preset == "paper",
+        )
 
     def _changed(self, **changes: Any) -> "CredalPartition":
         """Do as `replace` does, which would read `masses` and so make them dense."""
-        return replace(self, masses=cast(np.ndarray, self._masses), **changes)
+        return replace(self, **{"masses": self._masses, **changes})
 
     def __repr__(self) -> str:
         return (
@@ -110,17 +186,17 @@ class CredalPartition:
     @property
     def belief(self) -> np.ndarray:
         """The mass on each cluster alone, shape (n, u)."""
-        return mass_columns(self._masses, slice(1, self.n_clusters + 1))
+        return self._masses[:, 1 : self.n_clusters + 1].toarray()
 
     @property
     def plausibility(self) -> np.ndarray:
         """The mass on the sets that hold each cluster, shape (n, u)."""
-        return self._from_plausibility(lambda block: block)
+        return self._table.per_cluster(lambda block: block)
 
     @property
     def plausibility_probability(self) -> np.ndarray:
         """Plausibilities scaled to sum to 1, shape (n, u); uniform if they are all 0."""
-        return self._from_plausibility(probabilities)
+        return self._table.per_cluster(probabilities)
 
     @property
     def pignistic(self) -> np.ndarray:
@@ -128,18 +204,17 @@ class CredalPartition:
 
         It is uniform for an object whose mass is all on the empty set.
         """
-        shares = 1 / np.maximum(self.focal_sets.sum(axis=1), 1)
-        return per_cluster(self._masses, self.focal_sets, shares, probabilities)
+        return self._table.per_cluster(probabilities, divided=True)
 
     @property
     def labels(self) -> np.ndarray:
-        """The most plausible cluster, shape (n,)."""
-        return self._from_plausibility(lambda block: block.argmax(axis=1))
+        """The most probable cluster, shape (n,); in the paper's preset, the most plausible."""
+        return self._table.labels
 
     @property
     def best_sets(self) -> np.ndarray:
         """The focal set of greatest mass, as booleans of shape (n, u)."""
-        return self.focal_sets[best_masses(self._masses)[0]]
+        return self.focal_sets[self._table.best[0]]
 
     @property
     def nondominated(self) -> np.ndarray:
@@ -163,7 +238,7 @@ class CredalPartition:
     @property
     def outliers(self) -> np.ndarray:
         """Whether the greatest mass is on the empty set, shape (n,)."""
-        return best_masses(self._masses)[0] == 0
+        return self._table.best[0] == 0
 
     @property
     def novelty(self) -> np.ndarray:
@@ -180,7 +255,7 @@ class CredalPartition:
     @property
     def ignorance(self) -> np.ndarray:
         """The mass on the set of all clusters, shape (n,); 0 if there is only one cluster."""
-        return mass_columns(self._masses, slice(-1, None))[:, 0] * (self.n_clusters > 1)
+        return self._masses[:, -1:].toarray()[:, 0] * (self.n_clusters > 1)
 
     @property
     def nonspecificity(self) -> np.ndarray:
@@ -196,7 +271,7 @@ class CredalPartition:
     @property
     def margin(self) -> np.ndarray:
         """The gap between the two highest plausibility-probabilities, shape (n,); 1 if u is 1."""
-        return self._from_plausibility(margins)
+        return self._table.per_cluster(margins)
 
     def answers(self, probability: float = SURE) -> np.ndarray:
         """Find, for each object, the fewest clusters that hold so much of its probability.
@@ -216,7 +291,121 @@ class CredalPartition:
         probability = check_real("probability", probability, 0, False, 1)
         n = self._masses.shape[0]
         require_memory(n * self.n_clusters, f"The answers of {n} objects", "use to_frame()")
-        return answer_sets(self._masses, self.focal_sets, probability)
+        return self._table.answer_sets(probability)
+
+    def belief_of(self, clusters: Iterable[Any]) -> np.ndarray:
+        """Sum the masses that say the object is in one of these clusters.
+
+        Those are the masses on their subsets, the empty set apart.
+
+        Parameters
+        ----------
+        clusters : list of int or name
+            The set of clusters.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        sets = self.focal_sets
+        return self._masses @ (sets.any(axis=1) & ~(sets @ ~self._set_of(clusters)))
+
+    def plausibility_of(self, clusters: Iterable[Any]) -> np.ndarray:
+        """Sum the masses that allow the object to be in one of these clusters.
+
+        Those are the masses on the sets that hold at least one of them.
+
+        Parameters
+        ----------
+        clusters : list of int or name
+            The set of clusters.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self._masses @ (self.focal_sets @ self._set_of(clusters))
+
+    def discount(self, rate: Any) -> "CredalPartition":
+        """Move a fraction of every mass to the set of all clusters, as for a doubtful source.
+
+        Parameters
+        ----------
+        rate : float in [0, 1], or one for each object
+            0 changes nothing, and 1 leaves only ignorance. A Series or a dict is matched by ID.
+
+        Returns
+        -------
+        CredalPartition
+        """
+        n = self._masses.shape[0]
+        if np.ndim(rate) or isinstance(rate, dict):
+            rates = np.column_stack([*match_columns(rate, self.ids, n, "rate").values()])
+            rates = rates.astype(float).ravel()
+            if len(rates) != n or not ((rates >= 0) & (rates <= 1)).all():
+                raise ValueError(f"rate must give each of the {n} objects a number from 0 to 1")
+        else:
+            rates = np.full(n, check_real("rate", rate, 0, True, 1))
+        return self._changed(masses=moved(self._masses, np.zeros(n), rates))
+
+    def combine(self, other: "CredalPartition", *, rule: str = "dempster") -> "CredalPartition":
+        """Pool these masses with those of an independent source, such as another assay.
+
+        The product of an object's masses on two sets goes to their intersection. What goes to the
+        empty set is the *conflict*.
+
+        Objects are matched by ID, or by row if either side has no IDs. Clusters are matched by
+        name, or else by the best overlap of their members. But masses that were given keep their
+        cluster numbers, unless their members plainly call for others.
+
+        Parameters
+        ----------
+        other : CredalPartition
+            Over as many clusters. An object that it lacks keeps the masses that it has here.
+        rule : {"dempster", "conjunctive"}
+            Dempster's rule drops the conflict and scales the rest to sum to 1. The conjunctive
+            rule leaves it on the empty set.
+
+        Returns
+        -------
+        CredalPartition
+            Of this partition's objects and clusters, in their order.
+
+        Raises
+        ------
+        ValueError
+            Under Dempster's rule, if some object's masses are in total conflict.
+        MemoryError
+            At once, if the intersections cannot fit.
+        """
+        check_type("other", other, CredalPartition)
+        check_choice("rule", rule, ("dempster", "conjunctive"))
+        if other.n_clusters != self.n_clusters:
+            raise ValueError(
+                f"the partitions have {self.n_clusters} and {other.n_clusters} clusters: give both "
+                "the same number, with result.at or result.merge"
+            )
+        length, f = other._masses.shape
+        rows = rows_of_objects(other.ids, length, self.ids, self._masses.shape[0], "other")
+        if (rows < 0).all():
+            raise ValueError("the partitions have no ID in common")
+        vacuous = indicators(np.array([f - 1]), f)  # for row -1
+        theirs = Table(sp.vstack([other._masses, vacuous], format="csr")[rows], other.focal_sets)
+        is_given = bool(np.isnan(self.stress + other.stress))
+        numbers = matching_clusters(self._table, theirs, self._names, other._names, is_given)
+        masses, focal, _ = conjunction(self._table, renumbered(theirs, numbers))
+        if rule == "dempster":
+            masses.data[masses.indices == 0] = 0
+            masses.eliminate_zeros()
+            if (conflicting := np.flatnonzero(np.diff(masses.indptr) == 0)).size:
+                raise ValueError(
+                    f"the masses of {len(conflicting)} object(s) are in total conflict "
+                    f"({some_objects(conflicting, self.ids)}): discount one partition first, or "
+                    'use rule="conjunctive"'
+                )
+        names = np.where(np.equal(self._names, None), other._names[numbers.argsort()], self._names)
+        has_names = self.cluster_names is not None or other.cluster_names is not None
+        return self._given(Table(row_shares(masses), focal), self.ids, names if has_names else None)
 
     def to_frame(self) -> Any:
         """Tabulate the objects, by ID if they have any. Needs pandas.
@@ -232,7 +421,7 @@ class CredalPartition:
         """
         pandas = require("pandas", "io")
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
-        best, mass = best_masses(self._masses)
+        best, mass = self._table.best
         answers = self._answers
         columns = {
             "label": answers.clusters[:, 0],
@@ -252,18 +441,29 @@ class CredalPartition:
 
     @property
     def _answers(self) -> Answers:
-        return answers_of(self._masses, self.focal_sets, SURE)
+        return self._table.answers(SURE)
 
     @property
-    def _masses(self) -> Masses:
-        return vars(self)["masses"]
+    def _masses(self) -> sp.csr_array:
+        return vars(self)["_sparse"]
 
-    def _from_plausibility(self, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        return per_cluster(self._masses, self.focal_sets, np.ones(len(self.focal_sets)), reduce)
+    @property
+    def _table(self) -> Table:
+        return Table(self._masses, self.focal_sets, self._by_plausibility)
+
+    @property
+    def _names(self) -> np.ndarray:
+        return np.full(self.n_clusters, None) if self.cluster_names is None else self.cluster_names
+
+    def _set_of(self, clusters: Iterable[Any]) -> np.ndarray:
+        if isinstance(clusters, str) or not isinstance(clusters, Iterable):
+            raise TypeError(f"clusters must be a list, such as [0, 2], not {clusters!r}")
+        numbers = [number_of(cluster, self._names) for cluster in clusters]
+        return np.isin(np.arange(self.n_clusters), numbers)
 
 
 # In the class's body, it would be taken for the field's default.
-setattr(CredalPartition, "masses", DenseOnRequest())  # noqa: B010
+setattr(CredalPartition, "masses", _DenseOnRequest())  # noqa: B010
 
 
 def answer_sizes(partition: CredalPartition) -> np.ndarray:

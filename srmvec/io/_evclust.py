@@ -46,7 +46,7 @@ def to_evclust(result: Clustering | CredalPartition) -> dict[str, Any]:
         "betp": pignistic,
         "betp_n": pignistic / divisor,
         "p": partition.plausibility_probability,
-        "y_pl": partition.labels,
+        "y_pl": plausibility.argmax(axis=1),
         "y_bel": belief.argmax(axis=1),
         "Y": best.astype(float),
         "Ynd": nondominated.astype(float),

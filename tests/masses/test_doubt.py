@@ -70,3 +70,25 @@ def test_probabilities_match_accuracy_on_overlapping_gaussians():
     right = truth[result.centers][result.labels] == truth
     assert 0.85 < right.mean() < 0.95
     assert abs(result.to_frame()["probability"].mean() - right.mean()) < 0.07
+
+
+@pytest.mark.parametrize(("u", "width", "shift"), [(3, 10, 6), (2, 30, 9), (5, 6, 5)])
+def test_new_objects_stranger_than_nearly_all_are_not_sure(u, width, shift):
+    rng, truth = np.random.default_rng(u), np.arange(200 * u) % u
+    x = 10 * np.eye(u, width)[truth] + rng.normal(size=(len(truth), width))
+    result = srmvec.cluster(x[: 100 * u], n_clusters=u)
+    with warnings.catch_warnings(action="ignore"):
+        placed = srmvec.predict(result, x[truth == 0] + shift * np.eye(width)[-1])
+    assert (placed.novelty >= 0.99).any() and not sure(placed)[placed.novelty >= 0.99].any()
+    usual = srmvec.predict(result, x[100 * u :])
+    assert (usual.ignorance > 0.1).mean() < 0.05 and sure(usual).mean() > 0.9
+
+
+@pytest.mark.parametrize("u", [1, 3])
+def test_an_object_without_data_is_not_sure_even_of_the_only_cluster(blobs, u):
+    (x,), _ = blobs([40] * 3, widths=[10], gap=3)
+    x[:4] = np.nan
+    result = srmvec.cluster(x, n_clusters=u)
+    merged = result.merge(range(u)) if u > 1 else result
+    for partition in result.partition, merged.partition, srmvec.predict(result, x):
+        assert not sure(partition)[:4].any() and sure(partition)[4:].mean() > 0.9

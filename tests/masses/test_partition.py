@@ -1,5 +1,6 @@
 import dataclasses
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def test_derived_values_match_python_sets():
             "plausibility": pl,
             "plausibility_probability": [p / sum(pl) for p in pl],
             "pignistic": [p / (1 - m[frozenset()]) for p in shared],
-            "labels": pl.index(max(pl)),
+            "labels": shared.index(max(shared)),
             "best_sets": [k in best for k in range(u)],
             "nondominated": [not any(b > p for b in bel) for p in pl],
             "lower_approximation": [best == {k} for k in range(u)],
@@ -73,8 +74,34 @@ def test_frozen_with_a_short_repr():
         partition.stress = 0
 
 
+def test_only_the_papers_preset_labels_by_plausibility(blobs):
+    masses = np.zeros((1, 8))
+    masses[0, [1, 6]] = 0.4, 0.6  # on {0} and on {1, 2}
+    for preset, label in ("default", 0), ("paper", 1):
+        result = srmvec.cluster(blobs([30] * 3)[0], n_clusters=3, preset=preset)
+        for own in result, result.rename({0: "a"}):
+            assert dataclasses.replace(own.partition, masses=masses).labels.tolist() == [label]
+
+
+def test_the_second_cluster_is_never_the_likelier():
+    frame = srmvec.cluster(np.random.default_rng(5).normal(size=(200, 3)), n_clusters=7).to_frame()
+    assert (frame["second_probability"] <= frame["probability"]).all()
+
+
+def test_arrays_cannot_be_changed_in_place():
+    masses = np.array([[0.5, 0.5]])
+    names = {"ids": ["x"], "cluster_names": ["a", "b"]}
+    partition = CredalPartition.from_masses(masses, [(0,), (1,)], **names)
+    masses[:] = partition.sparse_masses.data[:] = partition.labels[:] = 7
+    for own in partition, pickle.loads(pickle.dumps(partition)):
+        for name in "masses", "focal_sets", "trace", "ids", "cluster_names":
+            with pytest.raises(ValueError, match="read-only"):
+                getattr(own, name)[:] = 0
+        assert own.masses.tolist() == [[0, 0.5, 0.5, 0]] and own.labels.tolist() == [0]
+
+
 def test_nothing_but_reading_them_makes_the_masses_dense(blobs, tmp_path, monkeypatch):
-    monkeypatch.setattr("srmvec._masses.table.require_memory", None)
+    monkeypatch.setattr("srmvec._result.partition.require_memory", None)
     views, _ = blobs([40] * 4)
     edited = srmvec.cluster(views).rename({0: "a"}).merge([1, 2]).subdivide(1, n_clusters=2)
     srmvec.io.save(edited, tmp_path / "result")

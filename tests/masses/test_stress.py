@@ -1,140 +1,80 @@
+"""The stress on the memberships, against a plain statement of it."""
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
-from srmvec._masses.focal import focal_sets
-from srmvec._masses.stress import _Pairwise, cheapest_stress, factored_stress, pairwise_stress
-from srmvec._utils import threads as _threads
-
-FORMS = {
-    "factored": factored_stress,
-    "embedded": lambda z, focal, n_threads, **options: pairwise_stress(
-        z=z, focal=focal, n_threads=n_threads, **options
-    ),
-    "fused": lambda z, focal, n_threads, rho=None: _Pairwise(
-        1 - z @ z.T, False, focal, n_threads, rho
-    ),
-    "dense": lambda z, focal, n_threads, **options: pairwise_stress(
-        distances=1 - z @ z.T, focal=focal, n_threads=n_threads, **options
-    ),
-}
-every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-
-
-@pytest.fixture(autouse=True)
-def _single_blas():
-    with _threads.single_blas():
-        yield
-
-
-def problem(n, u, kind, spread=0.7):
-    """Masses, and an embedding that follows them: the slope grows with `spread`."""
-    rng = np.random.default_rng(n)
-    focal = focal_sets(u, kind)
-    masses = 0.3 * rng.dirichlet([0.3] * len(focal), size=n)
-    masses[np.arange(n), 1 + np.arange(n) % u] += 0.7
-    z = spread * np.hstack([masses @ focal, 0.1 * rng.normal(size=(n, 3))])
-    masses.flags.writeable = z.flags.writeable = False
-    return masses, z, focal
-
-
-def plain_stress(masses, z, focal, rho=None):
-    sets = [set(np.flatnonzero(row)) for row in focal]
-    disjoint = np.array([[a.isdisjoint(b) for b in sets] for a in sets])
-    apart = ~np.eye(len(z), dtype=bool)
-    conflict, distance = (masses @ disjoint @ masses.T)[apart], (1 - z @ z.T)[apart]
-    if rho is None:
-        slope = np.clip(np.polyfit(conflict - conflict.mean(), distance, 1)[0], 0.25, 1)
-        rho = slope, np.mean(distance - slope * conflict)
-    return np.mean((rho[0] * conflict + rho[1] - distance) ** 2), rho
-
-
-@every_form
-@pytest.mark.parametrize(("spread", "rho"), [(0.2, None), (0.7, None), (2, None), (0.7, (2, -0.3))])
-@pytest.mark.parametrize(
-    ("n", "u", "kind"), [(7, 2, "full"), (128, 4, "full"), (257, 5, "pairs"), (400, 4, [(0, 1, 2)])]
+import srmvec
+from srmvec._masses.stress import (
+    _RIDGE,
+    OwnStress,
+    References,
+    fit_memberships,
+    reference_rows,
 )
-def test_value_and_gradient_match_the_definition(form, n, u, kind, spread, rho):
-    masses, z, focal = problem(n, u, kind, spread)
-    found = form(z, focal, 2, rho=rho)(masses)
-    value, line = plain_stress(masses, z, focal, rho)
-    assert found.value == pytest.approx(value, rel=1e-10)
-    assert found.rho == pytest.approx(line, rel=1e-10)
-
-    nudge = np.random.default_rng(1).normal(size=masses.shape)
-    nudge = 1e-6 * (nudge - nudge.mean(axis=1, keepdims=True))
-    up, down = (plain_stress(masses + step, z, focal, rho)[0] for step in (nudge, -nudge))
-    assert np.vdot(found.gradient, nudge) == pytest.approx((up - down) / 2, rel=1e-5, abs=1e-16)
+from srmvec._params import Params
 
 
-@every_form
-def test_forms_agree_in_short_calls_on_any_number_of_threads(form, monkeypatch):
-    masses, z, focal = problem(700, 5, "pairs")
-    expected = factored_stress(z, focal, 1)(masses)
-    assert 0.25 < expected.rho[0] < 1
-    monkeypatch.setattr(_threads, "_FLOPS_PER_CALL", 1e6 if form is factored_stress else 5e6)
-    one, *others = (form(z, focal, threads)(masses) for threads in (1, 2, 3))
-    assert one.value == pytest.approx(expected.value, rel=1e-11)
-    assert_allclose(one.gradient, expected.gradient, rtol=0, atol=1e-16)
-    for other in others:
-        assert other[:2] == one[:2]
-        assert_array_equal(other.gradient, one.gradient)
+def random_memberships(rng, n, u):
+    memberships = rng.dirichlet(np.ones(u), n) * (rng.random((n, u)) < 0.5)
+    memberships[np.arange(n), np.arange(n) % u] += 0.5
+    return memberships / memberships.sum(axis=1, keepdims=True)
 
 
-@every_form
-def test_slope_survives_nearly_vacuous_masses(form):
-    masses, z, focal = problem(60, 3, "full")
-    share = 1e-4  # conflicts shrink by its square, and their variance to 1e-17
-    vacuous = share * masses
-    vacuous[:, 0] = 0
-    vacuous[:, -1] += 1 - vacuous.sum(axis=1)
-    slope = plain_stress(vacuous, share * z, focal)[1][0]
-    assert 0.25 < slope < 1
-    assert form(share * z, focal, 1)(vacuous).rho[0] == pytest.approx(slope, rel=1e-5)
+def own_stress(masses, memberships, focal, rows, starts, theirs):
+    """Return each object's stress and its gradient, averaged over the object's clusters."""
+    conflicts = theirs @ ~(focal @ focal.T)
+    distances = 1 - memberships @ memberships[rows].T
+    residuals = masses @ conflicts.T - np.maximum(2 * distances - 1, 0)
+    sizes = np.diff(starts)
+    weights = (
+        np.repeat((memberships > 0) / sizes, sizes, axis=1) / (memberships > 0).sum(axis=1)[:, None]
+    )
+    return (weights * residuals**2).sum(axis=1), 2 * (weights * residuals) @ conflicts
 
 
-@every_form
-@pytest.mark.parametrize("n", [1, 2])
-def test_so_few_objects_fit_exactly(form, n):
-    masses, z, focal = problem(n, 1, "full")
-    found = form(z, focal, 2)(masses)
-    assert found.value == pytest.approx(0, abs=1e-14)
-    assert_allclose(found.gradient, 0, atol=1e-14)
+@pytest.mark.parametrize(("u", "kind"), [(2, "full"), (4, "full"), (4, "singletons"), (6, "pairs")])
+def test_each_object_takes_the_masses_of_least_stress(u, kind):
+    rng, focal = np.random.default_rng(u), srmvec.focal_sets(u, kind)
+    memberships = random_memberships(rng, 150, u)
+    rows, starts = reference_rows(sparse.csr_array(memberships))
+    theirs = rng.dirichlet(np.full(len(focal), 0.3), len(rows))
+    references = References(starts, sparse.csr_array(memberships[rows]), sparse.csr_array(theirs))
+    problem = OwnStress(sparse.csr_array(memberships), focal)
+    start = problem.start.toarray()
+    stress, found = problem.minimise(references, problem.start, 2)
+
+    torn = (memberships > 0).sum(axis=1) > 1
+    expected = own_stress(start, memberships, focal, rows, starts, theirs)[0]
+    assert stress == pytest.approx((expected * torn).mean())
+    masses = found.toarray()
+    assert masses.min() >= 0
+    np.testing.assert_allclose(masses.sum(axis=1), 1)
+    # All mass must lie where the gradient is least, among the sets of the object's own clusters.
+    allowed = ~((memberships == 0) @ focal.T) & focal.any(axis=1)
+    gradient = own_stress(masses, memberships, focal, rows, starts, theirs)[1]
+    gradient += 2 * _RIDGE * masses / (memberships > 0).sum(axis=1, keepdims=True)
+    least = np.where(allowed, gradient, np.inf).min(axis=1)
+    assert not masses[~allowed].any()
+    # A penalty holds the sum near 1, and the masses are then rescaled, which leaves a small gap.
+    assert ((masses * gradient).sum(axis=1) - least).max() < 3e-3
+    assert np.abs(masses - start).max() > 0.01
 
 
-@every_form
-def test_wrong_shape_is_refused(form):
-    masses, z, focal = problem(9, 3, "full")
-    with pytest.raises(ValueError, match=r"shape \(9, 8\)"):
-        form(z, focal, 1)(masses[:5])
+def test_the_stress_falls_and_turns_an_even_membership_into_mass_on_the_pair():
+    memberships = np.vstack([[[0.5, 0.5, 0], [0.8, 0, 0.2]], np.eye(3).repeat(20, axis=0)])
+    focal = srmvec.focal_sets(3, "full")
+    solution = fit_memberships(sparse.csr_array(memberships), focal, Params(), 1, False)[1]
+    masses = solution.masses.toarray()
+    assert solution.converged and solution.trace[-1] < solution.trace[0] / 10
+    assert focal[masses[0].argmax()].tolist() == [True, True, False]
+    pignistic = masses[:, 1:] @ (focal[1:] / focal[1:].sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(pignistic, memberships, atol=0.01)
 
 
-@pytest.mark.parametrize(("n", "u", "form"), [(500, 3, "factored"), (20, 8, "embedded")])
-def test_cheapest_form_follows_the_shape(n, u, form):
-    _, z, focal = problem(n, u, "full")
-    assert type(cheapest_stress(z, focal, 1)) is type(FORMS[form](z, focal, 1))
-
-
-@pytest.mark.parametrize(("u", "kind", "fused"), [(5, "pairs", False), (8, "full", True)])
-def test_given_distances_are_multiplied_only_for_few_sets(u, kind, fused):
-    _, z, focal = problem(20, u, kind)
-    assert isinstance(FORMS["dense"](z, focal, 1), _Pairwise) == fused
-
-
-@pytest.mark.parametrize("n", [119, 2001])
-def test_given_distances_match_every_residual(n):
-    masses, _, focal = problem(n, 5, "pairs")
-    meeting = masses @ (focal @ focal.T)
-    conflict, apart = 1 - meeting @ masses.T, ~np.eye(n, dtype=bool)
-    noise = np.random.default_rng(0).random((n, n))
-    distances = (0.6 * conflict + noise + noise.T).astype(np.float32)
-    distances = np.maximum(distances, distances.T)
-    slope, intercept = np.polyfit(conflict[apart], distances[apart].astype(float), 1)
-    residuals = (slope * conflict + intercept - distances) * apart
-
-    stress = pairwise_stress(distances=distances, focal=focal, n_threads=2)
-    stress(masses[::-1])  # an earlier call must leave nothing behind
-    found = stress(masses)
-    assert found.value == pytest.approx(np.mean(residuals[apart] ** 2), rel=1e-12)
-    expected = -4 * slope / apart.sum() * residuals @ meeting
-    assert_allclose(found.gradient, expected, rtol=0, atol=1e-15)
+def test_placed_objects_get_masses_like_those_that_were_fitted():
+    x = 2.5 * np.eye(3)[np.arange(600) % 3] + np.random.default_rng(0).normal(size=(600, 3))
+    result = srmvec.cluster(x, n_clusters=3)
+    placed = srmvec.predict(result, x)
+    assert np.abs(placed.pignistic - result.partition.pignistic).mean() < 0.05
+    assert (placed.answers().sum(axis=1) > 1).mean() > 0.05

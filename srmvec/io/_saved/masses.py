@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._graph import Learned
-from ..._masses import Extent, Model, fitted_misfits, focal_sets, landmark_likeness
+from ..._graph import Learned, batches
+from ..._masses import Extent, Model, focal_sets, landmark_likeness
 from ..._result import CredalPartition
 from .fields import TINY, Arrays, Fields, entry, expect, sparse_arrays
 
-_MOST_SHARES = 64  # of one object: a kernel holds its clusters as the bits of a word
+_MOST_MEMBERSHIPS = 64  # of one object: a kernel holds its clusters as the bits of a word
 
 
 def pack_masses(partition: CredalPartition, model: Model) -> tuple[dict[str, Any], Arrays]:
@@ -19,6 +19,8 @@ def pack_masses(partition: CredalPartition, model: Model) -> tuple[dict[str, Any
         "has_extents": bool(model.extents),
         "partition_converged": bool(partition.converged),
         "has_misfits": True,
+        "by_plausibility": partition._by_plausibility,
+        "doubts_novelty": model.doubts_novelty,
     }
     arrays = {
         **sparse_arrays("partition/masses", partition.sparse_masses),
@@ -26,9 +28,9 @@ def pack_masses(partition: CredalPartition, model: Model) -> tuple[dict[str, Any
         "partition/stress": np.array(partition.stress, dtype=float),
         "partition/rho": np.array(partition.rho, dtype=float),
         "partition/trace": partition.trace,
-        "model/telling": model.telling,
+        "model/telling": model.informativeness,
         "model/misfits": model.misfits,
-        **sparse_arrays("model/shares", model.shares.sorted_indices()),
+        **sparse_arrays("model/shares", model.memberships.sorted_indices()),
     }
     for s, extent in enumerate(model.extents):
         arrays |= {
@@ -65,6 +67,7 @@ def unpack_partition(
         converged=entry(manifest, "partition_converged", bool),
         ids=ids,
         cluster_names=cluster_names,
+        _by_plausibility=_flag(manifest, "by_plausibility", before=True),
     )
 
 
@@ -75,9 +78,10 @@ def unpack_model(
     features = learned.features
     u = partition.n_clusters
     widths = [view.rows.width for view in features.views]
-    shares = fields.sparse("model/shares", (features.n_landmarks, u), TINY, 1.01)
-    expect(shares.has_canonical_format, "model/shares is out of order")
-    expect(np.diff(shares.indptr).max() <= _MOST_SHARES, "model/shares has too many in a row")
+    memberships = fields.sparse("model/shares", (features.n_landmarks, u), TINY, 1.01)
+    expect(memberships.has_canonical_format, "model/shares is out of order")
+    most = np.diff(memberships.indptr).max()
+    expect(most <= _MOST_MEMBERSHIPS, "model/shares has too many in a row")
     extents = tuple(
         Extent(
             means=fields.reals(f"extents/{s}/means", (width, u)),
@@ -88,12 +92,31 @@ def unpack_model(
         for s, width in enumerate(widths if entry(manifest, "has_extents", bool) else [])
     )
     model = Model(
-        shares=shares.astype(float),
+        memberships=memberships.astype(float),
         focal=partition.focal_sets,
         extents=extents,
-        telling=fields.reals("model/telling", (len(features.measured.views),), 0, 0.999),
+        informativeness=fields.reals("model/telling", (len(features.measured.views),), 0, 0.999),
         likeness=landmark_likeness(learned, 1),
+        doubts_novelty=_flag(manifest, "doubts_novelty", before=False),
     )
-    if "has_misfits" in manifest and entry(manifest, "has_misfits", bool):
+    if _flag(manifest, "has_misfits", before=False):
         return replace(model, misfits=fields.reals("model/misfits", learned.order.rows.shape, 0, 3))
-    return replace(model, misfits=fitted_misfits(learned, model))
+    return replace(model, misfits=_misfits(learned, model))
+
+
+def _flag(manifest: dict[str, Any], name: str, *, before: bool) -> bool:
+    """Read a flag that older files lack. They behave as they did `before` it."""
+    return entry(manifest, name, bool) if name in manifest else before
+
+
+def _misfits(learned: Learned, model: Model) -> np.ndarray:
+    """Judge every distinct object of a fit again, for a file that lacks its misfits."""
+    features = learned.features
+    links = learned.graph.links
+    n_distinct, m = links.shape
+    judged = [model.judge_landmarks(features, batch) for batch in batches(0, m)]
+    judged += [
+        model.judge_others(features, features.rows(batch), features.present(batch), links[batch])
+        for batch in batches(m, n_distinct)
+    ]
+    return np.concatenate([misfit.scores for misfit in judged])

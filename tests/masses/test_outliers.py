@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from srmvec._features.scaling import scale_view
-from srmvec._masses.segments import Segments
+from srmvec._masses.outliers import Extent
 
 
 def distance_to_segment(point, start, end):
@@ -25,7 +25,7 @@ def plain_gaps(points, means):
 
 def found_gaps(view, means):
     scaler, rows, _ = scale_view(view, np.ones(view.shape[0], bool), "none")
-    return Segments.between(means.T, means @ means.T).gaps(scaler, rows)
+    return Extent(means.T, means @ means.T, None, None).gaps(scaler, rows)
 
 
 @pytest.mark.parametrize("n_clusters", [1, 2, 300])
