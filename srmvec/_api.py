@@ -118,7 +118,7 @@ def cluster(
     focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
         See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
         pairs of up to 10 clusters, or else those that overlap. The paper's preset
-        has "full" up to 10 clusters, then "pairs".
+        has "full" below 10 clusters, and "pairs" (SRMsim) from 10.
     solver : {"projected", "softmax"}, optional
         "projected", the default, keeps the masses valid as it lowers the stress. "softmax" is the
         paper's: it has a parameter for every object and focal set, each with its own step size.
@@ -230,7 +230,7 @@ def credal_partition(
     ----------
     affinity : Affinity, sparse matrix or square array
         From `learn_affinity`; or a sparse affinity graph; or a dense matrix of distances, which
-        is rescaled and then matched pair by pair.
+        is rescaled and then matched pair by pair, always by the paper's solver.
     centers : sequence of int
         The rows of the centres. Cluster k is the cluster of ``centers[k]``.
     n_threads, progress

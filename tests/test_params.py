@@ -115,7 +115,7 @@ def test_an_option_without_effect_is_refused(data, given, idle):
 )
 def test_no_array_of_a_result_can_be_changed_in_place(result, clone):
     twin = clone(result)
-    for owner in twin, twin.chart, twin.affinity:
+    for owner in twin, twin.chart, twin.affinity, twin.partition:
         for name in (name for name in dir(owner) if not name.startswith("_")):
             if isinstance(array := getattr(owner, name), np.ndarray) and array.flags.writeable:
                 assert not np.shares_memory(array, getattr(owner, name)), name

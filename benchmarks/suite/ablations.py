@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from srmvec._ensemble import PARTITIONERS, TERMS
-from srmvec._masses.sparse_stress import OwnStress
+from srmvec._masses.stress import OwnStress
 
 _PARTITIONERS = {partitioner.__name__: partitioner for partitioner in PARTITIONERS}
 _TERMS = {term[0].__name__: term for term in TERMS}

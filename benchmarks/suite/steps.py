@@ -11,7 +11,7 @@ from srmvec._ensemble import Ensemble, best_partitions, chart_of, partitions_at,
 from srmvec._features import leading_components, scale_view
 from srmvec._graph.graph import candidates, reconstruct_others
 from srmvec._masses import memberships_in
-from srmvec._masses.sparse_stress import fit_memberships
+from srmvec._masses.stress import fit_memberships
 from srmvec._params import Params
 from srmvec._validation import valleys_between
 

@@ -7,8 +7,7 @@ import numpy as np
 import srmvec
 from srmvec.metrics import nmi
 
-from . import fits, races
-from .measure import in_fresh_process
+from . import fits
 
 
 def _source(name: str | int) -> fits.Source:
@@ -69,22 +68,3 @@ class Untold:
     def track_cost(self) -> float:
         """Divide the untold time by the told time."""
         return fits.ours(self.source).seconds / fits.ours(self.source, True).seconds
-
-
-class Kernels:
-    """The time of GEMM, of NumPy or of one thread, over the kernel's."""
-
-    param_names = ("race",)
-    params = (("gemm", "pair_by_pair", "expanded", "stress", "pos", "sep"),)
-    unit = "times as fast"
-    timeout = 300
-
-    def track_speedup(self, name: str) -> float:
-        """Run the race of that name."""
-        if name == "gemm":
-            race = in_fresh_process(races.beside_gemm)
-        elif hasattr(races.NumpyStress, name):
-            race = in_fresh_process(races.beside_numpy, name)
-        else:
-            race = in_fresh_process(races.on_two_threads, name)
-        return race.theirs / race.ours

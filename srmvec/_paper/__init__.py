@@ -1,6 +1,7 @@
 """The paper's own distance, chart and solver: a short pipeline on the shared kernels."""
 
 from .pipeline import (
+    FEWEST_WITH_PAIRS,
     choose_centers,
     embedding,
     find_chart,
@@ -11,6 +12,7 @@ from .pipeline import (
 )
 
 __all__ = [
+    "FEWEST_WITH_PAIRS",
     "choose_centers",
     "embedding",
     "find_chart",

@@ -17,6 +17,7 @@ from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, 
 from .._features import lone_batches, view_support, warn_if_confounded
 from .._input import Views
 from .._masses import ROWS_OF_IDS, Model, Table, check_centers, memberships_of, model_of, strongest
+from .._paper import FEWEST_WITH_PAIRS
 from .._params import COUNTING, Params
 from .._pipeline import chart_and_centers, fit, learn_among
 from .._update import SAME_ROW, fingerprints
@@ -540,6 +541,16 @@ class Clustering(Frozen):
             f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
             f"outliers: {(sizes == 0).sum()}"
         )
+        if (
+            self._params.preset == "paper"
+            and self._params.focal_sets is None
+            and self.n_clusters >= FEWEST_WITH_PAIRS
+        ):
+            lines.append(
+                f"From {FEWEST_WITH_PAIRS} clusters the paper uses SRMsim, as was done here: mass "
+                "goes only to single clusters, pairs and the set of all. focal_sets='full' allows "
+                "every set."
+            )
         if self.approximations:
             lines.append(f"Approximations: {', '.join(self.approximations)}")
         if not (affinity.converged and partition.converged):

@@ -16,7 +16,7 @@ from srmvec._ensemble import (
     scores,
     search_counts,
 )
-from srmvec._masses.memberships import draw_votes, loyalty, neighbors_votes
+from srmvec._masses.memberships import loyalty, neighbors_votes, partition_votes
 from srmvec.metrics import ari
 
 
@@ -105,13 +105,13 @@ def test_the_distance_is_the_weighted_share_of_draws_that_part():
 def test_a_draw_that_merges_or_splits_clusters_casts_no_doubt():
     labels = np.arange(4).repeat(10)
     for parts in (labels // 2, np.arange(8).repeat(5)):
-        votes = draw_votes(labels, parts)
+        votes = partition_votes(labels, parts)
         np.testing.assert_allclose(votes.toarray(), np.eye(4)[labels])
         assert loyalty(votes, labels) == pytest.approx(1)
 
 
 def test_a_draw_that_moves_a_border_casts_doubt_on_those_it_moves():
-    votes = draw_votes(np.repeat([0, 1], 10), np.repeat([0, 1], [8, 12])).toarray()
+    votes = partition_votes(np.repeat([0, 1], 10), np.repeat([0, 1], [8, 12])).toarray()
     np.testing.assert_allclose(votes[[0, 9]], [[1, 0], [1 / 6, 5 / 6]])
 
 
