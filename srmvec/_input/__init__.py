@@ -1,64 +1,132 @@
-"""What a user passes -> plain matrices and IDs.
+"""Anything that a user passes -> plain matrices and IDs.
 
 `check_views` validates anything that may be passed as views, and joins it into `Views`.
 `match_rows` matches any other table to their objects, and `match_columns` returns its values so.
+
+A data frame, from a user or from a reader, goes through `formats` (which way it lies, and what in
+it is no data), `columns` (what its cells hold) and `roles` (what each column is for).
 """
 
-from .annotations import as_annotation, as_annotations, match_columns
-from .cells import (
-    SAMPLE_TAGS,
+from .columns import (
+    CATEGORIES,
+    NUMBERS,
+    TEXT,
+    UNSPACED,
+    VECTORS,
+    Frame,
+    is_whole,
+    level_name,
+    stack_vectors,
+    take_apart,
+)
+from .formats import arrange, empty_droplets, kept_features, other_features, refuse_totals, turn
+from .join import join_keys, scatter_rows
+from .libraries import (
+    TAGS,
+    LabelledSparse,
+    Table,
     choose_entries,
     entries,
     entry_table,
     find_entry,
+    in_memory,
+    is_columnar,
+    is_counted,
+    is_instance,
     is_joint,
-    kept_features,
+    is_mudata,
 )
-from .columns import absent_columns, fitted_columns
-from .frames import id_like_columns
-from .ids import ids_to_index, near_match
-from .join import join_tables
-from .libraries import in_memory, is_columnar, is_counted, is_instance, is_mudata
-from .matching import Keys, key_at, locate, match_rows, rows_of_objects
-from .spelling import as_labels, normal_form, plain_values, respell
-from .table import LabelledSparse, Table
-from .texts import UNSPACED, is_prose
-from .vectors import stack_vectors, vector_columns
+from .matching import (
+    Keys,
+    as_annotation,
+    as_annotations,
+    ids_to_index,
+    key_at,
+    locate,
+    match_columns,
+    match_rows,
+    rows_of_objects,
+)
+from .roles import (
+    FREE_TEXT,
+    ID,
+    IDS,
+    LABELS,
+    MAYBE_ID,
+    MAYBE_LABELS,
+    Options,
+    check_features,
+    is_named,
+    notes_on,
+    sort_columns,
+    suspects,
+)
+from .spelling import (
+    GAPS,
+    as_labels,
+    missing_codes,
+    near_match,
+    normal_form,
+    parse_number,
+    parse_numbers,
+    plain_values,
+    respell,
+)
 from .views import (
+    READ,
     Matrix,
     Views,
+    absent_columns,
     by_name,
     canonical_csr,
     check_values,
     check_views,
+    fitted_columns,
     is_several,
+    naming,
     report_absent,
     report_gaps,
-    scatter_rows,
+    without_other_features,
 )
 
 __all__ = [
-    "SAMPLE_TAGS",
+    "CATEGORIES",
+    "FREE_TEXT",
+    "GAPS",
+    "ID",
+    "IDS",
+    "LABELS",
+    "MAYBE_ID",
+    "MAYBE_LABELS",
+    "NUMBERS",
+    "READ",
+    "TAGS",
+    "TEXT",
     "UNSPACED",
+    "VECTORS",
+    "Frame",
     "Keys",
     "LabelledSparse",
     "Matrix",
+    "Options",
     "Table",
     "Views",
     "absent_columns",
+    "arrange",
     "as_annotation",
     "as_annotations",
     "as_labels",
     "by_name",
     "canonical_csr",
+    "check_features",
     "check_values",
     "check_views",
     "choose_entries",
+    "empty_droplets",
     "entries",
     "entry_table",
     "find_entry",
     "fitted_columns",
-    "id_like_columns",
     "ids_to_index",
     "in_memory",
     "is_columnar",
@@ -66,22 +134,35 @@ __all__ = [
     "is_instance",
     "is_joint",
     "is_mudata",
-    "is_prose",
+    "is_named",
     "is_several",
-    "join_tables",
+    "is_whole",
+    "join_keys",
     "kept_features",
     "key_at",
+    "level_name",
     "locate",
     "match_columns",
     "match_rows",
+    "missing_codes",
+    "naming",
     "near_match",
     "normal_form",
+    "notes_on",
+    "other_features",
+    "parse_number",
+    "parse_numbers",
     "plain_values",
+    "refuse_totals",
     "report_absent",
     "report_gaps",
     "respell",
     "rows_of_objects",
     "scatter_rows",
+    "sort_columns",
     "stack_vectors",
-    "vector_columns",
+    "suspects",
+    "take_apart",
+    "turn",
+    "without_other_features",
 ]

@@ -1,126 +1,115 @@
-"""Join tables on their IDs."""
+"""Join views, or files, on their IDs."""
 
+from collections import Counter
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._utils import require, warn
-from .ids import near_match
-from .libraries import is_row_numbers
-from .table import Table
+from .._utils import warn
+from .matching import are_same, as_list, as_objects, key_at, locate, refuse_near_matches
 
 _LEAST_OVERLAP = 0.2  # below this share, IDs are more likely spelled differently than missing
 
 
-def comparable_indexes(tables: dict[str, Table]) -> dict[str, Table]:
-    """Put index levels of the same names in one order, and row numbers in one form."""
-    indexed = {name: table for name, table in tables.items() if table.index is not None}
-    only_numbers = all(table.has_row_numbers for table in indexed.values())
-    orders: dict[frozenset[Any], list[Any]] = {}
-    for name, table in indexed.items():
-        index, levels = table.index, list(table.index.names)
-        if only_numbers:
-            index = require("pandas", "io").RangeIndex(len(index))
-        elif len(set(levels)) == len(levels) > 1:
-            index = index.reorder_levels(orders.setdefault(frozenset(levels), levels))
-        indexed[name] = table._replace(index=index)
-    return tables | indexed
+def join_keys(keys: Mapping[str, Any], repeats: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
+    """Return all the IDs, and the place of each table's rows among them unless all are in order.
+
+    The IDs are the first table's, then new ones in order of appearance. If `repeats` is true,
+    they may repeat as long as all tables have the same.
+    """
+    ids = next(iter(keys.values()))
+    are_aligned = all(are_same(own, ids) for own in keys.values())
+    for name, own in keys.items():
+        if not isinstance(own, range) and not (repeats and are_aligned):
+            _refuse_repeats(own, name)
+    if are_aligned:
+        return ids, {}
+
+    arrays = _with_row_numbers_as_ids(keys)
+    ids = next(iter(arrays.values()))
+    places = {}
+    for name, own in arrays.items():
+        places[name] = rows = locate(own, ids, len(ids))
+        refuse_near_matches(own, rows, ids, repr(name))
+        if (is_new := rows < 0).any():
+            rows[is_new] = len(ids) + np.arange(is_new.sum())
+            joined = as_objects(as_list(ids) + as_list(own[is_new], like=ids))
+            is_alike = ids.dtype == own.dtype and ids.dtype.kind != "U"
+            ids = joined.astype(ids.dtype) if is_alike else joined
+    _check_overlap(places, ids)
+    return ids, places
 
 
-def join_tables(tables: Mapping[str, Table]) -> Any:
-    """Return the index of all IDs: the first table's, then new ones in order of appearance."""
-    for name, table in tables.items():
-        _check_ids(table.index, name)
-    indexes = [table.index for table in tables.values()]
-    if all(index.equals(indexes[0]) for index in indexes[1:]):
-        return indexes[0]
-    numbered = [name for name, table in tables.items() if table.has_row_numbers]
-    if len(numbered) == len(tables):
-        counts = ", ".join(f"{name!r} has {len(table.index)}" for name, table in tables.items())
-        hint = next(filter(None, (_transpose_hint(name, tables) for name in tables)), "")
+def scatter_rows(matrix: Any, rows: np.ndarray, n: int) -> Any:
+    """Return the matrix of `n` rows that has the rows of `matrix` at `rows`, and no others."""
+    if sparse.issparse(matrix):
+        lengths = np.zeros(n + 1, dtype=matrix.indptr.dtype)
+        lengths[rows + 1] = np.diff(matrix.indptr)
+        ordered = matrix[np.argsort(rows)]
+        parts = ordered.data, ordered.indices, np.cumsum(lengths, dtype=lengths.dtype)
+        return sparse.csr_array(parts, shape=(n, matrix.shape[1]))
+    if len(rows) == n:
+        return matrix[np.argsort(rows)]
+    dtype = matrix.dtype if matrix.dtype.kind in "fO" else np.float64
+    scattered = np.full((n, *matrix.shape[1:]), None, dtype=dtype)  # among floats, None is NaN
+    scattered[rows] = matrix
+    return scattered
+
+
+def _refuse_repeats(ids: np.ndarray, name: str) -> None:
+    if repeated := [key for key, count in Counter(as_list(ids)).items() if count > 1]:
         raise ValueError(
-            f"the tables differ in their number of rows ({counts}) and carry only row numbers, so "
-            f"which objects are missing is unknown: set an index of IDs on each (set_index){hint}"
-        )
-    ids = indexes[0].append(indexes[1:]).unique()
-    holds = np.array([index.get_indexer(ids) >= 0 for index in indexes])
-    _check_overlap(tables, holds)
-    _warn_of_little_overlap(list(tables), ids, holds)
-    _warn_of_near_matches(list(tables), ids, holds)
-    if numbered and len(ids) > max(len(tables[name].index) for name in numbered):
-        warn(
-            f"view {numbered[0]!r} carries only row numbers, which were matched with the other "
-            "views' IDs; if they are not IDs, set an index on it (set_index)"
-        )
-    return ids
-
-
-def _check_ids(index: Any, name: str) -> None:
-    null = np.any([index.get_level_values(level).isna() for level in range(index.nlevels)], axis=0)
-    if null.any():
-        raise ValueError(f"view {name!r} has no ID in row {null.argmax()}: give it one or drop it")
-    if not index.is_unique:
-        repeated = index[index.duplicated()].unique().tolist()
-        raise ValueError(
-            f"view {name!r} has repeated IDs ({len(repeated)}, such as {repeated[0]!r}): "
+            f"{name!r} has repeated IDs ({len(repeated)}, such as {repeated[0]!r}): "
             "keep one row for each object"
         )
 
 
-def _check_overlap(tables: Mapping[str, Table], holds: np.ndarray) -> None:
+def _with_row_numbers_as_ids(keys: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Write out a table's row numbers, if the other tables are labelled with such numbers."""
+    labelled = [own for own in keys.values() if not isinstance(own, range)]
+    if not labelled:
+        counts = ", ".join(f"{name!r} has {len(own)}" for name, own in keys.items())
+        raise ValueError(
+            f"the tables differ in their number of rows ({counts}) and carry only row numbers, so "
+            "which objects are missing is unknown: set an index of IDs on each (set_index)"
+        )
+    arrays = dict(keys)
+    numbers = np.concatenate([locate(own, None, 2**62) for own in labelled])
+    for name, own in keys.items():
+        if not isinstance(own, range):
+            continue
+        # Beyond the table's end, only a later slice of the same rows has numbers in one run.
+        is_slice = np.ptp(numbers) < len(numbers) and numbers.min() != 1
+        is_as_long = len(own) in map(len, labelled)
+        if numbers.max() >= len(own) and (numbers.min() == 1 or (is_as_long and not is_slice)):
+            raise ValueError(
+                f"{name!r} carries only row numbers from 0, and the other views' index does not "
+                "fit them: give all the same index, or name it (rename_axis) if these are its IDs"
+            )
+        is_text = isinstance(labelled[0][0], str)
+        arrays[name] = as_objects(map(str, own)) if is_text else np.array(own)
+    return arrays
+
+
+def _check_overlap(places: dict[str, np.ndarray], ids: np.ndarray) -> None:
     """Refuse tables that no chain of shared IDs links: nothing would relate their objects."""
-    n_components, component = connected_components(holds @ holds.T)
-    if n_components == 1:
-        return
-    names = list(tables)
-    pair = names[0], names[np.flatnonzero(component != component[0])[0]]
-    first, second = (tables[name].index for name in pair)
-    hint = _transpose_hint(pair[1], tables) or _transpose_hint(pair[0], tables)
-    if not hint and set(map(str, first)) & set(map(str, second)):
-        hint = "; they differ in type only: convert them with index.astype(str)"
-    elif not hint and (near := near_match(first, second)):
-        hint = f"; {near[0]!r} and {near[1]!r} nearly match: spell them alike"
-    raise ValueError(
-        f"views {pair[0]!r} and {pair[1]!r} have no IDs in common (their first are "
-        f"{first[:1].tolist()[0]!r} and {second[:1].tolist()[0]!r})"
-        + (hint or ": index every view by the same IDs")
-    )
-
-
-def _warn_of_little_overlap(names: list[str], ids: Any, holds: np.ndarray) -> None:
+    names = list(places)
+    holds = np.array([np.bincount(rows, minlength=len(ids)) > 0 for rows in places.values()])
+    _, component = connected_components(holds @ holds.T)
+    if component.any():
+        other = names[np.flatnonzero(component)[0]]
+        raise ValueError(
+            f"{names[0]!r} and {other!r} have no IDs in common (their first are "
+            f"{key_at(ids, 0)!r} and {key_at(ids, places[other][0])!r}): give all the same IDs"
+        )
     for name, own in zip(names, holds, strict=True):
         others = holds.sum(axis=0) > own
         if (shared := (own & others).sum()) < _LEAST_OVERLAP * min(own.sum(), others.sum()):
-            example = ids[own & ~others][:1].tolist()[0]
             warn(
-                f"view {name!r} shares only {shared} of its {own.sum()} IDs with the other views, "
-                f"which lack {example!r}, for one: check that the IDs are spelled alike"
+                f"{name!r} shares only {shared} of its {own.sum()} IDs with the other views, which "
+                f"lack {key_at(ids[own & ~others], 0)!r}, for one: check their spelling"
             )
             return
-
-
-def _warn_of_near_matches(names: list[str], ids: Any, holds: np.ndarray) -> None:
-    for a, b in combinations(range(len(names)), 2):
-        if pair := near_match(ids[holds[a] & ~holds[b]], ids[holds[b] & ~holds[a]]):
-            warn(
-                f"IDs {pair[0]!r} and {pair[1]!r} are read as two objects, one in {names[a]!r} "
-                f"and one in {names[b]!r}: if they are one, spell them alike"
-            )
-            return
-
-
-def _transpose_hint(name: str, tables: Mapping[str, Table]) -> str:
-    columns = tables[name].columns
-    if columns is None:
-        return ""
-    for other, table in tables.items():
-        if other != name and (
-            columns.equals(table.index)
-            if is_row_numbers(columns)
-            else not set(columns).isdisjoint(table.index)
-        ):
-            return f"; view {name!r} looks transposed: objects go in rows, so pass its .T"
-    return ""

@@ -9,16 +9,66 @@ The objects are `n` rows, and their `ids` if they have any. The rows of a table 
 `match_rows` holds the one rule, and `locate` is the look-up beneath it.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._utils import require, warn
-from .ids import level_names, near_match
+from .._utils import require
+from .libraries import in_memory, is_columnar, is_counted, is_instance
+from .spelling import near_match, normal_form, plain_values
 
 Keys: TypeAlias = np.ndarray | range | None
+
+
+class Annotation(NamedTuple):
+    """Named columns that share their rows' keys. A column is a list or a pandas Series."""
+
+    columns: list[tuple[Any, Any]]
+    keys: Keys
+    length: int
+
+
+def keys_of(index: Any) -> Keys:
+    """Return the keys in a pandas index. The dtype of tuples remembers their levels' names."""
+    if not is_instance(index, "pandas", "Index"):
+        return index
+    is_default = is_instance(index, "pandas", "RangeIndex") and index.name is None
+    if (is_default and (index.start, index.step) == (0, 1)) or is_counted(index):
+        return range(len(index))
+    ids = index.to_numpy(copy=True)
+    if index.nlevels > 1 and any(name is not None for name in index.names):
+        return ids.astype(np.dtype(object, metadata={"levels": tuple(index.names)}))
+    return ids
+
+
+def ids_to_index(ids: np.ndarray | None, n: int) -> Any:
+    """Return the index for a table of `n` objects: the levels that came in, or else "id"."""
+    pandas = require("pandas", "io")
+    if ids is None:
+        return pandas.RangeIndex(n, name="id")
+    if levels := _level_names(ids):
+        return pandas.MultiIndex.from_tuples(ids.tolist(), names=levels)
+    return pandas.Index(ids, name="id")
+
+
+def locate(keys: np.ndarray | Sequence[Any], ids: np.ndarray | None, n: int) -> np.ndarray:
+    """Return the object that each key names, or -1. Objects without IDs are named by row.
+
+    A key may differ from its ID by case, spaces or Unicode, unless either side holds both forms.
+    """
+    listed = as_list(keys, like=ids)
+    if ids is None:
+        return np.array([row if 0 <= row < n else -1 for row in map(_as_row, listed)], np.intp)
+    if ids.dtype.kind in "mM":  # equal times of NumPy, pandas and Python may differ in their hash
+        return require("pandas", "io").Index(ids).get_indexer(listed)
+    row_of = {key: row for row, key in enumerate(ids.tolist())}
+    given = set(filter(_is_key, listed))
+    if strangers := _by_normal_form(given - row_of.keys()):
+        free = _by_normal_form(row_of.keys() - given)
+        row_of |= {strangers[form]: row_of[free[form]] for form in strangers.keys() & free.keys()}
+    return np.array([row_of.get(key, -1) if _is_key(key) else -1 for key in listed], np.intp)
 
 
 def match_rows(
@@ -48,11 +98,16 @@ def match_rows(
     strict : bool
         Whether the caller will itself refuse a row that matches no object. If so, a table that
         can be matched in no other way is looked up by its keys, however few of them are found.
+    indexed : bool
+        Whether the objects came with an index. A bare array may have been taken from the table
+        before it was sorted or after, so row numbers in another order cannot be matched to it.
     """
     if ids is not None and isinstance(keys, np.ndarray):
+        if are_same(keys, ids):  # even if they repeat, as barcodes may
+            return np.arange(n)
         objects = locate(keys, ids, n)
         if not strict:
-            _check_spelling(keys, objects, ids, what)
+            _check_matches(keys, objects, ids, what)
         return objects
 
     # A split of objects without IDs names them by their rows in the whole, even in a bare array.
@@ -64,7 +119,14 @@ def match_rows(
             return objects
     if ids is None and isinstance(keys, np.ndarray):
         objects = locate(keys, None, n)
-        if (objects >= 0).all() and (length != n or _is_reordering(objects, what, indexed)):
+        if (objects >= 0).all() and (length != n or len(np.unique(objects)) == n):
+            is_dict = keys.dtype == object and not isinstance(keys[0], str)
+            if length == n and not (indexed or is_dict) and (np.diff(objects) < 0).any():
+                raise ValueError(
+                    f"{what} is indexed by row numbers in another order, and the views have no "
+                    "index: pass its .to_numpy() if its rows are in the order of the views, or "
+                    "its .sort_index() if the numbers say which row is which"
+                )
             return objects
 
     if length == n:
@@ -91,27 +153,164 @@ def rows_of_objects(
     return rows
 
 
-def locate(keys: np.ndarray | Sequence[Any], ids: np.ndarray | None, n: int) -> np.ndarray:
-    """Return the object that each key names, or -1. Objects without IDs are named by row."""
-    if ids is None:
-        rows = (_as_row(key) for key in _listed(keys))
-        return np.array([row if 0 <= row < n else -1 for row in rows], dtype=np.intp)
-    listed = _in_order_of_levels(_listed(keys), level_names(keys), level_names(ids))
-    if ids.dtype.kind in "mM":  # equal times of NumPy, pandas and Python may differ in their hash
-        return require("pandas", "io").Index(ids).get_indexer(listed)
-    row_of = {key: row for row, key in enumerate(ids.tolist())}
-    return np.array([row_of.get(key, -1) if _is_key(key) else -1 for key in listed], dtype=np.intp)
+def match_columns(
+    given: Any, ids: np.ndarray | None, n: int, what: str, indexed: bool = True
+) -> dict[Any, np.ndarray]:
+    """Return one or several columns by name, each with a value for every object.
+
+    Parameters
+    ----------
+    given : Series, DataFrame, dict, list or array
+        A dict holds either a value for each ID, or named columns. An array may have two dimensions.
+    ids, n, what, indexed
+        As for `match_rows`. A column that has no name is called `what`.
+
+    Returns
+    -------
+    dict of (n,) object arrays
+        With None where the value is blank, or the object is not listed.
+    """
+    is_by_id = isinstance(given, Mapping) and not _are_columns(given, n)
+    if is_by_id and ids is None and (rows := locate(list(given), None, n)).min(initial=0) < 0:
+        stranger = list(given)[rows.argmin()]  # a dict has no positions to fall back on
+        raise ValueError(f"{what} names {stranger!r}, which is no row, and the objects have no IDs")
+    matched = {}
+    for columns, keys, length in as_annotations(given, n, what, ids):
+        rows = rows_of_objects(keys, length, ids, n, what, indexed)
+        for name, column in columns:
+            if name in matched:
+                raise ValueError(f"{what} has two columns called {name!r}")
+            matched[name] = as_objects([*plain_values(column), None])[rows]  # the last is row -1
+    return matched
+
+
+def as_annotations(given: Any, n: int, what: str, ids: Any = None) -> list[Annotation]:
+    """Take apart one or several columns. Those of a dict may each have their own keys.
+
+    A table that has the objects' `ids` in a column, and not in its index, is keyed by that.
+    """
+    given = in_memory(given)
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return [Annotation(list(enumerate(given.T.tolist())), None, len(given))]
+    if isinstance(given, Mapping) and _are_columns(given, n):
+        return [
+            as_annotation(column if _is_column(column, n) else [column] * n, what, name)
+            for name, column in given.items()
+        ]
+    if is_instance(given, "pandas", "DataFrame"):
+        table = Annotation(list(given.items()), keys_of(given.index), len(given))
+    elif is_columnar(given):
+        import narwhals as nw
+
+        columns = nw.from_native(given, eager_only=True).to_dict(as_series=False)
+        table = Annotation(list(columns.items()), None, len(given))
+    else:
+        return [as_annotation(given, what)]
+    is_keyed = isinstance(table.keys, np.ndarray) and table.keys.dtype.kind != "i"
+    if ids is None or is_keyed or not isinstance(ids[0], str):
+        return [table]
+    for j, (_, column) in enumerate(table.columns):
+        is_text = isinstance(next(iter(column), None), str)
+        if is_text and 2 * len(set(ids).intersection(column)) > min(n, table.length):
+            del table.columns[j]
+            return [table._replace(keys=as_objects(column))]
+    return [table]
+
+
+def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
+    """Take apart one column: a Series of any library, a dict by ID, a list or an array."""
+    given = in_memory(given)
+    if is_instance(given, "xarray", "DataArray") and given.ndim == 1:
+        given = given.to_series() if given.indexes else given.to_numpy()
+    keys: Keys = None
+    if is_instance(given, "pandas", "Series"):
+        values = given
+        keys = keys_of(given.index)
+    elif isinstance(given, Mapping):
+        values = list(given.values())
+        keys = as_objects(given)
+    elif hasattr(type(given), "to_pylist") and not is_columnar(given):
+        values = given.to_pylist()  # iterating over Arrow gives scalars that wrap even a null
+    elif is_instance(given, "polars", "Series"):
+        values = given.to_list()
+    elif isinstance(given, list | tuple) or np.ndim(given) == 1:
+        values = given
+    else:
+        remedy = ": pass its .obs" if hasattr(given, "obs") else ""
+        raise TypeError(
+            f"{what} must hold a value for each object, as a Series, a dict or a list does, not "
+            f"be a {type(given).__name__}{remedy}"
+        )
+    if name is None:
+        name = getattr(given, "name", None)
+    return Annotation([(what if name is None else name, values)], keys, len(values))
 
 
 def key_at(keys: np.ndarray | Sequence[Any], row: int) -> Any:
     """Return one key as a plain Python value, for a message."""
-    return _listed(keys[row : row + 1])[0]
+    return as_list(keys[row : row + 1])[0]
 
 
-def _listed(keys: np.ndarray | Sequence[Any]) -> list[Any]:
-    if isinstance(keys, np.ndarray) and keys.dtype.kind not in "mM":
-        return keys.tolist()
-    return list(keys)
+def as_list(keys: Any, like: Any = None) -> list[Any]:
+    """Return keys as Python values, with the levels of tuples in the order that `like` has."""
+    is_plain = isinstance(keys, np.ndarray) and keys.dtype.kind not in "mM"
+    listed = keys.tolist() if is_plain else list(keys)
+    own = _level_names(keys)
+    wanted = _level_names(like)
+    if own == wanted or set(own) != set(wanted) or len(set(own)) < len(own):
+        return listed
+    return [tuple(key[own.index(name)] for name in wanted) for key in listed]
+
+
+def as_objects(values: Iterable[Any]) -> np.ndarray:
+    """Return a vector of objects, even if they are tuples or lists."""
+    return np.fromiter(values, object)
+
+
+def are_same(keys: Any, others: Any) -> bool:
+    """Whether two tables have the same keys in the same order."""
+    if isinstance(keys, range) and isinstance(others, range):
+        return keys == others
+    return keys is others or as_list(keys, like=others) == as_list(others)
+
+
+def refuse_near_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
+    """Refuse a key that names no object, if it nearly matches an ID that no key names.
+
+    If one table itself has IDs that are so alike, as P1 and P1-2, they tell objects apart.
+    """
+    unnamed = np.delete(ids, objects[objects >= 0])
+    is_time = ids.dtype.kind in "mM"
+    pair = not is_time and unnamed.size and near_match(keys[objects < 0].tolist(), unnamed.tolist())
+    if pair and not any(near_match(own, own) for own in (keys.tolist(), ids.tolist())):
+        raise ValueError(
+            f"{what} has the ID {pair[0]!r}, which nearly matches the object {pair[1]!r}: spell "
+            "them alike, in one type, if they are one object, and less alike if they are two"
+        )
+
+
+def _check_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
+    if len(set(as_list(ids))) < len(ids):
+        raise ValueError(f"the objects' IDs repeat, so {what} must have them in the same order")
+    refuse_near_matches(keys, objects, ids, what)
+    if (objects < 0).all():
+        raise ValueError(
+            f"{what} has none of the result's IDs: it has such as {as_list(keys[:1])}, and the "
+            f"result has such as {as_list(ids[:1])}"
+        )
+
+
+def _level_names(ids: Any) -> tuple[Any, ...]:
+    metadata = ids.dtype.metadata if isinstance(ids, np.ndarray) else None
+    return (metadata or {}).get("levels", ())
+
+
+def _by_normal_form(keys: Iterable[Any]) -> dict[Any, Any]:
+    """Return each key under its normal form, but for those that share theirs."""
+    found: dict[Any, list[Any]] = {}
+    for key in keys:
+        found.setdefault(normal_form(key), []).append(key)
+    return {form: same[0] for form, same in found.items() if len(same) == 1}
 
 
 def _is_key(key: Any) -> bool:
@@ -126,41 +325,12 @@ def _as_row(key: Any) -> int:
     return int(key) if is_whole else -1
 
 
-def _in_order_of_levels(
-    keys: list[Any], own: tuple[Any, ...], wanted: tuple[Any, ...]
-) -> list[Any]:
-    if own == wanted or set(own) != set(wanted) or len(set(own)) < len(own):
-        return keys
-    order = [own.index(name) for name in wanted]
-    return [tuple(key[level] for level in order) for key in keys]
+def _are_columns(given: Mapping[Any, Any], n: int) -> bool:
+    return any(_is_column(each, n) for each in given.values())
 
 
-def _is_reordering(rows: np.ndarray, what: str, indexed: bool) -> bool:
-    """Whether a row number for each object names each once. If so, warn that they are followed.
-
-    The table may have been sorted after the fit, or the views taken from it after it was sorted.
-    """
-    if len(np.unique(rows)) < len(rows):
-        return False
-    if (np.diff(rows) < 0).any():
-        if not indexed:
-            raise ValueError(f"{what} has row numbers in another order: sort or reset its index")
-        warn(
-            f"{what} is indexed by row numbers in another order, and is matched by those numbers: "
-            "if its rows are already in the order of the views, pass .reset_index(drop=True)"
-        )
-    return True
-
-
-def _check_spelling(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
-    """Refuse a table that names no object, and point out IDs that nearly match."""
-    lacking = np.setdiff1d(np.arange(len(ids)), objects)
-    pair = near_match(_listed(keys[objects < 0]), _listed(ids[lacking]))
-    if len(lacking) == len(ids):
-        own, other = pair or (key_at(keys, 0) if len(keys) else None, key_at(ids, 0))
-        raise ValueError(
-            f"{what} has none of the result's IDs: it has such as {own!r}, and the result has "
-            f"such as {other!r}"
-        )
-    if pair:
-        warn(f"{what} has the ID {pair[0]!r}, which is not matched with the object {pair[1]!r}")
+def _is_column(value: Any, n: int) -> bool:
+    """Tell a column from one object's value, which may be a tuple."""
+    if isinstance(value, tuple):
+        return len(value) == n
+    return isinstance(value, Sized) and not isinstance(value, str | bytes)

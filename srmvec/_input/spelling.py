@@ -1,13 +1,20 @@
-"""One spelling for labels, categories, column names and IDs."""
+"""How things are written: one spelling for labels, names and IDs, and the numbers in text."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from .._utils import Message, Option
+
+GAPS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null"])
+# "None" is a gap only among numbers. Among words it is a category, like "some" and "all".
+_SPELLED = dict.fromkeys([*GAPS, "none"], math.nan) | {"true": 1.0, "false": 0.0}
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+")  # AA, Aa and aa differ by their case alone
 
 
@@ -56,3 +63,61 @@ def _is_blank(value: Any) -> bool:
         return value is np.ma.masked
     unequal = value != value  # true of NaN and NaT; for pandas' NA it is NA, which is no boolean
     return value is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
+
+
+def near_match(first: Iterable[Any], second: Iterable[Any]) -> tuple[Any, Any] | None:
+    """Return an ID from each side that a program may have made out of the same one."""
+    by_core = {_core(key): key for key in first}
+    by_head = {head: key for core, key in by_core.items() for head in _heads(core)} | by_core
+    for key in second if by_core else ():
+        core = _core(key)
+        for found in by_head.get(core), *map(by_core.get, _heads(core)):
+            if found is not None and found != key:
+                return found, key
+    return None
+
+
+def _core(key: Any) -> str:
+    """Return what is left of an ID however R or a spreadsheet has rewritten it.
+
+    R puts X before a digit and turns punctuation into dots. Spreadsheets turn 007 into 7 or 7.0.
+    """
+    dotted = re.sub(r"[\W_]", ".", normal_form(str(key)))
+    return re.sub(r"^x(?=\d)0*|^0+|\.0$", "", dotted)
+
+
+def _heads(core: str) -> list[str]:
+    """Return the shorter IDs that this one may extend, as P1-1 and P1A do P1, and P10 does not."""
+    return [core[: cut.start()] for cut in re.finditer(r"(?<=\w)\.|(?<=\d)[a-z](?=\.|$)", core)]
+
+
+def parse_number(cell: Any, decimal: str = ".") -> float | None:
+    """Return the number in a cell: NaN if it is marked as missing, None if it holds a word."""
+    if not isinstance(cell, str):
+        return math.nan if cell is None else float(cell)
+    if (number := _SPELLED.get(cell.strip().lower())) is not None:
+        return number
+    # float() would read 1_2 as 12, and beside decimal commas a point separates thousands.
+    if "_" in cell or (decimal == "," and "." in cell):
+        return None
+    try:
+        return float(cell.replace(decimal, ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def parse_numbers(cells: Sequence[Any] | np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cells as floats, and which of them hold words instead."""
+    parsed = [parse_number(cell, decimal) for cell in cells]
+    return np.array(parsed, float), np.array([number is None for number in parsed], bool)
+
+
+def missing_codes(given: Any, decimal: str = ".") -> tuple[frozenset[str], tuple[float, ...]]:
+    """Sort the codes for a missing value into words, in lower case, and numbers."""
+    codes = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
+        raise TypeError(Message("{} must be words or numbers", Option("missing", given)))
+    texts = [str(code).strip().lower() for code in codes]
+    parsed = {text: parse_number(text.replace(decimal, ".")) for text in texts}
+    words = frozenset(code for code, x in parsed.items() if x is None or code.isalpha())
+    return words, tuple(x for code, x in parsed.items() if x is not None and code not in words)

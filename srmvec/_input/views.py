@@ -1,27 +1,56 @@
 """Validate the user's views and bring them to one form, with one row for each object."""
 
 import numbers
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import warn
-from .annotations import match_columns
-from .ids import index_to_ids
-from .join import comparable_indexes, join_tables
-from .libraries import is_mudata, is_row_numbers
-from .matching import Keys, locate
-from .table import Table
-from .texts import split_texts
-from .unpacking import unpack_container, unpack_table
-from .vectors import split_vectors
+from .._utils import Message, warn
+from .columns import (
+    CATEGORIES,
+    FLAWED,
+    MOST_LEVELS,
+    NUMBERS,
+    ORDER,
+    TEXT,
+    VECTORS,
+    Column,
+    as_dense,
+    encode,
+    level_name,
+    plain_ranks,
+    stack_vectors,
+    take_apart,
+)
+from .formats import arrange, other_features, refuse_raw_values, refuse_totals
+from .join import join_keys, scatter_rows
+from .libraries import Table, is_mudata, unpack_container, unpack_view
+from .matching import Keys, are_same, key_at, keys_of, locate, rows_of_objects
+from .roles import (
+    FREE_TEXT,
+    ID,
+    IDS,
+    MAYBE_ID,
+    Options,
+    check_features,
+    is_named,
+    notes_on,
+    sort_columns,
+    suspects,
+)
+from .spelling import missing_codes, normal_form, respell
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
+# A view that a reader has already sorted has the reader's notes under this key in its `attrs`.
+READ = "srmvec_notes"
 _BLOCK_ENTRIES = 1 << 20
 
 
@@ -89,85 +118,240 @@ def check_views(
 ) -> Views:
     """Validate anything that may be passed as `views`, and join it on its IDs.
 
-    New objects may be too few for their categories to repeat, so unless `fitting`, text is
-    taken for categories wherever it could be. `cells` is the index of the MuData that the views
-    came from: if it has all of their objects, it gives the objects and their order.
+    Parameters
+    ----------
+    fitting : bool
+        False for new objects. They may be too few to show what a column is, so they keep every
+        column that may have been fitted.
+    cells : pandas Index, optional
+        The index of the MuData that the views came from. If it has all of their objects, it gives
+        the objects and their order.
+    missing : optional
+        Codes for a missing value. The words among them are applied here.
+    describing : bool
+        Whether the views only describe clusters. Then labels and doubtful columns are features too.
     """
     if isinstance(views, Views):
         return views
-    given, named, texts = _taken_apart(*by_name(views), fitting)
-    tables, has_row = {}, {}
+    given, named = by_name(views)
+    is_judged = fitting and not describing
+    words, _ = missing_codes(() if missing is None else missing)
+    options = Options(labels=False if describing else None, gaps=words | {""})
+    tables: dict[str, Table | None] = {}
+    texts: list[tuple[str, Keys, Column]] = []
+    notes: list[str] = []
     for name, view in given.items():
-        if view is not None:
-            table = unpack_table(view, name, fitting)
+        read = view.attrs.get(READ) if hasattr(type(view), "attrs") else None
+        own = (
+            options
+            if read is None
+            else replace(options, ids=False, labels=False, objects_in="rows")
+        )
+        roles: dict[str, str] = {}
+        table = None if view is None else unpack_view(view, name)
+        parts = {"": table}
+        if table is not None and not isinstance(table, Table):
+            with naming(f"view {name!r}"):
+                parts, keys, prose = _split_frame(table, own, fitting, describing, roles)
+            texts += [(name, keys, column) for column in prose]
+        elif table is not None and is_judged and read is None:
+            parts[""] = without_other_features(table, roles)
+        notes += [*(read or ()), *notes_on(name, roles)]
+        prefix = f"{name}." if named or len(given) > 1 else ""
+        for column, part in parts.items():
+            title = prefix + column if column and len(parts) > 1 else name
+            if title in tables:
+                raise ValueError(
+                    "a column of vectors would have the name of another view: rename it"
+                )
+            tables[title] = part
+    named = named or not tables.keys() <= given.keys()
+    if not any(tables.values()):
+        if texts:
+            raise TypeError(
+                "free text cannot be clustered by itself: pass its embeddings beside it"
+            )
+        raise ValueError("there are no views: pass at least one matrix with objects in rows")
+    if is_mudata(views):
+        cells = views.obs_names
+        notes += [f"The modality {name!r} was left out." for name in views.mod if name not in given]
+    joined = _joined(tables, cells, is_judged)
+    described = _matched_texts(texts, joined.ids, len(joined.present))
+    return replace(joined, named=named, texts=described, notes=tuple(dict.fromkeys(notes)))
+
+
+@contextmanager
+def naming(where: str, advice: str = "") -> Iterator[None]:
+    """Say in an error which view or file it is about."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(Message("{}: {}{}", where, error, advice)) from None
+
+
+def _split_frame(
+    table: Any, options: Options, fitting: bool, describing: bool, roles: dict[str, str]
+) -> tuple[dict[str, Table | None], Keys, list[Column]]:
+    """Return a data frame's features under "" and its columns of vectors; its keys; its text."""
+    table = arrange(table, options, roles)
+    index = getattr(table, "index", None)
+    keys = keys_of(index)
+    frame = take_apart(table, options.gaps, None)
+    columns = suspects(frame, options)
+    has_ids = isinstance(keys, np.ndarray) and (keys.dtype.kind != "i" or index.name is not None)
+    found = sort_columns(frame, columns, options, has_ids)
+    kinds = set(found.values())
+    is_all_sorted = len(found) == len(frame.names)
+    if not fitting and not (is_all_sorted and VECTORS in kinds):
+        found = {j: role for j, role in found.items() if _was_not_fitted(columns[j], role)}
+    elif is_all_sorted and not kinds & {VECTORS, FREE_TEXT}:  # labels that are given as a view
+        found = {j: role for j, role in found.items() if role != "labels"}
+    for j in (j for j, role in found.items() if role == IDS):
+        index = keys = columns[j].values
+    if fitting and not describing and options.ids is None:
+        found |= other_features(frame.names, None, lambda j: frame.column(j).values)
+        refuse_totals(frame.numbers, keys)
+    roles |= {frame.names[j]: role for j, role in found.items()}
+
+    kept = {j: column for j, column in columns.items() if j not in found}
+    if describing or not fitting:
+        usable = (NUMBERS, *(() if fitting else (TEXT, FLAWED, CATEGORIES)))
+        kept = {j: column for j, column in kept.items() if column.kind not in usable}
+    check_features(frame, kept, options, has_ids, index)
+    parts: dict[str, Table | None] = {}
+    if (positions := [j for j in range(len(frame.names)) if j not in found]) or not found:
+        encoded = encode(frame, positions, fitting, roles)
+        is_unnamed = not frame.others and isinstance(keys_of(table.columns), range)
+        parts[""] = encoded._replace(index=index, columns=None if is_unnamed else encoded.columns)
+    for j in (j for j, role in found.items() if role == VECTORS):
+        parts[frame.names[j]] = Table(stack_vectors(columns[j]), index)
+    return parts, keys, [columns[j] for j, role in found.items() if role == FREE_TEXT]
+
+
+def _was_not_fitted(column: Column, role: str) -> bool:
+    """Whether a column of new objects has its role however few they are."""
+    if role == IDS:
+        return len(column.values) > MOST_LEVELS or is_named(column.name, ID, MAYBE_ID)
+    return role == VECTORS or (role == FREE_TEXT and column.n_levels > MOST_LEVELS)
+
+
+def without_other_features(table: Table, roles: dict[str, str]) -> Table:
+    """Leave out tags, tallies and the like, and list them in `roles`."""
+    if table.columns is None and table.kinds is None:
+        return table
+    values = table.values
+    names = np.arange(values.shape[1]) if table.columns is None else np.asarray(table.columns)
+    if not (found := other_features(names, table.kinds, lambda j: as_dense(values[:, [j]]))):
+        return table
+    roles |= {str(names[j]): role for j, role in found.items()}
+    kept = np.delete(np.arange(len(names)), list(found))
+    columns = None if table.columns is None else names[kept]
+    return table._replace(values=values[:, kept], columns=columns)
+
+
+def _joined(given: dict[str, Table | None], cells: Any, is_judged: bool) -> Views:
+    """Check the tables' values, and put their rows in one order."""
+    tables = {}
+    has_row = {}
+    for name, table in given.items():
+        if table is not None:
+            _refuse_null_ids(table.index, name)
+            table = table._replace(index=keys_of(table.index), columns=_column_names(table.columns))
             tables[name], has_row[name], n_gaps = check_values(table, name)
             report_gaps(name, n_gaps)
-    if texts and not tables:
-        raise TypeError("free text cannot be clustered by itself: pass its embeddings beside it")
-    if not tables:
-        raise ValueError("there are no views: pass at least one matrix with objects in rows")
+            if is_judged:
+                with naming(f"view {name!r}"):
+                    refuse_raw_values(tables[name].values, table.index)
 
-    tables = comparable_indexes(tables)
-    index = _common_index(tables)
-    cells = views.obs_names if is_mudata(views) else cells
-    if cells is not None and index.isin(cells).all():
-        index = cells.unique()
-    ids = index_to_ids(index)
-    n = len(index) if index is not None else next(iter(tables.values())).values.shape[0]
+    keys, places = _common_keys(tables, repeats=not is_judged)
+    ids = keys if isinstance(keys, np.ndarray) else None
+    if cells is not None and ids is not None:
+        cells = cells.unique().to_numpy(copy=True)
+        if not are_same(ids, cells) and (order := locate(ids, cells, len(cells))).min() >= 0:
+            places = {name: order[places.get(name, slice(None))] for name in tables}
+            keys = ids = cells
+    n = next(iter(tables.values())).values.shape[0] if keys is None else len(keys)
 
-    matrices, columns, variables, variable_names = [], [], [], []
+    matrices = []
     present = np.zeros((n, len(given)), dtype=bool)
-    for s, name in enumerate(given):
-        table = tables.get(name, Table(np.empty((n, 0))))
-        matrix = table.values
-        rows: Any = np.s_[:]
-        if table.index is not None and not table.index.equals(index):
-            rows = locate(table.index.to_numpy(), ids, n)
-            matrix = scatter_rows(matrix, rows, n)
+    filled = [tables.get(name, Table(np.empty((n, 0)))) for name in given]
+    for s, (name, table) in enumerate(zip(given, filled, strict=True)):
+        rows = places.get(name, np.arange(n))
+        is_in_order = np.array_equal(rows, np.arange(n))
+        matrices.append(table.values if is_in_order else scatter_rows(table.values, rows, n))
         present[rows, s] = has_row.get(name, False)
-        matrices.append(matrix)
-        unnamed = table.columns is None or is_row_numbers(table.columns)
-        columns.append(None if unnamed else np.array([str(column) for column in table.columns]))
-        variables.append(_number_variables(table))
-        variable_names.append(tuple(table.indicators))
-
     report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
-    described = tuple(columns), tuple(variables), tuple(variable_names)
-    rest = index is not None, _matched_texts(texts, ids, n)
-    return Views(tuple(given), named, tuple(matrices), present, ids, *described, *rest)
+    return Views(
+        names=tuple(given),
+        named=False,
+        matrices=tuple(matrices),
+        present=present,
+        ids=ids,
+        columns=tuple(table.columns for table in filled),
+        variables=tuple(map(_number_variables, filled)),
+        variable_names=tuple(tuple(table.indicators) for table in filled),
+        indexed=keys is not None,
+    )
 
 
-def _taken_apart(
-    given: dict[str, Any], named: bool, fitting: bool
-) -> tuple[dict[str, Any], bool, dict[str, Any]]:
-    """Make a view of each column of vectors, and set free text aside by the name of its table.
-
-    Where a table falls apart into several views, those have names.
-    """
-    parts: list[tuple[str, Any]] = []
-    texts = {}
-    has_fallen_apart = False
-    for name, view in given.items():
-        rest, vectors = split_vectors(view)
-        rest, text = split_texts(rest, fitting, bool(vectors))
-        prefix = f"{name}." if named or len(given) > 1 else ""
-        own = [(prefix + column, table) for column, table in vectors.items()]
-        if text is not None:
-            texts[name] = text
-        if rest is not None or view is None:
-            own.insert(0, (name, rest))
-        has_fallen_apart |= len(own) > 1
-        parts += [(name, own[0][1])] if len(own) == 1 else own
-    if len(dict(parts)) < len(parts):
-        raise ValueError("a column of vectors would have the name of another view: rename it")
-    return dict(parts), named or has_fallen_apart, texts
+def _refuse_null_ids(index: Any, name: str) -> None:
+    if hasattr(index, "to_frame"):
+        are_null = index.set_names([None] * index.nlevels).to_frame().isna().to_numpy().any(axis=1)
+    else:
+        are_null = np.array([key is None for key in (() if index is None else index)])
+    if are_null.any():
+        raise ValueError(
+            f"view {name!r} has no ID in row {are_null.argmax()}: give it one or drop it"
+        )
 
 
-def _matched_texts(tables: dict[str, Any], ids: np.ndarray | None, n: int) -> dict[str, np.ndarray]:
+def _column_names(columns: Any) -> np.ndarray | None:
+    if columns is None or isinstance(keys_of(columns), range):
+        return None
+    return np.array([str(column) for column in columns])
+
+
+def _common_keys(tables: dict[str, Table], repeats: bool) -> tuple[Keys, dict[str, np.ndarray]]:
+    """Join the tables as `join_keys` does. If some have no index, all are matched by position."""
+    keys = {name: table.index for name, table in tables.items() if table.index is not None}
+    shapes = {name: table.values.shape for name, table in tables.items()}
+    if len(keys) < len(tables):
+        if not all(are_same(own, next(iter(keys.values()))) for own in keys.values()):
+            raise ValueError(
+                f"view {min(tables.keys() - keys.keys())!r} has no IDs and the other views' IDs "
+                "differ in order or content: pass it as a DataFrame indexed by ID"
+            )
+        if len({rows for rows, _ in shapes.values()}) > 1:
+            listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
+            remedy = "give an object that lacks a view a row of NaN, or pass DataFrames with IDs"
+            raise ValueError(
+                f"the views differ in their number of rows ({listed}): {remedy}{_turning(shapes)}"
+            )
+    try:
+        return join_keys(keys, repeats) if keys else (None, {})
+    except ValueError as error:
+        raise ValueError(f"{error}{_turning(shapes)}") from None
+
+
+def _turning(shapes: dict[str, tuple[int, int]]) -> str:
+    """Point out views that would have as many rows as the others if they were transposed."""
+    if len({rows for rows, _ in shapes.values()}) > 1:
+        for n in next(iter(shapes.values())):
+            if all(n in shape for shape in shapes.values()):
+                turned = ", ".join(repr(name) for name, shape in shapes.items() if shape[0] != n)
+                return f"; objects go in rows, so transpose {turned} if there are {n} objects"
+    return ""
+
+
+def _matched_texts(
+    columns: list[tuple[str, Keys, Column]], ids: np.ndarray | None, n: int
+) -> dict[str, np.ndarray]:
     texts: dict[str, np.ndarray] = {}
-    for view, table in tables.items():
-        for name, cells in match_columns(table, ids, n, f"the text of view {view!r}").items():
-            texts[f"{view}.{name}" if str(name) in texts else str(name)] = cells
+    for view, keys, column in columns:
+        rows = rows_of_objects(keys, len(column.values), ids, n, f"the text of view {view!r}")
+        name = f"{view}.{column.name}" if column.name in texts else column.name
+        texts[name] = np.append(column.values, [None])[rows]
     return texts
 
 
@@ -335,51 +519,97 @@ def _find_nonfinite(matrix: Any) -> tuple[np.ndarray, tuple[int, int] | None]:
 
 
 def _locate(axis: str, position: int, labels: Any) -> str:
-    if labels is None or is_row_numbers(labels):
+    if labels is None or isinstance(labels, range):
         return f"{axis} {position}"
-    return f"{axis} {position} ({labels[position : position + 1].tolist()[0]!r})"
+    return f"{axis} {position} ({key_at(labels, position)!r})"
 
 
-def _common_index(tables: dict[str, Table]) -> Any:
-    """Return the joined index of the views, or None if their rows are matched by position."""
-    indexed = {name: table for name, table in tables.items() if table.index is not None}
-    if len(indexed) == len(tables):
-        return join_tables(tables)
-    indexes = [table.index for table in indexed.values()]
-    if not all(index.equals(indexes[0]) for index in indexes[1:]):
-        plain = next(name for name in tables if name not in indexed)
-        raise ValueError(
-            f"view {plain!r} has no IDs and the other views' IDs differ in order or content, so "
-            "its rows cannot be matched: pass it as a DataFrame indexed by ID"
-        )
-    shapes = {name: table.values.shape for name, table in tables.items()}
-    if len({rows for rows, _ in shapes.values()}) > 1:
-        raise ValueError(_row_count_message(shapes))
-    return join_tables(indexed) if indexed else None
+def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix:
+    """Return the `fitted` columns of view `s` of new objects, which are found by their names.
+
+    Indicators and ranks are made again from the categories, of which new objects may lack some.
+    """
+    matrix: Any = given.matrices[s]
+    names = given.columns[s]
+    assert names is not None
+    if len(set(names)) < len(names) or len(set(fitted)) < len(fitted):
+        # Gene symbols repeat. Only their order can tell which of two is which.
+        among_fitted = np.flatnonzero(np.isin(names, fitted))
+        if names[among_fitted].tolist() == fitted:
+            return matrix[:, among_fitted]
+        if len(set(fitted)) < len(fitted) or len(set(names[among_fitted])) < len(among_fitted):
+            raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
+
+    positions, derived = _sources(given, s, fitted)
+    if lacking := list(compress(fitted, absent_columns(given, s, fitted))):
+        raise ValueError(f"view {view!r} lacks the fitted column(s) {lacking[:5]}")
+    matched = matrix[:, positions]
+    if derived:
+        matched = as_dense(matched).astype(float)
+    for variable, levels in derived.items():
+        cells = _categories_of(given, s, variable)
+        known = [level for written in levels.values() for level in written.split(ORDER) if level]
+        cells = [cell or "" for cell in respell(cells, like=known)]
+        values = dict.fromkeys(known, 0.0)
+        for j, level in levels.items():
+            if not level:
+                values = {x: rank for cell in set(cells) for x, rank in plain_ranks([cell]).items()}
+            elif ORDER in level:
+                values = {each: rank for rank, each in enumerate(known, 1)}
+            is_ranked = not level or ORDER in level
+            matched[:, j] = [
+                values.get(cell, np.nan) if is_ranked or not cell else cell == level
+                for cell in cells
+            ]
+        if unseen := sorted(set(cells) - {"", *values}):
+            warn(
+                f"view {view!r} has categories that were not fitted, and count as none of the "
+                f"fitted ones: {', '.join(f'{variable}={level}' for level in unseen[:5])}"
+            )
+    return matched
 
 
-def _row_count_message(shapes: dict[str, tuple[int, int]]) -> str:
-    listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
-    remedy = "give an object that lacks a view a row of NaN, or pass DataFrames indexed by ID"
-    for n in next(iter(shapes.values())):
-        if all(n in shape for shape in shapes.values()):
-            turned = ", ".join(repr(name) for name, shape in shapes.items() if shape[0] != n)
-            remedy = f"objects go in rows, so transpose {turned} if there are {n} objects"
-            break
-    return f"the views differ in their number of rows ({listed}): {remedy}"
+def absent_columns(given: Views, s: int, fitted: list[str]) -> np.ndarray:
+    """Mark the `fitted` columns that view `s` neither has, nor has the categories of."""
+    positions, derived = _sources(given, s, fitted)
+    positions[[j for levels in derived.values() for j in levels]] = 0
+    return positions < 0
 
 
-def scatter_rows(matrix: Any, rows: np.ndarray, n: int) -> Matrix:
-    """Return the matrix of `n` rows that has the rows of `matrix` at `rows`, and no others."""
-    if sparse.issparse(matrix):
-        lengths = np.zeros(n + 1, dtype=matrix.indptr.dtype)
-        lengths[rows + 1] = np.diff(matrix.indptr)
-        ordered = matrix[np.argsort(rows)]
-        parts = ordered.data, ordered.indices, np.cumsum(lengths, dtype=lengths.dtype)
-        return sparse.csr_array(parts, shape=(n, matrix.shape[1]))
-    if len(rows) == n:
-        return matrix[np.argsort(rows)]
-    dtype = matrix.dtype if matrix.dtype.kind == "f" else np.float64
-    scattered = np.full((n, matrix.shape[1]), np.nan, dtype=dtype)
-    scattered[rows] = matrix
-    return scattered
+def _sources(
+    given: Views, s: int, fitted: list[str]
+) -> tuple[np.ndarray, dict[str, dict[int, str]]]:
+    """Return the position of each fitted column, and those that each variable gives instead.
+
+    The latter come with the level that follows the variable in their name, if any does.
+    """
+    names = given.columns[s]
+    assert names is not None
+    positions = locate(fitted, names, len(names))
+    variables = given.variable_names[s]
+    # Categories may come back as plain numbers, which is also how a column of NaN comes.
+    is_spare = np.ones(len(names), bool) if not variables else given.variables[s] == -1
+    is_spare[positions[positions >= 0]] = False
+    sources = {normal_form(name): name for name in [*names[is_spare].tolist(), *variables]}
+    derived: dict[str, dict[int, str]] = {}
+    for j, name in enumerate(fitted):
+        cuts = [len(name), *(cut.start() for cut in re.finditer("=", name))]
+        for cut in sorted(cuts, reverse=True):  # either part may itself hold "="
+            source = sources.get(normal_form(name[:cut]))
+            if source is not None and (positions[j] < 0 or source in variables):
+                derived.setdefault(source, {})[j] = name[cut + 1 :]
+                break
+    return positions, derived
+
+
+def _categories_of(given: Views, s: int, variable: str) -> list[str]:
+    """Return each object's level, from the variable's indicators or from its one column."""
+    matrix: Any = given.matrices[s]
+    names = given.columns[s]
+    assert names is not None
+    if variable not in given.variable_names[s]:
+        return list(map(level_name, as_dense(matrix[:, names == variable])[:, 0].astype(float)))
+    own = given.variables[s] == given.variable_names[s].index(variable)
+    found = names[own][matrix[:, own].argmax(axis=1)]
+    found[np.isnan(matrix[:, own][:, 0])] = ""
+    return [name[len(variable) + 1 :] for name in found.tolist()]

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import srmvec
-from srmvec._input.columns import fitted_columns
-from srmvec._input.views import check_views
+from srmvec._input import check_views, fitted_columns
 
 NAN = np.nan
 SITES = ["s", "n", None, "s", "n", "s"]

@@ -16,8 +16,7 @@ from scipy import sparse
 
 import srmvec
 from srmvec._graph.precomputed import check_square
-from srmvec._input import ids_to_index
-from srmvec._input.views import check_views
+from srmvec._input import check_views, ids_to_index
 
 TRUTH = np.arange(60) % 3
 X = 6 * np.eye(3)[TRUTH] + np.random.default_rng(0).normal(size=(60, 3))
@@ -71,7 +70,7 @@ def test_anndata_default_names_are_row_numbers():
 
 
 def test_ids_that_barely_overlap_are_pointed_out():
-    other = FRAME.set_axis(IDS[:3] + [name.upper() for name in IDS[3:]])
+    other = FRAME.set_axis(IDS[:3] + [f"t{i}" for i in range(57)])
     with pytest.warns(UserWarning, match="only 3 of its 60 IDs.*'s3'"):
         check_views([FRAME, other])
 
@@ -111,10 +110,11 @@ def test_a_new_cell_may_lack_a_modality():
 
 
 def test_sparse_columns_filled_with_nan():
-    counts = np.diag([1.0, 2, 3, 4])
+    counts = np.diag([1.0, 1, 3, 4])
     gappy = pd.DataFrame(np.where(counts, counts, np.nan)).astype(pd.SparseDtype(float))
-    with pytest.warns(UserWarning, match="read as zero"):
-        assert_array_equal(check_views(gappy).matrices[0].toarray(), counts)
+    assert_array_equal(check_views(gappy).matrices[0].toarray(), counts)
+    with pytest.raises(ValueError, match=r"fillna\(0\).*to_dense"):
+        check_views(gappy + 20.5)
     nearly_full = pd.DataFrame(np.where(counts, np.nan, 1)).astype(pd.SparseDtype(float))
     with pytest.warns(UserWarning, match="4 scattered NaN"):
         assert_array_equal(check_views(nearly_full).matrices[0], np.where(counts, np.nan, 1))

@@ -108,7 +108,7 @@ def test_several_columns_keep_their_own_keys():
         ([1, 2], IDS, "2 rows"),
         (pd.Series([1, 2, 3, 4]), None, "4 rows"),
         (pd.Series([1, 2], list("aa")), IDS, "'a' twice"),
-        (pd.Series([1, 2], list("CB")), IDS, "none of.*'B'.*'b'"),
+        (pd.Series([1, 2], list("xy")), IDS, "none of.*'x'.*'a'"),
         ({"x": 1, "y": 2, "z": 3}, None, "'x', which is no row"),
     ],
 )
@@ -122,19 +122,25 @@ def test_default_row_numbers_are_not_confused_with_ids_from_one():
     assert matched["batch"].tolist() == list("xyz")
 
 
-def test_row_numbers_in_another_order_are_followed_aloud():
-    with pytest.warns(UserWarning, match="reset_index"):
-        matched = match_columns(pd.Series(list("zxy"), [2, 0, 1]), None, 3, "batch")
-    assert matched["batch"].tolist() == list("xyz")
+def test_row_numbers_in_another_order_need_views_that_have_them_too():
+    shuffled = pd.Series(list("zxy"), [2, 0, 1])
+    assert match_columns(shuffled, None, 3, "batch")["batch"].tolist() == list("xyz")
+    with pytest.raises(ValueError, match=r"to_numpy.*sort_index"):
+        match_columns(shuffled, None, 3, "batch", indexed=False)
+    by_row = match_columns(shuffled.to_dict(), None, 3, "batch", indexed=False)
+    assert by_row["batch"].tolist() == list("xyz")
 
 
-@pytest.mark.parametrize(("own", "other"), [("7A", "X7A"), ("P-1", "P.1"), ("007", "7")])
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [("7A", "X7A"), ("P-1", "P.1"), ("007", "7"), ("P1", "P1-1"), ("T-01A-21", "T-01")],
+)
 def test_ids_that_nearly_match_are_named(own, other):
     first = pd.DataFrame(X[:3], ["a", "b", own])
     second = first.rename({own: other})
-    with pytest.warns(UserWarning, match=f"'{own}' and '{other}'"):
+    with pytest.raises(ValueError, match=f"'{other}'.*'{own}'"):
         check_views([first, second])
-    with pytest.warns(UserWarning, match=f"'{other}'.*'{own}'"):
+    with pytest.raises(ValueError, match=f"'{other}'.*'{own}'"):
         match_columns(second, first.index.to_numpy(), 3, "metadata")
 
 
@@ -159,7 +165,7 @@ def test_a_column_of_vectors_is_a_view(make):
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
 def test_a_column_of_numeric_ids_is_named(make):
-    with pytest.warns(UserWarning, match="'record' of view 'view0' looks like IDs"):
+    with pytest.raises(ValueError, match="view 'view0': column 'record' could be IDs"):
         check_views(make({"a": X[:, 0], "record": INDEXES["numbers"].to_numpy()}))
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from srmvec._input.views import check_views
+from srmvec._input import check_views
 
 A = np.arange(12.0).reshape(4, 3)
 B = np.arange(8).reshape(4, 2)
@@ -193,7 +193,7 @@ def test_views_may_be_linked_through_a_third():
 
 
 def test_row_numbers_matched_with_other_ids_are_pointed_out():
-    with pytest.warns(UserWarning, match="'view0' carries only row numbers"):
+    with pytest.raises(ValueError, match="'view0' carries only row numbers"):
         check_views([pd.DataFrame(A), frame(B, [1, 2, 3, 4])])
 
 
@@ -246,12 +246,13 @@ INFINITE = np.where(A == 7, -np.inf, A)
         ([frame(A), B[:2]], "number of rows"),
         ([frame(A), frame(A, "dcba"), B], "'view2' has no IDs"),
         ([pd.DataFrame(A), pd.DataFrame(B[:2])], "set an index"),
-        ([pd.DataFrame(A), pd.DataFrame(B.T)], "'view1' looks transposed"),
+        ([pd.DataFrame(A), pd.DataFrame(B.T)], "transpose 'view1'"),
         ([frame(A, "abca")], "repeated IDs.*'a'"),
         ([frame(A, ["a", None, "c", "d"]), B], "no ID in row 1"),
         ([frame(A), frame(B, "wxyz")], "no IDs in common.*'a' and 'w'"),
-        ([frame(A, [1, 2, 3, 4]), frame(B, "1234")], "differ in type only"),
-        ([frame(A), frame(B).T], "'view1' looks transposed"),
+        ([frame(A, [1, 2, 3, 4]), frame(B, "1234")], "in one type"),
+        ([frame(A), frame(B).T], "transpose 'view1'"),
+        (frame(A).assign(day=pd.Timestamp(0)), "'day' holds dates"),
         ([A * NAN, B * NAN], "no object has any data"),
     ],
 )
@@ -269,7 +270,6 @@ def test_bad_values(views, message):
         (A.astype(str), "text"),
         (A.astype(str).astype(object), "type str"),
         (frame(A).assign(name=list("1234")), "'name'.*set_index"),
-        (frame(A).assign(day=pd.Timestamp(0)), r"'day' \(datetime"),
         (frame(A).assign(dose=["1.5", "2"] * 2), r"'dose' \(numbers held as text"),
     ],
 )

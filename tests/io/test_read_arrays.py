@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
-from srmvec._input.views import check_views
+from srmvec._input import check_views
 from srmvec.io import read_views
 
 A = np.arange(15.0).reshape(5, 3) / 2

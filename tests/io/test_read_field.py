@@ -68,7 +68,7 @@ def test_features_may_be_clustered_on_purpose(read):
 @pytest.mark.parametrize("form", ["ENSMUSG{:011}", "cg{:08}", "20{}_s_at", "hsa-miR-{}", "ASV{}"])
 def test_accessions_say_that_rows_are_features(read, form):
     table = BY_GENE.set_axis([form.format(j) for j in range(50)])
-    with pytest.warns(UserWarning, match=f"'{form.format(0)}' says.*objects_in='columns'"):
+    with pytest.raises(ValueError, match=f"'{form.format(0)}' says.*objects_in='columns'"):
         read(table.to_csv())
 
 
@@ -117,9 +117,9 @@ def test_gct(read, version):
 
 def test_unknown_annotations_are_named(read):
     text = by_gene("gene", {"score": range(50), "remark": "fine"})
-    with pytest.warns(UserWarning) as said:
+    with pytest.raises(ValueError, match=r"\['score'\] stand among annotations.*ignore="):
         read(text, objects_in="columns")
-    assert "remark" in str(said[0].message) and "score" in str(said[1].message)
+    assert read(text, objects_in="columns", ignore="score").roles["x.txt"]["remark"] == "annotation"
     assert_array_equal(read(text, objects_in="columns", ignore=["score", "remark"]).views["x"], X)
 
 
@@ -150,7 +150,7 @@ def test_flawed_numbers_are_not_categories(read, cells):
 def test_numeric_ids_are_named_wherever_they_stand(read, place, index):
     table = TABLE.copy()
     table.insert(place, "mrn", 5000 + 13 * RNG.permutation(24))
-    with pytest.warns(UserWarning, match="'mrn' looks like IDs"):
+    with pytest.raises(ValueError, match="'mrn' could be IDs"):
         read(table.to_csv(index=index))
 
 
@@ -178,7 +178,7 @@ def test_missing_codes_in_arrays(tmp_path):
     assert_array_equal(np.isnan(read_views(tmp_path / "x.npy", missing=40).views["x"]), X == 40)
     sparse.save_npz(tmp_path / "x.npz", sparse.csr_array(X))
     with pytest.raises(ValueError, match="sparse, so missing=0"):
-        read_views(tmp_path / "x.npz", missing=0)
+        read_views(tmp_path / "x.npz", missing=0, objects_in="rows")
 
 
 @pytest.mark.parametrize(
@@ -207,8 +207,9 @@ def test_a_sheet_is_read_as_it_is_shown(tmp_path):
         book.active.cell(i + 1, 1).number_format = "000"
     book.active.merge_cells("B2:B3")
     book.save(tmp_path / "x.xlsx")
-    with pytest.warns(UserWarning, match="formula in D2"):
-        data = read_views(tmp_path / "x.xlsx")
+    with pytest.raises(ValueError, match="formula in D2"):
+        read_views(tmp_path / "x.xlsx")
+    data = read_views(tmp_path / "x.xlsx", ignore="b")
     assert (data.ids[0], data.labels.tolist()) == ("001", list("ppqq"))
 
 

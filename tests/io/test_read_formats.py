@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
-from srmvec._input.views import check_views
+from srmvec._input import check_views
 from srmvec.io import read_views
 
 X = np.random.default_rng(0).poisson(2, size=(12, 4)) / 2

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from srmvec._input.views import check_views
+from srmvec._input import check_views
 from srmvec.io import read_views
 
 NAN = np.nan
@@ -39,7 +39,7 @@ def read(tmp_path):
         ("Results,,\nexported on Monday,,\n,,\n" + CLEAN, {}),
         ("Mice, by diet, age, and sex\n\n" + CLEAN, {}),
         ('# made by "a tool\n# with a, b, c\n' + CLEAN.replace("\nNA", "\n# 2nd day\nNA"), {}),
-        ("# from a table\n#OTU " + CLEAN, {}),
+        ("# from a table\n#OTU " + CLEAN, {"objects_in": "rows"}),
         ("".join(f",{line}\n" for line in [",,", *CLEAN.splitlines()]), {}),
         ('"a" "b"\n"007" 1.5 -2\n"NA" 3 4.25\n"Zoë" 5 6\n', {}),
         ("  id    a     b\n 007  1.5    -2\n  NA    3  4.25\n Zoë    5     6\n", {}),
@@ -114,7 +114,7 @@ def test_label_columns_are_merged(read):
 
 
 def test_ids_that_a_spreadsheet_has_rewritten_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="'09' and '9' are read as two"):
+    with pytest.raises(ValueError, match="'9', which nearly matches the object '09'"):
         read({"x": "id,u\n09,.5\n10,.6\n", "y": "id,w\n9,.7\n10,.8\n"})
 
 
@@ -123,7 +123,7 @@ def test_ids_that_a_spreadsheet_has_rewritten_are_pointed_out(read):
     [
         ("mouse,a,b\n3,.1,.2\n1,.3,.4\n2,.5,.6", "ids", "mouse", False, [(3, 2), (3, 3)]),
         ("a,patient,b\n.1,17,.2\n.3,4,.4", "ids", "patient", False, [(2, 2), (2, 3)]),
-        (",mouse,a\n0,08,.1\n1,17,.3", "ids", "mouse", False, [(2, 1), (2, 2)]),
+        (",mouse,a\n0,08,.1\n1,07,.3\n2,09,.2", "ids", "mouse", False, [(3, 1), (3, 2)]),
         ("a,b,class\n.1,.2,1\n.3,.4,1", "labels", "class", False, [(2, 2), (2, 3)]),
         ("400,410,420\n.1,.2,.3\n.6,.5,.4", "header", True, False, [(2, 3), (3, 3)]),
         ("2019,2020,2021\n5,1,3\n6,9,4", "header", True, False, [(2, 3), (3, 3)]),
@@ -169,10 +169,10 @@ def test_a_file_of_one_column_of_codes(read):
         ("a;b\n1,5;2\n3,5;4\n", {}, "decimal=','"),
         ("a\n1,5\n3,5\n", {}, "decimal=','"),
         ("a;b\n1.234,5;2\n", {"decimal": ","}, "not a number"),
-        ("a,b,diet\n.1,.2,sun\n.3,.4,sun\n", {}, "labels='diet'"),
+        ("a,b,diet\n.1,.2,sun\n.3,.4,fish\n", {}, "labels='diet'"),
         (CLEAN.replace("NA", ""), {}, "line 3 has no ID"),
         (CLEAN.replace("NA", "007"), {}, "repeated IDs.*'007'"),
-        ("id,plate_id,a\n1,2,3\n", {}, "ids='id' and ignore='plate_id'"),
+        ("id,plate_id,a\n1,2,3\n2,2,4\n", {}, "ignore='plate_id'"),
         (CLEAN, {"saved_as": "cp1252"}, "encoding="),
         (CLEAN, {"saved_as": "utf-16"}, "encoding="),
         (CLEAN, {"max_bytes": 10}, "max_bytes=10"),
@@ -214,9 +214,10 @@ def test_a_name_alone_drops_no_feature(read, names, values, index):
     assert_array_equal(view, values)
 
 
-def test_codes_under_a_doubtful_name_are_labels_with_a_warning(read):
-    with pytest.warns(UserWarning, match="'GT' is taken for labels.*labels=False"):
-        assert_array_equal(read(TABLE.assign(GT=COUNTS[:, 0]).to_csv()).labels, COUNTS[:, 0])
+def test_codes_under_a_doubtful_name_are_labels_with_a_note(read):
+    data = read(TABLE.assign(GT=COUNTS[:, 0]).to_csv())
+    assert_array_equal(data.labels, COUNTS[:, 0])
+    assert check_views(data.views).notes == ("Left out of 'x' as labels: GT.",)
 
 
 @pytest.mark.parametrize("names", [[7157, 1956, 672], [0.5, 0.1, 0.3]])
@@ -265,11 +266,11 @@ def test_booleans_and_categories_are_features(read):
     assert list(data.roles.values()) == [{"column 1": "IDs", "site": "categories"}]
 
 
-def test_stray_words_are_not_taken_for_categories_in_silence(read):
+def test_stray_words_are_not_taken_for_categories(read):
     with pytest.raises(ValueError, match="ignore='remarks'"):
-        read(TABLE.assign(remarks=["checked", "", ""] * 10).to_csv())
-    with pytest.warns(UserWarning, match="'North' and 'north' under 'site'"):
-        read(TABLE.assign(site=["north", "south", "North"] * 10).to_csv())
+        read(TABLE.assign(remarks=["checked", "late", "redone", *[""] * 27]).to_csv())
+    checked = check_views(read(TABLE.assign(site=["north", "south", "North"] * 10).to_csv()).views)
+    assert (len(checked.columns[0]), "site" in checked.notes[0]) == (5, True)
 
 
 def test_empty_rows_between_objects_are_skipped(read):
@@ -307,9 +308,8 @@ def test_column_groups(read):
 
 
 @pytest.mark.parametrize("objects_in", ["rows", "columns"])
-def test_a_table_of_many_batches(read, monkeypatch, objects_in):
-    monkeypatch.setattr("srmvec.io._read.text._BATCH_CELLS", 8)
-    monkeypatch.setattr("srmvec.io._read.table._LARGE", 8)
+def test_a_large_table_keeps_the_precision_that_it_needs(read, monkeypatch, objects_in):
+    monkeypatch.setattr("srmvec.io._tables._LARGE", 8)
     table = pd.DataFrame(np.c_[COUNTS, np.r_[COUNTS[1:, 0], 0.1]], TABLE.index, list("abcd"))
     table.insert(2, "label", list("pq") * 15)
     data = read((table if objects_in == "rows" else table.T).to_csv(), objects_in=objects_in)
@@ -317,6 +317,7 @@ def test_a_table_of_many_batches(read, monkeypatch, objects_in):
         data.views["x"], table.drop(columns="label"), check_index_type=False, check_exact=True
     )
     assert data.labels.tolist() == list("pq") * 15
+    assert set(read(table[list("abc")].to_csv()).views["x"].dtypes) == {np.dtype("f4")}
 
 
 def test_nutrimouse(data_dir):

@@ -14,8 +14,7 @@ from numpy.lib import format as npy
 from ..._result import Clustering
 from ..._utils import check_type, check_whole, require_memory
 from .._atomic import write_files
-from .._limits import Budget, RefusedError, reporting_damage
-from .._npz import load_array
+from .._limits import Budget, RefusedError, load_array, reporting_damage
 from .fields import Fields, entry, expect
 from .migrations import MIGRATIONS, Fetch
 from .result import pack, unpack

@@ -1,0 +1,330 @@
+"""What each column of a table is for. A file and a data frame are judged by the same rules."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from .._utils import Message, Option, warn
+from .columns import (
+    CATEGORIES,
+    DATES,
+    FLAWED,
+    MOST_LEVELS,
+    NUMBERS,
+    TEXT,
+    VECTORS,
+    Column,
+    Frame,
+    as_dense,
+    level_name,
+)
+from .spelling import parse_numbers
+
+IDS = "IDs"
+FREE_TEXT = "free text"
+
+# Matched against the words of a name, in lower case and joined by single spaces.
+_SUBJECT = (
+    "sample|subject|patient|participant|respondent|person|customer|user|donor|case|record|object"
+    "|row|cell|specimen"
+)
+ID = re.compile(rf"(.* )?(ids?|uu?id)|({_SUBJECT})id|barcodes?|row ?names?|obs names")
+MAYBE_ID = re.compile(rf"(.* )?(index|idx|key|code|names?|no|nr|number)|{_SUBJECT}|mrn|[pe]id|seqn")
+LABELS = re.compile(
+    r"((.* )?(true|class)?labels?|(ground ?)?truth|gt|gnd|y ?(true|train|test))[ \d]*"
+)
+MAYBE_LABELS = re.compile(
+    r"(y|labels? .*|(.* )?(cluster|species|cell type)"
+    r"|(true )?(class(es)?|target|group|category|type|outcome))( ids?)?[ \d]*"
+)
+COUNTER = re.compile(r"|unnamed 0( \d)?|x|1|n|no|nr|num|number|index|idx|level 0|obs|row( ?n\w+)?")
+_HOMONYMS = re.compile(r"IDS|Ids|GT\d*|GND\d*|[Gg]nd\d*")  # also a gene, an enzyme and a voltage
+_NAMELESS = re.compile(r"(Unnamed: 0(\.\d)?)?")
+
+_YEAR = r"(19|20)\d\d"
+_MONTH = r"(0[1-9]|1[0-2])"
+_DAY = r"([0-2]\d|3[01])"
+_DATE = re.compile(
+    rf"{_YEAR}{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|[0-3]?\d{_DAY}{_YEAR}|{_YEAR}-{_MONTH}-{_DAY}.*"
+)
+_FEWEST_DATES = 10  # fewer numbers may look like dates by chance
+_FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ
+_MOST_ID_COLUMNS = 4  # a table with more columns of varied whole numbers holds counts
+# In a wider table of numbers, such as counts of words, "label" or "id" is one more feature unless
+# it is near an end.
+_MOST_NAMES_JUDGED = 100
+_NEAR_AN_END = 10
+
+_NOTES = dict.fromkeys(
+    [
+        *("labels", "other IDs", "row numbers", "annotation", "tallies", "contaminants"),
+        *("higher taxa", "sample tags", "CRISPR guides", "empty droplets"),
+    ],
+    "Left out of {view!r} as {role}: {names}.",
+) | {
+    "missing": "In {view!r}, {names} were read as missing values.",
+    "ranks": "In {view!r}, ordered answers were read as ranks: {names}.",
+    "respelled": "In {view!r}, spellings that differ by case or spaces were joined: {names}.",
+    "turned": "In {view!r}, the samples were read from {names}.",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the caller says about a table, as `read_views` takes it.
+
+    `given` has the role of each column that an option names, and `found` collects the names that
+    some table had. `features` are features whatever they look like. `gaps` are the words for a
+    missing value, in lower case. Only a table from a file has a `decimal` mark.
+    """
+
+    ids: str | Literal[False] | None = None
+    labels: str | Literal[False] | None = None
+    objects_in: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    gaps: frozenset[str] = frozenset([""])
+    given: Mapping[str, str] = field(default_factory=dict)
+    features: frozenset[str] = frozenset()
+    found: set[str] = field(default_factory=set)
+
+    def role_of(self, *names: str) -> str | None:
+        """Return the role that an option gives to one of `names`, if any does."""
+        for name in names:
+            if name in self.given:
+                self.found.add(name)
+                return self.given[name]
+        return None
+
+    def refuse(self, problem: str, in_memory: str, *settings: Option) -> NoReturn:
+        """Stop, with a remedy that suits a data frame, or the options that settle it for a file."""
+        if self.decimal is None:
+            raise ValueError(f"{problem}: {in_memory}")
+        raise ValueError(
+            Message("{}: pass " + " or ".join(["{}"] * len(settings)), problem, *settings)
+        )
+
+
+def is_named(name: str, *patterns: re.Pattern[str]) -> bool:
+    """Whether `name` fits one of the patterns, whatever its case and punctuation."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return any(pattern.fullmatch(" ".join(words)) for pattern in patterns)
+
+
+def notes_on(view: str, roles: Mapping[str, str]) -> tuple[str, ...]:
+    """Return a sentence for each kind of thing that was done to a view by default."""
+    notes = []
+    for role, template in _NOTES.items():
+        if names := [name for name in roles if roles[name] == role]:
+            listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+            notes.append(template.format(view=view, role=role, names=listed))
+    return tuple(notes)
+
+
+def suspects(frame: Frame, options: Options) -> dict[int, Column]:
+    """Return the columns that may be something other than measurements, by position."""
+    places = frame.places
+    if len(places) > _MOST_NAMES_JUDGED:
+        places = np.r_[places[:_NEAR_AN_END], places[-_NEAR_AN_END:]]
+    found = [
+        j for j in places if is_named(frame.names[j], ID, MAYBE_ID, LABELS, MAYBE_LABELS, COUNTER)
+    ]
+    if options.objects_in != "columns":
+        top = np.sort(as_dense(frame.numbers[:200]), axis=0)
+        are_whole = ((top == np.round(top)) | np.isnan(top)).all(axis=0)
+        are_varied = are_whole & (2 * (top[1:] > top[:-1]).sum(axis=0) >= len(top))
+        found += list(frame.places[are_varied]) if are_varied.sum() <= _MOST_ID_COLUMNS else []
+        found += [
+            j
+            for j, least in zip(frame.places[are_whole], top[:1, are_whole].ravel(), strict=False)
+            if _DATE.fullmatch(f"{least:.0f}")
+        ]
+    positions = sorted({*map(int, found), *frame.others})
+    return {j: frame.column(j) for j in positions if frame.names[j] not in options.features}
+
+
+def sort_columns(
+    frame: Frame, columns: dict[int, Column], options: Options, has_ids: bool
+) -> dict[int, str]:
+    """Return the role of each column that is no feature: by the options, or else among `columns`.
+
+    `has_ids` says whether the table has its IDs in an index.
+    """
+    roles = {
+        j: options.role_of(name) or ""
+        for j, name in enumerate(frame.names)
+        if name in options.given
+    }
+    for j, column in columns.items():
+        if column.kind == VECTORS:
+            roles.setdefault(j, VECTORS)
+        elif not column.name and not column.filled.size:
+            roles[j] = "empty"
+    first = next((j for j in range(len(frame.names)) if roles.get(j) != "empty"), 0)
+    if not has_ids and IDS not in roles.values() and options.ids is not False:
+        free = {j: column for j, column in columns.items() if j not in roles}
+        roles |= dict.fromkeys(_find_ids(free, first, options), IDS)
+    has_ids = has_ids or IDS in roles.values()
+
+    for j, column in columns.items():
+        if j in roles:
+            continue
+        is_counter = column.is_counting and is_named(column.name, COUNTER)
+        if (j == first and _NAMELESS.fullmatch(column.name) and options.decimal) or (
+            is_counter and options.ids is not False and (has_ids or column.name.startswith("Unn"))
+        ):
+            roles[j] = "row numbers"
+        elif has_ids and options.ids is None and column.is_distinct and _is_named_as_ids(column):
+            roles[j] = "other IDs"
+        elif options.labels is not False and _holds_labels(column):
+            roles[j] = "labels" if options.labels is None else "other labels"
+        elif _holds_free_text(column):
+            roles[j] = FREE_TEXT
+    return roles
+
+
+def _holds_free_text(column: Column) -> bool:
+    if len(column.values) == 1:  # one new object cannot show what repeats
+        return column.is_prose(least_words=3)
+    return (column.hardly_repeats or column.n_levels > MOST_LEVELS) and column.is_prose()
+
+
+def _find_ids(columns: dict[int, Column], first: int, options: Options) -> list[int]:
+    """Return the position of the IDs, if there are any.
+
+    A data frame's rows are known by their numbers, which a column of numbers must not displace.
+    """
+    is_file = options.decimal is not None
+    named = [j for j, column in columns.items() if _is_named_as_ids(column)]
+    named = [j for j in named if is_file or (columns[j].kind == TEXT and columns[j].is_distinct)]
+    named.sort(key=lambda j: (not columns[j].is_distinct, columns[j].kind == NUMBERS))
+    if (column := columns.get(first)) is None:
+        return named[:1]
+    is_nameless = is_file and bool(_NAMELESS.fullmatch(column.name))
+    if column.is_counting and is_named(column.name, COUNTER):
+        rest = {j: column for j, column in columns.items() if j != first}
+        return _find_ids(rest, first + 1, options) or [first] * is_nameless
+    are_words = column.kind in (TEXT, CATEGORIES, DATES) if is_file else column.kind == TEXT
+    are_names = are_words and column.is_distinct and (is_file or not column.is_prose())
+    if is_nameless or (are_names and not is_named(column.name, LABELS)):
+        return [j for j in named if columns[j].kind != NUMBERS and columns[j].is_distinct][:1] or [
+            first
+        ]
+    return named[:1]
+
+
+def _is_named_as_ids(column: Column) -> bool:
+    if not is_named(column.name, ID) or is_named(column.name, MAYBE_LABELS):
+        return False
+    if column.kind != NUMBERS:
+        return True
+    if _HOMONYMS.fullmatch(column.name):
+        return column.is_counting
+    return column.is_whole or (column.is_distinct and not column.name.isupper())
+
+
+def _holds_labels(column: Column) -> bool:
+    if column.kind != NUMBERS:
+        is_prose = column.hardly_repeats and column.is_prose(least_words=3)
+        return is_named(column.name, LABELS, MAYBE_LABELS) and not is_prose
+    is_varied = not column.is_whole or (column.hardly_repeats and column.n_levels > 10)
+    return is_named(column.name, LABELS) and not (
+        is_varied and _HOMONYMS.fullmatch(column.name.upper())
+    )
+
+
+def check_features(
+    frame: Frame, columns: dict[int, Column], options: Options, has_ids: bool, index: Any
+) -> None:
+    """Refuse those of `columns` that cannot be features, or that may as well be IDs or labels.
+
+    `index` names the rows for a message.
+    """
+    for j, column in columns.items():
+        name = column.name
+        ignore = Option("ignore", name)
+        if not name and options.decimal:
+            raise ValueError(f"column {j + 1} has no name: name it, or remove rows above the names")
+        if column.kind == DATES or _are_dates(column):
+            remedy = "drop it, or convert it to days since some date"
+            options.refuse(f"column {name!r} holds dates", remedy, ignore)
+        if column.kind != NUMBERS:
+            _check_categories(column, options, index)
+        elif column.is_whole and options.objects_in != "columns":
+            is_typed_whole = j in frame.others or frame.is_integer[np.searchsorted(frame.places, j)]
+            is_first = j == 0 or (j == 1 and not frame.names[0] and frame.column(0).is_counting)
+            if options.ids is None and (options.decimal or is_typed_whole or is_named(name, ID)):
+                _check_for_ids(column, options, has_ids, is_first)
+            is_coordinate = name.lower() == "y" and {"x", "X"} & set(frame.names)
+            are_codes = not column.is_distinct and column.n_levels <= MOST_LEVELS
+            if (
+                options.labels is None
+                and are_codes
+                and is_named(name, MAYBE_LABELS)
+                and not is_coordinate
+            ):
+                problem = f"column {name!r} could be labels or a feature"
+                remedy = "drop it, or rename it if it is a feature"
+                options.refuse(problem, remedy, Option("labels", name), Option("labels", False))
+
+
+def _are_dates(column: Column) -> bool:
+    return (
+        (column.is_whole or column.kind == TEXT)
+        and column.n_levels >= _FEWEST_DATES
+        and not column.is_counting
+        and all(_DATE.fullmatch(level_name(value)) for value in column.filled[:200])
+    )
+
+
+def _check_for_ids(column: Column, options: Options, has_ids: bool, is_first: bool) -> None:
+    name = column.name
+    n = len(column.values)
+    steps = np.diff(np.sort(column.filled))
+    # Measurements that lie so close together would often be equal too.
+    are_serial = (steps == 1).sum() >= _FEWEST_TO_TELL_IDS - 1
+    leads_a_file = is_first and options.decimal
+    are_ids = are_serial or is_named(name, MAYBE_ID)
+    if leads_a_file:
+        are_ids = are_ids or n >= _FEWEST_TO_TELL_IDS or (n > 2 and (steps == 1).all())
+    remedy = "drop it or make it the index; if it is a measurement, rename it and make it floats"
+    if _is_named_as_ids(column) or (column.is_distinct and n > 1 and are_ids):
+        choice = Option("ignore" if has_ids and not is_first else "ids", name)
+        problem = f"column {name!r} could be IDs or a feature"
+        options.refuse(problem, remedy, choice, Option("ids", False))
+    if column.is_distinct and n >= _FEWEST_TO_TELL_IDS:
+        warn(
+            f"column {name!r} looks like IDs, but is used as a feature: leave it out if it is none"
+        )
+
+
+def _check_categories(column: Column, options: Options, index: Any) -> None:
+    are_many = column.n_levels > MOST_LEVELS
+    if column.kind == CATEGORIES and not (are_many and column.hardly_repeats):
+        return
+    if column.kind == TEXT and not (are_many or column.hardly_repeats):
+        return
+    are_words = column.kind in (TEXT, CATEGORIES)
+    if options.decimal and column.kind in (TEXT, FLAWED):
+        refuse_word(column.values, column.name, column.name, index, options.decimal)
+    kind = "names or codes that hardly repeat" if are_words else column.kind
+    problem = f"column {column.name!r} ({kind}) holds neither real numbers nor a few categories"
+    if options.decimal:
+        options.refuse(problem, "", Option("ignore", column.name))
+    raise TypeError(f"{problem}: drop it, convert it, or make it the index (set_index)")
+
+
+def refuse_word(cells: np.ndarray, title: str, feature: str, index: Any, decimal: str) -> NoReturn:
+    """Say where the first word is among cells that should be numbers, and what can be done."""
+    row = parse_numbers(cells, decimal)[1].argmax()
+    shown = str(cells[row]).strip()[:40]
+    options = Option("missing", shown), *(Option(x, feature) for x in ("labels", "ids", "ignore"))
+    remedy = Message("correct it, or pass {}, {}, {} or {}", *options)
+    if decimal == "." and re.fullmatch(r"[-+\d\s.]*,[-+\d.,eE]+", shown):
+        template = "pass {} if that is a decimal comma, and remove thousands separators"
+        remedy = Message(template, Option("decimal", ","))
+    template = "{} {}: {!r} under {!r} is not a number: {}"
+    raise ValueError(Message(template, index.name or "row", index[row], shown, title, remedy))

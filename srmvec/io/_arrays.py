@@ -1,0 +1,341 @@
+"""Read the variables of .mat, .npz and .npy files, and tell the views, labels and IDs apart."""
+
+import re
+import struct
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from scipy import sparse
+from scipy.io import matlab
+
+from .._input import ID, IDS, LABELS, MAYBE_LABELS, canonical_csr, is_named, is_whole
+from .._utils import Message, Option, require
+from ._limits import Budget, array_sizes, load_array, read_array, reporting_damage
+from ._tables import Contents, Request
+
+# Type codes of the elements of a version 5 file.
+_MATRIX, _COMPRESSED = 14, 15
+_PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+
+
+def read_arrays(path: Path, request: Request) -> Iterator[Contents]:
+    """Yield the one set of variables in a file. Nothing is unpickled."""
+    load = {".mat": _load_matlab, ".npz": _load_npz, ".npy": _load_npy}[path.suffix.lower()]
+    yield sort_variables(load(path, request.budget), path, request)
+
+
+def sort_variables(variables: dict[str, Any], path: Path, request: Request) -> Contents:
+    """Give each variable of a MATLAB or .npz file its role, or stop where that is in doubt."""
+    contents = Contents(path, path.stem)
+    given = {name: request.role_of(name, *_containers(name)) for name in variables}
+    variables = {name: value for name, value in variables.items() if given[name] != "ignored"}
+    lengths = {n for value in variables.values() if _is_matrix(value) for n in value.shape}
+    for name, value in variables.items():
+        where = f"{path}: variable {name!r}"
+        if value is None or value.ndim > 2 or value.dtype.kind not in "biufUS":
+            raise ValueError(
+                Message(
+                    "{} is not a real matrix, a list of text or a MATLAB cell of those (objects"
+                    " and pickles are not read): save it as one, or pass {}",
+                    where,
+                    Option("ignore", name),
+                )
+            )
+        if sparse.issparse(value):
+            request.budget.spend(8 * max(value.shape), path)  # the row pointers, either way up
+            value = canonical_csr(value, where)
+        if 0 in value.shape or (max(value.shape, default=1) == 1 and not given[name]):
+            continue
+        role = given[name] or _role(name, value, lengths, request, where)
+        if role != "view":
+            contents.roles[name] = role or "skipped"
+        if role == "labels":
+            contents.columns[name] = _labelling(value, where, name)
+        elif role == IDS:
+            if contents.ids is not None or _is_matrix(value):
+                raise ValueError(
+                    Message(
+                        "{} is not the one list of IDs: choose it with {}", where, Option("ids")
+                    )
+                )
+            contents.ids = _vector(value)
+        elif role == "view":
+            contents.views[name] = value if value.ndim == 2 else value.reshape(-1, 1)
+    return contents
+
+
+def _containers(name: str) -> list[str]:
+    return [name[: match.start()] for match in re.finditer(r"[.{]", name)]
+
+
+def _is_matrix(value: Any) -> bool:
+    return value is not None and value.ndim == 2 and min(value.shape) > 1
+
+
+def _vector(value: Any) -> np.ndarray:
+    vector = (value.toarray() if sparse.issparse(value) else value).ravel()
+    if vector.dtype.kind in "US":
+        return np.char.strip(np.char.decode(vector) if vector.dtype.kind == "S" else vector)
+    return vector.astype(np.int64) if is_whole(vector) and np.isfinite(vector).all() else vector
+
+
+def _role(name: str, value: Any, lengths: set[int], request: Request, where: str) -> str | None:
+    """Return "view", "labels" or "ids", or None for what can be none of them."""
+    is_text = value.dtype.kind in "US"
+    fits = not lengths or max(value.shape) in lengths
+    if request.labels is not False:
+        own_name = name.rpartition(".")[2]
+        could_be = (fits and not _is_matrix(value)) or (
+            not is_text and is_whole(value.data if sparse.issparse(value) else value)
+        )
+        if is_named(own_name, LABELS) or (could_be and is_named(own_name, MAYBE_LABELS)):
+            return "labels" if request.labels is None else None
+    if _is_matrix(value):
+        return None if is_text else "view"
+    if request.ids is not False and is_named(name, ID):
+        return IDS if request.ids is None and fits else None
+    if is_text or not fits or _is_axis(_vector(value)):
+        return None
+    if request.labels is None and is_whole(_vector(value)):
+        raise ValueError(
+            Message(
+                "{} could be labels, IDs or a view of one column: pass {}, {}, {}, or {} to"
+                " read it as a view",
+                where,
+                Option("labels", name),
+                Option("ids", name),
+                Option("ignore", name),
+                Option("labels", False),
+            )
+        )
+    return "view"
+
+
+def _is_axis(vector: np.ndarray) -> bool:
+    """Whether a vector only rises or only falls, as the wavelengths beside spectra do."""
+    steps = np.diff(vector.astype(float))
+    return len(vector) > 10 and not is_whole(vector) and ((steps > 0).all() or (steps < 0).all())
+
+
+def _labelling(value: Any, where: str, name: str) -> np.ndarray:
+    """Reduce a vector, copies of one vector, or a one-hot matrix to a vector of labels."""
+    if not _is_matrix(value):
+        return _vector(value)
+    matrix = value if value.shape[0] >= value.shape[1] else value.T
+    if not sparse.issparse(matrix) and (matrix == matrix[:, :1]).all():
+        return _vector(matrix[:, 0])
+    if matrix.dtype.kind not in "US" and ((matrix == 1).sum(axis=1) == 1).all():
+        return _vector((matrix == 1).argmax(axis=1))
+    raise ValueError(
+        Message(
+            "{} has shape {} and gives no single label to each object: pass {}, or {} "
+            "to read it as a view",
+            where,
+            value.shape,
+            Option("ignore", name),
+            Option("labels", False),
+        )
+    )
+
+
+def orient(views: dict[str, Any], counts: dict[str, int], objects_in: str | None) -> dict[str, Any]:
+    """Put the objects in rows, given the `counts` of objects in labels, IDs and text files."""
+    if objects_in is not None:
+        return {name: view if objects_in == "rows" else _turn(view) for name, view in views.items()}
+    if not views:
+        return {}
+    shapes = [f"{name!r} is {view.shape[0]} x {view.shape[1]}" for name, view in views.items()]
+    listed = ", ".join(shapes + [f"{name} has {count}" for name, count in counts.items()])
+    sizes = [set(view.shape) for view in views.values()] + [{n} for n in counts.values()]
+    possible = set.intersection(*sizes)
+    if not possible:
+        raise ValueError(
+            Message(
+                "no number of objects fits everything ({}): leave out what is not a view of"
+                " them with {}",
+                listed,
+                Option("ignore"),
+            )
+        )
+    n = max(possible)
+    in_rows = {view.shape[0] == n for view in views.values() if view.shape != (n, n)}
+    # A square view lies as the others do, and either way if it is symmetric.
+    undecided = len(in_rows) != 1 and any(
+        view.shape == (n, n) and (view != view.T).sum() for view in views.values()
+    )
+    if len(possible - {1}) > 1 or undecided:
+        raise ValueError(
+            Message(
+                "the objects could be in rows or in columns ({}): pass {} or {}",
+                listed,
+                Option("objects_in", "rows"),
+                Option("objects_in", "columns"),
+            )
+        )
+    return {
+        name: _turn(view) if view.shape[0] != n or in_rows == {False} else view
+        for name, view in views.items()
+    }
+
+
+def _turn(view: Any) -> Any:
+    return view.T.tocsr() if sparse.issparse(view) else view.T
+
+
+def _load_npz(path: Path, budget: Budget) -> dict[str, Any]:
+    """Return the variables by name; None stands for a pickled one."""
+    with (
+        path.open("rb") as file,
+        reporting_damage(path, "an .npz file"),
+        zipfile.ZipFile(file) as archive,
+    ):
+        members = archive.infolist()
+        budget.spend(sum(member.file_size for member in members), path)
+        variables = {
+            item.filename.removesuffix(".npy"): load_array(archive, item) for item in members
+        }
+        if {"format", "shape", "data"} <= variables.keys():  # from scipy.sparse.save_npz
+            variables.clear()
+            return {path.stem: sparse.load_npz(path)}
+        return variables
+
+
+def _load_npy(path: Path, budget: Budget) -> dict[str, Any]:
+    """Return the file's one array under the file's name; None stands for a pickled one."""
+    size = path.stat().st_size
+    budget.spend(size, path)
+    with path.open("rb") as file, reporting_damage(path, "an .npy file"):
+        return {path.stem: read_array(file, size, "the array")}
+
+
+def _load_matlab(path: Path, budget: Budget) -> dict[str, Any]:
+    """Return arrays under MATLAB's names (X, X{2}, data.X); None stands for an unreadable one."""
+    with path.open("rb") as file, reporting_damage(path, "a MATLAB file"):
+        version, _ = matlab.matfile_version(file)
+        if version == 2:
+            with require("h5py", "io").File(file, "r") as root:
+                array_sizes(root)  # for its checks: an array is charged each time it is read
+                variables = _load_hdf5(root, path, budget)
+        elif version == 1:
+            _check_version5(file, path, budget)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*spmatrix")  # either sparse class will do
+                variables = matlab.loadmat(file)
+        else:
+            raise ValueError("versions 5 to 7.3 are read")
+        return {
+            name: array
+            for key, value in variables.items()
+            if not key.startswith("__")
+            for name, array in _flatten(key, value)
+        }
+
+
+def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, matlab.MatlabOpaque | matlab.MatlabObject | matlab.MatlabFunction):
+        value = None
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        # An array of structs is a struct of cells, which is also how version 7.3 stores it.
+        fields = {key: value[key] for key in value.dtype.names}
+        value = {key: cell.item() if cell.size == 1 else cell for key, cell in fields.items()}
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flatten(f"{name}.{key}", item)
+    elif not isinstance(value, np.ndarray) or value.dtype != object:
+        yield name, value
+    elif value.size != max(value.shape):  # a grid of cells does not say which are views
+        yield name, None if value.size else np.empty(0)
+    elif all(_is_one_value(item) for item in value.flat):
+        yield name, np.array([item.item() if item.size else "" for item in value.flat])
+    else:
+        for position, item in enumerate(value.flat, 1):
+            yield from _flatten(f"{name}{{{position}}}", item)
+
+
+def _is_one_value(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.size <= 1 and item.dtype.kind in "biufU"
+
+
+def _check_version5(file: BinaryIO, path: Path, budget: Budget) -> None:
+    """Measure every variable and check its structure, which SciPy's reader takes on trust."""
+    file.seek(126)
+    order = "<" if file.read(2) == b"IM" else ">"
+    while tag := file.read(8):
+        kind, size = struct.unpack(order + "II", tag)
+        if file.tell() + size > path.stat().st_size:
+            raise ValueError("it is cut short")
+        if kind == _COMPRESSED:
+            inflater = zlib.decompressobj()
+            kind, size = struct.unpack(order + "II", inflater.decompress(file.read(size), 8))
+            budget.spend(size, path)
+            body = inflater.decompress(inflater.unconsumed_tail, size + 1)
+            if len(body) != size or not inflater.eof:
+                raise ValueError("a variable is not of the size that it declares")
+        else:
+            budget.spend(size, path)
+            body = file.read(size)
+        _check_matrix(memoryview(body), order)
+
+
+def _check_matrix(body: memoryview, order: str) -> None:
+    """Refuse a matrix whose parts do not fit its class: on those SciPy reads wild memory."""
+    parts, start = [], 0
+    while start < len(body):
+        kind, size = struct.unpack_from(order + "II", body, start)
+        if kind >> 16:  # up to four bytes are packed into the tag
+            parts.append((kind & 0xFFFF, body[start + 4 : start + 4 + (kind >> 16)]))
+            size = 0
+        elif start + 8 + size > len(body):
+            raise ValueError("a part is longer than its variable")
+        else:
+            parts.append((kind, body[start + 8 : start + 8 + size]))
+        start += 8 + size + -size % 8
+    if not parts:
+        return
+    (flags,) = struct.unpack_from(order + "I", parts[0][1])
+    matlab_class, is_complex = flags & 0xFF, bool(flags & 0x800)
+    n_plain = sum(kind in _PLAIN_TYPES for kind, _ in parts)
+    children = [part for kind, part in parts if kind == _MATRIX]
+    fits = n_plain + len(children) == len(parts) and len(parts[0][1]) == 8
+    if 4 <= matlab_class <= 15:  # text, sparse (5) or numbers, after flags, shape and name
+        fits &= not children and n_plain == (6 if matlab_class == 5 else 4) + is_complex
+    if matlab_class <= 15:
+        shape = np.frombuffer(parts[1][1], order + "i4")
+        fits &= len(shape) >= 2
+        if matlab_class <= 4:  # cells, structs and text are allocated before they are read
+            fits &= bool(0 <= shape.prod(dtype=float) <= len(body))
+    if not fits:
+        raise ValueError("a variable's parts do not fit its class")
+    for child in children:
+        _check_matrix(child, order)
+
+
+def _load_hdf5(node: Any, path: Path, budget: Budget) -> Any:
+    """Load a node of a version 7.3 file, which stores every array transposed."""
+    h5py = require("h5py", "io")
+    if isinstance(node, h5py.Group):
+        fields = {key: _load_hdf5(node[key], path, budget) for key in node if key[0] != "#"}
+        if "MATLAB_sparse" not in node.attrs:
+            return fields
+        shape = int(node.attrs["MATLAB_sparse"]), fields["jc"].size - 1
+        data, rows, starts = (np.ravel(fields.get(key, [])) for key in ("data", "ir", "jc"))
+        return sparse.csc_array((data, rows.astype(np.int64), starts.astype(np.int64)), shape=shape)
+    if "MATLAB_object_decode" in node.attrs:
+        return None
+    if node.attrs.get("MATLAB_empty"):
+        return np.empty((0, 0))
+    budget.spend(node.size * node.dtype.itemsize, path)
+    array = np.asarray(node[()]).T
+    if array.dtype.names == ("real", "imag"):
+        return array["real"] + 1j * array["imag"]
+    if h5py.check_ref_dtype(node.dtype):
+        for place, reference in np.ndenumerate(array):
+            array[place] = _load_hdf5(node.file[reference], path, budget)
+    elif node.attrs.get("MATLAB_class") in (b"char", "char"):
+        return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in array])
+    return array

@@ -1,1 +1,0 @@
-"""Read views from files."""
