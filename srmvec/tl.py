@@ -38,7 +38,7 @@ from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
 from ._result import Clustering, is_fitted, provenance_of, with_masses
-from ._utils import Message, Option, check_type, require, warn
+from ._utils import Message, Option, check_type, require, row_shares, warn
 from .io._saved.archive import from_bytes
 
 __all__ = ["cluster", "result"]
@@ -197,8 +197,19 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
     claims = in_memory(data.obs[[f"{key}_is_center", f"{key}_probability"]]).to_numpy(float).sum(1)
     centers = np.array([np.where(labels == k, claims, -1).argmax() for k in kept])
     fitted = _fit_again(data, key, record, checksums, options)
-    table = coarsen(Masses(masses, stored["focal_sets"][:, kept]), np.arange(len(kept)))
-    return with_masses(fitted, *table, centers, names[kept], tuple(record["edits"]))
+    table = Masses(masses, np.asarray(stored["focal_sets"]))
+    if len(kept) < len(names):
+        table = _among_clusters(table, kept)
+    edits = tuple(record["edits"])
+    return with_masses(fitted, table.masses, table.focal, centers, names[kept], edits)
+
+
+def _among_clusters(table: Masses, kept: np.ndarray) -> Masses:
+    """Drop the other clusters, and keep the ratios between the probabilities of these."""
+    sizes = table.focal.sum(axis=1)
+    left = np.where(sizes, table.focal[:, kept].sum(axis=1) / np.maximum(sizes, 1), 1)
+    masses = row_shares(sp.csr_array(table.masses @ sp.diags_array(left)))
+    return coarsen(Masses(masses, table.focal[:, kept]), np.arange(len(kept)))
 
 
 def _fit_again(
