@@ -1,5 +1,6 @@
 """Say what the clusters are: their markers, what goes with them, and what their pictures hold."""
 
+from .cohort import validate
 from .markers import Scores, describing_views, markers, score_views, texts_of
 from .metadata import abundance, abundance_in, compare
 from .objects import (
@@ -74,4 +75,5 @@ __all__ = [
     "texts_of",
     "tree_of",
     "unparted",
+    "validate",
 ]

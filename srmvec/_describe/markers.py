@@ -5,7 +5,6 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,7 +13,6 @@ from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
 from .._input import UNSPACED, Matrix, Views, check_views, rows_of_objects
-from .._result import Clustering, provenance_of
 from .._utils import Message, Option, check_real, check_type, check_whole, require
 from .objects import Labelled, indicators, labelled
 
@@ -36,7 +34,7 @@ _MOST_RATIO = 10
 class Table(NamedTuple):
     """The values of a view that are compared, with a row for each of `objects`.
 
-    `scale` is "linear", "log1p", "log2", or "words" for the presence of words in free text.
+    `scale` is "linear", "signed", "log1p", "log2", or "words" for their presence in free text.
     """
 
     name: str
@@ -150,11 +148,11 @@ def markers(
         is_compared = np.isin(objects.labels, [*clusters, other])
         objects = objects._replace(labels=np.where(is_compared, objects.labels, -1))
 
-    (scores,) = score_views([objects], describing_views(result, views), normalize)
+    (scores,) = score_views([objects], describing_views(views), normalize)
     rows = []
     for k in clusters:
-        for view, *statistics in scores:
-            own = Scores(view, *statistics)
+        for own in scores:
+            view, *statistics = own
             best = np.concatenate([own.best(k, n_markers, sign, min_fraction) for sign in (1, -1)])
             best = best[np.argsort(-np.abs(own.auroc[k, best] - 0.5), kind="stable")]
             directions = np.where(own.auroc[k, best] > 0.5, "up", "down").tolist()
@@ -167,23 +165,10 @@ def markers(
     return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(_STATISTICS, float)))
 
 
-def describing_views(result: Any, views: Any) -> Views:
-    """Check views that are only to describe the clusters. Unnamed ones take the fitted names."""
+def describing_views(views: Any) -> Views:
+    """Check views that are only to describe the clusters."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
-        given = check_views(views, describing=True)
-    if given.named or not isinstance(result, Clustering):
-        return given
-    fitted = result.affinity.view_names
-    names = list(fitted if len(fitted) == len(given.names) else given.names)
-    owners = {
-        name: set(columns)
-        for name, columns in zip(fitted, provenance_of(result).columns, strict=True)
-        if columns is not None
-    }
-    for s, columns in enumerate(given.columns):
-        found = [name for name in owners if columns is not None and owners[name] >= set(columns)]
-        names[s] = found[0] if len(found) == 1 else names[s]
-    return replace(given, names=tuple(names)) if len(set(names)) == len(names) else given
+        return check_views(views, describing=True)
 
 
 def score_views(levels: list[Labelled], given: Views, normalize: bool = True) -> list[list[Scores]]:
@@ -246,21 +231,21 @@ def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]
 
 
 def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> str:
-    """Tell raw "counts", whose totals are mere depth, from "log1p", "log2" and "linear" values."""
+    """Judge a `Table.scale` by the values alone; or say "counts", whose totals are mere depth."""
     sample = matrix[:: 1 + matrix.shape[0] // _ROWS_JUDGED]
     values = sample.data if sp.issparse(sample) else sample[sample != 0]
     values = values[~np.isnan(values)]
+    plain = "signed" if (values < 0).any() else "linear"
     if not (values > 1).any():  # fractions have been normalised, and 0 or 1 is presence
-        return "linear"
+        return plain
     kind = scale_view(sample, np.ones(sample.shape[0], bool), "auto", variables)[0].kind
-    may_be_logs = values.max() < _GREATEST_LOG and np.mean(values % 1 > 0) > 0.5
-    if kind in (*COUNTED, "logratio") and values.min() > 0 and not may_be_logs:
-        return "counts"
-    if not may_be_logs or matrix.shape[1] < _LEAST_PROFILE:
-        return "linear"
+    if values.max() > _GREATEST_LOG or np.mean(values % 1 > 0) < 0.5:
+        return "counts" if kind in (*COUNTED, "logratio") and plain == "linear" else plain
+    if matrix.shape[1] < _LEAST_PROFILE:
+        return plain
     if kind in COUNTED:
         return "log1p"
-    return "log2" if np.median(values) > 2 and kind not in ("log", "logratio") else "linear"
+    return "log2" if np.median(values) > 2 else plain
 
 
 def _at_equal_depth(matrix: Matrix) -> Matrix:
@@ -325,7 +310,6 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
     d = view.matrix.shape[1]
     sums = np.zeros((7, n_groups, d))
     weights = np.zeros((n_groups, d))
-    is_signed = np.zeros(d, bool)
     for batch in np.unique(batches):
         rows = np.flatnonzero(batches == batch)
         own = view.matrix if len(rows) == len(batches) else view.matrix[rows]
@@ -338,12 +322,11 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
             means, weight = _means(block, members, view.scale)
             sums[:, :, columns] += weight * means
             weights[:, columns] += weight
-            is_signed[columns] |= (block < 0).sum(axis=0) > 0
 
     with np.errstate(divide="ignore", invalid="ignore"):
         auroc, inside, outside, amount_in, amount_out, *fractions = sums / weights
-        change = np.where(is_signed, np.nan, np.log2(amount_in / amount_out))
-    change = inside - outside if view.scale == "log2" else change
+        ratio = np.log2(amount_in / amount_out)
+    change = {"log2": inside - outside, "signed": ratio * np.nan}.get(view.scale, ratio)
     # Rounding must not part equal AUROCs, nor move a fraction across `min_fraction`.
     return np.array([auroc.round(12), inside, outside, change, *np.round(fractions, 12)])
 

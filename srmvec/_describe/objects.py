@@ -1,7 +1,6 @@
 """The objects that are described: their labels, and their rows in a user's table."""
 
 import re
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from .._utils import VALLEY_LEVEL, Message, Option, check_whole, require, warn
 from .._wording import cluster_words
 
 _SAMPLE_NAME = re.compile(
-    r"(.*[ _.:])?(donor|patient|subject|participant|individual|person|mouse|rat|animal|embryo"
-    r"|(bio)?sample|specimen|biopsy|library|replicate|orig[ _.]ident)"
+    r"(.*:)?(donor|patient|subject|participant|individual|person|mouse|rat|animal|embryo"
+    r"|(bio)?sample|specimen|biopsy|replicate|orig[ _.]ident)"
     r"([ _.]?(id|name|number|no|code))?",
     re.IGNORECASE,
 )
@@ -93,20 +92,15 @@ def labelled(given: Any) -> Labelled:
         )
 
     ((_, column),), keys, _ = as_annotation(given, "result")
-    values = as_labels(column)
-    if not all(isinstance(value, str | Real | None) for value in values):
-        raise TypeError("a column of labels must hold text or numbers, one for each object")
-    used = set(values) - {None}
-    if not used:
-        raise ValueError("every label in the column is blank")
-    order = sorted(used, key=lambda name: (isinstance(name, str), name))
+    values = require("pandas", "io").Series(as_labels(column), dtype=object)
     if is_instance(given, "pandas", "Series") and given.dtype == "category":
-        order = [name for name in given.cat.categories.tolist() if name in used]
-    number_of = {name: k for k, name in enumerate(order)}
-    labels = np.array([number_of.get(value, -1) for value in values])
+        values = values.astype(given.dtype)
+    labels, names = as_codes(values)
+    if not names:
+        raise ValueError("every label in the column is blank")
     has_ids = isinstance(keys, np.ndarray) and len(set(keys.tolist())) == len(keys)
     return Labelled(
-        labels, np.array(order, object), np.asarray(keys) if has_ids else None, None, {}
+        labels, np.fromiter(names, object), np.asarray(keys) if has_ids else None, None, {}
     )
 
 
@@ -192,7 +186,9 @@ def names_samples(name: Any) -> bool:
 
 
 def as_numbers(column: Any) -> np.ndarray | None:
-    """Return a column of numbers or dates as floats, with NaN for blanks; or None for any other."""
+    """Return numbers, or dates in days, with NaN for blanks; or None for any other column."""
+    if names_samples(column.name):  # donors' numbers are only names
+        return None
     pandas = require("pandas", "io")
     known = column.notna().to_numpy()
     column = column.infer_objects()

@@ -159,7 +159,7 @@ def design(columns: list[Any]) -> list[np.ndarray]:
     terms = []
     for column in columns:
         numbers = as_numbers(column)
-        if numbers is None or names_samples(column.name):  # donors' numbers are only names
+        if numbers is None:
             codes, levels = as_codes(column)
             terms += [(codes == k) * 1.0 for k in range(1, len(levels))]
         else:

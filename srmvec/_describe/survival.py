@@ -24,6 +24,7 @@ from .significance import (
 
 # With fewer events expected in some cluster, the chi-squared tail gives too small a p-value.
 _LEAST_EXPECTED = 10
+_MOST_STEPS = 500  # of a curve
 _LEAST_EVENTS = 5  # in a cluster, for Wald's interval to hold
 _GREATEST_ERROR = 10  # of a log hazard ratio; beyond it, the likelihood has no maximum
 _PLAIN = 0.01  # the level at which hazards are called not proportional, over all the clusters
@@ -53,7 +54,7 @@ class Survival(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """A cluster's estimate from each of `times` on, and whether an object was censored then.
+    """A cluster's estimate from each of `times` on, and 1 where an object was censored then.
 
     `at_risk` counts its objects that are still followed at a few round times.
     """
@@ -126,21 +127,20 @@ def _status(cell: Any) -> float:
 
 def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
     """Return the Kaplan-Meier curve of each cluster that has objects, and the few round times."""
-    from scipy.stats import CensoredData, ecdf  # slow to import
-
     last = followed.time.max() or 1
     steps = 10 ** np.floor(np.log10(last / 7)) * np.array([1, 2, 5, 10])
     step = steps[steps >= last / 7][0]
     ticks = step * np.arange(last // step + 1)
     found = []
     for k in np.unique(followed.labels).tolist():
-        time, event, *_ = followed.among(followed.labels == k)
-        estimate = ecdf(CensoredData.right_censored(time, ~event)).sf
-        times = np.append(0, estimate.quantiles)
-        surviving = np.append(1, estimate.probabilities)
-        is_censored = np.append(False, np.isin(estimate.quantiles, time[~event]))
-        at_risk = (time[:, None] >= ticks).sum(axis=0)
-        found.append(Curve(k, times, surviving, is_censored, at_risk, event.sum()))
+        own = followed.among(followed.labels == k)
+        places, n_at_risk, n_events = _risk_sets(own)
+        surviving = np.cumprod(1 - n_events / n_at_risk)
+        points = np.array([np.unique(own.time), surviving, np.bincount(places) > n_events])
+        # Steps are dropped only where the eye could not tell, and the last is kept.
+        points = points[:, ::-1][:, :: 1 + len(surviving) // _MOST_STEPS][:, ::-1]
+        at_risk = (own.time[:, None] >= ticks).sum(axis=0)
+        found.append(Curve(k, *np.column_stack([(0, 1, 0), points]), at_risk, own.event.sum()))
     return found, ticks
 
 

@@ -104,7 +104,7 @@ def render(
     if metadata is not None:
         frame = _without_own_columns(matched_frame(objects, metadata, "metadata"))
     study = Study.checked(frame, survival, sample, condition, adjust_for)
-    given = None if views is None else describing_views(result, views)
+    given = None if views is None else describing_views(views)
     texts = {} if given is None else texts_of(objects, given)
     results = [result, *_other_levels(result, resolve_threads(n_threads))]
     scores: list[Any] = [[]] * len(results)

@@ -4,6 +4,7 @@ import base64
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,19 +39,18 @@ _MOST_MAPPED = 4000
 _MOST_IN_HEATMAP = 800  # objects
 _MOST_CELLS = 100_000
 _MOST_CHARTED = 1000
-_MOST_STEPS = 500  # of a survival curve
 _MOST_DOUBTFUL = 2000
 _MOST_MARKERS = 1500  # in all the clusters of one level, unless that leaves fewer than one each
 _MOST_BYTES = 1_000_000  # of the map's colourings by metadata, and again of those by markers
 _LONGEST_NAME = 48
 _LONGEST_TEXT = 140
 
+_MOST_MODELLED = 200_000  # objects times clusters, for which Cox's model takes seconds
 _MARKERS_PER_VIEW = 5
 _CLEAR_MARKER = 0.7  # the AUROC below which only the best of a view is listed
 _HEATMAP_MARKERS = 72
 _MOST_LEADING = 4  # columns of metadata
 _MOST_CATEGORIES = 12  # with more, a stack of shares cannot be read
-_EXAMPLES = 3
 _LEAST_BLEND = 0.02  # the share of a cluster's members that are torn towards another
 _BLANK = 255  # the code of an object without a value
 _SHADES = 63  # more could not be told apart, and would not compress
@@ -112,6 +112,7 @@ class Level:
         self.leading: list[Shown] = []
         self.compared: Any = None
         self.followed: Any = None
+        self.curves: Any = None
         self.hazards: Any = None
         self.abundance: Any = None
         if study.frame is not None and study.frame.shape[1]:
@@ -124,10 +125,14 @@ class Level:
             self.abundance = abundance_in(objects, frame, sample, condition, adjust_for)
         if survival is not None:
             self.followed = survival_in(objects, frame, survival)
-            # Unless the user asked for these very ratios, the page does without them if it must.
-            is_asked = self.is_result and adjust_for and condition is None
-            with suppress(*[] if is_asked else [ValueError, ImportError]):
-                self.hazards = cox_table(objects, frame, survival, adjust_for, None, sample)
+            self.curves = curves(self.followed)
+            # Unless the user asked for adjusted ratios, the page does without any if it must.
+            fit = partial(cox_table, objects, frame, survival, adjust_for, None, sample)
+            if self.is_result and adjust_for and condition is None:
+                self.hazards = fit()
+            elif len(self.followed.time) * len(self.titles) <= _MOST_MODELLED:
+                with suppress(ValueError, ImportError):
+                    self.hazards = fit()
         names = frame.columns.tolist()
         for j, (name, column) in enumerate(frame.items()):
             name = name if names.count(name) == 1 else f"{name} ({j})"
@@ -181,7 +186,7 @@ class Level:
                 "sure": (members["size"] == 1).sum() / size,
                 "center": self.names(centers[k : k + 1])[0],
                 "text": self.text(centers[k]),
-                "examples": self._examples(members, centers[k]) if self.texts else [],
+                "examples": self._examples(members) if self.texts else [],
                 "commonest": dict(
                     filter(None, (_commonest(own.at(members.index)) for own in differing))
                 ),
@@ -189,12 +194,11 @@ class Level:
                 "unparted": [self.titles[other] for other in others],
             }
 
-    def _examples(self, members: Any, center: int) -> list[str]:
+    def _examples(self, members: Any) -> list[str]:
         """Take a few different texts, from all along the rows of the cluster's surer half."""
         rows = members.index[members["probability"] >= members["probability"].median()]
-        texts = dict.fromkeys(map(self.text, rows[:: max(len(rows) // 20, 1)]))
-        others = [text for text in texts if text and text != self.text(center)]
-        return others[:: max(len(others) // _EXAMPLES, 1)][:_EXAMPLES]
+        texts = map(self.text, rows[:: 1 + len(rows) // 20])
+        return list(dict.fromkeys(filter(None, texts)))
 
     def doubtful(self) -> Any:
         """List the objects whose answer is no single cluster, the most doubtful first."""
@@ -236,16 +240,6 @@ class Level:
         found = heatmap_of(self.objects, probability, scores, self.leading, n_markers, most)
         blocks = [block._replace(values=block.values.round(1)) for block in found.blocks]
         return found._asdict() | {"blocks": blocks, "limit": LIMIT}
-
-    def survival(self) -> dict[str, Any]:
-        """Return the curves, of which a long one keeps only some steps, and their round times."""
-        found, ticks = curves(self.followed)
-        for j, (_, times, surviving, is_censored, *_) in enumerate(found):
-            kept = np.unique(np.linspace(0, len(times) - 1, _MOST_STEPS).round().astype(int))
-            found[j] = found[j]._replace(
-                times=times[kept], surviving=surviving[kept], is_censored=is_censored[kept]
-            )
-        return {"curves": found, "ticks": ticks}
 
     def profiles(self) -> Iterator[dict[str, Any]]:
         """Yield the leading columns of metadata: each cluster's quartiles, or its categories."""

@@ -160,6 +160,7 @@ def methods(level: Level) -> str:
     ]
     if changed := [f"{name}={value!r}" for name, value in provenance.changed.items()]:
         sentences.append(f"We also set {listed(changed, most=len(changed))}.")
+    sentences += provenance.notes
     if provenance.batch_titles:
         sentences.append(
             f"The effects of {listed(provenance.batch_titles)} were removed as batches."

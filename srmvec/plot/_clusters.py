@@ -160,7 +160,7 @@ def heatmap(
 def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> list[Scores]:
     check_type("result", result, Clustering)
     check_whole("n_markers", n_markers, 1)
-    (scores,) = score_views([labelled(result)], describing_views(result, views), normalize)
+    (scores,) = score_views([labelled(result)], describing_views(views), normalize)
     if scores := [own for own in scores if own.leading(1)]:
         return scores
     raise ValueError("there are no markers to draw: no named feature or word sets a cluster apart")
@@ -213,7 +213,7 @@ def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
     stability = result.stability
     leaves, places, heights = tree_of(result)
     is_named = u <= _MOST_NAMED
-    ax = axes_or_new(ax, (6.4, 2.2 + 0.2 * min(u, _MOST_NAMED)))
+    ax = axes_or_new(ax, (7.6, 2.2 + 0.2 * min(u, _MOST_NAMED)))
     ax.plot(heights.T, places.T, color=MUTED, lw=1 if is_named else 0.5)
     is_stable = stability[leaves] >= STABLE
     for name, chosen, color, marker in (

@@ -56,7 +56,7 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
     titles = [shorten(title) for title in objects.titles]
     colors = cluster_colors(len(titles))
     for k, times, surviving, is_censored, *_ in found:
-        marks = {"marker": "|", "markevery": is_censored.tolist(), "markersize": 5}
+        marks = {"marker": "|", "markevery": is_censored > 0, "markersize": 5}
         ax.step(times, surviving, where="post", color=colors[k], label=titles[k], **marks)
 
     ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
@@ -167,7 +167,7 @@ def abundance(
     objects = labelled(result)
     frame = matched_frame(objects, metadata, "metadata")
     shares, values, arms, p_values = abundance_in(objects, frame, sample, condition, adjust_for)
-    row_height = 0.15 + 0.15 * len(arms or "ab")
+    row_height = 0.15 + 0.15 * (len(arms) if arms else 2)
     ax = _rows_of_clusters(ax, objects.titles, list(map(p_words, p_values)), row_height)
     rows = np.arange(len(p_values))
     # Within its cluster's row, a sample stands by its condition.
@@ -187,7 +187,7 @@ def abundance(
         key = list(zip(map(shorten, arms), colors, strict=True))
         add_key(ax, key, shorten(condition), left=1.2)
     ax.set_xlabel("Share of the sample")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda x, _: f"{100 * x:g}%")
     set_title(ax, f"Abundance in {counted(len(shares), 'sample')}", _adjusted(adjust_for))
     return ax
 

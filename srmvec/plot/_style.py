@@ -21,16 +21,10 @@ MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
 
 _MOST_NAMES = 300  # more could not be read, and would make each draw slow
 _MARKER = 3.5  # its radius, in points
+# A name is tried on each side of its point, and then further off, at the end of a line.
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
+_GAPS = (4, 14, 26, 38)  # in points
 _MOST_WITH_LINES = 20  # among more names than this, lines would be a tangle
-# The places to try: four beside the point, and then others at the end of a line. No line is level,
-# or it would read as a minus sign.
-_BESIDE = 4
-_ANGLES = np.radians([0, 180, 90, 270, *np.tile(np.arange(15, 360, 30), 3)])
-_HEADINGS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_SIDES = _HEADINGS / abs(_HEADINGS).max(axis=1, keepdims=True)
-_GAPS = np.repeat([4, 12, 22, 34], [_BESIDE, 12, 12, 12])  # in points
-# Spots along the way to each place, from just outside the marker to where the name begins.
-_LINES = np.linspace(np.minimum(_GAPS, 7), _GAPS, 6, axis=1)[:, :, None] * _HEADINGS[:, None]
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Any:
@@ -84,6 +78,7 @@ def add_key(
     for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=name, parse_math=False)
     ax.add_artist(legend).set_clip_on(False)  # or a second legend would replace it
+    ax.legend_ = None
 
 
 class Names(Artist):
@@ -123,31 +118,22 @@ class Names(Artist):
 
     def draw(self, renderer: Any) -> None:
         """Give each name the first free place. Boxes are held as middles and half sizes."""
-        ax = self._ax
+        frame = self._ax.bbox
         pixels = renderer.points_to_pixels(1)
-        spots = ax.transData.transform(self._points)
+        spots = self._ax.transData.transform(self._points)
         middles = spots
         halves = np.full(spots.shape, _MARKER * pixels)
-        crowded = ax.bbox.count_contains(spots) > _MOST_WITH_LINES
+        gaps = _GAPS[:1] if frame.count_contains(spots) > _MOST_WITH_LINES else _GAPS
         for text, spot in zip(self._texts, spots, strict=False):
-            text.set_visible(ax.bbox.contains(*spot))
-            if not text.get_visible():
-                continue
+            text.set_visible(True)
             half = np.array(Text.get_window_extent(text, renderer).size) / 2 + pixels
-            lines = spot + _LINES * pixels
-            places = lines[:, -1] + _SIDES * half
-            free = ((places - half >= ax.bbox.min) & (places + half <= ax.bbox.max)).all(axis=1)
-            free &= _clear(places, middles, halves + half) & _clear(lines, middles, halves).all(1)
-            free[_BESIDE:] &= not crowded
-            text.set_visible(free.any())
-            if free.any():
-                best = free.argmax()
+            places = spot + np.vstack([_SIDES * (half + gap * pixels) for gap in gaps])
+            is_free = (abs(places[:, None] - middles) >= halves + half).any(axis=2).all(axis=1)
+            is_free &= ((places - half >= frame.min) & (places + half <= frame.max)).all(axis=1)
+            text.set_visible(is_free.any() and frame.contains(*spot))
+            if text.get_visible():
+                best = is_free.argmax()
                 text.set_position(tuple((places[best] - spot) / pixels))
-                text.arrow_patch.set_visible(best >= _BESIDE)
-                middles = np.vstack([middles, places[best], lines[best]])
-                halves = np.vstack([halves, half, np.full(lines[best].shape, pixels)])
-
-
-def _clear(spots: np.ndarray, middles: np.ndarray, halves: np.ndarray) -> np.ndarray:
-    """Say whether each spot is outside all the boxes."""
-    return (abs(spots[..., None, :] - middles) >= halves).any(axis=-1).all(axis=-1)
+                text.arrow_patch.set_visible(best >= len(_SIDES))
+                middles = np.vstack([middles, places[best]])
+                halves = np.vstack([halves, half])

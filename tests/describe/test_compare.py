@@ -92,3 +92,66 @@ def test_survival_curves_have_their_numbers_at_risk(blobs):
     ax.figure.draw_without_rendering()
     assert ax.lines[0].get_ydata()[:4] == pytest.approx([1, 1, 28 / 29, 27 / 29])
     assert [x.get_text() for x in ax.texts[:5]] == ["At risk", "X", "30", "26", "21"]
+
+
+def test_blanks_and_spellings_make_no_categories():
+    labels = np.arange(120) % 3
+    sex = np.where(labels == 0, " ", np.array(["f", "m"] * 60, object))
+    sex[labels == 1] = [f" {each.upper()}" for each in sex[labels == 1]]
+    row = srmvec.compare(np.append(labels, -1), {"sex": [*sex, "f"]}).loc["sex"]
+    assert (row["n_objects"], row["score"], row["p_value"]) == (80, 0, 1)
+
+
+@pytest.mark.parametrize("n_others", [3, 12, 60])
+def test_a_column_of_mostly_zeros_holds_its_level_beside_tiny_clusters(n_others):
+    rng = np.random.default_rng(0)
+    labels = np.repeat(range(5), [200, 90, 4, 3, 3])
+    column = np.append(rng.lognormal(size=n_others), np.zeros(300 - n_others))
+    table = srmvec.compare(labels, {j: rng.permutation(column) for j in range(20)})
+    assert table["p_value"].min() > 0.05
+    assert srmvec.compare(labels, {"x": column[::-1]})["p_value"].item() < 0.001
+
+
+def test_numbers_that_only_name_plates_are_tested_as_names():
+    labels = np.arange(120) % 2
+    plates = np.array([[1, 4], [2, 3]])[labels, np.arange(120) // 60]
+    row = srmvec.compare(labels, {"plate": plates}).iloc[0]
+    assert row["test"] == "chi-squared" and row["p_value"] < 1e-20
+
+
+def test_the_log_rank_test_of_many_clusters_with_ties_is_statsmodels():
+    from statsmodels.duration.survfunc import survdiff
+
+    rng = np.random.default_rng(0)
+    labels = rng.integers(6, size=300)
+    time = rng.exponential(1 + labels / 5).round(1)
+    event = rng.random(300) < 0.7
+    table = srmvec.compare(labels, {"t": time, "e": event}, survival=("t", "e"))
+    assert table["p_value"].item() == pytest.approx(survdiff(time, event * 1, labels)[1])
+
+
+def test_tiny_clusters_do_not_hide_a_difference_in_survival():
+    rng = np.random.default_rng(0)
+    labels = np.append(np.arange(200) % 2, [2, 3, 4, 4])
+    time = rng.exponential(np.where(labels == 1, 0.4, 1))
+    table = srmvec.compare(labels, {"t": time, "e": time < 2}, survival=("t", "e"))
+    assert table["test"].item() == "log-rank by permutation" and table["p_value"].item() < 1e-4
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("0:DiseaseFree", "1:Recurred/Progressed", "[Not Available]"),
+        ("alive ", "DEAD", "Unknown"),
+        ("No", "Yes", ""),
+        ("no event", "event", "NA"),
+    ],
+)
+def test_a_status_may_be_words(blobs, words):
+    status = np.arange(90) // 3 % 3
+    time = np.arange(90) + 20 * blobs.truth
+    found, expected = (
+        srmvec.compare(blobs.truth, {"t": time, "e": np.array(own)[status]}, survival=("t", "e"))
+        for own in (words, (0, 1, np.nan))
+    )
+    assert found.equals(expected) and found["n_objects"].item() == 60

@@ -1,4 +1,5 @@
 import sys
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -121,3 +122,72 @@ def test_the_map_keeps_groups_together():
     points = layout(z / np.linalg.norm(z, axis=1, keepdims=True), rng)
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:11]
     assert (truth[nearest] == truth[:, None]).mean() > 0.95
+
+
+def counts_of_two_depths(mean=2):
+    """Two kinds, of which the second has four times the first five genes and is read deeper."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(400) % 2
+    rates = np.tile(mean * rng.lognormal(0, 0.8, 200), (2, 1))
+    rates[1, :5] *= 4
+    depth = (1 + 3 * truth) * rng.lognormal(0, 0.3, 400)
+    return rng.poisson(rates[truth] * depth[:, None]) * 1.0, truth
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("fractions", [0, 0.05, 1])
+def test_counts_are_judged_by_their_values_whatever_was_clustered(store, fractions):
+    counts, truth = counts_of_two_depths()
+    rng = np.random.default_rng(1)
+    counts *= 1 + 0.1 * rng.random(counts.shape) * (rng.random(counts.shape) < fractions)
+    result = srmvec.cluster(9 * np.eye(2)[truth] + rng.normal(size=(400, 2)), centers=[0, 1])
+    table = srmvec.markers(result, {"genes": store(counts)}, cluster=1, n_markers=None)
+    assert set(table["feature"][table["auroc"] > 0.75]) == set(range(5))
+
+
+@pytest.mark.parametrize("scale", ["counts", "log1p", "log2"])
+def test_a_fourfold_change_is_two_on_any_scale(scale):
+    counts, truth = counts_of_two_depths(200 if scale == "log2" else 2)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    values = {"counts": counts, "log1p": np.log1p(1e4 * shares), "log2": np.log2(1 + 1e6 * shares)}
+    table = srmvec.markers(truth, values[scale], cluster=1, n_markers=5).query("direction == 'up'")
+    assert table["log2_fold_change"].tolist() == pytest.approx([2] * 5, abs=0.35)
+
+
+def test_signed_values_have_no_fold_change(blobs):
+    assert srmvec.markers(blobs.result, blobs.views)["log2_fold_change"].isna().all()
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_rarely_detected_features_give_way_to_others(store):
+    values = np.zeros((40, 3))
+    values[:4, 0] = 1  # in a fifth of the first cluster alone
+    values[[*range(10), *range(20, 28)], 1] = 1
+    labels = np.arange(40) // 20
+    columns = ["feature", "fraction_in", "fraction_out", "log2_fold_change"]
+    for least, expected in ((0.2, [0, 0.2, 0, np.inf]), (0.3, [1, 0.5, 0.4, np.log2(1.25)])):
+        table = srmvec.markers(labels, store(values), n_markers=1, min_fraction=least)
+        assert table[columns].iloc[0].tolist() == pytest.approx(expected)
+        assert table["feature"].iloc[1] == expected[0], "lowered in the other cluster"
+    with pytest.raises(ValueError, match="min_fraction"):
+        srmvec.markers(labels, values, min_fraction=10)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("किताब", "पानी"), ("می\u200cروم", "کتاب"), ("caf\u00e9", "don't"), ("மருந்து", "பள்ளி")],
+)
+def test_words_keep_their_marks(words):
+    labels = np.arange(40) % 2
+    texts = [f"{words[k]} and some more {i}" for i, k in enumerate(labels)]
+    texts[::4] = [unicodedata.normalize("NFD", text) for text in texts[::4]]
+    table = srmvec.markers(labels, pd.DataFrame({"text": texts, "x": np.ones(40)}))
+    assert table[["feature", "mean_in"]].to_numpy().tolist() == [[word, 1] for word in words]
+
+
+def test_a_prediction_is_described_by_its_ids(blobs):
+    placed = srmvec.predict(blobs.result, {name: view[60:] for name, view in blobs.views.items()})
+    table = srmvec.markers(placed, blobs.views["a"][::-1], n_markers=1).query("direction == 'up'")
+    assert table[["name", "feature"]].to_numpy().tolist() == [["X", "x"], ["Y", "y"], ["Z", "z"]]
+    row = srmvec.compare(placed, pd.Series(blobs.truth, blobs.ids)[::-1]).iloc[0]
+    assert (row["n_objects"], row["score"]) == pytest.approx((30, 1))

@@ -1,3 +1,4 @@
+import html
 import os
 import shutil
 
@@ -26,8 +27,11 @@ def page(tmp_path_factory):
         "age": np.where(truth == 3, np.nan, rng.normal(size=120)),
         "days": rng.exponential(1 + 9 * (truth == 0)),
         "died": rng.random(120) < 0.8,
+        "donor": np.arange(120) // 20,
+        "arm": [f"{MARKUP}{i // 60}" for i in range(120)],
     }
-    srmvec.report(result, path, views=views, metadata=metadata, survival=("days", "died"))
+    study = {"survival": ("days", "died"), "sample": "donor", "condition": "arm"}
+    srmvec.report(result, path, views=views, metadata=metadata, **study)
     return path
 
 
@@ -68,14 +72,26 @@ def colored_by(browser, key):
     return browser.execute_script(script, shown(browser, ".map")[0])
 
 
+@pytest.mark.slow
 def test_text_stays_text(browser):
     assert browser.find_elements("css selector", "#x") == []
-    for part in (".opening", ".cautions", ".views", ".clusters", ".metadata", ".methods"):
+    for part in (
+        ".opening",
+        ".cautions",
+        ".views",
+        ".clusters",
+        ".metadata",
+        ".methods",
+        ".risk",
+        ".shares",
+        ".ratios",
+    ):
         assert MARKUP in shown(browser, part)[0].text
-    for part in (".chart", ".tree", ".map", ".profile", ".heatmap", ".risk"):
+    for part in (".chart", ".tree", ".map", ".profile", ".heatmap", ".abundance", ".hazards"):
         assert MARKUP in shown(browser, part)[0].get_attribute("textContent")
 
 
+@pytest.mark.slow
 def test_the_level_can_be_switched(browser):
     assert "120 objects fall into 3 clusters" in shown(browser, ".opening")[0].text
     other = browser.find_element("css selector", "option:not([selected])")
@@ -85,6 +101,7 @@ def test_the_level_can_be_switched(browser):
     assert len(set(colored_by(browser, "cluster"))) == count
 
 
+@pytest.mark.slow
 def test_the_map_can_be_coloured_by_metadata_markers_and_probability(browser):
     for key, n_colors in (("column-0", 4), ("column-2", 20), ("probability", 5)):
         shown(browser, f".mapping option[value={key}]")[0].click()
@@ -99,6 +116,7 @@ def test_the_map_can_be_coloured_by_metadata_markers_and_probability(browser):
     assert browser.find_elements("css selector", "#x") == []
 
 
+@pytest.mark.slow
 def test_a_cluster_has_one_colour_and_can_be_found_by_its_words(browser):
     script = """return [[".name .dot", "backgroundColor"], [".survival .js-line", "stroke"]]
         .map(([own, style]) => [...document.querySelectorAll(`main:not([hidden]) ${own}`)]
@@ -110,6 +128,7 @@ def test_a_cluster_has_one_colour_and_can_be_found_by_its_words(browser):
     assert is_found[0] and not all(is_found)
 
 
+@pytest.mark.slow
 def test_the_page_fits_a_phone(chromium, page):
     screen = {"width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": True}
     chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
@@ -129,6 +148,7 @@ def test_known_subtypes_and_own_columns_raise_no_warning(blobs, tmp_path):
     assert f"srmvec {srmvec.__version__}, which" in page and "random seed 0" in page
 
 
+@pytest.mark.slow
 def test_hovering_names_an_object(browser):
     from selenium.webdriver import ActionChains
     from selenium.webdriver.support.wait import WebDriverWait
@@ -140,6 +160,7 @@ def test_hovering_names_an_object(browser):
     assert label.get_attribute("textContent").startswith(MARKUP)
 
 
+@pytest.mark.slow
 def test_the_ambiguous_objects_can_be_searched(browser):
     rows = shown(browser, ".doubtful tbody tr")
     name = max((row.find_element("css selector", "td").text for row in rows), key=len)
@@ -158,6 +179,7 @@ def test_one_cluster_and_a_precomputed_matrix(tmp_path):
         srmvec.report(result, tmp_path / "absent/r.html")
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_objects_fit_in_ten_megabytes(tmp_path):
     rng, n = np.random.default_rng(0), 100_000
     ids = [f"{i:064}" for i in range(n)]
@@ -167,7 +189,34 @@ def test_a_hundred_thousand_objects_fit_in_ten_megabytes(tmp_path):
     assert (tmp_path / "r.html").stat().st_size < 10**7
 
 
-def test_the_methods_name_the_options_that_were_changed(tmp_path):
-    x = 6 * np.eye(3).repeat(30, axis=0) + np.random.default_rng(0).normal(size=(90, 3))
-    srmvec.report(srmvec.cluster(x, alpha=0.2), tmp_path / "page.html")
-    assert "We also set alpha=0.2." in (tmp_path / "page.html").read_text("utf-8")
+def test_the_methods_name_the_options_and_the_analyses(tmp_path):
+    rng = np.random.default_rng(0)
+    x = 6 * np.eye(3).repeat(30, axis=0) + rng.normal(size=(90, 3))
+    result = srmvec.cluster(x, alpha=0.2, scaling="standard", min_cluster_size=25)
+    donor = np.arange(90) % 6
+    metadata = {"donor": donor, "arm": donor % 2, "age": donor**2, "t": x[:, 0] ** 2, "e": True}
+    study = {"survival": ("t", "e"), "sample": "donor", "condition": "arm", "adjust_for": "age"}
+    srmvec.report(result, tmp_path / "page.html", metadata=metadata, **study)
+    page = html.unescape((tmp_path / "page.html").read_text("utf-8"))
+    assert "We also set scaling='standard', alpha=0.2 and min_cluster_size=25." in page
+    assert "Efron's method for ties, adjusted for “age”" in page
+    assert "regressed on “arm”, adjusted for “age”" in page
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"survival": ("t", "e")}, "pass metadata too"),
+        ({"metadata": {"arm": range(90)}, "condition": "arm"}, "condition needs sample"),
+        ({"metadata": {"age": range(90)}, "adjust_for": "age"}, "has no effect"),
+    ],
+)
+def test_an_analysis_needs_its_columns(blobs, tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        srmvec.report(blobs.result, tmp_path / "r.html", **options)
+
+
+def test_a_merge_raises_no_warning(blobs, tmp_path):
+    srmvec.report(blobs.result.merge(["X", "Y"]), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "after editing" in page and "data do not support" not in page

@@ -10,6 +10,8 @@ import pytest
 import srmvec
 from srmvec.metrics import ari
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def follow(data_dir, tmp_path, monkeypatch):

@@ -95,6 +95,7 @@ def test_small_and_odd_results_are_drawn(picture, n, u, ax):
     assert np.isfinite(ax.viewLim.get_points()).all()
 
 
+@pytest.mark.slow
 def test_pyplot_is_not_imported_when_axes_are_given():
     code = """
 import sys, numpy, srmvec
@@ -180,6 +181,7 @@ def test_dollar_signs_are_not_mathematics(ax):
     assert list(bars(weights)) == list(views)
 
 
+@pytest.mark.slow
 def test_grid_matches_fresh_charts_on_one_search(result, monkeypatch):
     searches, search = [], _affinity.candidates
     monkeypatch.setattr(_affinity, "candidates", lambda *a: searches.append(1) or search(*a))
@@ -304,3 +306,27 @@ def test_tree_has_a_bracket_for_each_merge(result, ax, u):
 def test_tree_calls_clusters_by_their_known_names(result, ax):
     plot.tree(result.at(3, known={0: "$B$ cell"}), ax=ax).figure.canvas.draw()
     assert sum(text.get_text().startswith("$B$ cell  (30; ") for text in ax.get_yticklabels()) == 1
+
+
+def test_a_tissue_has_a_panel_for_each_section():
+    rng = np.random.default_rng(0)
+    views = [view + rng.normal(0, 2, view.shape) for view in blobs()]
+    section = np.array(["front", BAD_MATH])[np.arange(90) % 2]
+    fitted = srmvec.cluster(views, batch=section, n_clusters=3)
+    xy = rng.random((90, 2))
+    xy[0] = np.nan
+    panels = plot.spatial(fitted, xy)
+    panels[0].figure.canvas.draw()
+    sizes = fitted.partition.answers().sum(axis=1)
+    assert {panel.get_title() for panel in panels} == set(section) and (sizes > 1).any()
+    for panel in panels:
+        own = (section == panel.get_title()) & (np.arange(90) > 0)
+        for kind, chosen in (("sure", sizes == 1), ("ambiguous", sizes > 1)):
+            assert sorted(marked(panel, kind)[:, 0]) == sorted(xy[own & chosen, 0])
+    with pytest.raises(ValueError, match="each of the 2 section"):
+        plot.spatial(fitted, xy, ax=Figure().subplots())
+
+
+def test_the_heat_map_ignores_where_images_start(result):
+    with plt.rc_context({"image.origin": "lower"}):
+        assert {image.origin for image in plot.heatmap(result, blobs()).images} == {"upper"}
