@@ -142,7 +142,7 @@ def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
     pandas = require("pandas", "io")
     n = len(result.labels)
     matched = []
-    for columns, keys, length in as_annotations(table, n, what):
+    for columns, keys, length in as_annotations(table, n, what, ids=result.ids):
         if not columns or not length:
             raise ValueError(f"{what} has no {'rows' if columns else 'columns'}")
         rows = rows_of_objects(keys, length, result.ids, n, what)

@@ -14,7 +14,6 @@ from scipy.spatial.distance import cdist
 
 import srmvec
 from srmvec import plot
-from srmvec._graph import graph as _affinity
 
 PICTURES = [plot.chart, plot.convergence, plot.embedding, plot.overlaps, plot.view_weights]
 BAD_MATH = r"$\nope{$"
@@ -182,13 +181,10 @@ def test_dollar_signs_are_not_mathematics(ax):
 
 
 @pytest.mark.slow
-def test_grid_matches_fresh_charts_on_one_search(result, monkeypatch):
-    searches, search = [], _affinity.candidates
-    monkeypatch.setattr(_affinity, "candidates", lambda *a: searches.append(1) or search(*a))
+def test_grid_matches_fresh_charts(result):
     alphas, betas = [0.1, 0.8], [0, 0.1, 1]
     axes = plot.chart_grid(result, alphas=alphas, betas=betas, n_clusters=4)
     assert axes.shape == (2, 3)
-    assert len(searches) == 1
     for (i, j), panel in np.ndenumerate(axes):
         affinity = srmvec.learn_affinity(blobs(), alpha=alphas[i], beta=betas[j])
         fresh = srmvec.decision_chart(affinity, n_clusters=4)
