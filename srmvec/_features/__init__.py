@@ -1,32 +1,33 @@
-"""Scaled views -> their weights, and the `Features` that every later step works on.
+"""The user's views -> the `Features` that every later step works on.
 
-`build_features` also gives the `Order` in which all steps hold the objects.
-`remove_batches` replaces the views by their components, without the batches.
+`build_features` scales and weighs the views, and gives the `Order` in which all steps hold the
+objects. `remove_batches` replaces the views by their components, without batches and covariates.
 `match_views` and `scale_new` bring new objects into fitted features.
 """
 
-from .batches import (
-    Batches,
-    Effects,
-    Round,
+from .batches import Batches, Effects, Round
+from .features import (
+    Features,
+    Order,
+    Removal,
+    View,
+    build_features,
+    leading_components,
+    object_order,
+)
+from .new_objects import match_views, scale_new
+from .removal import (
     check_batches,
     check_new_batches,
+    correct_new,
     lone_batches,
+    mixing_of,
+    remove_batches,
     warn_if_confounded,
+    with_new_batches,
 )
-from .features import Features, Removal, View, build_features, leading_components
-from .new_objects import match_views, scale_new
-from .order import Order, object_order
-from .removal import correct_new, mixing_of, remove_batches, with_new_batches
-from .scaling import (
-    COUNTED,
-    PROJECTED,
-    SCALINGS,
-    Scaler,
-    bytes_for_scaling,
-    scale_view,
-    unprojected,
-)
+from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
+from .scaling import bytes_for_scaling, scale_view
 from .support import view_informativeness, view_support
 
 __all__ = [

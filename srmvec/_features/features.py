@@ -1,7 +1,10 @@
-"""The scaled views of the distinct objects: what the affinity is learned on."""
+"""The scaled views of the distinct objects, in an order that only their content decides.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+Every tie and every sample downstream follows that order, so none depends on the user's.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -25,19 +28,47 @@ from .._utils import (
     principal_components,
     random_start,
     shared_slices,
+    short_slices,
     side_by_side,
     warn,
 )
-from .agreement import weigh_views
 from .batches import Batches, Effects
-from .imputation import impute
-from .order import Order, apart_by_batch, object_keys, object_order, view_order
-from .placeholders import find_placeholders, without_placeholders
-from .scaling import SCALINGS, Scaler, scale_view
+from .missing import find_placeholders, impute, without_placeholders
+from .sample import SAMPLE
+from .scaler import SCALINGS, Scaler, fingerprints
+from .scaling import scale_view
+from .weights import weigh_views
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
-_GLIMPSE = 500  # landmarks, which show how full each column is
-_LAST_RESORT = 1e-4  # the weight of a view like noise, if it is all that some objects have
+_WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
+_SLIGHT = 1e-4  # the weight of what only decides when nothing else does
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """The order in which the steps hold the distinct objects, landmarks first.
+
+    `rows` has the first row of each distinct object. `positions` has each row's position in that
+    order, or -1 for a row with no data.
+    """
+
+    rows: np.ndarray
+    positions: np.ndarray
+
+    def permuted(self, objects: np.ndarray) -> "Order":
+        """Return the order that lists the present positions `objects`."""
+        new = np.full(len(objects) + 1, -1, dtype=np.intp)
+        new[objects] = np.arange(len(objects))
+        return Order(self.rows[objects], new[self.positions])
+
+    def first(self, count: int) -> "Order":
+        """Return the order of the first objects alone, with only their own rows numbered."""
+        kept = self.rows_of_first(count)
+        return Order(np.searchsorted(kept, self.rows[:count]), self.positions[kept])
+
+    def rows_of_first(self, count: int) -> np.ndarray:
+        """Return the rows, rising, of the first objects and their copies."""
+        return np.flatnonzero((self.positions >= 0) & (self.positions < count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,24 +85,27 @@ class View:
     scaler: Scaler
     rows: Rows
     present: np.ndarray
-    metric: sp.csr_array | None
-    placeholders: np.ndarray
+    metric: sp.csr_array | None = None
+    placeholders: np.ndarray = field(default_factory=lambda: np.empty(0, complex))
+
+    def among(self, objects: np.ndarray) -> "View":
+        """Return the view of some objects alone."""
+        return replace(self, rows=self.rows[objects], present=self.present[objects])
 
 
 @dataclass(frozen=True, eq=False)
 class Removal:
-    """How batches were removed: the user's views, their components' `axes`, and the `effects`."""
+    """How batches and covariates were removed from the `measured` views' components on `axes`.
+
+    `slopes` has a row for each covariate, which is first measured from its entry in `origin`.
+    """
 
     measured: "Features"
     batches: Batches
     axes: np.ndarray
+    origin: np.ndarray
+    slopes: np.ndarray
     effects: tuple[Effects, ...]
-
-    def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Removal":
-        """Return the same removal, with the views and batches of some objects alone."""
-        measured = self.measured.among(objects, max_landmarks, n_threads)
-        batches = self.batches._replace(codes=self.batches.codes[objects])
-        return replace(self, measured=measured, batches=batches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +152,11 @@ class Features:
             self._found["components"] = found._replace(axes=found.axes[places])
         return cast(Components, self._found["components"])
 
+    def shuffled(self) -> np.ndarray:
+        """Return all the objects in a random order that does not depend on the seed."""
+        rising = np.argsort(_object_keys([_keys(view.rows) for view in self.views]), kind="stable")
+        return np.random.default_rng(0).permutation(rising)
+
     @cached_property
     def _found(self) -> dict[str, Any]:
         """A cache for the methods that take `n_threads`, which changes no result."""
@@ -125,7 +164,8 @@ class Features:
 
     @cached_property
     def _glimpse(self) -> Rows:
-        return self.joined(slice(min(_GLIMPSE, self.n_landmarks))) if self.views else self.joint
+        """A few landmarks, which show how full each column is."""
+        return self.joined(slice(min(SAMPLE, self.n_landmarks))) if self.views else self.joint
 
     def joined(self, objects: np.ndarray | slice) -> Rows:
         """Return some objects with the weighted views side by side."""
@@ -139,13 +179,15 @@ class Features:
         """Return which of some objects has which of the `measured` views."""
         if not self.views:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
-        return np.column_stack([view.present[objects] for view in self.measured.views])
+        return _present(self.measured.views)[objects]
 
     def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Features":
         """Return the features of some objects alone."""
         m = min(len(objects), max_landmarks) if self.views and max_landmarks else len(objects)
-        views = tuple(_among(self.views, objects, n_threads))
-        removal = self.removal and self.removal.among(objects, max_landmarks, n_threads)
+        views = tuple(in_threads(lambda view: view.among(objects), self.views, n_threads))
+        if removal := self.removal:
+            measured = removal.measured.among(objects, max_landmarks, n_threads)
+            removal = replace(removal, measured=measured, batches=removal.batches.of(objects))
         return replace(self, views=views, n_landmarks=m, removal=removal)
 
     def in_given_order(self, per_view: Any) -> np.ndarray:
@@ -159,60 +201,83 @@ def leading_components(rows: Rows, n_threads: int = 1) -> Components:
 
 
 def build_features(
-    given: Views,
-    scaling: Any,
-    view_weights: Any,
-    params: Params,
-    n_threads: int,
-    batches: Batches | None = None,
+    given: Views, params: Params, n_threads: int, batches: Batches | None = None
 ) -> tuple[Features, Order]:
-    """Scale, order, weigh and complete the views."""
-    kinds = _per_view("scaling", scaling, given, "auto")
+    """Scale, weigh, order and complete the views. Only the order depends on the seed."""
+    kinds = _per_view("scaling", params.scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
-    weights = _given_weights(view_weights, given) if params.weighting == "given" else None
-
-    suspicions: list[list[str]] = [[] for _ in kinds]
+    codes = _given_codes(params.missing)
+    weights = _given_weights(params, given)
 
     def scale(s: int) -> View:
-        if weights is None or weights[s]:
-            return _scale(given, s, kinds[s], suspicions[s].append)
-        return _leave_out(given, s, "no weight was given")
+        if not weights[s]:
+            return _unused(given, s, "no weight was given")
+        return _scale(given, s, kinds[s], codes)
 
     scaled = list(in_threads(scale, range(len(kinds)), n_threads))
-    for name, own in zip(given.names, suspicions, strict=True):
-        for suspicion in own:
-            warn(f"view {name!r} {suspicion}")
     while True:
-        views, order = _arrange(scaled, batches, params, n_threads)
-        if params.weighting == "agreement":
-            views = _mark_placeholders(views, n_threads)
-        shares, noise = _weigh(views, weights, params, n_threads)
-        if not noise.any() or not _present(views)[:, ~noise].any(axis=1).all():
+        views, keys = _arranged(scaled, batches, n_threads)
+        used = _present(views).any(axis=0)
+        has_data = _present(views).any(axis=1) | (not used.any())
+        shares = weights[[view.position for view in views]] * (used | (not used.any()))
+        if params.weighting == "agreement" and used.sum() > 1:
+            size = params.max_sample and round(_WEIGHED * params.max_sample)
+            sample = object_order(keys, has_data, 0).rows[:size]
+            views = [_with_placeholders(views, s, sample) for s in range(len(views))]
+            shares[used] = _weigh(
+                [view.among(sample) for view in views if view.present.any()], n_threads
+            )
+        is_noise = used & (shares == 0)
+        if not is_noise.any() or not _present(views)[has_data][:, ~is_noise].any(axis=1).all():
             break
         # Start again without it, so that not even a tie is broken another way.
-        for s in (view.position for view, is_noise in zip(views, noise, strict=True) if is_noise):
-            scaled[s] = _leave_out(given, s, "it passes for noise")
+        for s in np.flatnonzero(is_noise):
+            scaled[views[s].position] = _unused(given, views[s].position, "it passes for noise")
     del scaled
-    shares[noise] = _LAST_RESORT
+    shares[is_noise] = _SLIGHT  # it is all that some objects have
     shares /= shares.sum()
 
-    rows, present = [view.rows for view in views], _present(views)
-    m = min(len(present), params.max_landmarks or len(present))
-    rows = impute(rows, present, shares, ([own[:m] for own in rows], present[:m]), n_threads)
-    complete = tuple(replace(view, rows=own) for view, own in zip(views, rows, strict=True))
-    return Features(complete, shares, m, given.named), order
+    order = object_order(keys, has_data, params.random_state)
+    features = Features(tuple(views), shares, 0, given.named)
+    features = features.among(order.rows, params.max_landmarks, n_threads)
+    rows = completed(features, features.rows(slice(None)), features.present(slice(None)), n_threads)
+    views = [replace(view, rows=own) for view, own in zip(features.views, rows, strict=True)]
+    return replace(features, views=tuple(views)), order
 
 
-def _scale(given: Views, s: int, kind: str, report: Callable[[str], None] | None = None) -> View:
-    present = given.present[:, s]
+def completed(
+    features: Features, views: list[Rows], present: np.ndarray, n_threads: int
+) -> list[Rows]:
+    """Stand in for the views that objects lack, with those of the most similar landmarks."""
+    landmarks = slice(features.n_landmarks)
+    has_view = features.present(landmarks)
+    if not (~present & has_view.any(axis=0)).any():
+        return views
+    return impute(views, present, features.weights, features.rows(landmarks), has_view, n_threads)
+
+
+def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
+    """Order the distinct keys at random, so that the first objects are a fair sample."""
+    rows = np.flatnonzero(kept)
+    _, first, inverse = np.unique(keys[rows], return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(first))
+    positions = np.full(len(keys), -1, dtype=np.intp)
+    positions[rows] = np.argsort(shuffled)[inverse]
+    return Order(rows[first[shuffled]], positions)
+
+
+def _scale(given: Views, s: int, kind: str, codes: list[float] | None = None) -> View:
+    matrix = given.matrices[s]
     try:
-        scaled = scale_view(given.matrices[s], present, kind, given.variables[s], report)
+        scaled = scale_view(
+            matrix, given.present[:, s], kind, given.variables[s], codes, given.columns[s]
+        )
     except ValueError as error:
         raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
-    return View(given.names[s], s, given.columns[s], *scaled, None, np.empty(0, complex))
+    return View(given.names[s], s, given.columns[s], *scaled)
 
 
-def _leave_out(given: Views, s: int, reason: str) -> View:
+def _unused(given: Views, s: int, reason: str) -> View:
     view = _scale(given, s, "unused")
     return replace(view, scaler=replace(view.scaler, reason=reason))
 
@@ -221,109 +286,107 @@ def _present(views: Sequence[View]) -> Any:
     return np.column_stack([view.present for view in views])
 
 
-def _arrange(
-    scaled: list[View], batches: Batches | None, params: Params, n_threads: int
-) -> tuple[list[View], Order]:
-    """Put the views, and the distinct objects that have data, in their canonical order."""
-    views = [scaled[s] for s in view_order([view.rows for view in scaled], n_threads)]
-    used = [view for view in views if view.present.any()]
-    if used:
-        _check_linked(_present(used), [view.name for view in used])
-    keys, kept = (
-        object_keys([view.rows for view in views], n_threads),
-        _present(views).any(axis=1) | (not used),
-    )
-    if batches is not None:
-        keys = apart_by_batch(keys, batches.codes)
-    order = object_order(keys, kept, params.random_state)
-    return _among(views, order.rows, n_threads), order
+def _keys(rows: Rows) -> np.ndarray:
+    """Return a number for each row that only equal rows share.
+
+    They sort by a sum over the columns, so that rounding can swap two of them but no more.
+    """
+    sums = rows.sparse.multiply(abs(rows.sparse)) @ np.ones(rows.sparse.shape[1])
+    for part in short_slices(len(rows), rows.flops**2):
+        sums[part] += np.einsum("ij,ij->i", rows.dense[part], np.abs(rows.dense[part]))
+    return sums + np.sqrt(_SLIGHT) * fingerprints(rows)
 
 
-def _among(views: Sequence[View], objects: np.ndarray, n_threads: int) -> list[View]:
-    def select(view: View) -> View:
-        return replace(view, rows=view.rows[objects], present=view.present[objects])
-
-    return list(in_threads(select, views, n_threads))
-
-
-def _mark_placeholders(views: list[View], n_threads: int) -> list[View]:
-    if sum(view.present.any() for view in views) < 2:
-        return views
-    for s, view in enumerate(views):
-        found = find_placeholders([own.rows for own in views], _present(views), s, n_threads)
-        if found.size:
-            rows, present = without_placeholders(view.rows, view.present, found)
-            views[s] = replace(view, rows=rows, present=present, placeholders=found)
-            warn(
-                f"view {view.name!r} gives {(view.present & ~present).sum()} objects the same row, "
-                "and no other view sets them apart: they are read as lacking the view. "
-                "Give view_weights to keep those rows"
-            )
-    return views
+def _object_keys(keys: list[np.ndarray]) -> np.ndarray:
+    """Add up the views' keys, each with a factor of its own. An unused view takes none."""
+    used = [own for own in keys if own.any()] or keys
+    return np.sum([np.log(2 + s) * own for s, own in enumerate(used)], axis=0)
 
 
-def _weigh(
-    views: list[View], given: np.ndarray | None, params: Params, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the views' weights, on any scale, and which views pass for noise."""
-    used = _present(views).any(axis=0)
-    if not used.any():
-        return np.ones(len(views)), used
-    shares = used * (1.0 if given is None else given[[view.position for view in views]])
-    if params.weighting == "agreement":
-        some, sample = (
-            [view for view in views if view.present.any()],
-            slice(params.max_sample and params.max_sample * 3 // 5),
-        )
-        rows, scalers = [view.rows[sample] for view in some], [view.scaler for view in some]
-        shares[used], camps = weigh_views(rows, scalers, _present(some)[sample], n_threads)
-        if camps.any():
-            named = [
-                sorted(v.name for v, own in zip(some, camps, strict=True) if own == camp)
-                for camp in range(camps.max() + 1)
-            ]
-            warn(
-                f"views {' and '.join(map(str, sorted(named)))} agree no better than chance: their "
-                "rows are probably mixed up, unless one is noise or they show unrelated things"
-            )
-    return shares, used & (shares == 0)
+def _arranged(
+    scaled: list[View], batches: Batches | None, n_threads: int
+) -> tuple[list[View], np.ndarray]:
+    """Return the views by width and content, and a key that only an object's copies share."""
+    keys = list(in_threads(lambda view: _keys(view.rows), scaled, n_threads))
+    contents = [np.sort(own.real**2).sum() for own in keys]
+    ranked = np.lexsort((contents, [view.rows.width for view in scaled]))
+    _check_linked([view for view in scaled if view.present.any()])
+    joint = np.unique(_object_keys([keys[s] for s in ranked]), return_inverse=True)[1]
+    for column in batches.design.T if batches else ():  # equal rows of two batches are two objects
+        joint = np.unique(joint + 1j * np.nan_to_num(column), return_inverse=True)[1]
+    return [scaled[s] for s in ranked], joint
 
 
-def _check_linked(present: np.ndarray, names: list[str]) -> None:
+def _check_linked(views: list[View]) -> None:
     """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
+    if not views or _present(views).all(axis=1).any():
+        return
+    present = _present(views).astype(np.float32)
     count, component = connected_components(present.T @ present, directed=False)
     if count > 1:
-        some = sorted(
-            name for name, own in zip(names, component, strict=True) if own == component[0]
-        )
+        names = np.array([view.name for view in views])
+        some, others = (sorted(names[(component == 0) == own].tolist()) for own in (True, False))
         raise ValueError(
-            f"no object has data both in {some} and in {sorted(set(names) - set(some))}, so the "
-            "two sets of objects cannot be compared: cluster them separately"
+            f"no object has data both in {some} and in {others}, so the two sets of objects "
+            "cannot be compared: cluster them separately"
         )
 
 
-def _given_weights(view_weights: Any, given: Views) -> np.ndarray:
-    values = _per_view(
-        "view_weights", 1.0 if isinstance(view_weights, str) else view_weights, given
+def _with_placeholders(views: list[View], s: int, sample: np.ndarray) -> View:
+    """Read a view's default rows, if it has any, as missing."""
+    view = views[s]
+    found = find_placeholders([(own.rows, own.present) for own in views], s, sample)
+    if not found.size:
+        return view
+    rows, present = without_placeholders(view.rows, view.present, found)
+    reason = (
+        f"{view.scaler.reason}; {(view.present & ~present).sum()} objects have one row, and no "
+        "other view sets them apart: they count as lacking the view, unless view_weights is given"
     )
-    weights = np.array([check_real("each view weight", value, 0, True, 1e300) for value in values])
+    scaler = replace(view.scaler, reason=reason)
+    return replace(view, scaler=scaler, rows=rows, present=present, placeholders=found)
+
+
+def _weigh(views: list[View], n_threads: int) -> np.ndarray:
+    rows = [view.rows for view in views]
+    weights, camps = weigh_views(rows, [view.scaler for view in views], _present(views), n_threads)
+    if camps.any():
+        names = np.array([view.name for view in views])
+        named = sorted(sorted(names[camps == camp].tolist()) for camp in np.unique(camps))
+        warn(
+            f"views {' and '.join(map(str, named))} agree no better than chance: their rows are "
+            "probably mixed up, unless one is noise or they show unrelated things"
+        )
+    return weights
+
+
+def _given_weights(params: Params, given: Views) -> np.ndarray:
+    value = 1.0 if isinstance(params.view_weights, str) else params.view_weights
+    values = _per_view("view_weights", value, given)
+    weights = np.array([check_real("each view weight", own, 0, True, 1e300) for own in values])
     if not weights.any():
         raise ValueError("view_weights are all zero: at least one view must count")
     return weights / weights.max()
 
 
+def _given_codes(missing: Any) -> list[float] | None:
+    """Return the numbers among the values that stand for none, or None if they are to be found."""
+    if missing is None:
+        return None
+    listed = missing if isinstance(missing, list) else [missing]
+    numbers = [value for value in listed if not isinstance(value, str)]
+    return [check_real("missing", value, -1e300, True, 1e300) for value in numbers]
+
+
 def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:
     """Spread one value, or read a list in the views' order or a dict by their names."""
     names = given.names
-    if hasattr(value, "to_dict"):
-        value = value.to_dict()
     if isinstance(value, Mapping):
-        by_name = {str(name): item for name, item in value.items()}
-        if set(by_name) - set(names) or (default is None and len(by_name) < len(names)):
-            raise ValueError(f"{option} names {list(by_name)}, but the views are {list(names)}")
-        return [by_name.get(name, default) for name in names]
-    if isinstance(value, str) or not (isinstance(value, Sequence) or np.ndim(value)):
+        if set(value) - set(names) or (default is None and len(value) < len(names)):
+            raise ValueError(f"{option} names {list(value)}, but the views are {list(names)}")
+        return [value.get(name, default) for name in names]
+    if not isinstance(value, list):
         return [value] * len(names)
     if len(value) != len(names):
         raise ValueError(f"{option} has {len(value)} entries, but there are {len(names)} views")
-    return list(value)
+    return value

@@ -7,9 +7,8 @@ from scipy import sparse as sp
 
 from .._input import Matrix, Views, absent_columns, fitted_columns
 from .._utils import Rows, warn
-from .features import Features, View
-from .imputation import impute
-from .placeholders import without_placeholders
+from .features import Features, View, completed
+from .missing import without_placeholders
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +59,8 @@ def scale_new(
 ) -> tuple[list[Rows], np.ndarray]:
     """Return some new objects' scaled and completed views, and who really has each."""
     scaled = [_scale(view, *own, batch) for view, own in zip(features.views, matched, strict=True)]
-    present, landmarks = np.column_stack([has for _, has in scaled]), slice(features.n_landmarks)
-    donors = features.rows(landmarks), features.present(landmarks)
-    return impute(
-        [rows for rows, _ in scaled], present, features.weights, donors, n_threads
-    ), present
+    present = np.column_stack([has for _, has in scaled])
+    return completed(features, [rows for rows, _ in scaled], present, n_threads), present
 
 
 def _match_columns(view: View, given: Views, s: int) -> Matrix | _Incomplete:

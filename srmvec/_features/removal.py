@@ -1,118 +1,306 @@
-"""Replace the views by one: their leading components, with the batches removed."""
+"""Check the user's batches and covariates, and replace the views by components without them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from scipy import sparse as sp
 
-from .._utils import Rows, in_threads, side_by_side
+from .._input import match_columns, respell
+from .._utils import Message, Option, Rows, in_threads, most_similar, side_by_side, warn
 from .batches import (
+    OBJECTS_PER_PARTNER,
+    REFERENCE,
+    TINY,
     Batches,
     add_batches,
-    axes_within,
     balanced_sample,
     fit_effects,
-    mixing,
-    tuning,
-    without_effects,
+    fit_slopes,
+    leading_axes,
 )
 from .features import Features, Removal, View
 from .new_objects import Matched, scale_new
-from .scaling import PROJECTED, scale_view, unprojected
+from .sample import PANEL, RARE
+from .scaler import flattened
+from .scaling import scale_view
 
-_NAME = "corrected components"
 _BLOCK = 8192  # objects whose views are held side by side at once
+_FARTHEST = 10  # typical radii; an object further out is drawn in, or it would set the components
+_LEAST_LABELS = 3  # of each class; fewer often fall into different batches by chance
 
 
-def remove_batches(measured: Features, batches: Batches, seed: int, n_threads: int) -> Features:
-    """Fit the batches' effects, and remove them. The objects must be in random order."""
-    codes = batches.codes
-    varied = codes[:, codes.max(axis=0) > 0]
-    if not varied.size:  # the objects of all batches but one have no data
+def check_batches(
+    batch: Any, ids: np.ndarray | None, n: int, covariates: Any = None, indexed: bool = False
+) -> Batches | None:
+    """Match `batch` and `covariates` to the objects to be fitted. Return None if nothing differs.
+
+    A covariate of words, or of two values, is removed as a column of batches is.
+    """
+    groups = _columns(batch, ids, n, "batch", indexed)
+    numbers = _columns(covariates, ids, n, "covariates", indexed)
+    if shared := sorted(groups.keys() & numbers.keys()):
+        raise ValueError(f"{shared[0]!r} is both a batch and a covariate: give it once")
+    for title, values in list(numbers.items()):
+        distinct = set(values) - {None}
+        if len(distinct) <= 2 or not all(isinstance(value, Real) for value in distinct):
+            groups[title] = numbers.pop(title)
+    batches = _numbered(groups, numbers, n, [()] * len(groups))
+    for title, names, codes in zip(batches.titles, batches.names, batches.codes.T, strict=True):
+        sizes = np.bincount(codes[codes >= 0])
+        is_fractional = any(isinstance(value, float) and value % 1 for value in groups[title])
+        if len(names) < 2:
+            warn(f"{title!r} has fewer than two batches, so there is nothing to remove for it")
+        elif len(names) ** 2 > sizes.sum() and (is_fractional or np.median(sizes) == 1):
+            template = (
+                "{!r} has {} values for {} objects, so removing them as batches would leave "
+                "nothing: give groups, such as donors or runs, or give a continuous measurement "
+                "as numbers in {}"
+            )
+            raise ValueError(Message(template, title, len(names), n, Option("covariates")))
+        else:
+            _warn_of_doubts(title, names, codes, ())
+    return batches if numbers or (batches.codes > 0).any() else None
+
+
+def check_new_batches(
+    batch: Any,
+    ids: np.ndarray | None,
+    n: int,
+    fitted: Batches | None,
+    covariates: Any = None,
+    indexed: bool = False,
+) -> Batches | None:
+    """Match `batch` and `covariates` to new objects, in the fitted columns, if the fit had any."""
+    groups = _columns(batch, ids, n, "batch", indexed)
+    numbers = _columns(covariates, ids, n, "covariates", indexed)
+    if fitted is None:
+        if groups or numbers:
+            template = "the result has no batches or covariates: leave {} out, or cluster with it"
+            raise ValueError(Message(template, Option("batch" if groups else "covariates")))
+        return None
+    groups |= {title: numbers.pop(title) for title in fitted.titles if title in numbers}
+    if fitted.titles and not groups:
+        template = (
+            "the result was fitted with batches, but {} is not given: each new object is "
+            "corrected as the fitted one that is most like it"
+        )
+        warn(Message(template, Option("batch")))
+        groups = dict.fromkeys(fitted.titles, [None] * n)
+    groups = _in_columns(groups, fitted.titles, "batch")
+    given = _numbered(
+        groups, _in_columns(numbers, fitted.covariates, "covariates"), n, fitted.names
+    )
+    for title, names, codes, old in zip(
+        given.titles, given.names, given.codes.T, fitted.names, strict=True
+    ):
+        if len(old) > 1 and (batch is not None):
+            _warn_of_doubts(title, names, codes, old)
+    return given
+
+
+def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Features:
+    """Fit the effects of the batches and the covariates, and remove them."""
+    is_varied = batches.codes.max(axis=0) > 0
+    if not (is_varied.any() or batches.covariates):  # only one batch has objects with data
         return measured
-    sample = balanced_sample(varied)
+    shuffled = measured.shuffled()
+    sample = shuffled[balanced_sample(batches.codes[shuffled][:, is_varied])]
+    codes = batches.codes[sample]
     rows = _joined(measured, measured.rows(sample))
-    axes = axes_within(rows, varied[sample])
-    if not axes.size:
+    axes = leading_axes(rows)
+    if (len(np.unique(codes, axis=0)) == len(codes) and not batches.covariates) or not axes.size:
         raise ValueError(
             "no batch holds two different objects, so removing the batches would leave nothing"
         )
-    effects = fit_effects(rows.along(axes), codes[sample], seed)
-    removal = Removal(measured, batches, axes, effects)
+    x = rows.along(axes)
+    known = np.ma.masked_invalid(batches.values[sample])
+    origin = known.mean(axis=0).filled(0)
+    spreads = known.std(axis=0).filled(0) + 1e-30
+    values = ((known - origin) / spreads).filled(0).astype(np.float32)
+    slopes = fit_slopes(x, values, codes[:, is_varied])
+    effects = fit_effects(x - values @ slopes, codes)
+    removal = Removal(measured, batches, axes, origin, slopes / spreads[:, None], effects)
+    design = batches.design
 
     def correct(block: slice) -> np.ndarray:
-        return _corrected(removal, measured.rows(block), codes[block])
+        return _corrected(removal, measured.rows(block), design[block])
 
-    x = np.vstack(list(in_threads(correct, _blocks(len(codes)), n_threads)))
-    scaled = scale_view(x, np.ones(len(x), dtype=bool), "spread", None)
-    view = View(_NAME, 0, None, *scaled, None, np.empty(0, complex))
+    x = np.vstack(list(in_threads(correct, _blocks(len(design)), n_threads)))
+    scaled = scale_view(x, np.ones(len(x), dtype=bool), "spread", missing=())
+    view = View("corrected components", 0, None, *scaled)
     return Features((view,), np.ones(1), measured.n_landmarks, False, removal)
 
 
-def correct_new(features: Features, views: list[Rows], codes: np.ndarray) -> list[Rows]:
-    """Turn new objects' scaled views into the one view of features that have batches removed."""
+def correct_new(features: Features, views: list[Rows], design: np.ndarray) -> list[Rows]:
+    """Turn new objects' scaled views into the one view of features that have batches removed.
+
+    `design` is that of their `Batches`, once those have the fitted names.
+    """
     assert features.removal is not None
-    x = _corrected(features.removal, views, codes)
+    x = _corrected(features.removal, views, design)
     return [features.views[0].scaler.apply(x, np.ones(len(x), dtype=bool))[0]]
 
 
 def with_new_batches(
-    removal: Removal, matched: Matched, batches: Batches, seed: int, n_threads: int
+    removal: Removal, matched: Matched, batches: Batches, n_threads: int
 ) -> Removal:
     """Extend a removal to those batches of new objects that it has not seen."""
-    fitted = removal.batches
 
     def project(block: slice) -> tuple[np.ndarray, np.ndarray]:
         views, present = scale_new(removal.measured, matched, block, 1)
-        return _joined(removal.measured, views).along(removal.axes), present
+        return _components(removal, views, batches.values[block]), present
 
     parts = in_threads(project, _blocks(len(batches.codes)), n_threads)
     x, present = map(np.vstack, zip(*parts, strict=True))
     # Sorted first, so that the sample does not depend on the order of the rows.
     rising = np.argsort(x[:, 0])
-    objects = np.random.default_rng(seed).permutation(rising[present[rising].any(axis=1)])
-    batches = batches.among(objects)
-    names = tuple(
-        tuple(dict.fromkeys(old + new))
-        for old, new in zip(fitted.names, batches.names, strict=True)
-    )
-    codes = batches.numbered_as(names)
+    objects = np.random.default_rng(0).permutation(rising[present[rising].any(axis=1)])
+    found = batches.among(objects)
+    pairs = zip(removal.batches.names, found.names, strict=True)
+    names = tuple(tuple(dict.fromkeys(old + new)) for old, new in pairs)
+    codes = found.renamed(names).codes
     sample = balanced_sample(codes)
     effects = add_batches(x[objects[sample]], codes[sample], removal.effects)
-    return replace(removal, batches=fitted._replace(names=names), effects=effects)
+    return replace(removal, batches=removal.batches._replace(names=names), effects=effects)
 
 
 def mixing_of(features: Features, column: int) -> tuple[float, float]:
     """Return how mixed the batches of one column are, before and after their removal."""
     assert features.removal is not None
     batch = features.removal.batches.codes[:, column]
-    sample = np.flatnonzero(batch >= 0)[: tuning.MIXING_SAMPLE]
-    measured = features.measured
-    before = side_by_side(measured.rows(sample), measured.weights)
-    (after,) = features.rows(sample)
-    return mixing(before, batch[sample]), mixing(after, batch[sample])
+    sample = np.flatnonzero(batch >= 0)[:REFERENCE]
+    before, after = (
+        mixing(own.joined(sample), batch[sample]) for own in (features.measured, features)
+    )
+    return before, after
+
+
+def mixing(rows: Rows, batch: np.ndarray) -> float:
+    """Return the share of neighbours from another batch, over the share that chance would give.
+
+    It is 0 if the batches lie apart, and 1 if they are as mixed as by chance. Batches that hold
+    different kinds rightly stay below 1. Every object must have a batch.
+    """
+    sizes = np.bincount(batch)[batch]
+    if (sizes == len(batch)).all():
+        return 1.0
+    # An object of a small batch would run out of neighbours in it, however far apart it lay.
+    k = int(np.clip(np.median(sizes) // OBJECTS_PER_PARTNER, 1, PANEL))
+    near = most_similar(rows, rows, k, 1, in_pool=True)[0]
+    by_chance = np.mean((len(batch) - sizes) / (len(batch) - 1))
+    return float(min(np.mean(batch[near] != batch[:, None]) / by_chance, 1))
+
+
+def lone_batches(labels: np.ndarray, batch: np.ndarray) -> dict[int, int]:
+    """Return the clusters that are all, or nearly all, of one batch, each with that batch."""
+    is_known = (batch >= 0) & (labels >= 0)
+    shares = np.bincount(batch[is_known]) / max(is_known.sum(), 1)
+    lone = {}
+    for cluster in np.unique(labels[is_known]):
+        counts = np.bincount(batch[is_known & (labels == cluster)])
+        main = counts.argmax()
+        expected = counts.sum() * (1 - shares[main])  # of other batches, by chance
+        if expected >= TINY and counts.sum() - counts[main] <= RARE * expected:
+            lone[int(cluster)] = int(main)
+    return lone
+
+
+def warn_if_confounded(titles: tuple[str, ...], codes: np.ndarray, classes: np.ndarray) -> None:
+    """Warn of a column in which no batch holds two of the labelled objects' classes."""
+    for title, batch in zip(titles, codes.T, strict=True):
+        pairs = np.unique(np.column_stack([batch, classes])[batch >= 0], axis=0)
+        n_batches, n_classes = (len(np.unique(own)) for own in pairs.T)
+        if 1 < n_classes <= np.sum(batch >= 0) / _LEAST_LABELS and len(pairs) == n_batches:
+            warn(
+                f"the known labels are confounded with {title!r}: no batch holds two of the "
+                "classes, so what tells them apart may have been removed with the batches"
+            )
+
+
+def _columns(
+    given: Any, ids: np.ndarray | None, n: int, what: str, indexed: bool
+) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not (columns := match_columns(given, ids, n, what, indexed=indexed)):
+        raise ValueError(Message("{} has no columns", Option(what)))
+    return {str(title): values for title, values in columns.items()}
+
+
+def _in_columns(given: dict[str, Any], titles: tuple[str, ...], what: str) -> dict[str, Any]:
+    """Match several columns by their titles. A single one may have any title."""
+    if len(given) == len(titles) == 1:
+        return dict.fromkeys(titles, *given.values())
+    if sorted(given) != sorted(titles):
+        template = "{} has the columns {}, but the result was fitted with {}"
+        raise ValueError(Message(template, Option(what), list(given), list(titles)))
+    return {title: given[title] for title in titles}
+
+
+def _numbered(
+    groups: dict[str, Any], numbers: dict[str, Any], n: int, like: Sequence[tuple[str, ...]]
+) -> Batches:
+    """Return the batches, spelled as those in `like` are, with the covariates as numbers."""
+    names = []
+    codes = np.empty((n, len(groups)), np.intp)
+    for column, own in enumerate(groups.values()):
+        # One blank turns a column of integers into floats, so 1.0 is the batch "1".
+        whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in own)
+        words = respell([None if x is None else str(x) for x in whole], like[column])
+        names.append(tuple(sorted(set(words) - {None})))
+        number = {name: k for k, name in enumerate(names[-1])}
+        codes[:, column] = [number.get(word, -1) for word in words]
+    values = np.empty((n, len(numbers)))
+    for column, (title, own) in enumerate(numbers.items()):
+        if not all(x is None or (isinstance(x, Real) and np.isfinite(x)) for x in own):
+            raise ValueError(f"the covariate {title!r} must hold finite numbers, or NaN if unknown")
+        values[:, column] = own
+    return Batches(tuple(groups), tuple(names), codes, tuple(numbers), values)
+
+
+def _warn_of_doubts(
+    title: str, names: tuple[str, ...], batch: np.ndarray, fitted: tuple[str, ...]
+) -> None:
+    """Warn of objects without a batch, and of tiny batches that are not yet fitted."""
+    if missing := np.count_nonzero(batch < 0):
+        warn(
+            f"{missing} object(s) have no batch in {title!r}: each is corrected as the object with "
+            "a batch that is most like it"
+        )
+    sizes = np.bincount(batch[batch >= 0])
+    if tiny := sorted({names[k] for k in np.flatnonzero(sizes < TINY)} - set(fitted)):
+        warn(
+            f"{len(tiny)} batch(es) of {title!r} have fewer than {TINY} objects, such as "
+            f"{tiny[:TINY]}: each is laid on the objects most like it, so a kind of its own would "
+            "go unseen"
+        )
 
 
 def _blocks(n: int) -> list[slice]:
     return [slice(first, min(first + _BLOCK, n)) for first in range(0, n, _BLOCK)]
 
 
-def _corrected(removal: Removal, views: Sequence[Rows], codes: np.ndarray) -> np.ndarray:
+def _corrected(removal: Removal, views: Sequence[Rows], design: np.ndarray) -> np.ndarray:
+    codes, values = np.hsplit(design, [len(removal.batches.titles)])
+    x = _components(removal, views, values)
+    for effects in removal.effects:
+        x = effects.removed(x, codes.astype(np.intp))
+    return x
+
+
+def _components(removal: Removal, views: Sequence[Rows], values: np.ndarray) -> np.ndarray:
+    """Return the objects' components without the covariates. An unknown value is the usual one."""
     x = _joined(removal.measured, views).along(removal.axes)
-    return without_effects(x, codes, removal.effects)
+    x -= np.nan_to_num(values - removal.origin) @ removal.slopes
+    return x
 
 
 def _joined(measured: Features, views: Sequence[Rows]) -> Rows:
-    flat = [_flat(view, rows) for view, rows in zip(measured.views, views, strict=True)]
+    """Join the views off the sphere, on which one shift of a batch would be bent into many."""
+    flat = [
+        rows if view.scaler.kind == "cosine" else flattened(view.scaler, rows, _FARTHEST)
+        for view, rows in zip(measured.views, views, strict=True)
+    ]
     return side_by_side(flat, measured.weights)
-
-
-def _flat(view: View, rows: Rows) -> Rows:
-    """Take rows off the sphere, on which one shift of a batch would be bent into many."""
-    if view.scaler.kind not in PROJECTED or view.scaler.kind == "cosine":
-        return rows
-    rows, shrink = unprojected(view.scaler, rows)
-    lengths = np.sqrt(np.maximum(rows.squared_norms(), 0))
-    stretch = (1 / np.maximum(shrink, lengths / tuning.FARTHEST)).astype(np.float32)[:, None]
-    return Rows(rows.dense * stretch, sp.csr_array(rows.sparse.multiply(stretch)), rows.signs)

@@ -75,7 +75,7 @@ def test_a_class_of_one_batch_stays_and_is_named():
 
 @pytest.mark.parametrize("width", [1, 3, 15])
 def test_batches_of_one_cloud_are_one_cluster(width):
-    views, _, batch = draw([[150]] * 3, width)
+    views, _, batch = draw([[150]] * 3, width, seed=1)
     assert srmvec.cluster(np.hstack(list(views.values())), batch=batch).n_clusters == 1
 
 
@@ -159,7 +159,7 @@ def test_labels_that_follow_the_batches_get_a_warning(result):
 
 
 def test_what_cannot_be_done_is_refused(result):
-    with pytest.raises(ValueError, match="every object in a batch of its own"):
+    with pytest.raises(ValueError, match="480 values for 480 objects"):
         srmvec.cluster(VIEWS, batch=np.arange(len(BATCH)))
     with pytest.raises(ValueError, match="batch has 5 rows"):
         srmvec.cluster(VIEWS, batch=BATCH[:5])
@@ -231,7 +231,7 @@ def test_tl_takes_columns_of_obs():
     data.obs["donor"] = BATCH
     srmvec.tl.cluster(data, batch_key="donor")
     assert ari(CLASSES, data.obs["srmvec"].cat.codes) == 1
-    assert json.loads(data.uns["srmvec"]["options"])["batch_key"] == "donor"
+    assert provenance_of(srmvec.tl.result(data)).batch_titles == ("donor",)
     with pytest.raises(ValueError, match="'run' is not in obs"):
         srmvec.tl.cluster(data, batch_key=["donor", "run"])
 

@@ -8,18 +8,17 @@ from scipy import sparse as sp
 from scipy.linalg import subspace_angles
 
 import srmvec
+from srmvec._features import batches, lone_batches
 from srmvec._features.batches import (
     add_batches,
+    balanced_sample,
     fit_effects,
-    lone_batches,
-    mixing,
-    tuning,
-    without_effects,
+    fit_rounds,
+    fit_shifts,
+    leading_axes,
+    members,
 )
-from srmvec._features.batches.components import axes_within
-from srmvec._features.batches.offsets import fit_rounds, without_offsets
-from srmvec._features.batches.sample import balanced_sample, members
-from srmvec._features.batches.shifts import fit_shifts
+from srmvec._features.removal import mixing
 from srmvec._utils import Rows, unit_rows
 from srmvec.metrics import ari
 
@@ -53,12 +52,20 @@ def draw(sizes, shift=1.5, local=0.0, seed=0):
     return Study(x.astype(np.float32), classes, batch)
 
 
+def without_effects(x, codes, effects):
+    for own in effects:
+        x = own.removed(x, codes)
+    return x
+
+
 def corrected(x, codes):
-    return without_effects(x, codes, fit_effects(x, codes, 0))
+    return without_effects(x, codes, fit_effects(x, codes))
 
 
 def score(x, classes, batch=None):
-    return ari(classes, srmvec.cluster([x], batch=batch, scaling="spread").labels)
+    return ari(
+        classes, srmvec.cluster([x], batch=batch, scaling="spread", graph="neighbors").labels
+    )
 
 
 def class_means(x, classes):
@@ -124,11 +131,11 @@ def test_crossed_columns_are_both_removed_in_either_order():
     rng = np.random.default_rng(1)
     run = rng.integers(3, size=len(study.x))
     x = study.x + 1.5 * rng.normal(size=(3, WIDTH))[run]
-    batches = np.column_stack([study.batch, run])
-    both = corrected(x, batches)
+    codes = np.column_stack([study.batch, run])
+    both = corrected(x, codes)
     assert score(corrected(x, study.batches), study.classes) < 0.8
     assert score(both, study.classes) > 0.95
-    np.testing.assert_array_equal(corrected(x, batches[:, ::-1]), both)
+    np.testing.assert_array_equal(corrected(x, codes[:, ::-1]), both)
 
 
 def test_a_column_of_one_batch_changes_nothing():
@@ -141,7 +148,7 @@ def test_objects_without_a_batch_move_with_their_neighbours():
     study = draw(EVEN)
     gapped = study.batches.copy()
     gapped[::5] = -1
-    effects = fit_effects(study.x, gapped, 0)
+    effects = fit_effects(study.x, gapped)
     x = without_effects(study.x, gapped, effects)
     np.testing.assert_array_equal(x, without_effects(study.x, study.batches, effects))
     assert score(x, study.classes) > 0.95
@@ -162,7 +169,7 @@ def test_new_objects_of_a_fitted_batch_are_corrected_each_on_its_own():
     study = draw([[80] * 4] * 3, local=0.5)
     old = study.take(slice(600))
     new = study.take(slice(600, None))
-    effects = fit_effects(old.x, old.batches, 0)
+    effects = fit_effects(old.x, old.batches)
     together = without_effects(new.x, new.batches, effects)
     assert score(together, new.classes) > 0.95
     for i in range(5):
@@ -176,7 +183,7 @@ def test_a_new_batch_is_laid_on_the_fitted_ones_which_stay(cohort):
     study = draw([*EVEN, cohort], local=0.3)
     old = study.take(study.batch < 3)
     new = study.take(study.batch == 3)
-    effects = fit_effects(old.x, old.batches, 0)
+    effects = fit_effects(old.x, old.batches)
     fitted = without_effects(old.x, old.batches, effects)
     extended = add_batches(new.x, new.batches, effects)
     x = without_effects(study.x, study.batches, extended)
@@ -188,22 +195,22 @@ def test_a_new_batch_is_laid_on_the_fitted_ones_which_stay(cohort):
 def test_a_class_that_only_a_new_batch_has_stays_apart():
     study = draw([[60, 60, 60, 0], [60, 60, 60, 0], [60, 60, 60, 60]])
     old = study.take(study.batch < 2)
-    extended = add_batches(study.x, study.batches, fit_effects(old.x, old.batches, 0))
+    extended = add_batches(study.x, study.batches, fit_effects(old.x, old.batches))
     assert score(without_effects(study.x, study.batches, extended), study.classes) > 0.95
 
 
 def test_the_sample_bounds_a_large_batch_and_keeps_a_small_one(monkeypatch):
-    monkeypatch.setattr(tuning, "SAMPLE", 600)
+    monkeypatch.setattr(batches, "_SAMPLE", 600)
     study = draw([[1000], [30]])
     sample = balanced_sample(study.batches)
     assert np.bincount(study.batch[np.unique(sample)]).tolist() == [300, 30]
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
-def test_the_axes_are_those_of_rows_less_their_batch_means(form):
+def test_the_axes_are_the_principal_ones(form):
     study = draw(EVEN, shift=5)
-    axes = axes_within(Rows.of(form(study.x)), study.batches)
-    centred = study.x - class_means(study.x, study.batch)[study.batch]
+    axes = leading_axes(Rows.of(form(study.x)))
+    centred = study.x - study.x.mean(axis=0)
     expected = np.linalg.svd(centred, full_matrices=False)[2][:3].T
     assert subspace_angles(axes[:, :3], expected).max() < 0.01
     np.testing.assert_allclose(axes.T @ axes, np.eye(WIDTH), atol=0.01)
@@ -212,16 +219,16 @@ def test_the_axes_are_those_of_rows_less_their_batch_means(form):
 def test_shifts_follow_the_classes_and_not_their_shares():
     study = draw([[200, 40], [40, 200]])
     centred = study.x - class_means(study.x, study.batch)[study.batch]
-    shifted = study.x + fit_shifts(study.x, study.batch)[study.batch]
+    shifted = study.x + fit_shifts(study.x, study.batch)[0][study.batch]
     assert widest_gap(shifted, study) < 0.3 * widest_gap(centred, study)
 
 
 def test_offsets_close_the_gaps_that_differ_between_classes():
     study = draw(EVEN, shift=0, local=0.5)
     x = study.x.copy()
-    for fitted in fit_rounds(study.x, study.batch, 0):
+    for fitted in fit_rounds(study.x, study.batch, np.arange(3)):
         for number, own in members(study.batch).items():
-            x[own] = without_offsets(x[own], fitted, fitted.offsets[number])
+            x[own] -= fitted.memberships(x[own]) @ fitted.offsets[number]
     assert widest_gap(x, study) < 0.2 * widest_gap(study.x, study)
 
 

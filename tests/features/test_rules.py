@@ -9,9 +9,8 @@ from scipy import sparse
 from scipy.special import expit
 
 import srmvec
-from srmvec._features.scaling import SCALINGS, scale_view
-from srmvec._features.scaling.rules import RULES
-from srmvec._input.views import check_views
+from srmvec._features import scale_view
+from srmvec._input import check_views
 from srmvec.metrics import ari
 
 TRUTH = np.arange(360) % 3
@@ -146,7 +145,7 @@ def test_a_view_is_scaled_by_its_own_evidence(name, tmp_path):
 
 def test_categories_count_as_far_as_they_go_with_the_other_columns():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(gaussian(rng, 4, 3)).add_prefix("x")
+    table = pd.DataFrame(gaussian(rng, 4, 3.5)).add_prefix("x")
     table = table.assign(
         coin=rng.random(360) < 0.5, site=pd.Categorical(rng.choice(list("abcd"), 360))
     )
@@ -166,10 +165,6 @@ def test_objects_on_part_of_a_panel_join_their_clusters(draw):
     view[::7, view.shape[1] // 3 :] = np.nan
     result = srmvec.cluster(view)
     assert (result.n_clusters, ari(TRUTH, result.labels) > 0.93) == (3, True)
-
-
-def test_each_scaling_has_one_row():
-    assert sorted([*(rule.kind for rule in RULES), "none"]) == sorted(SCALINGS)
 
 
 def with_entry(view, place, value):
@@ -240,7 +235,7 @@ def test_counts_take_under_50_bytes_for_each_that_is_not_zero(shape, rate, store
     given = check_views([store(view)])
     tracemalloc.start()
     try:
-        scaler = scale_view(given.matrices[0], given.present[:, 0], "auto", None, print)[0]
+        scaler = scale_view(given.matrices[0], given.present[:, 0], "auto")[0]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from srmvec._features.scaling.scaling import scale_view
-from srmvec._input.views import check_views
+from srmvec._features import scale_view
+from srmvec._input import check_views
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*scattered NaN")
 seeds = st.integers(0, 10_000)
@@ -32,7 +32,7 @@ def plain_counts(x):
     gaps, x = np.isnan(x), np.nan_to_num(x)
     idf = np.log((1 + (~gaps).sum(axis=0)) / (1 + (x > 0).sum(axis=0))) + 1
     x = unit(np.log1p(x / np.median(x[x > 0])) * idf)
-    complete = ~gaps.any(axis=1)
+    complete = ~gaps[:, x.any(axis=0)].any(axis=1)
     mean = x[complete].mean(axis=0) if complete.sum() >= 20 else x.sum(0) / (~gaps).sum(0)
     known = np.sqrt(1 - gaps @ mean**2 / (mean @ mean))[:, None]
     return known * unit(np.where(gaps, 0, known * x - mean))

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import srmvec
+from srmvec._features import build_features
+from srmvec._input import check_views
+from srmvec._params import Params
 from srmvec.metrics import ari
 
 TRUTH = np.arange(360) % 3
@@ -18,8 +21,8 @@ def gaussian(rng, width, gap):
 def test_a_default_row_in_one_view_is_read_as_missing(blobs):
     (first, second), truth = blobs([100] * 3)
     second[::2] = 5
-    with pytest.warns(UserWarning, match="'view1' gives 150 objects the same row"):
-        result = srmvec.cluster([first, second])
+    result = srmvec.cluster([first, second])
+    assert "150 objects have one row" in result.summary()
     assert (result.n_clusters, ari(truth, result.labels) > 0.95) == (3, True)
     assert ari(truth, srmvec.predict(result, [first, second]).labels) > 0.95
 
@@ -27,8 +30,8 @@ def test_a_default_row_in_one_view_is_read_as_missing(blobs):
 def test_default_rows_are_found_at_the_end_of_a_long_table(blobs):
     (first, second), _ = blobs([1000] * 3)
     second[-90:] = 5
-    with pytest.warns(UserWarning, match="'view1' gives 90 objects the same row"):
-        srmvec.learn_affinity([first, second])
+    features, _ = build_features(check_views([first, second]), Params.of(), 1)
+    assert sorted((~view.present).sum() for view in features.views) == [0, 90]
 
 
 def test_replicates_are_grouped_at_the_count_asked_for(blobs):

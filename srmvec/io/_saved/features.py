@@ -1,5 +1,6 @@
 """Save and load the features: the scaled views, their weights, and the removal of batches."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def unpack_features(manifest: dict[str, Any], fields: Fields, n_distinct: int, m
         expect(m == n_distinct, "there are landmarks but no views")
         return Features((), np.empty(0), m, False)
     p = len(records)
-    views = tuple(_view(view, fields, f"views/{s}", n_distinct) for s, view in enumerate(records))
+    views = tuple(_view(own, fields, f"views/{s}", n_distinct) for s, own in enumerate(records))
     expect(sorted(view.position for view in views) == list(range(p)), "views share a position")
     expect(len({view.name for view in views}) == p, "views share a name")
     weights = fields.shares("affinity/view_shares", (p,))
@@ -55,6 +56,7 @@ def _describe(view: View) -> dict[str, Any]:
         "scaling": view.scaler.kind,
         "reason": view.scaler.reason,
         "has_columns": view.columns is not None,
+        "has_order": True,
         "has_metric": view.metric is not None,
     }
 
@@ -64,6 +66,9 @@ def _view_arrays(name: str, view: View) -> Arrays:
         f"{name}/mean": view.scaler.mean,
         f"{name}/factor": view.scaler.factor,
         f"{name}/is_dense": view.scaler.is_dense,
+        f"{name}/order": view.scaler.order,
+        f"{name}/codes": view.scaler.codes,
+        f"{name}/fill": view.scaler.fill,
         f"{name}/unit": np.array(view.scaler.unit, dtype=float),
         f"{name}/log_base": np.array(view.scaler.log_base, dtype=float),
         f"{name}/offsets": view.scaler.offsets,
@@ -87,12 +92,24 @@ def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
         mean=mean,
         factor=fields.reals(f"{name}/factor", mean.shape, 0),
         is_dense=fields.array(f"{name}/is_dense", "b", mean.shape),
+        order=np.arange(len(mean)),
         unit=float(fields.reals(f"{name}/unit", (), TINY)),
         log_base=float(fields.reals(f"{name}/log_base", (), 0, 10)),
         offsets=fields.reals(f"{name}/offsets", (None,), 0),
         nuisance=fields.reals(f"{name}/nuisance", (None, None), *UNIT),
         reason=entry(record, "reason", str),
     )
+    if record.get(
+        "has_order"
+    ):  # formats 1 to 4 kept the user's order of columns, and knew no codes
+        order = fields.indices(f"{name}/order", mean.shape, len(mean))
+        expect(len(np.unique(order)) == len(mean), f"{name}/order repeats a column")
+        codes = fields.array(f"{name}/codes", "f", (None, None))
+        fill = fields.array(f"{name}/fill", "f", (None,))
+        expect(
+            {codes.shape[1], len(fill)} <= {0, len(mean)}, f"{name} has codes of the wrong shape"
+        )
+        scaler = replace(scaler, order=order, codes=codes, fill=fill)
     expect(len(scaler.offsets) in (0, len(mean)), f"{name}/offsets has the wrong shape")
     expect(
         len(scaler.nuisance) in (0, np.count_nonzero(scaler.factor)),
@@ -100,7 +117,9 @@ def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
     )
     # New objects meet the stored ones in the kernels, so both must have the scaler's columns.
     with np.errstate(all="ignore"):
-        like = scaler.apply(sp.csr_array((1, len(mean))), np.ones(1, dtype=bool))[0]
+        like = replace(scaler, codes=np.empty((0, 0)), fill=np.empty(0)).apply(
+            sp.csr_array((1, len(mean))), np.ones(1, dtype=bool)
+        )[0]
     dense = fields.reals(f"{name}/dense", (n_distinct, like.dense.shape[1]), *_SCALED)
     sparse = fields.sparse(f"{name}/sparse", (n_distinct, like.sparse.shape[1]), *_SCALED)
     expect(dense.dtype == sparse.dtype == np.float32, f"{name} has the wrong type")
@@ -127,9 +146,16 @@ def _pack_removal(removal: Removal) -> tuple[dict[str, Any], dict[str, np.ndarra
     record = {
         "titles": list(batches.titles),
         "names": [list(names) for names in batches.names],
+        "covariates": list(batches.covariates),
         "effects": [{"column": own.column, "rounds": len(own.rounds)} for own in removal.effects],
     }
     arrays = {"batches/codes": batches.codes, "batches/axes": removal.axes}
+    if batches.covariates:
+        arrays |= {
+            "covariates/values": batches.values,
+            "covariates/origin": removal.origin,
+            "covariates/slopes": removal.slopes,
+        }
     for e, effects in enumerate(removal.effects):
         arrays |= {
             f"batches/{e}/shifts": effects.shifts,
@@ -150,10 +176,10 @@ def _unpack_removal(record: Any, fields: Fields, measured: Features, width: int)
     """Undo `_pack_removal`, for so many components."""
     titles = _texts(entry(record, "titles", list))
     names = tuple(map(_texts, entry(record, "names", list)))
-    expect(0 < len(titles) == len(names), "the batches' titles and names do not match")
+    expect(len(titles) == len(names), "the batches' titles and names do not match")
     counts = [len(own) for own in names]
     shape = len(measured.views[0].rows), len(titles)
-    codes = fields.indices("batches/codes", shape, max(counts), start=-1)
+    codes = fields.indices("batches/codes", shape, max(counts, default=0), start=-1)
     expect((codes < counts).all(), "batches/codes has values out of range")
     n_columns = sum(view.rows.width for view in measured.views)
     axes = _components(fields, "batches/axes", (n_columns, width))
@@ -161,7 +187,16 @@ def _unpack_removal(record: Any, fields: Fields, measured: Features, width: int)
         _effects(own, fields, f"batches/{e}", counts, width)
         for e, own in enumerate(entry(record, "effects", list))
     )
-    return Removal(measured, Batches(titles, names, codes), axes, effects)
+    covariates = _texts(record.get("covariates", []))
+    values = np.empty((len(codes), 0))
+    origin = np.empty(0)
+    slopes = np.empty((0, width))
+    if covariates:
+        values = fields.array("covariates/values", "f", (len(codes), len(covariates)))
+        origin = fields.reals("covariates/origin", (len(covariates),))
+        slopes = fields.reals("covariates/slopes", (len(covariates), width))
+    batches = Batches(titles, names, codes, covariates, values)
+    return Removal(measured, batches, axes, origin, slopes, effects)
 
 
 def _texts(stored: Any) -> tuple[str, ...]:

@@ -1,0 +1,281 @@
+"""Fit the scalings that transform, centre and weigh each column.
+
+Each gives every column a radius: its deviation once scaled, up to a common factor.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.special import entr
+
+from .._utils import VALLEY_LEVEL, valley_p_values
+from .sample import OUTLYING, PANEL, PROBES, RARE, WIDE, RawView, Sample, passes_for_noise
+from .scaler import FEW, UNSCALED_RANGE, Scaler, require_amounts
+
+SKEWED = 1.0  # the skewness from which a column has a long tail; an exponential one has 2
+QUARTER = 0.25
+_SKEWED_ROWS = 3.0  # the skewness of a row whose amounts span orders of magnitude
+_FEW_VALUES = 4  # in a column of numbers, which then parts objects as the levels of a category do
+_FALSE_TIES = 1e-4  # the chance that a view of noise has two columns that count as tied
+_MOST_STRETCH = 300  # of a column; with more, single precision would blur each group
+_RUN = 8  # neighbouring values, whose span measures the density where they lie
+_DIP = 5  # how many times thinner than on both sides they must lie, for a column to be tested
+_MOST_TESTED = 4  # columns. Groups that show in more survive z-scores anyway
+_MOST_GROUPS = 24  # that are sought in a sample
+_FAR_GAP = 0.7  # of a column's range. A long tail seldom leaves three values beyond such a gap
+
+
+def fit_columns(kind: str, view: RawView) -> Scaler:
+    """Fit one of the `PROJECTED` scalings, so that the rows have a mean square of 1."""
+    variables = view.variables
+    if kind == "mixed":  # columns of a few values, such as years, count as categories too
+        has_few = (variables < 0) & (view.sample.steps < _FEW_VALUES)
+        variables = np.where(has_few, variables.max() + 1 + np.arange(len(variables)), variables)
+    is_number = variables < 0
+    scaler = _transform(kind, view)
+    means, deviations, is_dense = view.moments_after(scaler) if scaler.transforms else view.moments
+    if not view.is_sparse:
+        deviations = deviations * ~view.sample.is_flat
+
+    radii = np.ones(len(means)) if kind == "standard" else deviations * scaler.factor
+    if kind in ("selected", "log", "mixed"):
+        sample = view.sample
+        if scaler.offsets.any():
+            sample = Sample(scaler.transform(sample.values.copy()))
+        radii[is_number] = _informative_radii(sample.among(is_number), deviations[is_number])
+    radii *= deviations > 0
+    if not is_number.all():  # a category has no unit, so it takes that of the usual number
+        numbers = radii[is_number & (radii > 0)]
+        usual = np.median(numbers) if numbers.size else 1
+        radii[~is_number] = usual * _category_radii(view.sample, variables, deviations)
+    radii /= max(radii.max(), 1e-305)
+    lengths = deviations * np.linalg.norm(radii)
+    factor = np.divide(radii, lengths, np.zeros(len(radii)), where=radii > 0)
+    return replace(scaler, mean=means, factor=factor, is_dense=is_dense)
+
+
+def fit_none(view: RawView) -> Scaler:
+    """Find only the means, which stand in for gaps."""
+    means, deviations, is_dense = view.moments
+    size = np.hypot(means, deviations).max()
+    if deviations.any() and not 1 / UNSCALED_RANGE <= size <= UNSCALED_RANGE:
+        raise ValueError(
+            f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to work in '
+            "single precision: rescale it"
+        )
+    return Scaler(
+        "none", means, np.full(len(means), 1.0 * deviations.any()), is_dense, view.ranking[1]
+    )
+
+
+def _transform(kind: str, view: RawView) -> Scaler:
+    """Return a scaler whose `transform` is fitted."""
+    d = len(view.variables)
+    scaler = Scaler(kind, np.zeros(d), np.ones(d), np.ones(d, bool), view.ranking[1])
+    if kind in ("standard", "spread", "cosine", "selected"):
+        return scaler
+    sample = view.sample
+    is_number = view.variables < 0
+    if kind in ("log", "mixed"):
+        return replace(scaler, offsets=log_offsets(sample))
+    if (
+        kind == "arcsinh"
+    ):  # which compresses a column beyond its noise, as the values below 0 show it
+        noise = np.maximum(-sample.ends()[0], 0)
+        usual = np.median(noise[noise > 0]) if noise.any() else _low_value(sample.values)
+        return replace(scaler, offsets=np.maximum(noise, usual) * is_number)
+    if kind == "logratio":
+        require_amounts("amounts", sample.values)
+        is_share = is_number & ((sample.steps > 0) | (sample.ranked[:, 0] == 0))
+        amounts = sample.values[:, is_share].clip(0)
+        shares = amounts / np.maximum(amounts.sum(axis=1, keepdims=True), 1e-300)
+        scaler = replace(scaler, offsets=_low_value(shares) * is_share)
+        return replace(scaler, mean=scaler.transform(sample.values.copy()).mean(axis=0))
+    if has_undetected_intensities(view.probes):
+        scaler = replace(scaler, offsets=OUTLYING * view.probes.ranked[:, 0].min() * is_number)
+        sample = Sample(replace(scaler, kind="log").transform(sample.with_gaps))
+    return replace(scaler, mean=sample.values.mean(axis=0), factor=like_units(sample) * is_number)
+
+
+def _low_value(values: np.ndarray) -> float:
+    positive = values[values > 0]
+    return float(np.quantile(positive, QUARTER)) if positive.size else 1.0
+
+
+def log_offsets(sample: Sample) -> np.ndarray:
+    """Return what to add to each column before its logarithm, or 0 if it is better without.
+
+    The offset is a low positive value of the column. Its logarithm must halve its skewness.
+    """
+    offsets = np.zeros(sample.d)
+    own = np.flatnonzero((sample.skewness > SKEWED) & (sample.ends()[0] >= 0))
+    ranked = sample.ranked[own].clip(0)
+    zeros = np.count_nonzero(ranked == 0, axis=1)
+    low = ranked[np.arange(len(own)), zeros + (RARE * (sample.n - zeros)).astype(int)]
+    after = Sample(np.log(ranked.T + low)).skewness
+    offsets[own] = low * (np.abs(after) < sample.skewness[own] / 2)
+    return offsets
+
+
+def like_units(sample: Sample) -> np.ndarray:
+    """Return 1 for each column, less for one that is far wider than the rest, and 0 if constant."""
+    deviations = sample.deviations
+    widest = np.median(deviations[deviations > 0]) / FEW if deviations.any() else 1
+    return (deviations > 0) * widest / np.maximum(deviations, widest)
+
+
+def has_skewed_rows(sample: Sample, least: float = _SKEWED_ROWS) -> bool:
+    """Say whether a view is a profile whose rows have long tails."""
+    return sample.d >= WIDE and bool(
+        np.median(Sample(sample.values[:: sample.n // WIDE + 1].T).skewness) > least
+    )
+
+
+def has_undetected_intensities(sample: Sample) -> bool:
+    """Say whether amounts span orders of magnitude, and have gaps in place of any zeros."""
+    has_gaps = sample.d > 0 and sample.gaps.mean() > OUTLYING
+    return bool(has_gaps and sample.ranked[:, 0].min() > 0 and has_skewed_rows(sample))
+
+
+def _informative_radii(sample: Sample, deviations: np.ndarray) -> np.ndarray:
+    """Return each column's radius, which is 1 for a plain z-score.
+
+    A column in which groups lie apart is wide because of them. Dividing by its whole deviation
+    would squeeze the groups together, so it is divided by its deviation within them.
+    """
+    groups, is_parted, is_noise = column_groups(sample)
+    radii = np.ones(sample.d)
+    whole = np.maximum(deviations[is_parted], 1e-300)
+    within = deviations_within(sample.values[:, is_parted], groups)
+    radii[is_parted] = whole / within.clip(whole / _MOST_STRETCH, whole)
+    if is_noise.any():  # any two columns may be one thing measured twice, so the rest keep some say
+        radii[is_noise] = min(np.sqrt(PANEL / is_noise.sum()), 1) * (np.sum(~is_noise) <= 2)
+    return radii
+
+
+def _category_radii(sample: Sample, variables: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Return the levels' radii, by which each categorical variable is one column times its tie.
+
+    Its tie is its greatest correlation with another variable. At full weight, its levels would be
+    split apart whether or not they meant anything.
+    """
+    is_level = variables >= 0
+    numbered = np.where(is_level, variables, -1 - np.arange(sample.d))
+    owner = np.unique(numbered, return_inverse=True)[1]
+    cosines = np.abs(sample.scores[is_level] @ sample.scores.T) * (owner[is_level, None] != owner)
+    tie = np.zeros(owner.max() + 1)
+    np.maximum.at(tie, owner[is_level], cosines.max(axis=1, initial=0))
+    is_tied = tie > np.sqrt(2 * np.log(sample.d**2 / RARE) / sample.n)
+    has_other_evidence = is_tied.any() or not is_level.all()
+    trust = np.where(is_tied, tie, 2 * OUTLYING if has_other_evidence else 1)
+    whole = np.sqrt(np.bincount(owner, np.where(is_level, deviations, 1) ** 2) + 1e-300)
+    return (deviations * (trust / whole)[owner])[is_level]
+
+
+def column_groups(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the groups that valleys in single columns part, and mark two sets of columns.
+
+    The first have most of their variance between the groups. The second are all but a few
+    informative ones, if they pass for independent noise.
+    """
+    groups = _find_groups(sample)
+    is_parted = np.zeros(sample.d, bool)
+    if groups.any():
+        whole = deviations_within(sample.values, 0 * groups)
+        is_parted = np.sqrt(2) * deviations_within(sample.values, groups) < whole
+    is_noise = np.zeros(sample.d, bool)
+    if (d := np.count_nonzero(sample.steps)) > PANEL:
+        chance = 2 * np.log(d * min(d, PROBES) / _FALSE_TIES) / sample.n
+        is_informative = is_parted | (sample.correlations[1] > -np.expm1(-chance))
+        count = is_informative.sum()
+        has_evidence = is_parted.any() or (d >= WIDE / 2 and count > 2)
+        if (
+            has_evidence
+            and count <= QUARTER * d
+            and passes_for_noise(sample.scores[~is_informative])
+        ):
+            is_noise = ~is_informative
+    return groups, is_parted, is_noise
+
+
+def deviations_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return each column's pooled standard deviation within the groups."""
+    members = np.eye(groups.max() + 1)[groups]
+    peaks = np.maximum(np.abs(values).max(axis=0), 1e-300)
+    residuals = values / peaks
+    residuals -= (members.T @ residuals / members.sum(axis=0)[:, None])[groups]
+    squares = np.einsum("ij,ij->j", residuals, residuals)
+    return peaks * np.sqrt(squares / max(len(groups) - members.shape[1], 1))
+
+
+def _find_groups(sample: Sample) -> np.ndarray:
+    """Part the objects at the valleys in single columns. All get 0 if there is none."""
+    groups = np.zeros(sample.n, np.intp)
+    if sample.n <= 2 * _RUN or not sample.d:
+        return groups
+    gaps = np.diff(sample.ranked, axis=1)
+    gaps.sort(axis=1)
+    steps = gaps[np.arange(sample.d), -1 - sample.steps // 2]  # the median between distinct values
+    # A dip is how many times wider a run of values is than runs on both sides of it.
+    spans = sample.ranked[:, _RUN:] - sample.ranked[:, :-_RUN]
+    spans += steps[:, None] + 1e-300  # so that ties are not infinitely dense
+    tightest = np.minimum.accumulate(spans, axis=1)
+    np.maximum(tightest, np.minimum.accumulate(spans[:, ::-1], axis=1)[:, ::-1], out=tightest)
+    dips = (spans / tightest).max(axis=1)
+    # A rare group has too few members in a sample to show a dip, yet it can leave a wide gap.
+    dips += _DIP * (gaps[:, -1] > _FAR_GAP * gaps.sum(axis=1))
+
+    for column in np.argsort(-dips, kind="stable")[:_MOST_TESTED]:
+        # Beside a column with modes, another gets the benefit of the doubt. Were its modes missed,
+        # the first alone would be stretched, and a grid of clusters would fall into rows.
+        is_second = groups.any() and sample.d <= PANEL
+        if (dips[column] > _DIP or is_second) and sample.steps[column]:
+            level = np.inf if is_second else VALLEY_LEVEL / sample.d
+            modes = _modes(sample.values[:, column], steps[column], level)
+            groups = np.unique(groups * sample.n + modes, return_inverse=True)[1]
+    if groups.any() and 1 < sample.d <= PANEL:
+        # Clusters scattered over a plane may line up in rows by chance. Those are not the groups.
+        varied = sample.values[:, sample.steps > 0]
+        return _best_groups((varied - varied[0]) / np.ptp(varied, axis=0), groups)
+    return groups
+
+
+def _modes(column: np.ndarray, step: float, level: float) -> np.ndarray:
+    """Cut a column into its modes, if a valley parts any two of them.
+
+    Not every cut must be a valley, since a small group has too few members in a sample to show one.
+    Beyond a gap that is most of the range, three distinct values are enough: fewer may be outliers.
+    """
+    distinct = np.unique(column)
+    gaps = np.diff(distinct)
+    widest = gaps.argmax()
+    if gaps[widest] > _FAR_GAP * gaps.sum() and 2 <= widest < len(gaps) - 2:
+        level = np.inf
+    rng = np.random.default_rng(0)
+    # The gaps between the values of a rating are no valleys, so each value is spread over its step.
+    dithered = (column - distinct[0] + step * rng.random(len(column)))[:, None] / gaps.sum()
+    labels = _best_groups(dithered, np.zeros(len(column), np.intp))
+    # One repeated value, such as 0 for none, makes a mode that has no width.
+    modes = (column[labels == label] for label in range(labels.max() + 1))
+    if any(len(own) > _RUN and np.mean(own != np.median(own)) < 2 * FEW for own in modes):
+        return 0 * labels
+    shuffled = rng.permutation(len(column))
+    return labels * (valley_p_values(dithered[shuffled], labels[shuffled]).min() < level)
+
+
+def _best_groups(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return the groups, or a cut of Ward's tree if Gaussians of one shape fit that better.
+
+    The cost is the negative log-likelihood of an object and its group, with Schwarz's penalty.
+    """
+    n, d = x.shape
+
+    def cost(labels: np.ndarray) -> float:
+        penalty = (labels.max() + 1) * (d + 1) * np.log(n) / (2 * n)
+        spread = np.log(np.maximum(deviations_within(x, labels), 1e-300)).sum()
+        return float(spread + entr(np.bincount(labels) / n).sum() + penalty)
+
+    tree = ward(x / x.std(axis=0))
+    counts = range(2, min(_MOST_GROUPS, n // _RUN) + 1)
+    return min([groups, *(fcluster(tree, count, "maxclust") - 1 for count in counts)], key=cost)

@@ -1,0 +1,309 @@
+"""A view before it is scaled: its columns' moments, and the sample on which each choice is made.
+
+Only the values count. Their storage, the order of the rows and columns, and the seed say nothing.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from .._input import Matrix
+from .._utils import unit_rows
+from .scaler import UNSCALED_RANGE, Scaler, as_csr, is_never_negative, row_blocks, sparse_blocks
+
+SAMPLE = 400  # objects: enough for a correlation to within 0.05
+PROBES = 2048  # columns that stand for all of a wider view
+PANEL = 10  # columns. In fewer, proportions say little, and clusters can be sought in all at once
+WIDE = 100  # columns, from which a view is a profile rather than a panel of chosen measurements
+SHORT_SCALE = 20  # distinct values, up to which numbers may be ratings or small counts
+OUTLYING = 0.01  # the share at each end of a column that is drawn in before taking its moments
+RARE = 0.05  # a share of the objects that is too small to speak for a column
+_SPARSE_BELOW = 0.2  # the share of entries that are not zero
+_ROUNDING = 4e-6  # of a value: a few steps of single precision
+_DECIMALS = 8  # of a sum of z-scores, beyond which the order of its terms could show
+_NOISE_EDGE = 1.2  # times Marchenko and Pastur's edge, to allow for a finite sample
+
+
+class Moments(NamedTuple):
+    """Each column's mean, its deviation or 0 if it is constant, and whether it is mostly filled."""
+
+    means: np.ndarray
+    deviations: np.ndarray
+    is_dense: np.ndarray
+
+
+class Sample:
+    """A few objects of a view, with medians in its `gaps`. No object moves its statistics far."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.gaps = np.isnan(values)
+        if self.gaps.any():
+            middle = np.maximum((~self.gaps).sum(axis=0) - 1, 0) // 2
+            medians = np.take_along_axis(np.sort(values, axis=0), middle[None], axis=0)
+            values = np.where(self.gaps, np.nan_to_num(medians), values)
+        self.values = values
+        self.n, self.d = values.shape
+
+    @property
+    def with_gaps(self) -> np.ndarray:
+        """The values as they were given."""
+        return np.where(self.gaps, np.nan, self.values)
+
+    def among(self, columns: np.ndarray) -> "Sample":
+        """Keep the marked columns. A wide sample is large, so it is only copied if some go."""
+        return self if columns.all() else Sample(self.with_gaps[:, columns])
+
+    @cached_property
+    def ranked(self) -> np.ndarray:
+        """Each column's values, rising, as a row."""
+        ranked = self.values.T.copy()
+        ranked.sort(axis=1)
+        return ranked
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """Each column's number of distinct values, less one."""
+        return np.count_nonzero(self.ranked[:, 1:] != self.ranked[:, :-1], axis=1)
+
+    @cached_property
+    def is_flat(self) -> np.ndarray:
+        """Which columns vary by rounding alone."""
+        least, greatest = self.ranked[:, [0, -1]].T
+        is_close = greatest - least < _ROUNDING * np.abs(greatest)
+        return is_close & (self.steps > 0) & (self.steps < min(PANEL, self.n / 2 - 1))
+
+    @cached_property
+    def is_amounts(self) -> bool:
+        """Whether the bulk of the values could be amounts, which are never negative.
+
+        Noise around zero reaches below it in most columns, each by its own amount. A code does not.
+        """
+        least = self.ranked[:, 0]
+        return is_never_negative(self.values) and 2 * len(np.unique(least[least < 0])) < self.d
+
+    def ends(self, share: float = OUTLYING) -> tuple[np.ndarray, np.ndarray]:
+        """Return each column's range without a share of the objects, at least one, at each end."""
+        tail = min(math.ceil(share * self.n), (self.n - 1) // 2)
+        low, high = self.ranked[:, [tail, -1 - tail]].T
+        varies = low < high
+        return np.where(varies, low, self.ranked[:, 0]), np.where(varies, high, self.ranked[:, -1])
+
+    def _clipped(self, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the columns cut to their `ends` and centred, in units of that range; and it."""
+        low, high = self.ends(share)
+        ranges = np.maximum(high - low, 1e-300)
+        values = self.values.clip(low, high)
+        values -= low
+        values /= ranges
+        values -= values.mean(axis=0)
+        return values, ranges
+
+    @cached_property
+    def shape(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's standard deviation and skewness."""
+        values, ranges = self._clipped(OUTLYING)
+        deviations = np.sqrt(np.einsum("ij,ij->j", values, values) / self.n)
+        values /= np.maximum(deviations, 1e-300)
+        return deviations * ranges, np.einsum("ij,ij,ij->j", values, values, values) / self.n
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """Each column's standard deviation."""
+        return self.shape[0]
+
+    @property
+    def skewness(self) -> np.ndarray:
+        """Each column's skewness."""
+        return self.shape[1]
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The columns as centred unit rows, whose products are robust correlations."""
+        return unit_rows(drawn_in(self._clipped(RARE)[0]).T.astype(np.float32))
+
+    @cached_property
+    def correlations(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's squared correlations with others: the mean beyond chance, and the most."""
+        probes = np.argsort(-self.deviations, kind="stable")[:PROBES]
+        mean, greatest = np.empty((2, self.d))
+        for first in range(0, self.d, PROBES):
+            part = slice(first, first + PROBES)
+            squares = np.square(self.scores[part] @ self.scores[probes].T)
+            squares[np.arange(self.d)[part, None] == probes] = 0
+            mean[part] = squares.sum(axis=1)
+            greatest[part] = squares.max(axis=1)
+        return mean / max(len(probes) - 1, 1) - 1 / self.n, greatest
+
+
+@dataclass(frozen=True, eq=False)
+class RawView:
+    """A view before scaling. Its matrix is CSR if `is_sparse`, which means mostly zeros.
+
+    `variables` numbers the categorical variable that each column indicates, or has -1 for it.
+    """
+
+    matrix: Matrix
+    present: np.ndarray
+    variables: np.ndarray
+    is_sparse: bool
+
+    @classmethod
+    def of(cls, matrix: Matrix, present: np.ndarray, variables: np.ndarray) -> "RawView":
+        """Store a matrix as its values call for."""
+        d = matrix.shape[1]
+        if isinstance(matrix, np.ndarray):
+            filled = np.count_nonzero(matrix) - np.count_nonzero(matrix[~present])
+        else:
+            filled = matrix.nnz
+        is_sparse = bool(filled < _SPARSE_BELOW * present.sum() * d)
+        return cls(as_csr(matrix) if is_sparse else matrix, present, variables, is_sparse)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The moments of the known values of all the objects."""
+        return (
+            _sparse_moments(self.matrix[self.present]) if self.is_sparse else self.moments_after()
+        )
+
+    def moments_after(self, scaler: Scaler | None = None) -> Moments:
+        """Return the moments after a scaler's transform, in one pass and at any magnitude.
+
+        They are held in units of each column's peak, in which no square overflows. The blocks'
+        moments are merged by the formula of Chan, Golub and LeVeque.
+        """
+        d = self.matrix.shape[1]
+        peak = np.full(d, 1e-300)
+        count, mean, squares = np.zeros((3, d))
+        for _, block in row_blocks(
+            self.matrix if self.present.all() else self.matrix[self.present]
+        ):
+            block = scaler.transform(block) if scaler else block
+            gaps = np.isnan(block)
+            block[gaps] = 0
+            new_peak = np.maximum(peak, np.abs(block).max(axis=0))
+            mean *= peak / new_peak
+            squares *= (peak / new_peak) ** 2
+            peak = new_peak
+
+            known = len(block) - (gaps.sum(axis=0) if gaps.any() else 0)
+            block /= peak
+            own_mean = block.sum(axis=0) / np.maximum(known, 1)
+            block -= own_mean
+            block[gaps] = 0
+            share = known / np.maximum(count + known, 1)
+            squares += np.einsum("ij,ij->j", block, block) + (own_mean - mean) ** 2 * count * share
+            mean += (own_mean - mean) * share
+            count += known
+        return _moments(peak, mean, squares / np.maximum(count, 1), np.ones(d, bool))
+
+    @cached_property
+    def ranking(self) -> tuple[np.ndarray, np.ndarray]:
+        """The objects that have the view, and the columns, each in an order of their values alone.
+
+        Rows go by a sum over their z-scores, in which outlying groups come last and so get their
+        share of a sample. Columns go by how they vary with that sum. Positions only break ties.
+        """
+        d = self.matrix.shape[1]
+        direction = np.random.default_rng(0).random(d)
+        keys = []
+        columns = np.zeros(d)
+        for z in self._z_scores():
+            sums = (z * z + z).sum(axis=1) / d
+            keys.append([z @ direction, sums])
+            columns += np.sin(sums) @ z / len(self.present)
+        ranked = np.lexsort(np.hstack(keys).round(_DECIMALS))
+        order = np.lexsort((self.moments.means, columns.round(_DECIMALS)))
+        return ranked[self.present[ranked]], order
+
+    def _z_scores(self) -> Iterator[Matrix]:
+        """Yield blocks of rows, with 0 in their gaps. A sparse view is not centred."""
+        means, deviations, _ = self.moments
+        scale = np.divide(1, deviations, np.zeros_like(means), where=deviations > 0)
+        if self.is_sparse:
+            for z in sparse_blocks(self.matrix):
+                z.data = np.nan_to_num(z.data) * scale[z.indices]
+                yield z
+            return
+        for _, block in row_blocks(self.matrix):
+            block -= means
+            block *= scale
+            block[np.isnan(block)] = 0
+            yield block.clip(-UNSCALED_RANGE, UNSCALED_RANGE, out=block)
+
+    def rows(self, size: int) -> Matrix:
+        """Return so many objects, evenly along their ranking."""
+        ranked = self.ranking[0]
+        size = min(size, len(ranked))
+        return self.matrix[ranked[(2 * np.arange(size) + 1) * len(ranked) // (2 * size)]]
+
+    def sample_of(self, columns: np.ndarray | slice) -> Sample:
+        """Return a few objects in some columns."""
+        return Sample(np.vstack([block for _, block in row_blocks(self.rows(SAMPLE)[:, columns])]))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """A few objects in all the columns."""
+        return self.sample_of(slice(None))
+
+    @cached_property
+    def measured(self) -> Sample:
+        """The sample of the numbers that vary. A sparse view has none."""
+        if self.is_sparse:
+            return Sample(np.empty((1, 0)))
+        sample = self.sample
+        return sample.among((self.variables < 0) & (sample.steps > 0) & ~sample.is_flat)
+
+    @cached_property
+    def probes(self) -> Sample:
+        """At most `PROBES` of those numbers, for the tests that need no more."""
+        if self.is_sparse or len(self.variables) <= PROBES:
+            return self.measured
+        order = self.ranking[1]
+        order = order[self.variables[order] < 0]
+        sample = self.sample_of(order[:: len(order) // PROBES + 1])
+        return sample.among(sample.steps > 0)
+
+
+def drawn_in(centred: np.ndarray) -> np.ndarray:
+    """Shorten the few longest rows, in place, so that no object makes all columns go together."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
+    centred *= np.divide(longest, lengths, np.ones(len(lengths)), where=lengths > longest)[:, None]
+    return centred
+
+
+def passes_for_noise(scores: np.ndarray) -> bool:
+    """Say whether centred unit rows share no more than independent ones would."""
+    d = np.count_nonzero(scores.any(axis=1))
+    n = scores.shape[1]
+    top = np.linalg.eigvalsh(scores.T @ scores if len(scores) > n else scores @ scores.T)[-1]
+    return bool(top < _NOISE_EDGE * (1 + np.sqrt(d / n)) ** 2)
+
+
+def _sparse_moments(matrix: sp.csr_array) -> Moments:
+    n, d = matrix.shape
+    gaps = np.isnan(matrix.data)
+    known = np.maximum(n - np.bincount(matrix.indices[gaps], minlength=d), 1)
+    columns = matrix.indices[~gaps]
+    values = matrix.data[~gaps]
+    filled = np.bincount(columns, minlength=d)
+    peak = np.full(d, 1e-300)
+    np.maximum.at(peak, columns, np.abs(values))
+    values /= peak[columns]
+    mean = np.bincount(columns, values, d) / known
+    values -= mean[columns]
+    squares = np.bincount(columns, values**2, d) + (known - filled) * mean**2
+    return _moments(peak, mean, squares / known, 2 * filled > known)
+
+
+def _moments(
+    peak: np.ndarray, mean: np.ndarray, variance: np.ndarray, is_dense: np.ndarray
+) -> Moments:
+    deviations = np.sqrt(variance) * peak
+    varies = (variance > 1e-28) & (deviations > 1e-305)  # the reciprocal must be finite
+    return Moments(mean * peak, deviations * varies, is_dense)
