@@ -61,8 +61,8 @@ def fit_none(view: RawView) -> Scaler:
     size = np.hypot(means, deviations).max()
     if deviations.any() and not 1 / UNSCALED_RANGE <= size <= UNSCALED_RANGE:
         raise ValueError(
-            f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to work in '
-            "single precision: rescale it"
+            f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to '
+            "work in single precision: rescale it"
         )
     return Scaler(
         "none", means, np.full(len(means), 1.0 * deviations.any()), is_dense, view.ranking[1]
