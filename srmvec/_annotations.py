@@ -15,7 +15,7 @@ from ._params import COUNTING, Params, options_of
 from ._update import Earlier
 from ._utils import Message, Option
 
-OF_GRAPH = ("batch",)  # these arguments shape the graph
+OF_GRAPH = ("batch", "covariates")  # these arguments shape the graph
 CONSTRAINTS = ("known", "must_link", "cannot_link")
 ARGUMENTS = (*OF_GRAPH, *CONSTRAINTS, "centers")
 
@@ -39,7 +39,9 @@ def for_views(views: Views, arguments: dict[str, Any]) -> tuple[Params, Annotati
         known, must_link, cannot_link, n, views.ids, indexed=views.indexed
     )
     given = _matched(arguments, params, np.arange(n), n_landmarks, views.ids, constraints)
-    return params, given._replace(batches=check_batches(arguments.get("batch"), views.ids, n))
+    batch, covariates = map(arguments.get, OF_GRAPH)
+    batches = check_batches(batch, views.ids, n, covariates, views.indexed)
+    return params, given._replace(batches=batches)
 
 
 def for_graph(

@@ -16,8 +16,8 @@ from ._paper import fit_distances
 from ._params import Params, options_of, takes_options
 from ._pipeline import chart_and_centers, landmarks_first, learn
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
-from ._update import earlier_of, options_for, rows_of_old
-from ._utils import Message, Option, check_type, resolve_threads, single_blas
+from ._update import check_removed_again, earlier_of, options_for, rows_of_old
+from ._utils import check_type, resolve_threads, single_blas
 from ._wording import updated_sentence
 
 
@@ -26,6 +26,7 @@ def cluster(
     views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     centers: Any = None,
     known: Any = None,
     must_link: Any = None,
@@ -49,6 +50,9 @@ def cluster(
         Each object's batch, such as its donor, run or site; or several such columns. They are
         matched by ID, or by row if either side has no IDs. The batches are removed from the
         views' leading components, and all later steps see only what is left.
+    covariates : Series, DataFrame, dict or array, optional
+        Numbers whose effect is to be removed likewise, such as a score for stress. The effect is
+        measured among alike objects, so kinds that merely differ in a covariate stay apart.
     centers : sequence of int, optional
         The rows of the centres, which are kept as given.
     known : dict, Series or list, optional
@@ -74,9 +78,9 @@ def cluster(
         How each view becomes unit rows: "standard", "spread", "cosine", "selected", "mixed", "log",
         "arcsinh", "levelled", "logratio", "counts", "depth", or "none" for the plain inner product.
         "auto", the default, chooses from the view's own values, and the summary says why.
-    missing : number, or a list of numbers, optional
-        Codes that stand for no value, such as 99. By default plain ones are found, and the summary
-        names them. ``missing=()`` takes all values as real.
+    missing : number, text, or a list of them, optional
+        Codes that stand for no value, such as 99 or "n.d.". By default plain ones are found, and
+        the summary names them. ``missing=()`` takes all values as real.
     view_weights : {"agreement", "learned", "equal"}, or a list or dict of numbers, optional
         Agreement between views by default; learned with the affinity in the paper's preset.
     graph : {"auto", "neighbors", "subspaces"}
@@ -142,12 +146,12 @@ def cluster(
     """
     if options.get("precomputed") is not None and not isinstance(views, Affinity):
         learning = {name: options.pop(name) for name in options_of("graph") if name in options}
-        views = learn_affinity(views, batch=batch, **learning)
-    options |= {"batch": batch, "centers": centers, "known": known}
-    options |= {"must_link": must_link, "cannot_link": cannot_link}
+        views = learn_affinity(views, batch=batch, covariates=covariates, **learning)
+    options |= {"batch": batch, "covariates": covariates, "centers": centers}
+    options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
     if isinstance(views, Affinity):
         return Clustering._of(views, options | {"n_threads": n_threads, "progress": progress})
-    views = check_views(views)
+    views = check_views(views, missing=options.get("missing"))
     params, given = for_views(views, options)
     return Clustering._fit(views, params, given, n_threads, progress)
 
@@ -157,6 +161,7 @@ def learn_affinity(
     views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
     **options: Any,
@@ -165,7 +170,7 @@ def learn_affinity(
 
     Parameters
     ----------
-    views, batch, n_threads, progress
+    views, batch, covariates, n_threads, progress
         As for `cluster`.
     **options
         The options of `cluster` that shape the graph, from `preset` to `random_state`.
@@ -176,13 +181,15 @@ def learn_affinity(
     """
     threads = resolve_threads(n_threads)
     if options.get("precomputed") is not None:
-        if batch is not None:
-            raise ValueError("batches cannot be removed from a precomputed matrix: pass the views")
+        if batch is not None or covariates is not None:
+            raise ValueError(
+                "batches and covariates cannot be removed from a precomputed matrix: pass the views"
+            )
         params = Params.of(**options)
         matrix, ids = check_square(views, options["precomputed"])
         return Affinity._of(Ensemble(given_graph(matrix, options["precomputed"], params)), ids)
-    views = check_views(views)
-    params, given = for_views(views, options | {"batch": batch})
+    views = check_views(views, missing=options.get("missing"))
+    params, given = for_views(views, options | {"batch": batch, "covariates": covariates})
     with single_blas():
         return Affinity._of(learn(views, given, params, threads, progress), views.ids, views.notes)
 
@@ -264,6 +271,7 @@ def predict(
     new_views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> CredalPartition:
@@ -280,6 +288,8 @@ def predict(
     batch : Series, DataFrame, dict, list or array, optional
         The new objects' batches, if the result was fitted with some. A fitted batch is removed as
         it was then. The effect of a new batch is first learned from all of its objects here.
+    covariates : Series, DataFrame, dict or array, optional
+        The new objects' covariates, if the result was fitted with some.
     n_threads, progress
         As for `cluster`.
 
@@ -290,8 +300,8 @@ def predict(
     """
     place = predictor(result)
     threads = resolve_threads(n_threads)
-    given = check_views(new_views, fitting=False)
-    batches = place.check_batches(batch, given.ids, len(given.present))
+    given = check_views(new_views, fitting=False, missing=result._params.missing)
+    batches = place.check_batches(batch, given.ids, len(given.present), covariates, given.indexed)
     place = place.with_batches(given, batches, threads)
     masses, novelty = place(given, place.codes_of(batches), threads, progress)
     return replace(result.partition, masses=masses, ids=given.ids, _novelty=novelty)
@@ -302,6 +312,7 @@ def update(
     views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     focal_sets: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -318,8 +329,8 @@ def update(
     views : list or dict of matrices, or one matrix
         The same views, with the old objects and the new ones. They are matched by ID; or, if
         either side has no IDs, the old objects must come first and in their order.
-    batch : Series, DataFrame, dict, list or array, optional
-        As for `cluster`, for all the objects. It is needed if the result had batches.
+    batch, covariates
+        As for `cluster`, for all the objects. They are needed if the result had them.
     focal_sets
         As for `cluster`; by default, as in the first fit.
     n_threads, progress
@@ -333,12 +344,13 @@ def update(
     check_type("result", result, Clustering)
     if not result.affinity.view_names:
         raise ValueError("a result from a precomputed matrix has no views to add objects to")
-    if batch is None and result.affinity._batches is not None:
-        template = "batches were removed from this result: give {} for the old and the new objects"
-        raise ValueError(Message(template, Option("batch")))
-    views = check_views(views)
+    views = check_views(views, missing=result._params.missing)
     learned = result.affinity._learned
-    params, given = for_views(views, options_for(views, learned, result._params) | {"batch": batch})
+    params, given = for_views(
+        views,
+        options_for(views, learned, result._params) | {"batch": batch, "covariates": covariates},
+    )
+    check_removed_again(result.affinity._batches, given.batches)
     with single_blas():
         rows = rows_of_old(learned, result.ids, views)
     earlier = earlier_of(learned, result._grouping, rows, len(views.present))

@@ -85,14 +85,12 @@ def chart_and_centers(
 def landmarks_first(views: Views, given: Annotations, params: Params, n_threads: int) -> Cover:
     """Make the features of the distinct objects, without batches, and put the landmarks first."""
     require_room_for_graph(views, params)
-    features, order = build_features(
-        views, params.scaling, params.view_weights, params, n_threads, given.batches
-    )
+    features, order = build_features(views, params, n_threads, given.batches)
     if given.constraints and params.weighting == "agreement":
         features = reweigh(features, order, given.constraints, n_threads)
     if given.batches is not None:
         batches = given.batches.among(order.rows)
-        features = remove_batches(features, batches, params.random_state, n_threads)
+        features = remove_batches(features, batches, n_threads)
     return cover(features, order, params.n_neighbors, n_threads)
 
 

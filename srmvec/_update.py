@@ -11,13 +11,15 @@ from scipy.special import bdtr
 
 from ._edits import Grouping
 from ._ensemble import Chart, Ensemble, centers_for, partitions_at, stand_ins
-from ._features import match_views, scale_new
+from ._features import Batches, match_views, scale_new
 from ._graph import Learned
 from ._input import Views, key_at, locate
 from ._masses import Clusters, indicators, memberships_in, memberships_of, strongest
 from ._params import Params
 from ._utils import (
     VALLEY_LEVEL,
+    Message,
+    Option,
     contingency,
     greatest_entries,
     mean_directions,
@@ -122,16 +124,22 @@ def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any
                 "an update takes the same columns, with more objects"
             )
     options = {"preset": params.preset, **params.for_other_clusters().changed()}
-    # The old clusters were found under these scalings and in this graph, so they are kept.
-    if learned.graph.kind != "all":
+    if learned.graph.kind != "all":  # the old clusters were found in this kind, so it is kept
         options["graph"] = learned.graph.kind
-    options["scaling"] = [view.scaler.kind.replace("unused", "auto") for view in old]
-    if isinstance(weights := params.view_weights, list | dict):
-        options["view_weights"] = [
-            weights[view.position] if isinstance(weights, list) else weights[view.name]
-            for view in old
-        ]
+    for name in options.keys() & {"scaling", "view_weights"}:  # the views may be in another order
+        if isinstance(value := options[name], list):
+            options[name] = [value[view.position] for view in old]
+        elif isinstance(value, dict):
+            options[name] = [value.get(view.name, "auto") for view in old]
     return options
+
+
+def check_removed_again(old: Batches | None, new: Batches | None) -> None:
+    """Refuse an update that would leave in the batches or covariates that the first fit removed."""
+    for option, field in ("batch", "titles"), ("covariates", "covariates"):
+        if (titles := getattr(old, field, ())) and len(getattr(new, field, ())) < len(titles):
+            template = "{} were removed from this result: give {} for the old and the new objects"
+            raise ValueError(Message(template, f"the effects of {list(titles)}", Option(option)))
 
 
 def earlier_of(learned: Learned, grouping: Grouping, rows: np.ndarray, n: int) -> Earlier:

@@ -115,7 +115,7 @@ class Affinity(Frozen):
             return None
         positions = self._learned.order.positions
         codes = np.where(positions[:, None] >= 0, removal.batches.codes[positions], -1)
-        return removal.batches._replace(codes=codes)
+        return removal.batches.of(positions)._replace(codes=codes)
 
     @cached_property
     def _mixing(self) -> dict[int, tuple[float, float]]:

@@ -499,6 +499,9 @@ class Clustering(Frozen):
         if (batches := self.affinity._batches) is None:
             return []
         sentences = []
+        if batches.covariates:
+            named = ", ".join(map(repr, batches.covariates))
+            sentences.append(f"Removed the effect of {named}, as measured among alike objects.")
         for column, (before, after) in sorted(self.affinity._mixing.items()):
             title = batches.titles[column]
             batch = batches.codes[:, column]

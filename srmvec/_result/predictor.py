@@ -38,20 +38,28 @@ class Predictor(NamedTuple):
         """Refuse views that are not the fitted ones."""
         match_views(self.learned.features.measured, views)
 
-    def check_batches(self, batch: Any, ids: np.ndarray | None, n: int) -> Batches | None:
-        """Match the option `batch` to new objects, and to the fitted columns."""
+    def check_batches(
+        self,
+        batch: Any,
+        ids: np.ndarray | None,
+        n: int,
+        covariates: Any = None,
+        indexed: bool = True,
+    ) -> Batches | None:
+        """Match `batch` and `covariates` to new objects, and to the fitted columns."""
         removal = self.learned.features.removal
-        return check_new_batches(batch, ids, n, removal.batches if removal else None)
+        return check_new_batches(batch, ids, n, removal and removal.batches, covariates, indexed)
 
     def codes_of(self, batches: Batches | None) -> np.ndarray | None:
-        """Return the fitted numbers of new objects' batches, with -1 for any other batch."""
+        """Return the fitted numbers of new objects' batches, or -1, and then their covariates."""
         removal = self.learned.features.removal
-        return batches.numbered_as(removal.batches.names) if batches and removal else None
+        return batches.renamed(removal.batches.names).design if batches and removal else None
 
     def lacks(self, batches: Batches) -> bool:
         """Say whether some of these batches were not fitted."""
-        codes = self.codes_of(batches)
-        return codes is not None and bool((batches.codes[codes < 0] >= 0).any())
+        removal = self.learned.features.removal
+        codes = batches.renamed(removal.batches.names).codes if removal else batches.codes
+        return bool((batches.codes[codes < 0] >= 0).any())
 
     def with_batches(self, views: Views, batches: Batches | None, n_threads: int) -> "Predictor":
         """Learn, from these objects, the effects of the batches that were not fitted."""
@@ -59,9 +67,8 @@ class Predictor(NamedTuple):
         if batches is None or features.removal is None or not self.lacks(batches):
             return self
         matched = match_views(features.measured, views)
-        seed = self.learned.params.random_state
         with single_blas():
-            removal = with_new_batches(features.removal, matched, batches, seed, n_threads)
+            removal = with_new_batches(features.removal, matched, batches, n_threads)
         learned = replace(self.learned, features=replace(features, removal=removal))
         return Predictor(learned, self.model)
 

@@ -32,6 +32,8 @@ class Provenance(NamedTuple):
         Each object's batch in each column of `batch`, numbered from 0, or -1 if it has none.
     batch_titles, batch_names : tuple
         For each of those columns, its title, and its batches' names by number.
+    covariates : dict
+        Each numeric covariate's values, by its title.
     mixing : tuple of str
         The summary's sentences on how mixed the batches are, and on clusters of one batch.
     notes : tuple of str
@@ -52,6 +54,7 @@ class Provenance(NamedTuple):
     batches: np.ndarray | None
     batch_titles: tuple[str, ...]
     batch_names: tuple[tuple[str, ...], ...]
+    covariates: dict[str, np.ndarray]
     mixing: tuple[str, ...]
     notes: tuple[str, ...]
     preset: str
@@ -77,6 +80,7 @@ def provenance_of(result: Clustering) -> Provenance:
         batches=batches.codes if batches else None,
         batch_titles=batches.titles if batches else (),
         batch_names=batches.names if batches else (),
+        covariates=dict(zip(batches.covariates, batches.values.T, strict=True)) if batches else {},
         mixing=tuple(result._batch_sentences()),
         notes=result.affinity._notes,
         preset=learned.params.preset,
