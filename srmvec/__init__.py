@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import tl as tl
     from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict, update
-    from ._describe import abundance, compare, hazard_ratios, markers
+    from ._describe import abundance, compare, hazard_ratios, markers, validate
     from ._estimator import SRMVEC as SRMVEC
     from ._masses import focal_sets
     from ._report import report
@@ -40,6 +40,7 @@ __all__ = [
     "report",
     "show_config",
     "update",
+    "validate",
 ]
 
 _MODULES = ("distributed", "io", "metrics", "plot", "tl")
@@ -52,7 +53,7 @@ _HOMES = {
         "predict",
         "update",
     ),
-    "_describe": ("abundance", "compare", "hazard_ratios", "markers"),
+    "_describe": ("abundance", "compare", "hazard_ratios", "markers", "validate"),
     "_estimator": ("SRMVEC",),
     "_masses": ("focal_sets",),
     "_report": ("report",),

@@ -65,6 +65,16 @@ def for_graph(
     )
 
 
+def check_distinct(
+    learned: Learned, ids: np.ndarray | None, params: Params, given: Annotations
+) -> None:
+    """Check the count and the centres again, now that it is known which rows are identical."""
+    if params.n_clusters:
+        check_count(params.n_clusters, learned.features.n_landmarks)
+    if given.centers is not None:
+        check_centers(given.centers, learned.order.positions, ids)
+
+
 def _options(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in ARGUMENTS}
 

@@ -112,7 +112,8 @@ def cluster(
     n_clusters : int, optional
         The number of clusters. It is found if neither this nor `centers` is given.
     resolution : float, default 1
-        Above 1 more clusters are found, and below it fewer.
+        Above 1 more clusters are found, and below it fewer: four times the resolution gives about
+        twice as many. The count never falls as it rises.
     min_cluster_size : int, optional
         How many objects must follow a centre, itself included; 3 by default. It applies only if
         the number of clusters is to be found.
@@ -346,10 +347,8 @@ def update(
         raise ValueError("a result from a precomputed matrix has no views to add objects to")
     views = check_views(views, missing=result._params.missing)
     learned = result.affinity._learned
-    params, given = for_views(
-        views,
-        options_for(views, learned, result._params) | {"batch": batch, "covariates": covariates},
-    )
+    options, chosen = options_for(views, learned, result._params)
+    params, given = for_views(views, options | {"batch": batch, "covariates": covariates})
     check_removed_again(result.affinity._batches, given.batches)
     with single_blas():
         rows = rows_of_old(learned, result.ids, views)
@@ -358,7 +357,7 @@ def update(
     constraints = result._constraints.moved(rows)
     given = given._replace(constraints=constraints, earlier=earlier)
     params = params.updated(focal_sets=focal_sets)
-    grown = Clustering._fit(views, params, given, n_threads, progress)
+    grown = Clustering._fit(views, replace(params, **chosen), given, n_threads, progress)
 
     names = result.partition.cluster_names
     if names is not None:
@@ -370,7 +369,7 @@ def update(
     return replace(
         grown,
         partition=grown.partition._changed(cluster_names=names),
-        _params=replace(params, graph=result._params.graph),
+        _params=params,
         _contradicted=np.sort(contradicted[contradicted >= 0]),
         edits=(*result.edits, sentence),
     )

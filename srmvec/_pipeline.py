@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _ensemble, _paper
-from ._annotations import Annotations
+from ._annotations import Annotations, check_distinct
 from ._constraints import constrained_clusters, reweigh
 from ._ensemble import Chart, Ensemble, choose_centers, find_chart, labels_for
 from ._features import Order, build_features, remove_batches
@@ -70,7 +70,9 @@ def learn(
 ) -> Ensemble:
     """Do the first step: learn one sparse graph W for all the views."""
     features, order, near = landmarks_first(views, given, params, n_threads)
-    return Ensemble(learn_graph(features, order, params.for_graph(), n_threads, progress, near))
+    learned = learn_graph(features, order, params.for_graph(), n_threads, progress, near)
+    check_distinct(learned, views.ids, params, given)
+    return Ensemble(learned)
 
 
 def chart_and_centers(

@@ -101,8 +101,13 @@ def _have_moved(learned: Learned, views: Views) -> bool:
     return bool(np.isfinite(KDTree(old).query(changed, distance_upper_bound=SAME_ROW)[0]).any())
 
 
-def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any]:
-    """Return the options of the earlier fit, for the same views with more objects."""
+def options_for(
+    views: Views, learned: Learned, params: Params
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the earlier fit's options for the same views, and what it chose where they let it.
+
+    The old clusters were found under those choices, so they are not made again.
+    """
     measured = learned.features.measured
     names = measured.in_given_order([view.name for view in measured.views]).tolist()
     by_name = set(views.names) == set(names)
@@ -124,14 +129,21 @@ def options_for(views: Views, learned: Learned, params: Params) -> dict[str, Any
                 "an update takes the same columns, with more objects"
             )
     options = {"preset": params.preset, **params.for_other_clusters().changed()}
-    if learned.graph.kind != "all":  # the old clusters were found in this kind, so it is kept
-        options["graph"] = learned.graph.kind
     for name in options.keys() & {"scaling", "view_weights"}:  # the views may be in another order
         if isinstance(value := options[name], list):
             options[name] = [value[view.position] for view in old]
         elif isinstance(value, dict):
             options[name] = [value.get(view.name, "auto") for view in old]
-    return options
+    chosen: dict[str, Any] = {} if learned.graph.kind == "all" else {"graph": learned.graph.kind}
+    given = options.get("scaling", "auto")
+    chosen["scaling"] = [
+        # A scaling that is named would take categories for ordinary columns.
+        view.scaler.kind if variables is None and view.scaler.kind != "unused" else own
+        for view, variables, own in zip(
+            old, views.variables, np.broadcast_to(given, len(old)).tolist(), strict=True
+        )
+    ]
+    return options, chosen
 
 
 def check_removed_again(old: Batches | None, new: Batches | None) -> None:
