@@ -1,12 +1,19 @@
-"""W -> scored partitions -> the distance d -> Pos, Sep, the centres and the levels."""
+"""W -> scored partitions -> the distance d -> Pos, Sep, the centres and the levels.
 
-from .centers import best_for_chart, centers_of, check_count, labels_around, stand_ins
-from .chart import Peaks, chart_of
-from .counts import Chart, Counts, counts_of, distinct_counts
+`partitioners` divides the graph at one count, and `search` scores those partitions at many counts.
+`chart` finds the peaks of their distance, and `corrections` mends what is plainly wrong. `decide`
+calls them in that order. An `Ensemble` only stores what they find.
+"""
+
+from .chart import TEMPERATURE, Peaks, consensus_labels
 from .decide import (
+    Chart,
+    Counts,
     best_partitions,
     centers_for,
+    check_count,
     choose_centers,
+    distinct_counts,
     find_chart,
     labels_for,
     linkage_of,
@@ -14,60 +21,33 @@ from .decide import (
     partitions_at,
     partitions_near,
     stability_of,
+    stand_ins,
 )
-from .diffusion import Spectrum, diffusion_rows, spectrum_of
-from .distance import TEMPERATURE, Distance
 from .ensemble import Ensemble
-from .graphs import bootstrapped, compact, coordinates_of, smoothed, walk
-from .partitioners import PARTITIONERS, rows_for
-from .scores import TERMS
-from .search import HOPELESS, BasePartition, Search, by_score, draws_at, search_counts
-from .sources import Sources, gather_sources
-from .tree import nesting
-from .trees import Hierarchy, graph_hierarchy
+from .partitioners import Spectrum, diffusion_rows, smoothed, spectrum_of, walk
+from .search import BasePartition
 
 __all__ = [
-    "HOPELESS",
-    "PARTITIONERS",
     "TEMPERATURE",
-    "TERMS",
     "BasePartition",
     "Chart",
     "Counts",
-    "Distance",
     "Ensemble",
-    "Hierarchy",
     "Peaks",
-    "Search",
-    "Sources",
     "Spectrum",
-    "best_for_chart",
     "best_partitions",
-    "bootstrapped",
-    "by_score",
     "centers_for",
-    "centers_of",
-    "chart_of",
     "check_count",
     "choose_centers",
-    "compact",
-    "coordinates_of",
-    "counts_of",
+    "consensus_labels",
     "diffusion_rows",
     "distinct_counts",
-    "draws_at",
     "find_chart",
-    "gather_sources",
-    "graph_hierarchy",
-    "labels_around",
     "labels_for",
     "linkage_of",
-    "nesting",
     "p_value_of",
     "partitions_at",
     "partitions_near",
-    "rows_for",
-    "search_counts",
     "smoothed",
     "spectrum_of",
     "stability_of",

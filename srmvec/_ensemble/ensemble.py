@@ -7,15 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse as sp
 
+from .._features import leading_components
 from .._graph import Learned
-from .._utils import inner_threads
+from .._utils import Rows, inner_threads, random_start, unit_rows
 from .._validation import Points, points_of, valleys_between
-from .diffusion import Spectrum, spectrum_of
-from .graphs import compact, coordinates_of, smoothed, walk
-from .search import Search, search_counts
-from .sources import Sources, gather_sources
+from .partitioners import Forest, Spectrum, grow_forest, second_graph, smoothed, spectrum_of, walk
+from .search import BasePartition, Search, gaps_of, scored_at, search_counts
 
 _Part = TypeVar("_Part")
+
+_SIGNALS = 128  # random ones, which are smoothed on a given graph to stand for features
 
 
 class Ensemble:
@@ -31,43 +32,48 @@ class Ensemble:
             self._parts.setdefault(key, compute())  # another thread may have got there first
         return self._parts[key]
 
+    def coordinates(self, n_threads: int = 1) -> np.ndarray:
+        """Return the landmarks' leading components."""
+        return self.once("coordinates", lambda: coordinates_of(self.learned, n_threads))
+
+    def step(self) -> sp.csr_array:
+        """Return the matrix of one step of a random walk on W."""
+        return self.once("step", lambda: walk(self.learned.graph.edges))
+
+    def embedding(self, n_threads: int) -> np.ndarray:
+        """Return unit rows of the landmarks, in which near objects are alike."""
+        return self.once("embedding", lambda: smoothed(self.coordinates(n_threads), self.step()))
+
     def spectrum(self, n_threads: int, count: int = 1) -> Spectrum:
         """Return W's lowest eigenpairs, enough for so many clusters."""
         edges = self.learned.graph.edges
         least = self.once("spectrum", lambda: spectrum_of(edges, 1, n_threads))
         return least if 2 * count <= len(least.values) else spectrum_of(edges, count, n_threads)
 
-    def coordinates(self, n_threads: int = 1) -> np.ndarray:
-        """Return the landmarks' leading components."""
-        return self.once("coordinates", lambda: coordinates_of(self.learned, n_threads))
-
-    def sources(self, n_threads: int) -> Sources:
-        """Return what the partitioners share."""
-        spectrum = partial(self.spectrum, inner_threads(n_threads))
+    def forest(self, n_threads: int) -> Forest:
+        """Return the graphs and trees that the partitioners share."""
         coordinates = self.coordinates(n_threads)
-        return self.once(
-            "sources", lambda: gather_sources(self.learned, coordinates, spectrum, n_threads)
-        )
+        given = self.learned.graph.edges, coordinates, self.embedding(n_threads)
+        spectrum = partial(self.spectrum, inner_threads(n_threads))
+        second = partial(second_graph, coordinates, self.learned.params.n_neighbors, n_threads)
+        return self.once("forest", lambda: grow_forest(*given, spectrum, second, n_threads))
 
     def search(self, n_threads: int, progress: bool | None = False) -> Search:
         """Return the partitions of every count that is worth trying."""
-        return self.once(
-            "search", lambda: search_counts(self.sources(n_threads), n_threads, progress)
-        )
+        forest = self.forest(n_threads)
+        return self.once("search", lambda: search_counts(forest, n_threads, progress))
 
-    def embedding(self, n_threads: int) -> np.ndarray:
-        """Return unit rows of the landmarks, in which near objects are alike."""
-        return self.once("embedding", lambda: smoothed(self.coordinates(n_threads), self.step()))
-
-    def step(self) -> sp.csr_array:
-        """Return the matrix of one step of a random walk on W."""
-        return self.once("step", lambda: walk(compact(self.learned.graph.edges)))
+    def at(self, count: int, n_threads: int) -> list[BasePartition]:
+        """Return the partitions of any count, best first."""
+        forest = self.forest(n_threads)
+        tried = self.search(n_threads).get(count)
+        return tried or self.once(("at", count), lambda: scored_at(forest, gaps_of(forest), count))
 
     def points(self, n_threads: int = 1) -> Points | None:
-        """Return what the tests of evidence work on. A precomputed matrix has nothing."""
+        """Return what the tests of evidence work on. None if only the graph shows the clusters."""
         features = self.learned.features
         seed = self.learned.params.random_state
-        if not features.views:
+        if not self.learned.has_geometry:
             return None
         return self.once("points", lambda: points_of(features, seed, n_threads))
 
@@ -79,3 +85,15 @@ class Ensemble:
         key = "valleys", renamed.tobytes()
         found = self.once(key, lambda: valleys_between(self.points(), renamed))
         return found[np.ix_(names, names)]
+
+
+def coordinates_of(learned: Learned, n_threads: int = 1) -> np.ndarray:
+    """Return the landmarks' leading components; or else those of short walks on the graph."""
+    features = learned.features
+    if learned.has_geometry:
+        coordinates = features.components(n_threads).coordinates
+    else:
+        step = walk(learned.graph.edges)
+        signals = step @ (step @ (step @ random_start(features.n_landmarks, _SIGNALS)))
+        coordinates = leading_components(Rows.of(unit_rows(signals))).coordinates
+    return coordinates if coordinates.size else np.ones((len(coordinates), 1), np.float32)

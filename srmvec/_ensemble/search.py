@@ -1,21 +1,16 @@
-"""Try the partitioners at rising counts, for as long as their draws score well."""
+"""Score the partitions, and try rising counts for as long as they score well."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils import in_threads, progress_bar
-from .diffusion import MOST_SPECTRAL
-from .partitioners import PARTITIONERS, finer_than_leaves, rows_for
-from .scores import CHANCE_GAP, Rivals, scores_of
-from .sources import Sources
+from .._utils import agreements, in_threads, inside_weights, modularities, progress_bar
+from .partitioners import MOST_SPECTRAL, Forest, partitions_into
 
+HOPELESS = 0.2  # below the best score, where the search stops and no count is a level
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
-HOPELESS = 0.35  # below the best score, where the search stops and no count is a level
-_REFINED = 3  # best counts, beside which further counts are tried
-_ALWAYS_TRIED = 100  # a count
-_FURTHEST = 1.5  # times the best count. Beyond both, the scores must be rising
+_MANY = 8  # clusters, among which a gap of 1 in the tree's log densities is no longer chance
 
 
 class BasePartition(NamedTuple):
@@ -35,84 +30,90 @@ class BasePartition(NamedTuple):
         return int(self.labels.max()) + 1
 
 
-Search = dict[int, list[BasePartition]]  # the draws of each count that was tried, best first
+Search = dict[int, list[BasePartition]]  # the partitions of each count that was tried, best first
 
 
-def draws_at(sources: Sources, count: int) -> list[BasePartition]:
-    """Return the draws that have `count` clusters, best first. There is at least one."""
+def scored(forest: Forest, partitions: list[np.ndarray], gap: float) -> list[BasePartition]:
+    """Score the partitions of one count, as modularity + agreement / 2 + gap.
+
+    Modularity asks for clusters that hold W's links. Its resolution is a half, since at 1 it cuts
+    up a large cluster beside small ones. Agreement is the mean adjusted Rand index with the other
+    partitions, as unlike methods agree where the data hold clusters. It is the noisier term, and
+    counts half. For the gap, see `gaps_of`.
+    """
+    agreement = (agreements(partitions).sum(axis=1) - 1) / max(len(partitions) - 1, 1)
+    scores = modularities(forest.edges, partitions, resolution=1 / 2) + agreement / 2 + gap
+    return list(map(BasePartition, partitions, scores.tolist(), agreement.tolist()))
+
+
+def gaps_of(forest: Forest) -> dict[int, float]:
+    """Return the score's last term, for the counts at which W nearly falls apart.
+
+    Along a curve every cut is cheap, so modularity prefers many pieces to the whole. The term is
+    earned where the tree's next cut goes through far denser links than its last. It counts as far
+    as cuts are cheap: by the squared share of W that even the tree's leaves keep inside.
+    """
+    tree = forest.density
+    volumes = np.bincount(tree.leaves, forest.edges.sum(axis=1)) + 1e-9
+    inside = np.bincount(tree.leaves, inside_weights(forest.edges, tree.leaves))
+    through_a_leaf = np.median(inside / volumes**2) / 2 * volumes.sum()
+    densities = np.append(-tree.costs[::-1], through_a_leaf)
+    gaps = np.diff(np.log(densities.clip(1e-4)))
+    by_chance = np.clip(_MANY / (2 + np.arange(len(gaps))), 1, 2)  # few cuts lie further apart
+    terms = np.minimum(gaps - by_chance, 1) * (inside.sum() / volumes.sum()) ** 2
+    return {count: term for count, term in enumerate(terms.tolist(), 2) if term > 0}
+
+
+def scored_at(forest: Forest, gaps: dict[int, float], count: int) -> list[BasePartition]:
+    """Return the partitions that have `count` clusters, best first. There is at least one."""
     if count == 1:
-        return [BasePartition(np.zeros(len(sources.coordinates), np.intp), 0.0, 1.0)]
-    if count > sources.most_clusters:
-        partitions = [finer_than_leaves(sources, count)]
-    else:
-        z = rows_for(sources, count)
-        partitions = [partitioner(sources, count, z) for partitioner in PARTITIONERS]
-    rivals = Rivals(sources, count, partitions)
-    scores = scores_of(rivals).tolist()
-    draws = map(BasePartition, partitions, scores, rivals.agreements.tolist())
-    return sorted(
-        (draw for draw in draws if draw.n_clusters == count), key=lambda draw: -draw.score
-    )
+        return [BasePartition(np.zeros(len(forest.coordinates), np.intp), 0.0, 1.0)]
+    partitions = scored(forest, partitions_into(forest, count), gaps.get(count, 0))
+    return best_first(own for own in partitions if own.n_clusters == count)
 
 
-def search_counts(sources: Sources, n_threads: int, progress: bool | None) -> Search:
-    """Return the draws of every count that is worth trying."""
+def best_first(partitions: Iterable[BasePartition]) -> list[BasePartition]:
+    """Sort partitions by their scores."""
+    return sorted(partitions, key=lambda partition: -partition.score)
+
+
+def search_counts(forest: Forest, n_threads: int, progress: bool | None) -> Search:
+    """Return the partitions of every count that is worth trying."""
+    gaps = gaps_of(forest)
     tried: Search = {}
-    for counts in progress_bar(_rounds(sources, tried), "Counting", progress):
+    for counts in progress_bar(_rounds(ladder_of(forest), gaps, tried), "Counting", progress):
         new = sorted({*counts} - {*tried}, reverse=True)
-        found = in_threads(lambda count: draws_at(sources, count), new, n_threads)
+        found = in_threads(lambda count: scored_at(forest, gaps, count), new, n_threads)
         tried.update(zip(new, found, strict=True))
-    return tried
+    return dict(sorted(tried.items()))
 
 
-def by_score(tried: Search) -> list[BasePartition]:
-    """List the draws of all counts, best first."""
-    draws = [draw for count in sorted(tried) for draw in tried[count]]
-    return sorted(draws, key=lambda draw: -draw.score)
-
-
-def _rounds(sources: Sources, tried: Search) -> Iterator[Iterable[int]]:
-    """Yield the counts of a ladder, then of the tree's widest gaps, then those beside the best."""
-    most = min(sources.most_clusters, len(sources.coordinates) // 2)
-    if most < 2:
-        return
-    ladder = _ladder(most)
-    yield [count for count in ladder if count <= MOST_SPECTRAL]
-    while (higher := [count for count in ladder if count not in tried]) and _is_promising(tried):
-        yield higher[:2]
-    gaps = sources.density_gaps[2 : most + 1]
-    widest = np.argsort(-gaps, kind="stable")[:2]
-    yield (2 + widest[gaps[widest] > CHANCE_GAP]).tolist()
-    best, *others = _best_counts(tried)[:_REFINED]
-    yield _beside(tried, [best, *(count for count in others if count <= MOST_SPECTRAL)])
-    yield _beside(tried, _best_counts(tried)[:1])
-
-
-def _best_counts(tried: Search) -> list[int]:
-    return sorted(tried, key=lambda count: -tried[count][0].score)
-
-
-def _beside(tried: Search, counts: list[int]) -> list[int]:
-    """List the counts that lie halfway from each of `counts` to the next that were tried."""
-    halfway = []
-    for count in counts:
-        lower = max((other for other in tried if other < count), default=count)
-        higher = min((other for other in tried if other > count), default=count)
-        halfway += [count - (count - lower) // 2, count + (higher - count) // 2]
-    return halfway
-
-
-def _ladder(most: int) -> list[int]:
-    """List counts from 2 to `most`: every small one, and then a constant ratio apart."""
-    counts = [2]
+def ladder_of(forest: Forest) -> list[int]:
+    """List the counts that the trees allow: every small one, and then a constant ratio apart."""
+    most = min(forest.most_clusters, len(forest.coordinates) // 2)
+    counts = [1]
     while counts[-1] < most:
         counts.append(min(max(int(_STEP * counts[-1]), counts[-1] + 1), most))
-    return counts
+    return counts[1:]
 
 
-def _is_promising(tried: Search) -> bool:
-    """Say whether higher counts than those tried might yet score well."""
-    best = by_score(tried)[0]
-    before, last = (tried[count][0].score for count in sorted(tried)[-2:])
-    is_far = max(tried) > max(_ALWAYS_TRIED, _FURTHEST * best.n_clusters)
-    return last > best.score - HOPELESS and (last > before or not is_far)
+def _rounds(ladder: list[int], gaps: dict[int, float], tried: Search) -> Iterator[list[int]]:
+    """Yield counts of the ladder, then those with a gap, and last those beside the best."""
+
+    def score(count: int) -> float:
+        return tried[count][0].score
+
+    if not ladder:
+        return
+    yield [count for count in ladder if count <= MOST_SPECTRAL]
+    while higher := [count for count in ladder if count not in tried]:
+        before, last = map(score, sorted(tried)[-2:])
+        if last < min(before, max(map(score, tried)) - HOPELESS):
+            break
+        yield higher[:2]
+    yield [count for count in gaps if count <= ladder[-1]]
+    for _ in range(2):
+        best = max(tried, key=score)
+        lower = max((count for count in tried if count < best), default=best)
+        upper = min((count for count in tried if count > best), default=best)
+        yield [best - (best - lower) // 2, best + (upper - best) // 2]

@@ -1,6 +1,6 @@
 import numpy as np
 
-def combine_drawn(
+def sum_followers(
     labels: np.ndarray,
     weights: np.ndarray,
     copies: np.ndarray,
@@ -9,7 +9,7 @@ def combine_drawn(
     followers: np.ndarray,
     n_threads: int,
 ) -> None: ...
-def nearest_drawn(
+def nearest_earlier(
     labels: np.ndarray,
     weights: np.ndarray,
     n_candidates: int,
@@ -19,3 +19,4 @@ def nearest_drawn(
     parent: np.ndarray,
     n_threads: int,
 ) -> None: ...
+def count_pairs(labels: np.ndarray, n_clusters: int, pairs: np.ndarray) -> None: ...

@@ -7,12 +7,14 @@ from cython.parallel cimport prange
 
 from srmvec._kernels.common cimport leaf
 
+import numpy as np
+
 cdef enum:
     RUN = 512  # objects that are compared with one at a time
     LANES = 8
 
 
-def combine_drawn(
+def sum_followers(
     const int[:, ::1] labels, const float[::1] weights, const float[::1] copies,
     Py_ssize_t first, Py_ssize_t last, double[::1] followers, int n_threads,
 ):
@@ -26,7 +28,7 @@ def combine_drawn(
                       &followers[i])
 
 
-def nearest_drawn(
+def nearest_earlier(
     const int[:, ::1] labels, const float[::1] weights, Py_ssize_t n_candidates,
     Py_ssize_t first, Py_ssize_t last, float[::1] best, Py_ssize_t[::1] parent, int n_threads,
 ):
@@ -42,7 +44,7 @@ def nearest_drawn(
 
 
 cdef leaf add_followers(
-    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_draws,
+    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_labels,
     const float* copies, Py_ssize_t i, double* total,
 ) noexcept nogil:
     cdef float[RUN] together
@@ -54,7 +56,7 @@ cdef leaf add_followers(
     for part in range((n + RUN - 1) // RUN):
         start = part * RUN
         size = min(<Py_ssize_t>RUN, n - start)
-        compare(labels, n, weights, n_draws, i, start, size, together)
+        compare(labels, n, weights, n_labels, i, start, size, together)
         for j in range(size):
             square = together[j] * together[j]
             together[j] = copies[start + j] * square * square
@@ -67,7 +69,7 @@ cdef leaf add_followers(
 
 
 cdef leaf find_nearest(
-    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_draws, Py_ssize_t stop,
+    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_labels, Py_ssize_t stop,
     Py_ssize_t i, float* best, Py_ssize_t* parent,
 ) noexcept nogil:
     cdef float[RUN] together
@@ -77,7 +79,7 @@ cdef leaf find_nearest(
     for part in range((stop + RUN - 1) // RUN):
         start = part * RUN
         size = min(<Py_ssize_t>RUN, stop - start)
-        compare(labels, n, weights, n_draws, i, start, size, together)
+        compare(labels, n, weights, n_labels, i, start, size, together)
         top = best[0]
         better = 0
         for j in range(size):  # this loop vectorises, and the next is seldom needed
@@ -89,19 +91,48 @@ cdef leaf find_nearest(
 
 
 cdef inline void compare(
-    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_draws, Py_ssize_t i,
+    const int* labels, Py_ssize_t n, const float* weights, Py_ssize_t n_labels, Py_ssize_t i,
     Py_ssize_t start, Py_ssize_t size, float* together,
 ) noexcept nogil:
     """Set together[j] to t for objects i and start + j, and the rest of the run to 0."""
-    cdef Py_ssize_t draw, j
+    cdef Py_ssize_t p, j
     cdef const int* others
     cdef int own
     cdef float weight, zero = 0
     for j in range(RUN):
         together[j] = 0
-    for draw in range(n_draws):
-        own = labels[draw * n + i]
-        others = labels + draw * n + start
-        weight = weights[draw]
+    for p in range(n_labels):
+        own = labels[p * n + i]
+        others = labels + p * n + start
+        weight = weights[p]
         for j in range(size):
             together[j] += weight if others[j] == own else zero
+
+
+def count_pairs(const int[:, ::1] labels, Py_ssize_t n_clusters, double[:, ::1] pairs):
+    """Set pairs[p, q] to the number of pairs of objects that partitions p and q both join."""
+    cdef Py_ssize_t p, q, i, cluster, start, total, n = labels.shape[1]
+    cdef Py_ssize_t[::1] ends = np.empty(n_clusters + 1, dtype=np.intp)
+    cdef int[::1] members = np.empty(n, dtype=np.intc)
+    cdef int[::1] seen = np.zeros(n_clusters, dtype=np.intc)
+    with nogil:
+        for p in range(labels.shape[0]):
+            # With the objects sorted by p's clusters, one row of the contingency table is enough.
+            ends[:] = 0
+            for i in range(n):
+                ends[labels[p, i] + 1] += 1
+            for cluster in range(n_clusters):
+                ends[cluster + 1] += ends[cluster]
+            for i in range(n):
+                members[ends[labels[p, i]]] = i
+                ends[labels[p, i]] += 1
+            for q in range(p, labels.shape[0]):
+                start = total = 0
+                for cluster in range(n_clusters):
+                    for i in range(start, ends[cluster]):
+                        total += seen[labels[q, members[i]]]
+                        seen[labels[q, members[i]]] += 1
+                    for i in range(start, ends[cluster]):
+                        seen[labels[q, members[i]]] = 0
+                    start = ends[cluster]
+                pairs[p, q] = pairs[q, p] = total

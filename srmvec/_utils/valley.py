@@ -21,7 +21,8 @@ _LEAST_CORE = 12  # objects: a tiny cluster needs its far end too
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
 _WINDOWS = np.column_stack(np.triu_indices(_STRETCHES + 1, 1)) / _STRETCHES  # those runs
 _CORE = 0.55  # the share that follows. A bent continuum, seen along a line, piles up beyond it
-_CRUMB = 10  # objects, below which a cluster is tiny
+_TINY = 10  # objects
+_SMALL = 0.75  # times the size of each of a cluster's nearest
 _WARD_SAMPLE = 400  # objects
 _WARD_COUNTS = (2, 4, 8)
 
@@ -40,25 +41,28 @@ def valley_p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     between them crosses a valley. The rows of `x` must be in random order.
     """
     x = (x - x.mean(axis=0)).astype(np.float32)
-    pooled = _with_crumbs_pooled(x, labels)
+    pooled = _with_small_ones_pooled(x, labels)
     return _p_values(x, pooled[labels])[np.ix_(pooled, pooled)]
 
 
-def _with_crumbs_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give a tiny cluster the number of its nearest, unless a valley parts the two.
+def _with_small_ones_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give a small cluster the number of its nearest large one, unless a valley parts the two.
 
-    No valley can be shown around it, so it would chain together all its neighbours.
+    It may be too small to show a valley on either side, and would then chain its neighbours.
     """
-    is_tiny = np.bincount(labels) < _CRUMB
-    hosts = np.arange(len(is_tiny))
-    if is_tiny.all() or not x.shape[1]:
+    sizes = np.bincount(labels)
+    hosts = np.arange(len(sizes))
+    if len(sizes) <= _NEIGHBORS or sizes.max() < _TINY or not x.shape[1]:
         return hosts
     means = cluster_means(x, labels)
-    for tiny in np.flatnonzero(is_tiny):
-        nearest = np.where(is_tiny, np.inf, np.linalg.norm(means - means[tiny], axis=1)).argmin()
-        pair = np.flatnonzero((labels == tiny) | (labels == nearest))
-        if valley_p_value(x[pair], labels[pair] == tiny, labels[pair] == nearest) >= VALLEY_LEVEL:
-            hosts[tiny] = nearest
+    distances = cdist(means, means)
+    beside = sizes[distances.argsort(axis=1, kind="stable")[:, 1 : _NEIGHBORS + 1]]
+    is_small = sizes < np.maximum(_TINY, _SMALL * beside.min(axis=1))
+    for small in np.flatnonzero(is_small):
+        nearest = np.where(is_small, np.inf, distances[small]).argmin()
+        pair = np.flatnonzero((labels == small) | (labels == nearest))
+        if valley_p_value(x[pair], labels[pair] == small, labels[pair] == nearest) >= VALLEY_LEVEL:
+            hosts[small] = nearest
     return np.unique(hosts, return_inverse=True)[1]
 
 
@@ -77,8 +81,8 @@ def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def parted_groups(p_values: np.ndarray, level: float = VALLEY_LEVEL) -> np.ndarray:
-    """Give two clusters the same number unless a valley parts them."""
-    return connected_components(p_values >= level, directed=False)[1]
+    """Give two clusters the same number unless a valley parts them. NaN shows none."""
+    return connected_components(~(p_values < level), directed=False)[1]
 
 
 def find_valley(x: np.ndarray) -> Valley:

@@ -1,18 +1,18 @@
 """Features and labels -> tests of whether the clusters are real.
 
 The tests work on the `Points` that `points_of` makes. `valleys_between` tests the clusters against
-each other, and `gaussian_p_value` tests all the objects against one Gaussian.
+each other, and `gaussian_p_value` tests all the objects against one Gaussian. `stability` clusters
+resamples of the objects.
 """
 
-from .gaussian import gaussian_p_value
-from .points import Points, points_of
-from .verdict import evidence_of, unparted_groups, valleys_between
+from .evidence import Points, evidence_of, gaussian_p_value, points_of, valleys_between
+from .stability import stability
 
 __all__ = [
     "Points",
     "evidence_of",
     "gaussian_p_value",
     "points_of",
-    "unparted_groups",
+    "stability",
     "valleys_between",
 ]

@@ -1,4 +1,4 @@
-"""The chart on the draws' distance: its kernels, and that it decides the centres and the labels."""
+"""The chart on the partitions' distance: its kernels, and that it decides the clusters."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srmvec
-from srmvec._ensemble import BasePartition, Distance, chart_of
-from srmvec._ensemble.peaks import followers_of, nearest_before
+from srmvec._ensemble import TEMPERATURE, BasePartition, consensus_labels
+from srmvec._ensemble.chart import Distance
 from srmvec.metrics import ari
 
 
@@ -25,16 +25,27 @@ def random_distance(seed, n):
 def test_followers(seed, n):
     distance, together = random_distance(seed, n)
     copies = 1 + np.arange(n) % 3
-    np.testing.assert_allclose(followers_of(distance, copies, 2), together**4 @ copies, 1e-5)
+    np.testing.assert_allclose(distance.followers(copies, 2), together**4 @ copies, 1e-5)
 
 
 @given(st.integers(0, 10_000), st.sampled_from([1, 9, 600]), st.sampled_from([1, 5, 600]))
 def test_nearest_before(seed, n, n_candidates):
     distance, together = random_distance(seed, n)
     earlier = np.tril(together, -1)[:, :n_candidates]
-    best, nearest = nearest_before(distance, np.arange(n), n_candidates, 2)
+    best, nearest = distance.nearest_before(np.arange(n), n_candidates, 2)
     np.testing.assert_array_equal(best, earlier.max(axis=1))
     np.testing.assert_array_equal(nearest, earlier.argmax(axis=1))
+
+
+def test_the_distance_is_the_weighted_share_of_partitions_that_part():
+    rng = np.random.default_rng(0)
+    partitions = [BasePartition(rng.integers(3, size=50), -TEMPERATURE * k, 0) for k in range(3)]
+    first, second = rng.integers(50, size=(2, 200))
+    parted = [partition.labels[first] != partition.labels[second] for partition in partitions]
+    distance = Distance.of(partitions)
+    expected = np.average(parted, axis=0, weights=np.exp([0, -1, -2]))
+    np.testing.assert_allclose(distance.between(first, second), expected, atol=1e-6)
+    assert distance.labels.shape[1] <= 27
 
 
 @pytest.fixture(scope="module", params=[0.45, 1])
@@ -61,14 +72,13 @@ def test_a_cluster_that_holds_a_peak_has_one_as_its_centre(result, count):
     assert np.isin(other.centers[holders], result.centers).all()
 
 
-def test_the_chart_can_find_what_no_single_draw_has(blobs):
+def test_the_chart_can_find_what_no_single_partition_has(blobs):
     views, truth = blobs([50] * 4)
     work = srmvec.learn_affinity(views)._ensemble
     truth = truth[work.learned.order.rows]
     merged = [np.unique(np.where(truth == k, 0, truth), return_inverse=True)[1] for k in (1, 2, 3)]
-    draws = [BasePartition(labels, 1.0, 1.0) for labels in merged]
-    chart, labels = chart_of(work.learned, work.sources(1), draws, "all", 3, 1)
-    assert (len(chart.peaks), ari(truth, labels)) == (4, 1)
+    partitions = [BasePartition(labels, 1.0, 1.0) for labels in merged]
+    assert ari(truth, consensus_labels(work, partitions, 3, 1)) == 1
 
 
 def test_min_cluster_size_sets_how_many_followers_a_centre_needs(blobs):
@@ -98,7 +108,7 @@ def test_the_papers_preset_takes_its_count_from_its_own_chart(blobs, monkeypatch
     assert ari(truth, result.labels) == 1
 
 
-def test_the_chart_decides_between_draws_that_tie(data_dir):
+def test_the_chart_decides_between_partitions_that_tie(data_dir):
     folder = data_dir / "files" / "breast-tcga"
     data = srmvec.io.read_views([folder / f"train_{x}.csv" for x in ("mrna", "mirna", "protein")])
     subtypes = pd.read_csv(folder / "train_subtype.csv", index_col=0).iloc[:, 0]

@@ -13,11 +13,18 @@ from sklearn.metrics import adjusted_rand_score
 from srmvec._kernels.communities import move_nodes
 from srmvec._kernels.lloyd import nearest_linked
 from srmvec._utils import modularities
-from srmvec._utils.communities import inside_weights, louvain, modularity, quotient
-from srmvec._utils.contingency import agreement
-from srmvec._utils.kmeans import cluster_sums, lloyd, nearest_prototypes
+from srmvec._utils.communities import (
+    agglomerate,
+    agreement,
+    agreements,
+    inside_weights,
+    louvain,
+    modularity,
+    quotient,
+    ward_tree,
+)
+from srmvec._utils.kmeans import cluster_sums, k_means, nearest_prototypes
 from srmvec._utils.rows import kernel_parts, unit_rows
-from srmvec._utils.trees import agglomerate
 
 seeds = st.integers(0, 10_000)
 
@@ -104,7 +111,7 @@ def test_each_merge_is_the_cheapest(seed, by_density):
         first, second, both = (sums[np.ix_(x, x)].sum() / volumes[x].sum() for x in (a, b, a + b))
         return first + second - both
 
-    tree = agglomerate(sums.copy(), volumes, by_density)
+    tree = agglomerate(np.arange(9), sums.copy(), volumes.copy(), by_density)
     for step in range(8):
         labels = tree.cut(9 - step)
         clusters = [np.flatnonzero(labels == k).tolist() for k in range(9 - step)]
@@ -114,7 +121,7 @@ def test_each_merge_is_the_cheapest(seed, by_density):
 @given(seeds, st.integers(2, 10))
 def test_merging_inner_products_is_wards_method(seed, count):
     x = np.random.default_rng(seed).normal(size=(25, 3))
-    labels = agglomerate(x @ x.T, np.ones(25), False).cut(count)
+    labels = ward_tree(x, np.arange(25)).cut(count)
     assert agreement(labels, fcluster(ward(x), count, "maxclust")) == 1
 
 
@@ -128,13 +135,15 @@ def test_the_nearest_prototype_with_ties_to_the_first(seed, count):
 
 def test_k_means_empties_no_cluster():
     z = unit_rows(np.eye(2, dtype="f4")[np.arange(40) % 2])
-    assert np.bincount(lloyd(z, np.minimum(np.arange(40) // 2, 5))).min() > 0
+    assert np.bincount(k_means(z, np.minimum(np.arange(40) // 2, 5))).min() > 0
 
 
 @given(seeds)
 def test_agreement_is_the_adjusted_rand_index(seed):
-    first, second = np.random.default_rng(seed).integers(4, size=(2, 30))
-    assert agreement(first, second) == pytest.approx(adjusted_rand_score(first, second))
+    rng = np.random.default_rng(seed)
+    partitions = [np.arange(30), *(rng.integers(count, size=30) for count in (1, 4, 4, 20))]
+    expected = [[adjusted_rand_score(a, b) for a in partitions] for b in partitions]
+    np.testing.assert_allclose(agreements(partitions), expected, atol=1e-12)
 
 
 @given(seeds, st.integers(1, 40))

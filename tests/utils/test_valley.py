@@ -20,6 +20,15 @@ def test_only_clusters_that_lie_apart_are_parted():
     assert parted_groups(p_values).tolist() == [0, 0, 1]
 
 
+@pytest.mark.parametrize("between", [12, 20, 30])
+def test_a_small_cluster_between_two_does_not_hide_their_valley(between):
+    rng = np.random.default_rng(between)
+    labels = rng.permutation(np.repeat([0, 1, 2], [150, between, 150]))
+    x = rng.normal(size=(len(labels), 5))
+    x[:, 0] += 3.5 * labels
+    assert valley_p_values(x, labels)[0, 2] < 0.01
+
+
 def test_ten_objects_far_from_a_thousand_are_parted():
     rng = np.random.default_rng(0)
     labels = (rng.permutation(1010) < 10).astype(int)

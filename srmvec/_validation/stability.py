@@ -5,18 +5,16 @@ import math
 import numpy as np
 from scipy import sparse as sp
 
-from .._utils import contingency, in_threads, leaves_of, lloyd, refine
-from .graphs import bootstrapped, compact, smoothed, walk
-from .trees import Hierarchy, graph_hierarchy
+from .._utils import compact, contingency, graph_tree, in_threads, k_means, leaves_of, refine
 
 _RESAMPLES = 24  # with which two seeds agree to about 0.03
+_KEPT = 0.7  # the share of the objects in each
 _OBJECTS_PER_COARSENESS = 150  # larger clusters can do with larger leaves, which are faster
-_DRAWN = 0.7  # the share of the objects in each
 
 
 def stability(
     edges: sp.csr_array,
-    coordinates: np.ndarray,
+    z: np.ndarray,
     labels: np.ndarray,
     own_count: int,
     seed: int,
@@ -27,21 +25,22 @@ def stability(
     A resample is cut into as many clusters as `labels` has, and into the data's `own_count`. So a
     cluster is not blamed for a count that was imposed, or that a merge elsewhere has changed.
     """
-    sizes = np.bincount(labels)
-    if len(sizes) == 1:
+    if not labels.any():
         return np.ones(1)
-
-    counts = {len(sizes), own_count}
+    counts = {int(labels.max()) + 1, own_count}
     edges = compact(edges)
-    z = smoothed(coordinates, walk(edges))
 
     def resample(rng: np.random.Generator) -> np.ndarray:
-        kept = _drawn(labels, rng)
-        graph = bootstrapped(edges[kept][:, kept], rng)
-        trees = _trees(graph, z[kept], max(counts))
+        kept = _sample(labels, rng)
+        rows = z[kept]
+        graph = _bootstrapped(edges[kept][:, kept], rng)
+        leaves = leaves_of(graph, max(len(kept) / max(counts) / _OBJECTS_PER_COARSENESS, 1))
+        trees = [graph_tree(graph, leaves, rows, by_density=rule) for rule in (True, False)]
 
         def best_at(count: int) -> np.ndarray:
-            partitions = _partitions(graph, z[kept], trees, count)
+            cuts = [tree.cut(count) for tree in trees]
+            partitions = [refine(graph, cut, 0, keep_count=True) for cut in cuts]
+            partitions.append(k_means(rows, cuts[-1], edges=graph))
             return max((_best_jaccard(labels[kept], other) for other in partitions), key=np.sum)
 
         return np.max([best_at(count) for count in counts], axis=0)
@@ -50,26 +49,18 @@ def stability(
     return np.mean(list(in_threads(resample, generators, n_threads)), axis=0)
 
 
-def _drawn(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draw some of the objects, and at least one of each cluster."""
+def _sample(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Choose some of the objects, and at least one of each cluster."""
     shuffled = rng.permutation(len(labels))
     firsts = shuffled[np.unique(labels[shuffled], return_index=True)[1]]
-    return np.union1d(shuffled[: math.ceil(_DRAWN * len(labels))], firsts)
+    return np.union1d(shuffled[: math.ceil(_KEPT * len(labels))], firsts)
 
 
-def _trees(edges: sp.csr_array, z: np.ndarray, count: int) -> list[Hierarchy]:
-    """Build the graph's two trees, with leaves that are fine enough for so many clusters."""
-    leaves = leaves_of(edges, coarseness=max(len(z) / count / _OBJECTS_PER_COARSENESS, 1))
-    return [graph_hierarchy(edges, leaves, z, by_density=rule) for rule in (True, False)]
-
-
-def _partitions(
-    edges: sp.csr_array, z: np.ndarray, trees: list[Hierarchy], count: int
-) -> list[np.ndarray]:
-    """Cut each tree, and run k-means from the last cut."""
-    cuts = [tree.cut(count) for tree in trees]
-    refined = [refine(edges, cut, resolution=0, keep_count=True) for cut in cuts]
-    return [*refined, lloyd(z, cuts[-1], edges)]
+def _bootstrapped(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
+    """Resample the links, by the Bayesian bootstrap."""
+    upper = sp.csr_array(sp.triu(edges, 1))
+    upper.data = upper.data * rng.standard_exponential(upper.nnz, np.float32)
+    return compact(upper + upper.T)
 
 
 def _best_jaccard(labels: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -1,0 +1,62 @@
+"""Each partitioner, each term of the score, and the search among counts."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_moons
+
+import srmvec
+from srmvec._ensemble.partitioners import partitions_into
+from srmvec._ensemble.search import best_first, gaps_of, scored, scored_at, search_counts
+from srmvec.metrics import ari
+
+
+def forest_of(views, truth):
+    ensemble = srmvec.learn_affinity(views)._ensemble
+    return ensemble.forest(1), truth[ensemble.learned.order.rows]
+
+
+@pytest.fixture(scope="module")
+def four(blobs):
+    return forest_of(*blobs([60] * 4))
+
+
+@pytest.mark.parametrize("count", [4, 30])
+def test_each_partitioner_finds_plain_clusters(blobs, count):
+    forest, truth = forest_of(*blobs([25] * count, gap=1.5))
+    assert min(ari(truth, labels) for labels in partitions_into(forest, count)) > 0.99
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 100])
+def test_partitions_have_the_count_and_come_best_first(four, count):
+    partitions = scored_at(four[0], {}, count)
+    assert {len(np.unique(partition.labels)) for partition in partitions} == {count}
+    assert (np.diff([partition.score for partition in partitions]) <= 0).all()
+
+
+def test_the_search_ranks_the_true_count_first_and_stops_when_hopeless(four):
+    tried = search_counts(four[0], 2, False)
+    best = best_first(partitions[0] for partitions in tried.values())[0]
+    assert ari(four[1], best.labels) == 1
+    assert {3, 5} <= tried.keys()
+    assert max(tried) < four[0].most_clusters
+
+
+def test_the_score_is_modularity_and_half_the_agreement_and_the_gap(four):
+    forest, truth = four
+    others = [np.roll(truth, 1), np.where(np.arange(240) < 50, 0, truth)]
+    links = forest.edges.toarray() / forest.edges.sum()
+    surplus = links - np.outer(links.sum(axis=0), links.sum(axis=0)) / 2
+    modularity = surplus[truth[:, None] == truth].sum()
+    agreement = np.mean([ari(truth, other) for other in others])
+    found = scored(forest, [truth, *others], 0.25)[0]
+    assert found.agreement == pytest.approx(agreement)
+    assert found.score == pytest.approx(modularity + agreement / 2 + 0.25, abs=1e-5)
+
+
+def test_a_gap_is_found_only_where_the_graph_falls_apart_and_counts_most_between_curves(four):
+    round_ones = gaps_of(four[0])
+    curves = gaps_of(forest_of(*make_moons(400, noise=0.05, random_state=0))[0])
+    assert (list(round_ones), list(curves)) == ([4], [2])
+    assert curves[2] > 2 * round_ones[4]
+    cloud = np.random.default_rng(0).random((400, 2))
+    assert not gaps_of(forest_of(cloud, np.zeros(400))[0])
