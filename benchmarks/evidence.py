@@ -19,10 +19,10 @@ _SIZES = (5, 10, 20, 30, 100)
 _GAPS = (5, 6, 8, 12)
 
 
-def outcome(family: Callable, seed: int) -> tuple[bool, bool, bool]:
+def outcome(family: Callable, without: list[str], seed: int) -> tuple[bool, bool, bool]:
     """Say whether the clusters are right, whether they are distinct, and whether any is claimed."""
     views, truth = families.draw(family, seed)
-    result = srmvec.cluster(views)
+    result = srmvec.cluster(ablations.without(srmvec.learn_affinity(views), without))
     is_right = result.n_clusters == truth.max() + 1 and ari(truth, result.labels) >= 0.9
     has_valley = result.evidence in ("distinct", "partial")
     is_claimed = result.n_clusters > 1 and bool(has_valley or result.chart.clear_gap)
@@ -41,12 +41,6 @@ def calibration(seed: int) -> float:
     return dict(scores.told(task))["calibration error"]
 
 
-def prepare(without: list[str]) -> None:
-    """Set a worker up."""
-    warnings.simplefilter("ignore")
-    ablations.switch_off(without)
-
-
 def main() -> None:
     """Run the command."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -54,13 +48,16 @@ def main() -> None:
     add("--seeds", nargs=2, type=int, default=[0, 100], metavar=("FIRST", "HOW_MANY"))
     parts = ["families", "power", "calibration"]
     add("--only", nargs="+", choices=parts, default=parts)
-    add("--without", nargs="+", choices=ablations.NAMES, default=[], help="parts to switch off")
+    add("--without", nargs="+", choices=ablations.STEPS, default=[], help="ablations of families")
+    add("--processes", type=int, help="by default, one for each core")
     arguments = parser.parse_args()
     seeds = range(arguments.seeds[0], sum(arguments.seeds))
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     context = multiprocessing.get_context("spawn")
 
-    with ProcessPoolExecutor(None, context, prepare, [arguments.without]) as pool:
+    with ProcessPoolExecutor(
+        arguments.processes, context, warnings.simplefilter, ["ignore"]
+    ) as pool:
 
         def shares(measure: Callable, *given: object) -> list[str]:
             means = np.mean(list(pool.map(partial(measure, *given), seeds)), axis=0)
@@ -68,8 +65,12 @@ def main() -> None:
 
         note = f"Shares of {len(seeds)} seeds."
         if "families" in arguments.only:
-            every = families.CLUSTERED + families.FEATURELESS + families.CONTINUOUS
-            rows = [[family.__name__, *shares(outcome, family)] for family in every]
+            every = (
+                families.CLUSTERED + families.SHAPED + families.FEATURELESS + families.CONTINUOUS
+            )
+            rows = [
+                [family.__name__, *shares(outcome, family, arguments.without)] for family in every
+            ]
             print_table("Families", note, ["family", "right", "distinct", "claims clusters"], rows)
         if "power" in arguments.only:
             rows = [[str(size), *(shares(is_shown, size, g)[0] for g in _GAPS)] for size in _SIZES]

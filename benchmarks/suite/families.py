@@ -105,6 +105,26 @@ def two_views_of_unlike_groups(rng: Generator) -> Labelled:
     return [around(rng, halves, between(rng, 5, 30), 12) for halves in (y // 2, y % 2)], y
 
 
+def subspaces(rng: Generator) -> Labelled:
+    """Draw groups that each fill a subspace of a few dimensions, in one view or in two."""
+    sizes = rng.integers(60, 201, rng.integers(3, 11))
+    views = []
+    for _ in range(rng.integers(1, 3)):
+        rank = rng.integers(3, 9)
+        width = between(rng, 30, 200)
+        x = np.vstack([rng.normal(size=(n, rank)) @ rotation(rng, width)[:rank] for n in sizes])
+        views.append(x + rng.uniform(0.02, 0.1) * np.sqrt(rank / width) * rng.normal(size=x.shape))
+    return views, np.repeat(np.arange(len(sizes)), sizes)
+
+
+def curves(rng: Generator) -> Labelled:
+    """Draw two or three rings or half rings, one inside another."""
+    y = np.arange(between(rng, 600, 2000)) % rng.integers(2, 4)
+    angles = rng.uniform(0, np.pi * rng.integers(1, 3), len(y))
+    x = (1 + y)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    return [x + rng.uniform(0.03, 0.08) * rng.normal(size=x.shape)], y
+
+
 def counts(rng: Generator, rates: np.ndarray) -> np.ndarray:
     """Draw overdispersed counts at uneven depths."""
     depth = rng.lognormal(0, 0.5, (len(rates), 1))
@@ -187,6 +207,7 @@ CLUSTERED = [
     elongated,
     two_views_of_unlike_groups,
 ]
+SHAPED = [subspaces, curves]  # no straight line need cross a valley between these
 FEATURELESS = [gaussian, one_cell_type, coin_flips]
 CONTINUOUS = [uniform, skewed, heavy_tails, trajectory, shared_factor, ratings]
 

@@ -1,9 +1,10 @@
 """What the scoreboard measures on one set. Each part yields figures by name."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ import srmvec
 from srmvec._input.views import Views, check_views
 from srmvec.metrics import ari, nmi
 
-from . import baselines
+from . import ablations, baselines
 
 Figures = Iterator[tuple[str, Any]]
 
@@ -30,6 +31,7 @@ class Task:
     views: list[Any]
     truth: np.ndarray
     options: dict[str, Any]
+    without: Sequence[str] = ()
 
     @property
     def u(self) -> int:
@@ -39,7 +41,7 @@ class Task:
     @cached_property
     def affinity(self) -> srmvec.Affinity:
         """The affinity of all the views."""
-        return srmvec.learn_affinity(self.views, **self.options)
+        return ablations.without(srmvec.learn_affinity(self.views, **self.options), self.without)
 
     @cached_property
     def told(self) -> srmvec.Clustering:
@@ -66,6 +68,8 @@ class Task:
 def told(task: Task) -> Figures:
     """Score the partition and its doubt, given the number of classes."""
     partition = task.told.partition
+    if "stress" in task.without:
+        partition = ablations.without_stress(partition)
     labels, sets = partition.labels, partition.answers()
     yield "ARI, told", ari(task.truth, labels)
     yield "NMI, told", nmi(task.truth, labels)
@@ -122,12 +126,18 @@ def missing(task: Task) -> Figures:
 
 
 def repeats(task: Task) -> Figures:
-    """Measure how far an untold run agrees with one on another seed, and on 90% of the rows."""
-    labels, rows = task.untold.labels, np.arange(len(task.truth) * 9 // 10)
-    again = srmvec.cluster(task.views, random_state=1, **task.options)
-    yield "ARI with another seed", ari(labels, again.labels)
+    """Measure how far an untold run agrees with one on 95% of the rows."""
+    rows = np.arange(len(task.truth) * 19 // 20)
     fewer = srmvec.cluster([view[rows] for view in task.views], **task.options)
-    yield "ARI with 90% of the rows", ari(labels[rows], fewer.labels)
+    yield "ARI with 95% of the rows", ari(task.untold.labels[rows], fewer.labels)
+    yield "count varies with 95% of the rows", _varies([task.untold.labels, fewer.labels])
+
+
+def resolution(task: Task) -> Figures:
+    """Turn the resolution from 0.25 to 8."""
+    counts = [srmvec.cluster(task.affinity, resolution=2.0**k).n_clusters for k in range(-2, 4)]
+    yield "count falls as the resolution rises", counts != sorted(counts)
+    yield "count doubles from 0.25 to 8", counts[-1] >= 2 * counts[0]
 
 
 def known(task: Task) -> Figures:
@@ -174,8 +184,15 @@ def constraints(task: Task) -> Figures:
 
 PARTS = {
     part.__name__: part
-    for part in (told, untold, views, missing, repeats, known, questions, constraints)
+    for part in (told, untold, views, missing, repeats, resolution, known, questions, constraints)
 }
+
+
+def between_seeds(untold: list[np.ndarray]) -> Figures:
+    """Compare the labels that different seeds give."""
+    if len(untold) > 1:
+        yield "ARI between seeds", np.mean([ari(*pair) for pair in combinations(untold, 2)])
+        yield "count varies by half", _varies(untold)
 
 
 def peers(task: Task) -> Figures:
@@ -199,6 +216,11 @@ def calibration_error(probability: np.ndarray, right: np.ndarray) -> float:
 def _accuracy(task: Task, result: srmvec.Clustering, labelled: np.ndarray) -> float:
     """Return the share of the other objects whose cluster bears the name of their class."""
     return float(np.delete(result.cluster_names[result.labels] == task.truth, labelled).mean())
+
+
+def _varies(runs: list[np.ndarray]) -> bool:
+    counts = [labels.max() + 1 for labels in runs]
+    return bool(max(counts) >= 1.5 * min(counts))
 
 
 def _is_off(found: int, true: int) -> bool:

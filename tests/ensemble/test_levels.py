@@ -38,6 +38,29 @@ def test_the_tree_joins_each_family_first_and_its_branches_are_focal(nested):
         assert (fine.partition.focal_sets == (families == family)).all(axis=1).any()
 
 
+@pytest.mark.parametrize("size", [3, 40])
+def test_the_count_never_falls_as_the_resolution_rises(size, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12, 6))[np.arange(600) % 12] + rng.normal(size=(600, 6)) / 2
+    affinity = srmvec.learn_affinity(x)
+    usual = srmvec.decision_chart(affinity, min_cluster_size=size).centers
+    monkeypatch.setattr("srmvec._ensemble.ensemble.search_counts", None)
+    centers = [
+        srmvec.decision_chart(affinity, resolution=value, min_cluster_size=size).centers
+        for value in (1e-9, 0.25, 0.5, 0.99, 1, 1.01, 2, 3, 8, 1e6)
+    ]
+    counts = list(map(len, centers))
+    assert counts == sorted(counts) and counts[-2] >= 2 * counts[1]
+    np.testing.assert_array_equal(centers[4], usual)
+
+
+def test_a_resolution_prefers_a_good_count_to_the_one_that_it_aims_at(nested):
+    result, truth, _ = nested
+    assert srmvec.cluster(result.affinity, resolution=1.3).n_clusters == 3
+    finer = srmvec.cluster(result.affinity, resolution=9)
+    assert ari(truth, finer.labels) > 0.9 and not finer.chart.clear_gap
+
+
 def test_a_cluster_can_be_split(nested):
     result, truth, x = nested
     coarse = result.at(3)
@@ -45,7 +68,7 @@ def test_a_cluster_can_be_split(nested):
     np.testing.assert_array_equal(part.ids, np.flatnonzero(coarse.labels == 1))
     assert (part.n_clusters, ari(truth[part.ids], part.labels) > 0.85) == (3, True)
     assert np.mean(srmvec.predict(part, x[part.ids]).labels == part.labels) > 0.95
-    with pytest.raises(ValueError, match="no cluster 3: choose from 0 to 2"):
+    with pytest.raises(ValueError, match="no cluster 3: choose"):
         coarse.split(3)
 
 

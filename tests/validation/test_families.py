@@ -25,6 +25,12 @@ def test_plain_clusters_are_found_and_shown(family, seed):
     assert ari(truth, result.labels) > 0.9
 
 
+@pytest.mark.parametrize("family", families.SHAPED)
+def test_curves_and_subspaces_are_kept_whole(family, seed):
+    views, truth = families.draw(family, seed)
+    assert ari(truth, srmvec.cluster(views).labels) > 0.95
+
+
 @pytest.mark.parametrize("family", families.FEATURELESS)
 def test_featureless_data_are_one_cluster(family, seed):
     assert srmvec.cluster(families.draw(family, seed)[0]).n_clusters == 1
