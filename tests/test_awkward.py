@@ -87,7 +87,7 @@ def test_any_small_table_of_few_values(data, n, preset):
         ({"n_clusters": 3, "focal_sets": [(0, 3)]}, ValueError, "from 0 to 2"),
         ({"preset": "fast"}, ValueError, "preset must be"),
         ({"alpha": np.nan}, ValueError, "alpha must be"),
-        ({"delta": 3}, ValueError, "delta has no effect"),
+        ({"delta": 3}, ValueError, "delta= has no effect"),
         ({"dimension_fraction": 0.5}, ValueError, "while beta is 0"),
         ({"view_weights": [0, 0]}, ValueError, "all zero"),
         ({"view_weights": [1, -1]}, ValueError, "view weight"),

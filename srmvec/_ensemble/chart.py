@@ -116,6 +116,8 @@ def find_peaks(
     A peak is parted from every object of higher Pos by most of the partitions, and has followers.
     """
     copies = ensemble.learned.rows_per_landmark
+    is_linked = np.diff(ensemble.learned.graph.edges.indptr) > 0
+    copies = copies * (is_linked | (copies > 1))  # lone objects make no cluster together
     partitions = [own for own in partitions if _is_coarse_enough(own.labels, copies, min_size)]
     partitions = partitions or ensemble.at(1, n_threads)
     distance = Distance.of(partitions)

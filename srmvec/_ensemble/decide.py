@@ -197,7 +197,7 @@ def partitions_at(
 ) -> list[BasePartition]:
     """Return the partitions into so many clusters, best first."""
     best = _tested(ensemble, n_threads, False)[0]
-    own = ensemble.at(count, n_threads)
+    own = ensemble.at(check_count(count, len(best.labels)), n_threads)
     return [best, *own] if best.is_tested and best.n_clusters == count else own
 
 
