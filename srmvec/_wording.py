@@ -3,8 +3,8 @@
 import numpy as np
 
 from ._masses import Answers
-from ._utils import VALLEY_LEVEL
-from ._validation import evidence_of, unparted_groups
+from ._utils import VALLEY_LEVEL, parted_groups
+from ._validation import evidence_of
 
 _MOST_NAMED = 5  # clusters, or groups of them, in a sentence
 _MOST_MOVES = 3  # between two clusters, in the sentence on an update
@@ -55,7 +55,7 @@ def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | N
             "small to tell."
         )
     words = np.array(cluster_words(names, len(valleys)), object)
-    groups = unparted_groups(valleys)
+    groups = parted_groups(valleys)
     merged = [words[groups == k].tolist() for k in np.flatnonzero(np.bincount(groups) > 1)]
     lists = [f"{'between' if len(own) == 2 else 'among'} {_few(own, 'clusters')}" for own in merged]
     if len(lists) > _MOST_NAMED:

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from ._input import as_labels, plain_values
 from ._masses import meeting_mass, meets_of
 from ._result import CredalPartition
-from ._utils import adjusted_rand
+from ._utils import agreement
 
 __all__ = ["accuracy", "ari", "credal_rand_index", "nmi"]
 
@@ -81,8 +81,8 @@ def ari(truth: ArrayLike, labels: ArrayLike) -> float:
     float
         Near 0 for independent partitions, and 1 for the same one.
     """
-    table, _ = _contingency(truth, labels)
-    return adjusted_rand(table.data, table.sum(axis=1), table.sum(axis=0))
+    cells = _contingency(truth, labels)[0].tocoo()
+    return agreement(cells.row.repeat(cells.data), cells.col.repeat(cells.data))
 
 
 def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | ArrayLike) -> float:

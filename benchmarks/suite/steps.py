@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._ensemble import Ensemble, best_partitions, chart_of, partitions_at, search_counts
+from srmvec._ensemble import Ensemble, best_partitions, consensus_labels, partitions_at
+from srmvec._ensemble.search import search_counts
 from srmvec._features import leading_components, scale_view
 from srmvec._graph.graph import candidates, reconstruct_others
 from srmvec._masses import memberships_in
@@ -40,9 +41,7 @@ def _neighbours(work: Ensemble) -> Call:
 
 
 def _chart(work: Ensemble) -> Call:
-    return partial(
-        chart_of, work.learned, work.sources(1), best_partitions(work, Params(), 1), "all", 5, 1
-    )
+    return partial(consensus_labels, work, best_partitions(work, Params(), 1), 5, 1)
 
 
 def _stress(work: Ensemble) -> Call:
@@ -57,8 +56,8 @@ def _other_objects(work: Ensemble) -> Call:
 _STEPS: dict[str, Callable[[Ensemble], Call]] = {
     "components": lambda work: partial(leading_components, work.learned.features.packed()),
     "neighbours": _neighbours,
-    "spectrum and trees": lambda work: partial(work.sources, 1),
-    "draws": lambda work: partial(search_counts, work.sources(1), 1, False),
+    "spectrum and trees": lambda work: partial(work.forest, 1),
+    "draws": lambda work: partial(search_counts, work.forest(1), 1, False),
     "chart": _chart,
     "valleys": lambda work: partial(valleys_between, work.points(), _best_labels(work)),
     "shares": _shares,

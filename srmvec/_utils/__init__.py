@@ -1,6 +1,12 @@
 """Threads, memory, progress and messages; one k-means, neighbour search and eigensolver."""
 
 from .communities import (
+    Tree,
+    agreement,
+    agreements,
+    compact,
+    contingency,
+    graph_tree,
     inside_weights,
     leaves_of,
     louvain,
@@ -8,8 +14,8 @@ from .communities import (
     modularity,
     quotient,
     refine,
+    ward_tree,
 )
-from .contingency import adjusted_rand, agreement, contingency
 from .eigenpairs import (
     Components,
     gram,
@@ -78,7 +84,6 @@ from .threads import (
     single_blas,
     two_at_a_time,
 )
-from .trees import Tree, agglomerate
 from .valley import (
     VALLEY_LEVEL,
     Valley,
@@ -100,15 +105,15 @@ __all__ = [
     "Rows",
     "Tree",
     "Valley",
-    "adjusted_rand",
-    "agglomerate",
     "agreement",
+    "agreements",
     "check_choice",
     "check_real",
     "check_type",
     "check_whole",
     "cluster_means",
     "cluster_sums",
+    "compact",
     "contingency",
     "densified",
     "densified_places",
@@ -116,6 +121,7 @@ __all__ = [
     "filled_columns",
     "find_valley",
     "gram",
+    "graph_tree",
     "greatest_entries",
     "in_threads",
     "inner_threads",
@@ -161,6 +167,7 @@ __all__ = [
     "unit_rows",
     "valley_p_value",
     "valley_p_values",
+    "ward_tree",
     "warn",
     "weighted_links",
 ]
