@@ -93,6 +93,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         y: Any = None,
         *,
         batch: Any = None,
+        covariates: Any = None,
         known: Any = None,
         must_link: Any = None,
         cannot_link: Any = None,
@@ -104,7 +105,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         X : list or dict of views, or one matrix
             The objects, in rows.
         y : ignored
-        batch, known, must_link, cannot_link : optional
+        batch, covariates, known, must_link, cannot_link : optional
             What is known of the objects, as for `srmvec.cluster`. As in scikit-learn, a Series
             with a value for each row of `X` goes by position, unless both have the same IDs.
 
@@ -114,8 +115,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         """
         options = self.get_params()
         del options["column_groups"]
-        views = check_views(self._views(X, fitting=True))
-        given = _by_position({"batch": batch, "known": known}, views)
+        views = check_views(self._views(X, fitting=True), missing=options["missing"])
+        given = _by_position({"batch": batch, "covariates": covariates, "known": known}, views)
         result = cluster(views, must_link=must_link, cannot_link=cannot_link, **given, **options)
         self.result_ = result
         self.labels_ = result.labels
@@ -125,44 +126,47 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         self.n_iter_ = len(result.partition.trace)
         return self
 
-    def predict(self, X: Any, *, batch: Any = None) -> np.ndarray:
+    def predict(self, X: Any, *, batch: Any = None, covariates: Any = None) -> np.ndarray:
         """Find the most plausible cluster of new objects.
 
         Parameters
         ----------
         X : list or dict of views, or one matrix
             In the form that was fitted.
-        batch : optional
-            The objects' batches, as for `srmvec.predict`.
+        batch, covariates : optional
+            As for `srmvec.predict`.
 
         Returns
         -------
         ndarray of shape (n,)
         """
-        return self._predict(X, batch).labels
+        return self._predict(X, batch=batch, covariates=covariates).labels
 
-    def predict_proba(self, X: Any, *, batch: Any = None) -> np.ndarray:
+    def predict_proba(self, X: Any, *, batch: Any = None, covariates: Any = None) -> np.ndarray:
         """Find the plausibility-probabilities of new objects. `srmvec.predict` gives the masses.
 
         Parameters
         ----------
         X : list or dict of views, or one matrix
             In the form that was fitted.
-        batch : optional
-            The objects' batches, as for `srmvec.predict`.
+        batch, covariates : optional
+            As for `srmvec.predict`.
 
         Returns
         -------
         ndarray of shape (n, n_clusters_)
         """
-        return self._predict(X, batch).plausibility_probability
+        return self._predict(X, batch=batch, covariates=covariates).plausibility_probability
 
-    def _predict(self, X: Any, batch: Any) -> CredalPartition:
+    def _predict(self, X: Any, **given: Any) -> CredalPartition:
         check_is_fitted(self, "result_")
-        views = check_views(self._views(X, fitting=False), fitting=False)
-        given = _by_position({"batch": batch}, views)
+        views = check_views(
+            self._views(X, fitting=False),
+            fitting=False,
+            missing=self.result_.options.get("missing"),
+        )
         running: dict[str, Any] = {"n_threads": self.n_threads, "progress": self.progress}
-        return predict(self.result_, views, **given, **running)
+        return predict(self.result_, views, **_by_position(given, views), **running)
 
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""

@@ -6,6 +6,7 @@ that cell. No values are copied: `uns` only says which of the data's matrices we
 
 import json
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -94,8 +95,8 @@ def cluster(
     copy : bool
         Whether to annotate and return a copy.
     **options
-        Any option of `srmvec.cluster`. `known` may also name a column of `obs`, or one of a
-        modality as in "rna:kind".
+        Any option of `srmvec.cluster`. `known` may also name a column of `obs`, and `covariates`
+        one or several; or those of a modality, as in "rna:kind".
 
     Returns
     -------
@@ -128,7 +129,9 @@ def cluster(
         options["known"] = _cell_values(data, options.get("known"), "known")
         if batch_key is not None:
             options["batch"] = _named_columns(data, batch_key, "batch_key")
-        views = _views(data, sources)
+        if _are_names(options.get("covariates")):
+            options["covariates"] = _named_columns(data, options["covariates"], "covariates")
+        views: Views | None = _views(data, sources)
         result = _api.cluster(views, **options)
         rows = np.arange(data.n_obs)
     else:
@@ -220,10 +223,11 @@ def _fit_again(
         name: _find(data, source, partial(_has_checksums, data, own))
         for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
     }
-    columns = record["batch"]
-    if sources and all(sources.values()) and set(columns.values()) <= set(data.obs.columns):
-        batch = {title: _cell_values(data, name, "batch_key") for title, name in columns.items()}
-        options = options | {"batch": batch or None}
+    columns = record["columns"]
+    needed = {name for own in columns.values() for name in own.values()}
+    if sources and all(sources.values()) and needed <= set(data.obs.columns):
+        for option, own in columns.items():
+            options[option] = {title: _cell_values(data, own[title], option) for title in own}
     else:
         warn(
             f"the values or the columns of obs that were clustered are not in the data, so "
@@ -292,11 +296,16 @@ def _cell_values(data: Any, column: Any, option: str) -> Any:
     return column
 
 
+def _are_names(given: Any) -> bool:
+    return isinstance(given, str) or (
+        isinstance(given, list | tuple) and {isinstance(each, str) for each in given} == {True}
+    )
+
+
 def _named_columns(data: Any, keys: Any, option: str) -> dict[str, Any]:
-    keys = keys if isinstance(keys, list | tuple) else [keys]
-    if not keys or not all(isinstance(key, str) for key in keys):
+    if not _are_names(keys):
         raise TypeError(f"{option} must be the name of a column of obs, or a list of such names")
-    return {key: _cell_values(data, key, option) for key in keys}
+    return {key: _cell_values(data, key, option) for key in np.atleast_1d(keys).tolist()}
 
 
 def _obs_column(data: Any, name: str, option: str) -> Any:
@@ -373,10 +382,13 @@ def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
         if source and source[0] is not None:
             tables[name] = entry_table(data.mod[source[0]], source[1])
             cells = data.obs_names
-        elif source:  # without the cells' names, which AnnData lets repeat
-            table = entry_table(data, source[1])
-            is_frame = not isinstance(table, Table)
-            tables[name] = table.reset_index(drop=True) if is_frame else table._replace(index=None)
+        elif source:
+            tables[name] = table = entry_table(data, source[1])
+            if not data.obs_names.is_unique:  # which AnnData allows
+                is_frame = not isinstance(table, Table)
+                tables[name] = (
+                    table.reset_index(drop=True) if is_frame else table._replace(index=None)
+                )
     views = check_views(tables, cells=cells)
     names = np.arange(len(views.present)).astype(str) if views.ids is None else views.ids
     if cells is not None and not np.array_equal(names, cells):
@@ -474,10 +486,13 @@ def _annotate(
         signs = np.repeat([1, -1], [len(constraints.must), len(constraints.cannot)])
         matrix = sp.csr_matrix((signs, tuple(pairs.T)), (len(result.labels),) * 2)
         data.obsp[f"{key}_pairs"] = matrix[rows][:, rows]
-    batch = {}
+    columns: dict[str, dict[str, str]] = defaultdict(dict)
     for j, title in enumerate(provenance.batch_titles):
-        column = categorical.from_codes(provenance.batches[rows, j], provenance.batch_names[j])
-        batch[title] = _column_holding(data, title, column, f"{key}_{title}")
+        codes = np.asarray(provenance.batches)[rows, j]
+        values = categorical.from_codes(codes, provenance.batch_names[j])
+        columns["batch"][title] = _column_holding(data, title, values, key)
+    for title, values in provenance.covariates.items():
+        columns["covariates"][title] = _column_holding(data, title, values[rows], key)
 
     for stale in f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}":
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
@@ -503,7 +518,7 @@ def _annotate(
         # These two are text, since a file cannot hold None or ragged lists.
         "options": json.dumps(options),
         "record": json.dumps(
-            {"sources": sources, "batch": batch, "names": names, "edits": result.edits}
+            {"sources": sources, "columns": columns, "names": names, "edits": result.edits}
         ),
         "version": __version__,
         "evidence": result.evidence,
@@ -515,14 +530,18 @@ def _annotate(
     }
 
 
-def _column_holding(data: Any, name: str, values: Any, other_name: str) -> str:
+def _column_holding(data: Any, name: str, values: Any, key: str) -> str:
     """Return the name of the column of obs that has these values, and write it if there is none."""
     if name in data.obs.columns:
-        is_same = np.asarray(_obs_column(data, name, name), str) == np.asarray(values, str)
-        if is_same[~values.isna()].all():
-            return name
-    data.obs[other_name] = values
-    return other_name
+        is_known = require("pandas", "anndata").notna(values)
+        kind = float if values.dtype == float else str
+        with suppress(ValueError):  # it may have text in place of numbers
+            own = np.asarray(_obs_column(data, name, name)[is_known], kind)
+            if np.array_equal(own, np.asarray(values[is_known], kind)):
+                return name
+    name = f"{key}_{name.replace('/', '_')}"
+    data.obs[name] = values
+    return name
 
 
 def _neighbor_graphs(result: Clustering) -> dict[str, sp.csr_matrix]:

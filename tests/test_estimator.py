@@ -106,6 +106,13 @@ def test_a_series_goes_by_position_unless_it_has_the_objects_ids():
         assert model.result_.cluster_names[model.labels_].tolist() == names.tolist()
 
 
+def test_covariates_go_by_position_in_fit_and_predict():
+    stress = pd.DataFrame({"stress": np.random.default_rng(1).random(90)}, np.arange(90)[::-1])
+    model = SRMVEC().fit(X + 40 * stress.to_numpy(), covariates=stress)
+    assert srmvec.metrics.accuracy(TRUTH, model.labels_) == 1
+    assert np.array_equal(model.predict(X, covariates=0 * stress), model.labels_)
+
+
 def test_refitting_on_views_forgets_the_matrix():
     model = SRMVEC().fit(FRAME).fit(VIEWS)
     assert not hasattr(model, "n_features_in_")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import metrics
-from .._annotations import CONSTRAINTS
+from .._annotations import CONSTRAINTS, OF_GRAPH
 from .._api import cluster, predict, update
 from .._params import COUNTING, Params
 from .._report import render
@@ -115,7 +115,7 @@ def _cluster(args: Arguments) -> str:
 def _cluster_again(args: Arguments) -> str:
     if len(args.files) > 1:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-    idle = [*method_options("graph"), *VIEW_FLAGS, "batch"]
+    idle = [*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH]
     if not (args.known or args.metadata):
         idle += ["decimal", "encoding", "missing"]
     for name in args.given(*idle):
@@ -211,7 +211,7 @@ def _update(args: Arguments) -> str:
 
 def _predict(args: Arguments) -> str:
     if args.metadata and not named_columns(args):
-        raise ValueError("--metadata only holds the new objects' batches: name them with --batch")
+        raise ValueError("--metadata is only read for --batch and --covariates: name their columns")
     outputs = Outputs([args.output], [args.result, *args.files, *table_files(args)], {})
     separator = separator_for(args.output)
     result = load(args.result, **args.given("max_bytes"))

@@ -77,6 +77,7 @@ def make_parser() -> argparse.ArgumentParser:
     ):
         each.add_argument("files", nargs="+", type=Path, metavar="FILE", help=files)
         _add_columns(each.add_argument, "--batch", "of batches to remove")
+        _add_columns(each.add_argument, "--covariates", "of numbers whose effect to remove")
         _add_view_flags(each.add_argument_group("reading views (an error says which is needed)"))
     for each in update, predict:
         purpose = "the fitted views that the files hold, in order"

@@ -15,7 +15,8 @@ from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
 Columns = dict[str, Any]
 
-_COLUMN_FLAGS = ("batch", "survival", "sample", "condition", "adjust_for")
+_REMOVED = ("batch", "covariates")
+_COLUMN_FLAGS = (*_REMOVED, "survival", "sample", "condition", "adjust_for")
 _NEEDS = {
     "condition": ["sample"],
     "adjust_for": ["condition", "survival"],
@@ -121,7 +122,7 @@ def _read_tables(
     _check_analyses(args, metadata, n)
     annotations: dict[str, Any] = {
         option: {name: metadata[name] for name in names}
-        for option, names in args.given("batch").items()
+        for option, names in args.given(*_REMOVED).items()
     }
     if args.known:
         annotations["known"] = _read_known(args, ids, n)

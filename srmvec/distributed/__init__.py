@@ -19,7 +19,7 @@ from ._sources import open_views
 
 __all__ = ["LazyClustering", "LazyPartition", "cluster", "predict"]
 
-_IN_MEMORY_ONLY = ("centers", "precomputed", *CONSTRAINTS)
+_IN_MEMORY_ONLY = ("centers", "precomputed", "links", "spatial", *CONSTRAINTS)
 _NEW_BATCH_LANDMARKS = 20_000  # new batches are learned from a pool as for so many landmarks
 
 
@@ -79,6 +79,7 @@ def cluster(
     views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
     **options: Any,
@@ -94,14 +95,14 @@ def cluster(
         Dask arrays with dense or sparse chunks, Zarr arrays or their paths, or lazily read
         AnnData; or a Zarr group of arrays, or its path. All have the same objects in the same
         order. A row of NaN means that the object lacks that view.
-    batch : Series, DataFrame, dict, list or array, optional
-        As for `srmvec.cluster`. It is held in this process, and its effects are learned from the
-        rows that are drawn. A batch with no row among those counts as missing.
+    batch, covariates : Series, DataFrame, dict, list or array, optional
+        As for `srmvec.cluster`. They are held in this process, and their effects are learned from
+        the rows that are drawn. A batch with no row among those counts as missing.
     n_threads, progress
         As for `srmvec.cluster`, while the landmarks are clustered.
     **options
-        As for `srmvec.cluster`, but not `centers`, `known`, links or `precomputed`. This process
-        holds up to ten times `max_landmarks` rows.
+        As for `srmvec.cluster`, but not `centers`, `known`, pairs, `links`, `spatial` or
+        `precomputed`. This process holds up to ten times `max_landmarks` rows.
 
     Returns
     -------
@@ -110,14 +111,13 @@ def cluster(
     for name in _IN_MEMORY_ONLY:
         if options.pop(name, None) is not None:
             raise ValueError(
-                f"{name} needs objects that are in memory: pass some to srmvec.cluster, and its "
-                "result to srmvec.distributed.predict"
+                f"{name} needs objects that are in memory: pass them, or some, to srmvec.cluster"
             )
     params = Params.of(**options)
     if params.max_landmarks is None:
         raise ValueError("max_landmarks=None would bring every row into this process: give a limit")
     lazy = open_views(views)
-    batches = check_batches(batch, lazy.ids, lazy.n)
+    batches = check_batches(batch, lazy.ids, lazy.n, covariates, lazy.ids is not None)
     pool, drawn = draw_pool(lazy, params.max_landmarks, params.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn]
     among = batches and batches.among(drawn)
@@ -126,7 +126,9 @@ def cluster(
     return LazyClustering(**placed, result=result, rows=drawn[chosen])
 
 
-def predict(result: Clustering, new_views: Any, *, batch: Any = None) -> LazyPartition:
+def predict(
+    result: Clustering, new_views: Any, *, batch: Any = None, covariates: Any = None
+) -> LazyPartition:
     """Find the masses of new objects lazily, as `srmvec.predict` would in memory.
 
     Parameters
@@ -135,7 +137,7 @@ def predict(result: Clustering, new_views: Any, *, batch: Any = None) -> LazyPar
         From `srmvec.cluster`, or the `result` of `cluster`.
     new_views : list or dict of views, or one view
         As for `cluster`. A dict may leave views out, and a list may hold None.
-    batch : Series, DataFrame, dict, list or array, optional
+    batch, covariates : Series, DataFrame, dict, list or array, optional
         As for `srmvec.predict`. If some batch is new, the views are read once now, to learn its
         effect from a sample.
 
@@ -147,10 +149,9 @@ def predict(result: Clustering, new_views: Any, *, batch: Any = None) -> LazyPar
         result = result.result
     lazy = open_views(new_views)
     placing = predictor(result)
-    batches = placing.check_batches(batch, lazy.ids, lazy.n)
+    batches = placing.check_batches(batch, lazy.ids, lazy.n, covariates, lazy.ids is not None)
     if batches and placing.lacks(batches):
         pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, result.options["random_state"])
         placing = placing.with_batches(pool, batches.among(drawn), 1)
-    return LazyPartition(
-        **place(result, placing, lazy, batches, np.empty(0, np.intp)), result=result
-    )
+    placed = place(result, placing, lazy, batches, np.empty(0, np.intp))
+    return LazyPartition(**placed, result=result)

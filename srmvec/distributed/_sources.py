@@ -136,11 +136,27 @@ def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
         folder, own = posixpath.split(str(view.store_path))
         where = (view.store, posixpath.dirname(view.path)) if view.path else (folder, "")
         view = _decoded(*where)[own]
+    values = view
+    index = columns = kinds = None
     if is_instance(view, "anndata", "AnnData"):
-        return _table_of_cells(view, name)
-    if is_instance(view, "xarray", "DataArray"):
-        return Table(_as_dask(view.data, name), *(view.indexes.get(dim) for dim in view.dims)), ()
-    return Table(_as_dask(view, name)), ()
+        values = _reopened(view, name) if view.isbacked else view.X
+        if values is None:
+            raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
+        index, columns = view.obs_names, view.var_names
+        if "feature_types" in view.var.columns:
+            kinds = view.var["feature_types"].to_numpy()
+    elif is_instance(view, "xarray", "DataArray"):
+        values = view.data
+        index, columns, *_ = *(view.indexes.get(dim) for dim in view.dims), None, None
+    values = _as_dask(values, name)
+    if index is not None and is_counted(index):
+        index = None
+    if columns is None:
+        return Table(values, index), ()
+    kept, notes = kept_features(columns, kinds, name)
+    if not kept.all():
+        values = values.map_blocks(sliceable, meta=np.empty((0, 0), values.dtype))[:, kept]
+    return Table(values, index, None if is_counted(columns) else columns[kept]), notes
 
 
 def _as_dask(values: Any, name: str) -> Any:
@@ -164,20 +180,6 @@ def _as_dask(values: Any, name: str) -> Any:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"view {name!r} holds {values.dtype}: it must hold real numbers")
     return values
-
-
-def _table_of_cells(adata: Any, name: str) -> tuple[Table, tuple[str, ...]]:
-    values = _reopened(adata, name) if adata.isbacked else adata.X
-    if values is None:
-        raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
-    kinds = adata.var["feature_types"].to_numpy() if "feature_types" in adata.var.columns else None
-    kept, notes = kept_features(adata.var_names, kinds)
-    values = _as_dask(values, name)
-    if not kept.all():
-        values = values.map_blocks(sliceable, meta=np.empty((0, 0), values.dtype))[:, kept]
-    index = None if is_counted(adata.obs_names) else adata.obs_names
-    columns = None if is_counted(adata.var_names) else adata.var_names[kept]
-    return Table(values, index, columns), notes
 
 
 def _reopened(adata: Any, name: str) -> Any:

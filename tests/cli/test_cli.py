@@ -435,6 +435,20 @@ def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
     assert not Path("out/abundance.csv").exists()
 
 
+def test_covariates_and_codes_are_removed_in_the_fit_and_in_predict(run):
+    stress = np.random.default_rng(1).random(60)
+    whole = (table(0).join(table(1), rsuffix="2") + 40 * stress[:, None]).assign(stress=stress)
+    whole.iloc[5, 1] = 777
+    whole.to_csv("c.csv")
+    assert run("cluster c.csv -o out --covariates stress --missing 777 --no-report")[0] == 0
+    assert srmvec.metrics.accuracy(TRUTH, assignments()["label"]) == 1
+    assert load("out/result.srmvec").options["missing"] == [777]
+    assert run("predict out/result.srmvec c.csv -o new.csv --covariates stress")[0] == 0
+    assert assignments("new.csv")["label"].equals(assignments()["label"])
+    run("cluster a.csv -o out --no-missing --no-report")
+    assert load("out/result.srmvec").options["missing"] == []
+
+
 def test_batches_come_from_obs(run):
     import anndata
 

@@ -116,13 +116,16 @@ def cells():
 def test_the_result_that_comes_back_is_the_fit(cells, tmp_path):
     known = {"cell000": "B", "cell001": "T"}
     given = {"known": known, "must_link": [("cell002", "cell005")], "n_neighbors": 10}
-    fitted = srmvec.cluster({"X": cells}, batch=cells.obs["donor"], **given)
-    srmvec.tl.cluster(cells, batch_key="donor", **given)
+    cells.obs["mito"] = np.random.default_rng(1).random(120).astype(np.float32)
+    removed = {"batch": cells.obs["donor"], "covariates": cells.obs[["mito"]]}
+    fitted = srmvec.cluster({"X": cells}, **removed, **given)
+    srmvec.tl.cluster(cells, batch_key="donor", covariates=["mito"], **given)
+    assert not {"srmvec_donor", "srmvec_mito"} & set(cells.obs)
     cells.write(tmp_path / "a.h5ad")
     found = srmvec.tl.result(anndata.read_h5ad(tmp_path / "a.h5ad"))
     assert found.summary() == fitted.summary() and found.options == fitted.options
     assert_array_equal(found.at(4).partition.masses, fitted.at(4).partition.masses)
-    placed = [srmvec.predict(each, cells, batch=cells.obs["donor"]) for each in (found, fitted)]
+    placed = [srmvec.predict(each, cells, **removed) for each in (found, fitted)]
     assert_array_equal(placed[0].masses, placed[1].masses)
 
 

@@ -124,6 +124,16 @@ def test_predict_is_as_in_memory(planted, names):
         np.testing.assert_array_equal(distributed.predict(result, lazy).masses.compute(), expected)
 
 
+def test_covariates_are_removed_as_in_memory(planted):
+    stress = np.random.default_rng(1).uniform(-1, 1, 2000)
+    x = planted[0]["dense"][:2000] + 6 * stress[:, None]
+    found = distributed.cluster(da.from_array(x), covariates={"stress": stress}, **OPTIONS)
+    assert ari(planted[1][:2000], found.labels.compute()) > 0.95
+    lazy = distributed.predict(found, da.from_array(x), covariates={"stress": stress})
+    expected = srmvec.predict(found.result, x, covariates={"stress": stress})
+    np.testing.assert_array_equal(lazy.masses.compute(), expected.masses)
+
+
 def test_predict_matches_columns_by_name(planted):
     adata = anndata.AnnData(planted[0]["dense"][:600], var=pd.DataFrame(index=list("abcdefgh")))
     result = srmvec.cluster(adata)
