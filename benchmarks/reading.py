@@ -1,9 +1,10 @@
-"""Compare the time and memory that read_views and pandas take to read wide CSV files.
+"""Compare the time and memory that read_views and pandas take to read CSV files.
 
 Usage: python benchmarks/reading.py [--mib 100] [--columns 5000] [--kinds counts rounded full]
 
-Each reading is a fresh process. Time is CPU time, and memory is the rise of the peak resident size
-over that after the imports. It needs Linux.
+The files are wide ones of each kind of number, and then 100,000 probes by 20 samples. Each reading
+is a fresh process. Time is CPU time, and memory is the rise of the peak resident size over that
+after the imports. It needs Linux.
 """
 
 import argparse
@@ -40,6 +41,13 @@ def write(path: Path, kind: str, n_columns: int, n_bytes: int) -> None:
             print(f"s{i}", rows[i % 16], sep=",", file=file)
 
 
+def write_probes(path: Path) -> None:
+    """Write a long table with a row for each probe, and a column for each sample."""
+    probes = pd.Index([f"cg{j:08}" for j in range(100_000)], name="ID_REF")
+    values = np.random.default_rng(0).random((len(probes), 20)).round(3)
+    pd.DataFrame(values, probes).add_prefix("s").to_csv(path)
+
+
 def peak_bytes() -> int:
     """Return the greatest resident size so far; getrusage would count the parent's too."""
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
@@ -57,14 +65,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=100)
     parser.add_argument("--columns", type=int, default=5000)
-    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument(
+        "--kinds", nargs="+", choices=[*KINDS, "probes"], default=[*KINDS, "probes"]
+    )
     args = parser.parse_args()
     print("| Numbers | Reader | Seconds | Of pandas' time | Memory / file |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for kind in args.kinds:
-            write(path := Path(folder, "wide.csv"), kind, args.columns, args.mib << 20)
+            path = Path(folder, "table.csv")
+            readers = list(READERS)
+            if kind == "probes":
+                write_probes(path)
+                readers.remove("srmvec")  # which would ask which way the table lies
+            else:
+                write(path, kind, args.columns, args.mib << 20)
             seconds = {}
-            for reader in READERS:
+            for reader in readers:
                 with multiprocessing.get_context("spawn").Pool(1) as pool:
                     seconds[reader], memory = pool.apply(measure, (reader, path))
                 ratios = seconds[reader] / seconds["pandas"], memory / path.stat().st_size

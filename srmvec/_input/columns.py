@@ -152,14 +152,21 @@ def take_apart(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
     others = {}
     for j in np.flatnonzero(~is_numeric).tolist():
         column = table.iloc[:, j]
-        cells = np.where(column.isna(), None, column.to_numpy(object))
+        cells = cells_of(column)
         if column.dtype == "category" or "dictionary" in str(column.dtype):
             order = column.dtype.categories if getattr(column.dtype, "ordered", False) else ()
-            others[j] = Column(names[j], CATEGORIES, _blanked(cells, gaps), order)
+            others[j] = Column(names[j], CATEGORIES, blanked(cells, gaps), order)
         else:
             others[j] = read_cells(names[j], cells, gaps, decimal)
     numbers = _pandas_numbers(table.iloc[:, is_numeric] if others else table)
     return Frame(names, numbers, np.flatnonzero(is_numeric), kinds[is_numeric] != "f", others)
+
+
+def cells_of(column: Any) -> np.ndarray:
+    """Return a pandas column as objects, with None for a gap."""
+    cells = column.to_numpy(object, copy=True)
+    cells[column.isna().to_numpy()] = None
+    return cells
 
 
 def _take_apart_columnar(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
@@ -172,7 +179,7 @@ def _take_apart_columnar(table: Any, gaps: Container[str], decimal: str | None) 
         if column.dtype.is_integer() or column.dtype.is_float():
             plain[j] = column.to_numpy()
         elif column.dtype in (nw.Categorical, nw.Enum):
-            others[j] = Column(column.name, CATEGORIES, _blanked(column.to_list(), gaps))
+            others[j] = Column(column.name, CATEGORIES, blanked(column.to_list(), gaps))
         else:  # as arrays, vectors take less room than as lists
             are_vectors = column.dtype in (nw.List, nw.Array)
             cells = column.to_native().to_numpy() if are_vectors else column.to_list()
@@ -215,7 +222,7 @@ def read_cells(name: str, cells: np.ndarray, gaps: Container[str], decimal: str 
     if not any(issubclass(each, str) for each in types):
         return Column(name, NUMBERS, cells.astype(float))
 
-    values = _blanked(cells, gaps)
+    values = blanked(cells, gaps)
     top = [str(cell) for cell in islice((x for x in values if x is not None), _CELLS_JUDGED)]
     are_truths = decimal and all(parse_number(cell, decimal) is not None for cell in top)
     if not (are_truths or _are_numbers(top)):
@@ -226,7 +233,8 @@ def read_cells(name: str, cells: np.ndarray, gaps: Container[str], decimal: str 
     return Column(name, NUMBERS, numbers)
 
 
-def _blanked(cells: Any, gaps: Container[str]) -> np.ndarray:
+def blanked(cells: Any, gaps: Container[str]) -> np.ndarray:
+    """Return the cells with None for each word that stands for a missing value."""
     return as_objects(None if str(cell).strip().lower() in gaps else cell for cell in cells)
 
 
@@ -264,11 +272,12 @@ def encode(frame: Frame, positions: list[int], fitting: bool, roles: dict[str, s
         levels = sorted(set(filter(None, cells)))  # so that the order of the rows does not matter
         size = 8 * len(cells) * (len(names) + len(levels) + numbers.shape[1])
         require_memory(size, "a table with categories", "pass sparse columns as a view apart")
-        if not levels or (fitting and (ranked := _ranks(column, levels))):
-            title, ranks = ranked if levels else (name, {})
+        ranked = _ranks(column, levels) if fitting and levels else None
+        if ranked or not levels:
+            title, ranks = ranked or (name, {})
             added[len(names)] = np.array([ranks.get(cell, np.nan) for cell in cells])
             names.append(title)
-            roles.update({name: "ranks"} if levels else {})
+            roles |= {name: "ranks"} if ranked else {}
             continue
         indicators[name] = slice(len(names), len(names) + len(levels))
         found = np.array(cells)

@@ -5,14 +5,14 @@ write that function and list it in `_FORMATS`. Each function says in `roles` wha
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from .._utils import Message, Option, require
-from .columns import NUMBERS, TEXT, as_dense, is_whole, read_cells, take_apart
+from .columns import NUMBERS, TEXT, as_dense, blanked, cells_of, is_whole, take_apart
 from .libraries import TAGS, is_columnar
 from .roles import ID, MAYBE_ID, Options, is_named, notes_on, refuse_word
 from .spelling import parse_numbers
@@ -133,18 +133,16 @@ def _intensities(frame: Any, patterns: list[str], options: Options, roles: Roles
 def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
     """Turn any other table of features, without the columns that describe them."""
     names = list(map(str, frame.columns))
-    first = read_cells(
-        names[0], frame.iloc[:200, 0].to_numpy(object), options.gaps, options.decimal
-    )
+    top = take_apart(frame.iloc[:200], options.gaps, options.decimal)
+    first = top.column(0)
     is_axis = first.kind == NUMBERS and len(frame) > 8 and (np.diff(first.values) > 0).all()
     is_title = not names[0] or is_named(names[0], _FEATURE_NAMES, ID) or names[0] == options.ids
-    has_names = first.kind != NUMBERS or is_axis or is_title or bool(options.header)
+    has_names = bool(first.kind != NUMBERS or is_axis or is_title or options.header)
     patterns = [_FEATURE_NAMES, _ANNOTATION]
     if any(name.lower() in ("chr", "chrom", "chromosome") for name in names):
         patterns.append(_POSITION)
     candidates = [j for j in range(has_names, len(names)) if not is_named(names[j], *patterns)]
 
-    top = take_apart(frame.iloc[:200], options.gaps, options.decimal)
     columns = {j: top.column(j) for j in candidates}
     samples = [
         j for j in candidates if columns[j].kind != TEXT and (names[j] or columns[j].filled.size)
@@ -160,7 +158,7 @@ def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
         samples = [j for j in samples if j not in odd]
     if not samples:
         raise ValueError(Message("no column holds numbers: check {}", Option("decimal")))
-    left_out = np.setdiff1d(range(has_names, len(names)), samples)
+    left_out = sorted(set(range(has_names, len(names))).difference(samples))
     roles |= {names[j]: "annotation" for j in left_out if names[j]}
 
     longest = max(np.split(samples, np.flatnonzero(np.diff(samples) > 1) + 1), key=len)
@@ -175,7 +173,7 @@ def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
 
 
 def _are_fractions(values: np.ndarray) -> bool:
-    return 2 * np.count_nonzero(values % 1) > np.count_nonzero(values)
+    return bool(2 * np.count_nonzero(values % 1) > np.count_nonzero(values))
 
 
 def turn(features: Any, samples: Any, options: Options) -> Any:
@@ -191,8 +189,8 @@ def turn(features: Any, samples: Any, options: Options) -> Any:
         if column.dtype.kind in "biuf":
             numbers[j] = column.to_numpy(float, na_value=np.nan)
         else:
-            is_gap = column.isna() | column.astype(str).str.strip().str.lower().isin(options.gaps)
-            numbers[j], are_words[j] = parse_numbers(np.where(is_gap, None, column), decimal)
+            cells = blanked(cells_of(column), options.gaps)
+            numbers[j], are_words[j] = parse_numbers(cells, decimal)
     names = [""] * len(samples) if features is None else features.astype(object).fillna("").tolist()
     unit = samples.index.name or "row"
     names = [
@@ -202,8 +200,8 @@ def turn(features: Any, samples: Any, options: Options) -> Any:
     are_named = np.array([name in options.given for name in names], bool)
     is_text = are_named | (are_words.sum(axis=0) > np.isfinite(numbers).sum(axis=0))
     for j, i in np.argwhere(are_words & ~is_text)[:1]:
-        cells = samples.iloc[i:, j]
-        refuse_word(cells.to_numpy(), str(cells.name), names[i], cells.index, decimal)
+        rest = samples.iloc[i:, j]
+        refuse_word(rest.to_numpy(), str(rest.name), names[i], rest.index, decimal)
     refuse_totals(numbers[:100].T, names)
     turned = pandas.DataFrame(numbers, list(map(str, samples.columns)), copy=False)
     for i in np.flatnonzero(is_text).tolist():
@@ -281,7 +279,7 @@ def _without_ignored(frame: Any, options: Options, roles: Roles) -> Any:
     return frame.drop(columns=ignored) if ignored else frame
 
 
-def other_features(names: Sequence[Any], kinds: Any = None, values: Any = None) -> dict[int, str]:
+def other_features(names: Iterable[Any], kinds: Any = None, values: Any = None) -> dict[int, str]:
     """Return the role of each feature that is not clustered, by position.
 
     `kinds` are 10x Genomics' types of feature. `values` gives a column by its position, and shows

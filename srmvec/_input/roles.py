@@ -133,15 +133,16 @@ def suspects(frame: Frame, options: Options) -> dict[int, Column]:
         j for j in places if is_named(frame.names[j], ID, MAYBE_ID, LABELS, MAYBE_LABELS, COUNTER)
     ]
     if options.objects_in != "columns":
-        top = np.sort(as_dense(frame.numbers[:200]), axis=0)
+        top = np.sort(as_dense(frame.numbers[:200]).astype(float), axis=0)
         are_whole = ((top == np.round(top)) | np.isnan(top)).all(axis=0)
         are_varied = are_whole & (2 * (top[1:] > top[:-1]).sum(axis=0) >= len(top))
         found += list(frame.places[are_varied]) if are_varied.sum() <= _MOST_ID_COLUMNS else []
-        found += [
-            j
-            for j, least in zip(frame.places[are_whole], top[:1, are_whole].ravel(), strict=False)
-            if _DATE.fullmatch(f"{least:.0f}")
-        ]
+        ends = (
+            np.fmin.reduce(top[:, are_whole], initial=np.inf),
+            np.fmax.reduce(top[:, are_whole], initial=0),
+        )
+        for j, *own in zip(frame.places[are_whole], *ends, strict=True):
+            found += [j] * all(_DATE.fullmatch(f"{end:.0f}") for end in own)
     positions = sorted({*map(int, found), *frame.others})
     return {j: frame.column(j) for j in positions if frame.names[j] not in options.features}
 

@@ -195,7 +195,7 @@ def _split_frame(
 ) -> tuple[dict[str, Table | None], Keys, list[Column]]:
     """Return a data frame's features under "" and its columns of vectors; its keys; its text."""
     table = arrange(table, options, roles)
-    index = getattr(table, "index", None)
+    index: Any = getattr(table, "index", None)
     keys = keys_of(index)
     frame = take_apart(table, options.gaps, None)
     columns = suspects(frame, options)
@@ -432,13 +432,7 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
     elif matrix.dtype == bool:
         matrix = matrix.view(np.uint8)
 
-    n_nan, infinity = _find_nonfinite(matrix)
-    if infinity is not None:
-        row = _locate("row", first_row + infinity[0], table.index)
-        raise ValueError(
-            f"view {name!r} has an infinite value in {row}, "
-            f"{_locate('column', infinity[1], table.columns)}: replace it, with NaN if unknown"
-        )
+    n_nan = _count_nan(matrix, table, name, first_row)
     has_row = n_nan < matrix.shape[1]
     if table.absent is not None:
         has_row &= ~table.absent
@@ -495,27 +489,24 @@ def canonical_csr(matrix: Any, what: str) -> sparse.csr_array:
     return csr
 
 
-def _find_nonfinite(matrix: Any) -> tuple[np.ndarray, tuple[int, int] | None]:
-    """Return the number of NaN in each row, and the place of the first infinity if any."""
+def _count_nan(matrix: Any, table: Table, name: str, first_row: int) -> np.ndarray:
+    """Return the number of NaN in each row, and refuse an infinity."""
     n, d = matrix.shape
-    if sparse.issparse(matrix):
-        entries = np.flatnonzero(~np.isfinite(matrix.data))
-        rows = np.searchsorted(matrix.indptr, entries, side="right") - 1
-        infinite = np.flatnonzero(np.isinf(matrix.data[entries]))
-        first = (rows[infinite[0]], matrix.indices[entries[infinite[0]]]) if infinite.size else None
-        return np.bincount(rows, minlength=n), first
     n_nan = np.zeros(n, dtype=np.intp)
-    if matrix.dtype.kind == "f":
-        step = max(1, _BLOCK_ENTRIES // d)
-        for start in range(0, n, step):
-            block = matrix[start : start + step]
-            if np.isfinite(block).all():
-                continue
-            if np.isinf(block).any():
-                row, column = np.argwhere(np.isinf(block))[0]
-                return n_nan, (start + row, column)
-            n_nan[start : start + step] = np.isnan(block).sum(axis=1)
-    return n_nan, None
+    is_sparse = sparse.issparse(matrix)
+    step = n if is_sparse else max(1, _BLOCK_ENTRIES // d)
+    for start in range(0, n, step) if matrix.dtype.kind == "f" else ():
+        block = matrix if is_sparse else matrix[start : start + step]
+        if np.isfinite(block.data if is_sparse else block).all():
+            continue
+        for row, column in np.transpose((abs(block) == np.inf).nonzero())[:1]:
+            raise ValueError(
+                f"view {name!r} has an infinite value in "
+                f"{_locate('row', first_row + start + row, table.index)}, "
+                f"{_locate('column', column, table.columns)}: replace it, with NaN if unknown"
+            )
+        n_nan[start : start + step] = (block != block).sum(axis=1)
+    return n_nan
 
 
 def _locate(axis: str, position: int, labels: Any) -> str:
@@ -588,7 +579,7 @@ def _sources(
     positions = locate(fitted, names, len(names))
     variables = given.variable_names[s]
     # Categories may come back as plain numbers, which is also how a column of NaN comes.
-    is_spare = np.ones(len(names), bool) if not variables else given.variables[s] == -1
+    is_spare = np.broadcast_to(given.variables[s] == -1 if variables else True, len(names)).copy()
     is_spare[positions[positions >= 0]] = False
     sources = {normal_form(name): name for name in [*names[is_spare].tolist(), *variables]}
     derived: dict[str, dict[int, str]] = {}

@@ -119,7 +119,7 @@ def _role(name: str, value: Any, lengths: set[int], request: Request, where: str
 def _is_axis(vector: np.ndarray) -> bool:
     """Whether a vector only rises or only falls, as the wavelengths beside spectra do."""
     steps = np.diff(vector.astype(float))
-    return len(vector) > 10 and not is_whole(vector) and ((steps > 0).all() or (steps < 0).all())
+    return len(vector) > 10 and not is_whole(vector) and len(set(np.sign(steps))) == 1
 
 
 def _labelling(value: Any, where: str, name: str) -> np.ndarray:

@@ -437,7 +437,7 @@ def _align(files: list[Contents]) -> np.ndarray | None:
         raise ValueError(Message(template, by_position[0].where, Option("ids")))
     _check_lengths(by_position + leading if by_position else [])
     for file in files:
-        rows = places.get(file.where)
+        rows: Any = places.get(file.where)
         for name, view in file.views.items():
             file.views[name] = _reindexed(view, rows, ids) if _is_labelled(view) else view
         for name, cells in file.columns.items() if rows is not None else ():
@@ -472,7 +472,7 @@ def _without_codes(view: Any, codes: tuple[float, ...], where: str) -> Any:
         view.data = _without_codes(view.data, codes, where)
         return view
     if hasattr(view, "iloc"):  # a code may be stored in single precision, or be a category
-        return view.mask(view.isin([*codes, *np.float32(codes), *(f"{x:g}" for x in codes)]))
+        return view.mask(view.isin([*codes, *np.array(codes, "f4"), *(f"{x:g}" for x in codes)]))
     return np.where(np.isin(view, np.array(codes, np.result_type(view, np.float32))), np.nan, view)
 
 

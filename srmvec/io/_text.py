@@ -10,9 +10,9 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -97,18 +97,24 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
     if lines and re.fullmatch(r"sep=.\s*", lines[0]):  # Excel's
         lines[0] = "\n"
     sep = _separator(lines, decimal)
+    if sep == " ":
+        lines[:] = (" ".join(line.split()) + "\n" for line in lines)
     before = csv.field_size_limit(2**31 - 1)  # which MaxQuant's lists of peptides exceed
     try:
-        numbers, texts, widths = _records(lines, sep)
-        lines.clear()
-        start, names, top = _find_header(texts, sep, request)
+        widths = _count_fields(lines, sep)
+        start, names, top = _find_header(lines, sep, request)
     finally:
         csv.field_size_limit(before)
     contents.stated["header"] = names is not None
     width = len(top[0])
-    contents.roles |= {f"line {number}": "skipped" for number in numbers[: start - bool(names)]}
-    rows = _data_rows(numbers, texts, widths, start, sep, width)
-    if not rows:
+    skipped = [f"line {i + 1}" for i in range(start - bool(names)) if lines[i].strip(f"{sep} \n")]
+    contents.roles |= dict.fromkeys(skipped, "skipped")
+    is_data = _data_rows(lines, widths == width, start, sep)
+    for i in np.flatnonzero(is_data & (widths != width))[:1]:  # pandas would pad a short row
+        problem = f"line {i + 1} has {widths[i]} field(s) but most have {width}"
+        remedy = "remove notes, complete short rows, and pass {} for decimal commas"
+        raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
+    if not is_data.any():
         raise ValueError("there are column names but no data")
 
     # Whatever may be IDs or labels is kept as it is written: 007 is not 7, and NA may be an ID.
@@ -124,8 +130,8 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
         or name in request.given
         or (j < _COLUMNS_JUDGED and is_named(name, ID, MAYBE_ID, LABELS))
     ]
-    data = b"".join(texts[i].encode() for i in rows)
-    texts.clear()
+    data = b"".join(map(str.encode, compress(lines, is_data.tolist())))
+    lines.clear()
     pandas = require("pandas", "io")
     # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
     is_exact = np.lib.NumpyVersion(pandas.__version__) < "3.1.0" and len(data) < _SMALL
@@ -143,11 +149,11 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
             **({"float_precision": "round_trip"} if is_exact else {}),
         )
     for j in written:
-        frame[j] = np.array([cell[1:].strip() or None for cell in frame[j].tolist()], object)
+        frame[j] = np.array([cell[1:].strip() or None for cell in frame[j].tolist()], dtype=object)
     frame.columns = names
-    frame.index = pandas.Index(np.array(numbers)[rows], name="line")
+    frame.index = pandas.Index(np.flatnonzero(is_data) + 1, name="line")
     # Below several rows of names, pandas gives the name of the index a row of its own.
-    is_index_name = start > 1 and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
+    is_index_name = skipped and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
     return frame.iloc[1:] if is_index_name else frame
 
 
@@ -172,26 +178,24 @@ def _is_word(cell: str, decimal: str) -> bool:
     return not is_numeral and parse_number(cell, decimal) is None
 
 
-def _records(lines: list[str], sep: str) -> tuple[list[int], list[str], list[int]]:
-    """Return each record's first line, its text and its number of fields."""
-    numbers, texts, widths = [], [], []
-    numbered = enumerate(lines, 1)
-    for number, line in numbered:
-        if line.isspace() and (sep == " " or sep not in line):
-            continue
-        bare = line = " ".join(line.split()) + "\n" if sep == " " else line
-        if '"' in line and '"' in (bare := _QUOTED.sub("", line)) and not line.startswith(_MARKS):
-            more = chain([line], (line for _, line in numbered))
+def _count_fields(lines: list[str], sep: str) -> np.ndarray:
+    """Return each line's number of fields. A record of several lines is moved to its first."""
+    widths = np.array([line.count(sep) + 1 for line in lines], int)
+    for i in [i for i, line in enumerate(lines) if '"' in line and not line.startswith(_MARKS)]:
+        if '"' in (bare := _QUOTED.sub("", lines[i])):
+            reader = _split(map(lines.__getitem__, range(i, len(lines))), sep, strict=True)
             try:
-                cells = next(csv.reader(more, delimiter=sep, skipinitialspace=True, strict=True))
+                bare = sep * (len(next(reader)) - 1)
             except csv.Error as error:
-                raise ValueError(f"line {number} has broken quoting ({error})") from None
-            line = sep.join('"{}"'.format(cell.replace('"', '""')) for cell in cells) + "\n"
-            bare = _QUOTED.sub("", line)
-        numbers.append(number)
-        texts.append(line)
-        widths.append(bare.count(sep) + 1)
-    return numbers, texts, widths
+                raise ValueError(f"line {i + 1} has broken quoting ({error})") from None
+            own = slice(i, i + reader.line_num)
+            lines[own] = "".join(lines[own]), *[""] * (reader.line_num - 1)
+        widths[i] = bare.count(sep) + 1
+    return widths
+
+
+def _split(lines: Iterable[str], sep: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
 
 
 def _find_header(
@@ -199,8 +203,8 @@ def _find_header(
 ) -> tuple[int, list[str] | None, list[list[str]]]:
     """Return the first record of data, the columns' names if there are any, and the top rows."""
     decimal = request.decimal or "."
-    n_marked = next((i for i, text in enumerate(texts) if not text.startswith(_MARKS)), 0)
-    split = (next(csv.reader([text], delimiter=sep, skipinitialspace=True)) for text in texts)
+    n_marked = next((i for i, text in enumerate(texts) if text[:1] not in "#!\n"), 0)
+    split = (next(_split([text], sep)) for text in texts)
     filled = ((i, list(map(str.strip, row))) for i, row in enumerate(split) if any(row))
     rows = dict(islice(filled, n_marked + _ROWS_JUDGED))
     if not rows:
@@ -305,25 +309,19 @@ def _is_unlike_the_rest(numbers: np.ndarray) -> bool:
     return bool(is_far or (len(top) > 7 and in_order[0] and in_order.mean() < 0.5))
 
 
-def _data_rows(
-    numbers: list[int], texts: list[str], widths: list[int], start: int, sep: str, width: int
-) -> list[int]:
-    """Return the records that are no notes, or stop at a short one, which pandas would pad."""
-    end = len(texts)
-    while end > start and _NOTE.match(texts[end - 1]):
+def _data_rows(lines: list[str], fits: np.ndarray, start: int, sep: str) -> np.ndarray:
+    """Mark the lines from `start` on that are neither empty nor notes."""
+    end = len(lines)
+    while end > start and (_NOTE.match(lines[end - 1]) or lines[end - 1] == "\n"):
         end -= 1
-    rows = []
-    for i in range(start, end if end > start else len(texts)):
-        text = texts[i]
-        if widths[i] == width:
-            # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
-            if text[0] != "#" or not re.match(rf"#q2:|# [^{sep}]*{sep}+$", text):
-                rows.append(i)
-        elif text.strip(f'{sep}" \n') and not re.match(rf"!|#(\D|[^{sep}]*$)", text):
-            problem = f"line {numbers[i]} has {widths[i]} field(s) but most have {width}"
-            remedy = "remove notes, complete short rows, and pass {} for decimal commas"
-            raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
-    return rows
+    is_data = np.zeros(len(lines), bool)
+    is_data[start : end if end > start else None] = True
+    # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
+    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
+    ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
+    for i in np.flatnonzero(~fits | [line[:1] in "# \n" for line in lines]).tolist():
+        is_data[i] &= not (padded if fits[i] else ragged).match(lines[i])
+    return is_data
 
 
 def read_workbook(path: Path, request: Request) -> Tables:
