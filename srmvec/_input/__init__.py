@@ -19,7 +19,15 @@ from .columns import (
     stack_vectors,
     take_apart,
 )
-from .formats import arrange, empty_droplets, kept_features, other_features, refuse_totals, turn
+from .formats import (
+    arrange,
+    empty_droplets,
+    kept_features,
+    other_features,
+    refuse_raw_values,
+    refuse_totals,
+    turn,
+)
 from .join import join_keys, scatter_rows
 from .libraries import (
     TAGS,
@@ -153,6 +161,7 @@ __all__ = [
     "parse_number",
     "parse_numbers",
     "plain_values",
+    "refuse_raw_values",
     "refuse_totals",
     "report_absent",
     "report_gaps",

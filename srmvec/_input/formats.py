@@ -183,7 +183,7 @@ def turn(features: Any, samples: Any, options: Options) -> Any:
     """
     pandas = require("pandas", "io")
     decimal = options.decimal or "."
-    numbers = np.empty(samples.shape[::-1])
+    numbers = np.empty(samples.shape[::-1], "f4" if (samples.dtypes == "f4").all() else float)
     are_words = np.zeros(numbers.shape, bool)
     for j, (_, column) in enumerate(samples.items()):
         if column.dtype.kind in "biuf":
@@ -191,13 +191,13 @@ def turn(features: Any, samples: Any, options: Options) -> Any:
         else:
             cells = blanked(cells_of(column), options.gaps)
             numbers[j], are_words[j] = parse_numbers(cells, decimal)
-    names = [""] * len(samples) if features is None else features.astype(object).fillna("").tolist()
-    unit = samples.index.name or "row"
-    names = [
-        str(x).strip() or f"{unit} {i}" for x, i in zip(names, samples.index.tolist(), strict=True)
-    ]
+    titles = [None] * len(samples) if features is None else cells_of(features)
+    names = ["" if title is None else str(title).strip() for title in titles]
+    if "" in names:
+        unit = samples.index.name or "row"
+        names = [name or f"{unit} {i}" for name, i in zip(names, samples.index, strict=True)]
 
-    are_named = np.array([name in options.given for name in names], bool)
+    are_named = [name in options.given for name in names] if options.given else False
     is_text = are_named | (are_words.sum(axis=0) > np.isfinite(numbers).sum(axis=0))
     for j, i in np.argwhere(are_words & ~is_text)[:1]:
         rest = samples.iloc[i:, j]
@@ -286,11 +286,12 @@ def other_features(names: Iterable[Any], kinds: Any = None, values: Any = None) 
     whether a taxon is the sum of those below it, as in MetaPhlAn's tables.
     """
     texts = list(map(str, names))
-    found = enumerate(map(_NO_FEATURE.match, texts))
-    roles = {j: str(match.lastgroup) for j, match in found if match}
+    marked = {text: j for j, text in enumerate(texts) if "_" in text or text.startswith("UN")}
+    matches = filter(None, map(_NO_FEATURE.match, marked))
+    roles = {marked[match.string]: str(match.lastgroup) for match in matches}
     if kinds is not None:
         roles |= {j: TAGS[kind] for j, kind in enumerate(kinds) if kind in TAGS}
-    taxa = {text: j for j, text in enumerate(texts) if "__" in text}
+    taxa = {text: j for text, j in marked.items() if "__" in text}
     parents: dict[int, bool] = {}
     for text, j in taxa.items():
         if (parent := taxa.get(re.sub(r"[|;][^|;]*$", "", text), j)) != j:

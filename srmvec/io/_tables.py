@@ -36,7 +36,6 @@ from .._utils import Message, Option, require
 from ._limits import Budget
 
 _MAYBE_TEXT = re.compile(r"(.* )?(text|sentence|utterance|query|question|message|request|title)s?")
-_LARGE = 2**21  # numbers, above which single precision is used if it is exact
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +75,7 @@ class Contents:
     views: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     ids: np.ndarray | None = None
+    has_header: bool = True
     has_row_numbers: bool = False
     is_grouped: bool = False
     roles: dict[str, str] = field(default_factory=dict)
@@ -103,13 +103,17 @@ def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
     request = replace(request, objects_in="columns") if is_turned else request
     frame = take_apart(table, request.gaps, request.decimal)
     columns = suspects(frame, request)
-    has_ids = is_turned and request.ids is not False and table.index[0] != "1"
+    has_ids = is_turned and request.ids is not False and contents.has_header
     roles = sort_columns(frame, columns, request, has_ids)
     free = [j for j in range(len(frame.names)) if j not in roles]
     roles |= _labels_by_file(frame, free, roles, contents.name, request)
     found = other_features(frame.names, None, lambda j: frame.column(j).values)
     roles = {j: role for j, role in found.items() if frame.names[j] not in request.features} | roles
-    groups = _groups({j: frame.names[j] for j in free if j not in roles}, request)
+    groups = (
+        _groups({j: frame.names[j] for j in free if j not in roles}, request)
+        if request.column_groups
+        else {}
+    )
     if groups:
         roles = dict.fromkeys(set(free).difference(*groups.values()), "in no group") | roles
     has_ids = has_ids or IDS in roles.values()
@@ -136,7 +140,8 @@ def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
     features = [j for j in free if j not in roles]
     contents.is_grouped = bool(groups)
     groups = groups or ({contents.name: features} if features else {})
-    views = {name: _as_view(frame, own, contents) for name, own in groups.items()} | contents.views
+    has_names = table.columns.dtype.kind != "i" if is_turned else contents.has_header
+    views = {name: _as_view(frame, own, has_names) for name, own in groups.items()} | contents.views
     is_alone = len(views) == 1 and not contents.is_grouped
     contents.views = dict.fromkeys([contents.name], *views.values()) if is_alone else views
     _check_rows(table, contents)
@@ -193,26 +198,19 @@ def _groups(names: dict[int, str], request: Request) -> dict[str, list[int]]:
     return groups
 
 
-def _as_view(frame: Frame, positions: list[int], contents: Contents) -> Any:
+def _as_view(frame: Frame, positions: list[int], has_names: bool) -> Any:
     """Return some columns as a DataFrame of floats and categories."""
     pandas = require("pandas", "io")
     worded = {j for j, column in frame.others.items() if column.kind != NUMBERS}
     numbers = frame.matrix([j for j in positions if j not in worded])
-    with np.errstate(over="ignore"):  # the top rows settle it at once for most tables of fractions
-        is_single = numbers.size > _LARGE and all(
-            not (abs(block.astype("f4") - block) > 0).any() for block in np.array_split(numbers, 64)
-        )
-    view = pandas.DataFrame(numbers.astype("f4" if is_single else float, copy=False), copy=False)
+    view = pandas.DataFrame(numbers.astype(np.result_type(numbers, "f4"), copy=False), copy=False)
     for k, j in enumerate(positions if worded else ()):
         if j in worded:
             column = frame.others[j]
             cells = [level_name(cell).strip() or None for cell in column.values]
             order = [level_name(level) for level in column.order] or None
             view.insert(k, f"{j}", pandas.Categorical(cells, order, ordered=bool(order)))
-    is_unnamed = contents.stated.get("header") is False and not any(
-        map(str.isalpha, frame.names[-1])
-    )
-    view.columns = range(len(positions)) if is_unnamed else [frame.names[j] for j in positions]
+    view.columns = [frame.names[j] for j in positions] if has_names else range(len(positions))
     return view
 
 
@@ -220,15 +218,15 @@ def _check_rows(table: Any, contents: Contents) -> None:
     """Deal with the rows that are empty, that lack an ID, or that sum up the others."""
     if contents.ids is None:
         contents.blank = table.isna().all(axis=1).to_numpy() & (table.shape[1] > 1)
-    elif not (is_named := contents.ids != "").all():
-        if (filled := table[~is_named].dropna(how="all").index).size:
+    elif not (has_id := contents.ids != "").all():
+        if (filled := table[~has_id].dropna(how="all").index).size:
             place = f"{filled.name or 'column'} {filled[0]}"
             raise ValueError(f"{place} has no ID: add it, or remove the row")
-        contents.ids = contents.ids[is_named]
-        contents.views = {name: view[is_named] for name, view in contents.views.items()}
-        contents.columns = {name: cells[is_named] for name, cells in contents.columns.items()}
+        contents.ids = contents.ids[has_id]
+        contents.views = {name: view[has_id] for name, view in contents.views.items()}
+        contents.columns = {name: cells[has_id] for name, cells in contents.columns.items()}
     for view in contents.views.values():
-        refuse_totals(view.iloc[:, :100].select_dtypes(float).to_numpy(), contents.ids)
+        refuse_totals(view.iloc[:, :100].select_dtypes("number").to_numpy(), contents.ids)
 
 
 def as_text(column: Any) -> np.ndarray:

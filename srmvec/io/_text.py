@@ -44,6 +44,7 @@ _GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its vers
 _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
+_CHUNK_CELLS = 2**21
 _SMALL = 2**22  # bytes
 
 
@@ -105,7 +106,7 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
         start, names, top = _find_header(lines, sep, request)
     finally:
         csv.field_size_limit(before)
-    contents.stated["header"] = names is not None
+    contents.has_header = names is not None
     width = len(top[0])
     skipped = [f"line {i + 1}" for i in range(start - bool(names)) if lines[i].strip(f"{sep} \n")]
     contents.roles |= dict.fromkeys(skipped, "skipped")
@@ -134,27 +135,41 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
     lines.clear()
     pandas = require("pandas", "io")
     # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
-    is_exact = np.lib.NumpyVersion(pandas.__version__) < "3.1.0" and len(data) < _SMALL
-    with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
-        frame = pandas.read_csv(
-            io.BytesIO(data),
-            sep=sep,
-            decimal=decimal,
-            names=range(width),
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            na_values=_NA,
-            keep_default_na=False,
-            converters=dict.fromkeys(written, "'{}".format),  # or pandas 3 would lose "NA"
-            **({"float_precision": "round_trip"} if is_exact else {}),
-        )
-    for j in written:
-        frame[j] = np.array([cell[1:].strip() or None for cell in frame[j].tolist()], dtype=object)
+    is_small = len(data) < _SMALL
+    is_exact = is_small and np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
+    chunks = pandas.read_csv(
+        io.BytesIO(data),
+        sep=sep,
+        decimal=decimal,
+        names=range(width),
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        na_values=dict.fromkeys(range(width), _NA) | dict.fromkeys(written, ("",)),
+        keep_default_na=False,
+        dtype=dict.fromkeys(written, object),
+        low_memory=False,
+        chunksize=1 + _CHUNK_CELLS // width,
+        **({"float_precision": "round_trip"} if is_exact else {}),
+    )
+    frame = pandas.concat(chunks if is_small else map(_compact, chunks))
+    if not frame.columns.is_monotonic_increasing:
+        frame = frame.sort_index(axis=1)
     frame.columns = names
     frame.index = pandas.Index(np.flatnonzero(is_data) + 1, name="line")
     # Below several rows of names, pandas gives the name of the index a row of its own.
     is_index_name = skipped and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
     return frame.iloc[1:] if is_index_name else frame
+
+
+def _compact(chunk: Any) -> Any:
+    """Put a chunk's numbers in one block, in single precision if that holds them exactly."""
+    pandas = require("pandas", "io")
+    words = chunk.select_dtypes(exclude="number")
+    columns = chunk.columns.difference(words.columns)
+    block = chunk[columns].to_numpy(float)
+    with np.errstate(over="ignore"):
+        block = block if (abs(block.astype("f4") - block) > 0).any() else block.astype("f4")
+    return pandas.concat([words, pandas.DataFrame(block, chunk.index, columns, copy=False)], axis=1)
 
 
 def _separator(lines: list[str], decimal: str) -> str:

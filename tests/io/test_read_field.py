@@ -72,6 +72,14 @@ def test_accessions_say_that_rows_are_features(read, form):
         read(table.to_csv())
 
 
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("index", [False, True])
+def test_samples_and_features_need_no_names(read, header, index):
+    data = read(BY_GENE.to_csv(header=header, index=index), objects_in="columns")
+    assert_array_equal(data.views["x"], X)
+    assert (data.ids is not None, data.views["x"].columns[0]) == (header, "G0" if index else 0)
+
+
 def test_a_row_of_totals_is_no_feature(read):
     table = pd.concat([BY_GENE, BY_GENE.sum().to_frame("all").T])
     with pytest.raises(ValueError, match="total of the others"):

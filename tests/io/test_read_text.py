@@ -309,7 +309,8 @@ def test_column_groups(read):
 
 @pytest.mark.parametrize("objects_in", ["rows", "columns"])
 def test_a_large_table_keeps_the_precision_that_it_needs(read, monkeypatch, objects_in):
-    monkeypatch.setattr("srmvec.io._tables._LARGE", 8)
+    monkeypatch.setattr("srmvec.io._text._SMALL", 8)
+    monkeypatch.setattr("srmvec.io._text._CHUNK_CELLS", 40)
     table = pd.DataFrame(np.c_[COUNTS, np.r_[COUNTS[1:, 0], 0.1]], TABLE.index, list("abcd"))
     table.insert(2, "label", list("pq") * 15)
     data = read((table if objects_in == "rows" else table.T).to_csv(), objects_in=objects_in)
