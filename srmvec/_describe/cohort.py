@@ -26,6 +26,7 @@ def validate(
     new_views: Any,
     *,
     batch: Any = None,
+    covariates: Any = None,
     n_threads: int | None = None,
 ) -> Any:
     """Say whether each cluster is there in a second cohort too. Needs pandas.
@@ -44,7 +45,7 @@ def validate(
     new_views
         As for `predict`, so some columns or views may be missing. Of more than 2,000 objects, a
         sample is tested.
-    batch : optional
+    batch, covariates : optional
         As for `predict`. If the result has batches and none are given, the cohort is one new batch.
     n_threads : int, optional
         As for `learn_affinity`.
@@ -64,19 +65,17 @@ def validate(
     options = result.options if isinstance(result, Clustering) else {}
     # The cohort's own space owes nothing to the fit, which would lend it the clusters' structure.
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
+        shared = {"covariates": covariates, "n_threads": threads}
+        missing = options.get("missing")
         own = learn_affinity(
-            new_views,
-            missing=options.get("missing"),
-            max_landmarks=_MOST_TESTED,
-            batch=batch,
-            n_threads=threads,
+            new_views, batch=batch, missing=missing, max_landmarks=_MOST_TESTED, **shared
         )
         n = own.graph.shape[0]
         placed = result
         if isinstance(placed, Clustering):
             if batch is None and (titles := provenance_of(placed).batch_titles):
                 batch = dict.fromkeys(titles, ["second cohort"] * n)
-            placed = predict(placed, new_views, batch=batch, n_threads=threads)
+            placed = predict(placed, new_views, batch=batch, **shared)
     objects = labelled(placed)
     if len(objects.labels) != n or not np.array_equal(objects.ids, own.ids):
         raise ValueError("the prediction is not of these views' objects, in their order")

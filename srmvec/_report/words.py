@@ -165,6 +165,8 @@ def methods(level: Level) -> str:
         sentences.append(
             f"The effects of {listed(provenance.batch_titles)} were removed as batches."
         )
+    if provenance.covariates:
+        sentences.append(f"The covariates {listed(provenance.covariates, 100)} were removed.")
     if provenance.is_constrained:
         sentences.append("Known labels or constraints guided the clustering.")
     if "landmarks" in own.approximations:

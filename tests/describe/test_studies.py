@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import srmvec
-from srmvec._describe import validate
 
 USUAL = np.array([0.1, 0.35, 0.25, 0.15, 0.1, 0.05])
 TRIPLED = np.append(0.3, USUAL[1:] * 7 / 9)
@@ -216,19 +215,19 @@ def first():
 
 
 def found_in(result, views, **options):
-    return (validate(result, views, **options)["p_value"] < 0.05).tolist()
+    return (srmvec.validate(result, views, **options)["p_value"] < 0.05).tolist()
 
 
 def test_a_second_cohort_confirms_the_clusters_that_it_has(first):
     views = cohort(1, (0, 2))
-    table = validate(first, views)
+    table = srmvec.validate(first, views)
     assert table["n_objects"].tolist() == [45, 0, 45]
     assert table["in_group_proportion"].tolist() == pytest.approx([1, np.nan, 1], nan_ok=True)
     assert (table["p_value"] < 0.05).tolist() == [True, False, True]
     placed = srmvec.predict(first, views)
-    assert validate(placed, views).equals(table)
+    assert srmvec.validate(placed, views).equals(table)
     with pytest.raises(ValueError, match="not of these views"):
-        validate(placed, {name: view[:50] for name, view in views.items()})
+        srmvec.validate(placed, {name: view[:50] for name, view in views.items()})
 
 
 @pytest.mark.slow

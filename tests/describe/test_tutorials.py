@@ -38,6 +38,7 @@ def test_tumours(follow):
     assert page.compared["score"].max() < 0.4
     died_early = (page.clinical["os_event"] == 1) & (page.clinical["os_days"] < 1000)
     assert died_early.groupby(page.patients["label"]).mean().max() > 2 * died_early.mean()
+    assert ((page.ratios["low"] > 1) | (page.ratios["high"] < 1)).any()
     assert page.doubtful["answer"].str.contains(" or ").all()
     assert page.raised["feature"].iloc[0] in Path("glioma.html").read_text("utf-8")
 
@@ -48,8 +49,11 @@ def test_cells(follow):
     assert ari(types, page.result.labels) > 0.85
     assert set(page.types) <= set(page.named.cluster_names)
     assert page.finer.n_clusters == page.named.n_clusters + 1
-    is_endocrine = page.merged.to_frame()["name"] == "endocrine"
+    is_endocrine = page.merged.to_frame()["name"].str.contains("+", regex=False, na=False)
     assert (is_endocrine == types.isin(["alpha", "beta", "gamma", "delta"])).mean() > 0.95
+    shares = page.shares.set_index("name")
+    assert (shares["patient"] - shares["control"]).abs().idxmax() == "beta"
+    assert shares.loc["beta", "p_value"] < 0.01
     assert page.adata.obs["srmvec"].cat.codes.tolist() == page.named.labels.tolist()
 
 
