@@ -204,7 +204,7 @@ def _contingency(truth: ArrayLike, labels: ArrayLike) -> tuple[sparse.csr_array,
     used, columns = np.unique(_alone(clusters)[is_known], return_inverse=True)
     counts = np.ones(len(columns), dtype=np.int64)
     table = sparse.coo_array((counts, (classes[is_known], columns))).tocsr()
-    return table, np.count_nonzero(used <= clusters.max())
+    return table, int(np.sum(used <= clusters.max()))
 
 
 def _entropy(counts: np.ndarray) -> float:

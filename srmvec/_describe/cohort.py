@@ -77,7 +77,7 @@ def validate(
                 batch = dict.fromkeys(titles, ["second cohort"] * n)
             placed = predict(placed, new_views, batch=batch, **shared)
     objects = labelled(placed)
-    if len(objects.labels) != n or not np.array_equal(objects.ids, own.ids):
+    if len(objects.labels) != n or np.any(objects.ids != own.ids):
         raise ValueError("the prediction is not of these views' objects, in their order")
 
     u = placed.n_clusters

@@ -174,7 +174,7 @@ def describing_views(views: Any) -> Views:
 def score_views(levels: list[Labelled], given: Views, normalize: bool = True) -> list[list[Scores]]:
     """Score each view for each clustering of the same objects, ranking every column only once."""
     first = levels[0]
-    batches = np.zeros(len(first.labels))
+    batches = np.zeros(len(first.labels), np.intp)
     if first.batches:  # of several columns, each combination is a batch
         batches = np.unique(list(first.batches.values()), axis=1, return_inverse=True)[1].ravel()
     groups = sp.vstack([indicators(own.labels, len(own.names)) for own in levels], format="csr")
@@ -233,7 +233,7 @@ def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]
 def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> str:
     """Judge a `Table.scale` by the values alone; or say "counts", whose totals are mere depth."""
     sample = matrix[:: 1 + matrix.shape[0] // _ROWS_JUDGED]
-    values = sample.data if sp.issparse(sample) else sample[sample != 0]
+    values = sample[sample != 0] if isinstance(sample, np.ndarray) else sample.data
     values = values[~np.isnan(values)]
     plain = "signed" if (values < 0).any() else "linear"
     if not (values > 1).any():  # fractions have been normalised, and 0 or 1 is presence
@@ -305,7 +305,6 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
     Rows are compared within their batch, and batches are averaged with van Elteren's weights,
     n_in n_out / (n + 1), so one that lacks either side has no say. NaN entries are left out.
     """
-    is_sparse = sp.issparse(view.matrix)
     n_groups = groups.shape[0]
     d = view.matrix.shape[1]
     sums = np.zeros((7, n_groups, d))
@@ -313,7 +312,7 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
     for batch in np.unique(batches):
         rows = np.flatnonzero(batches == batch)
         own = view.matrix if len(rows) == len(batches) else view.matrix[rows]
-        own = own.tocsc() if is_sparse else own
+        own = own if isinstance(own, np.ndarray) else own.tocsc()
         # The last group holds all the rows.
         members = sp.vstack([groups[:, rows], np.ones((1, len(rows)))], format="csc")
         n_blocks = 1 + max(own.size, n_groups * d) // _BLOCK_ENTRIES

@@ -95,12 +95,12 @@ def labelled(given: Any) -> Labelled:
     values = require("pandas", "io").Series(as_labels(column), dtype=object)
     if is_instance(given, "pandas", "Series") and given.dtype == "category":
         values = values.astype(given.dtype)
-    labels, names = as_codes(values)
-    if not names:
+    labels, levels = as_codes(values)
+    if not levels:
         raise ValueError("every label in the column is blank")
     has_ids = isinstance(keys, np.ndarray) and len(set(keys.tolist())) == len(keys)
     return Labelled(
-        labels, np.fromiter(names, object), np.asarray(keys) if has_ids else None, None, {}
+        labels, np.fromiter(levels, object), np.asarray(keys) if has_ids else None, None, {}
     )
 
 

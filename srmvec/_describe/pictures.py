@@ -206,7 +206,7 @@ def tree_of(result: Clustering) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def sections_of(result: Clustering, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Divide some rows among the sections of a tissue, which are the result's batches."""
     provenance = provenance_of(result)
-    if provenance.batches is None:
+    if provenance.batches is None or not provenance.batch_titles:
         return {"": rows}
     sections, which = np.unique(provenance.batches[rows], axis=0, return_inverse=True)
     found = {}

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.special import rel_entr
 
 from .objects import Labelled, as_codes, as_numbers, indicators, named_column, names_samples
 
 _LEAST_EXPECTED = 5  # in every cell of a table, for the chi-squared tail to hold
-_SHUFFLES = (99, 9_999)  # the fewest and the most
+_SHUFFLES = (100, 10_000)  # the fewest and the most
 _MOST_SHUFFLED = 5e6  # values, which take about a fifth of a second
+_AT_ONCE = 500_000  # values
 _ENOUGH_AS_EXTREME = 200  # shuffles, with which a p-value is known to 7%
 # A few samples say little of a cluster's variance, so the other clusters lend it up to so many
 # degrees of freedom.
@@ -38,12 +40,12 @@ def categories_test(codes: np.ndarray, labels: np.ndarray) -> Test:
     if test.expected_freq.min() >= _LEAST_EXPECTED:
         return Test(float(test.pvalue), "chi-squared")
     tables = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
-    p_value = shuffled_p_value(
-        deviance(table, test.expected_freq),
-        lambda: deviance(tables.rvs(), test.expected_freq),
-        test.dof,
-        table.size,
-    )
+    expected = test.expected_freq.ravel()
+
+    def shuffled(count: int) -> np.ndarray:
+        return deviance(tables.rvs(count).reshape(count, -1), expected)
+
+    p_value = shuffled_p_value(deviance(table.ravel(), expected), shuffled, test.dof, table.size)
     return Test(p_value, "chi-squared by permutation")
 
 
@@ -65,13 +67,12 @@ def numbers_test(codes: np.ndarray, labels: np.ndarray) -> Test:
     return Test(float(kruskal(*groups).pvalue), "Kruskal-Wallis")
 
 
-def deviance(observed: np.ndarray, expected: np.ndarray) -> float:
+def deviance(observed: np.ndarray, expected: np.ndarray) -> Any:
     """Return the likelihood-ratio chi-squared. Unlike Pearson's, no tiny cluster can swamp it."""
-    is_seen = observed > 0
-    return float(2 * observed[is_seen] @ np.log(observed[is_seen] / expected[is_seen]))
+    return 2 * rel_entr(observed, expected).sum(axis=-1)
 
 
-def shuffled_p_value(observed: float, shuffled: Callable[[], float], dof: int, size: int) -> float:
+def shuffled_p_value(observed: float, shuffled: Callable[[int], Any], dof: int, size: int) -> float:
     """Return the share of shuffles, each of `size` values, whose deviance is as great.
 
     If none is, go on by the heavier of two tails: the chi-squared, and a gamma distribution with
@@ -79,13 +80,13 @@ def shuffled_p_value(observed: float, shuffled: Callable[[], float], dof: int, s
     """
     from scipy import stats  # slow to import
 
-    null = []
+    most = np.clip(_MOST_SHUFFLED / size, *_SHUFFLES)
+    null: list[float] = []
     n_extreme = 0
-    for _ in range(int(np.clip(_MOST_SHUFFLED / size, *_SHUFFLES))):
-        null.append(shuffled())
-        n_extreme += null[-1] >= observed - 1e-9 * (1 + observed)
-        if n_extreme == _ENOUGH_AS_EXTREME:
-            break
+    while len(null) < most and n_extreme < _ENOUGH_AS_EXTREME:
+        more = np.array(shuffled(min(1 + _AT_ONCE // size, 500)))
+        n_extreme += np.sum(more >= observed - 1e-9 * (1 + observed))
+        null.extend(more)
     p_value = (n_extreme + 1) / (len(null) + 1)
     if n_extreme or np.var(null) < 1e-9:
         return p_value

@@ -54,7 +54,7 @@ class Survival(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """A cluster's estimate from each of `times` on, and 1 where an object was censored then.
+    """A cluster's estimate from each of `times` on, and whether an object was censored then.
 
     `at_risk` counts its objects that are still followed at a few round times.
     """
@@ -140,7 +140,8 @@ def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
         # Steps are dropped only where the eye could not tell, and the last is kept.
         points = points[:, ::-1][:, :: 1 + len(surviving) // _MOST_STEPS][:, ::-1]
         at_risk = (own.time[:, None] >= ticks).sum(axis=0)
-        found.append(Curve(k, *np.column_stack([(0, 1, 0), points]), at_risk, own.event.sum()))
+        times, surviving, is_censored = np.column_stack([(0, 1, 0), points])
+        found.append(Curve(k, times, surviving, is_censored > 0, at_risk, own.event.sum()))
     return found, ticks
 
 
@@ -180,9 +181,9 @@ def log_rank(followed: Survival) -> Test:
     if expected.min() < _LEAST_EXPECTED:
         rng = np.random.default_rng(0)
 
-        def shuffled() -> float:
-            order = rng.permutation(labels)
-            return deviance(np.bincount(order, event), np.bincount(order, hazards))
+        def shuffled(count: int) -> list[float]:
+            orders = (rng.permutation(labels) for _ in range(count))
+            return [deviance(np.bincount(own, event), np.bincount(own, hazards)) for own in orders]
 
         p_value = shuffled_p_value(deviance(observed, expected), shuffled, u - 1, len(labels))
         return Test(p_value, "log-rank by permutation")

@@ -352,7 +352,13 @@ def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any
 def _coloring(key: str, group: str, shown: Shown) -> dict[str, Any]:
     """Store a byte for each object: the number of its category, or its shade within a range."""
     name, values, levels, colors = shown
-    coloring = {"key": key, "group": group, "name": name, "levels": levels, "colors": colors}
+    coloring: dict[str, Any] = {
+        "key": key,
+        "group": group,
+        "name": name,
+        "levels": levels,
+        "colors": colors,
+    }
     if levels is None:
         known = values[~np.isnan(values)]
         # The extremes would leave the other objects in one shade.

@@ -156,7 +156,7 @@ def methods(level: Level) -> str:
         f"on sparse reconstructive multi-view evidential clustering ({_CITATION}).",
         f"The input was {source}.",
         f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
-        f"random seed {provenance.random_state}.",
+        f"random seed {provenance.random_state}. The graph was of the kind “{affinity.kind}”.",
     ]
     if changed := [f"{name}={value!r}" for name, value in provenance.changed.items()]:
         sentences.append(f"We also set {listed(changed, most=len(changed))}.")

@@ -181,6 +181,7 @@ def _draw_rows(ax: Axes, values: np.ndarray, top: float, palette: Any, limits: A
 
 def _draw_bar(ax: Axes, bar: Shown, line: int) -> list[tuple[str, Any]]:
     """Draw a column above the heat map, and return its entries in the key."""
+    entries: list[tuple[str, Any]]
     if bar.levels is None:
         palette = colormaps["viridis"]
         limits = _draw_rows(ax, bar.values[None], line, palette, (None, None)).get_clim()

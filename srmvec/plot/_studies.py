@@ -56,7 +56,7 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
     titles = [shorten(title) for title in objects.titles]
     colors = cluster_colors(len(titles))
     for k, times, surviving, is_censored, *_ in found:
-        marks = {"marker": "|", "markevery": is_censored > 0, "markersize": 5}
+        marks: dict[str, Any] = {"marker": "|", "markevery": is_censored, "markersize": 5}
         ax.step(times, surviving, where="post", color=colors[k], label=titles[k], **marks)
 
     ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
