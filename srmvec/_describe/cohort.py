@@ -80,6 +80,8 @@ def validate(
     if len(objects.labels) != n or np.any(objects.ids != own.ids):
         raise ValueError("the prediction is not of these views' objects, in their order")
 
+    if (objects.labels >= 0).sum() <= _NEIGHBORS:
+        raise ValueError(f"a cohort needs more than {_NEIGHBORS} objects with data to be tested")
     u = placed.n_clusters
     labels = objects.labels
     is_shifted = np.quantile(placed.novelty, 0.25) > _SHIFTED

@@ -34,7 +34,8 @@ _MOST_RATIO = 10
 class Table(NamedTuple):
     """The values of a view that are compared, with a row for each of `objects`.
 
-    `scale` is "linear", "signed", "log1p", "log2", or "words" for their presence in free text.
+    `scale` is "linear", "signed", "log2", or "words" for their presence in free text. Logged counts
+    are "linear" once unlogged, by the `log_base` that their `Scaler` has.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Table(NamedTuple):
     matrix: Matrix
     objects: np.ndarray
     scale: str
+    log_base: float = 0.0
 
     def values(self, columns: Any, rows: np.ndarray) -> np.ndarray:
         """Return some features of some of the result's rows, with NaN for one without this view."""
@@ -219,7 +221,7 @@ def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]
         matrix = given.matrices[s][rows[own]]
         if not matrix.size or _is_embedding(matrix, columns, bool(given.texts)):
             continue
-        scale = _scale_of(matrix, given.variables[s])
+        scale, log_base = _scale_of(matrix, given.variables[s])
         used = np.arange(matrix.shape[1])
         if sp.issparse(matrix):  # most columns of a hashed vocabulary are empty
             used = np.flatnonzero(np.bincount(matrix.indices))
@@ -227,25 +229,27 @@ def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]
         if scale == "counts":
             matrix = _at_equal_depth(matrix) if normalize else matrix
             scale = "linear"
-        yield Table(given.names[s], used if columns is None else columns[used], matrix, own, scale)
+        features = used if columns is None else columns[used]
+        yield Table(given.names[s], features, matrix, own, scale, log_base)
 
 
-def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> str:
-    """Judge a `Table.scale` by the values alone; or say "counts", whose totals are mere depth."""
+def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> tuple[str, float]:
+    """Judge a scale and a base by the values alone. The totals of "counts" are mere depth."""
     sample = matrix[:: 1 + matrix.shape[0] // _ROWS_JUDGED]
     values = sample[sample != 0] if isinstance(sample, np.ndarray) else sample.data
     values = values[~np.isnan(values)]
     plain = "signed" if (values < 0).any() else "linear"
     if not (values > 1).any():  # fractions have been normalised, and 0 or 1 is presence
-        return plain
-    kind = scale_view(sample, np.ones(sample.shape[0], bool), "auto", variables)[0].kind
+        return plain, 0
+    scaler = scale_view(sample, np.ones(sample.shape[0], bool), "auto", variables)[0]
     if values.max() > _GREATEST_LOG or np.mean(values % 1 > 0) < 0.5:
-        return "counts" if kind in (*COUNTED, "logratio") and plain == "linear" else plain
+        has_depth = scaler.kind in (*COUNTED, "logratio") and plain == "linear"
+        return "counts" if has_depth else plain, 0
     if matrix.shape[1] < _LEAST_PROFILE:
-        return plain
-    if kind in COUNTED:
-        return "log1p"
-    return "log2" if np.median(values) > 2 else plain
+        return plain, 0
+    if scaler.kind in COUNTED:
+        return plain, scaler.log_base or 1  # the natural logarithm is usual
+    return "log2" if np.median(values) > 2 else plain, 0
 
 
 def _at_equal_depth(matrix: Matrix) -> Matrix:
@@ -318,7 +322,7 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
         n_blocks = 1 + max(own.size, n_groups * d) // _BLOCK_ENTRIES
         for columns in np.array_split(np.arange(d), min(d, n_blocks)):
             block = own[:, columns].astype(float)
-            means, weight = _means(block, members, view.scale)
+            means, weight = _means(block, members, view.log_base)
             sums[:, :, columns] += weight * means
             weights[:, columns] += weight
 
@@ -330,7 +334,7 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
     return np.array([auroc.round(12), inside, outside, change, *np.round(fractions, 12)])
 
 
-def _means(block: Matrix, members: sp.csc_array, scale: str) -> tuple[np.ndarray, np.ndarray]:
+def _means(block: Matrix, members: sp.csc_array, log_base: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the AUROC, and the mean value, amount and detection inside and out; and a weight."""
 
     def totals(matrix: Matrix) -> np.ndarray:
@@ -349,7 +353,7 @@ def _means(block: Matrix, members: sp.csc_array, scale: str) -> tuple[np.ndarray
     auroc = 0.5 + (rank_in - rank_out) / n.clip(1)  # from Mann and Whitney's U
     known = _applied(np.nan_to_num, block)
     values = sides(known)
-    amounts = sides(_applied(np.expm1, known)) if scale == "log1p" else values
+    amounts = sides(_applied(np.expm1, known * log_base)) if log_base else values
     return np.array([auroc, *values, *amounts, *sides(known != 0)]), n_in * (n - n_in) / (n + 1)
 
 

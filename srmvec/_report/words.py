@@ -105,7 +105,7 @@ def cautions(level: Level) -> list[str]:
         found.append(f"The data do not support {result.n_clusters} as the number of clusters.")
     if level.compared is not None:
         close = level.compared.query(f"score >= {_CLOSE} and p_value < {SIGNIFICANT}")
-        technical = [name for name in close.index if _TECHNICAL.search(name)]
+        technical = [name for name in close.index if _TECHNICAL.search(str(name))]
         if named := listed(
             f"“{brief(name)}”" for name in technical if name not in provenance.batch_titles
         ):

@@ -145,11 +145,12 @@ def test_counts_are_judged_by_their_values_whatever_was_clustered(store, fractio
     assert set(table["feature"][table["auroc"] > 0.75]) == set(range(5))
 
 
-@pytest.mark.parametrize("scale", ["counts", "log1p", "log2"])
+@pytest.mark.parametrize("scale", ["counts", "log1p", "log10p", "log2"])
 def test_a_fourfold_change_is_two_on_any_scale(scale):
     counts, truth = counts_of_two_depths(200 if scale == "log2" else 2)
     shares = counts / counts.sum(axis=1, keepdims=True)
     values = {"counts": counts, "log1p": np.log1p(1e4 * shares), "log2": np.log2(1 + 1e6 * shares)}
+    values["log10p"] = np.log10(1 + 1e4 * shares)
     table = srmvec.markers(truth, values[scale], cluster=1, n_markers=5).query("direction == 'up'")
     assert table["log2_fold_change"].tolist() == pytest.approx([2] * 5, abs=0.35)
 

@@ -216,6 +216,14 @@ def test_an_analysis_needs_its_columns(blobs, tmp_path, options, message):
         srmvec.report(blobs.result, tmp_path / "r.html", **options)
 
 
+def test_objects_without_data_and_columns_without_names(blobs, tmp_path):
+    x = blobs.views["a"].to_numpy().copy()
+    x[:4] = np.nan
+    srmvec.report(srmvec.cluster(x), tmp_path / "r.html", views=x, metadata=np.eye(3)[blobs.truth])
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "which are in no cluster: 4." in page and "<td>row 0<" not in page
+
+
 def test_a_merge_raises_no_warning(blobs, tmp_path):
     srmvec.report(blobs.result.merge(["X", "Y"]), tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
