@@ -322,8 +322,8 @@ def _obs_column(data: Any, name: str, option: str) -> Any:
 def _chosen_sources(data: Any, use_rep: Any, layer: Any) -> dict[str, Source]:
     """Return the views that the two options choose."""
     if is_mudata(data) and not is_joint(data, use_rep):
-        reps = _by_modality(data, "use_rep", use_rep, "obsm")
-        layers = _by_modality(data, "layer", layer, "layers")
+        reps = _by_modality(data, "use_rep", use_rep)
+        layers = _by_modality(data, "layer", layer)
         wanted = {
             name: _entry(data.mod[name], reps.get(name, "X"), layers.get(name), repr(name))
             for name in reps | layers
@@ -353,25 +353,19 @@ def _entry(adata: Any, rep: str, layer: str | None, where: str) -> str:
     raise ValueError(Message(template, option, slot, where, list(getattr(adata, slot))))
 
 
-def _by_modality(mdata: Any, option: str, given: Any, slot: str) -> dict[str, str]:
-    if given == "X" and option == "use_rep":
+def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
+    """Return the name that an option gives for each modality that it applies to."""
+    if given is None or given == "X":
         return {}
     if isinstance(given, str):
-        having = [
-            name
-            for name, adata in mdata.mod.items()
-            if given in getattr(adata, slot) or (given == "raw" and adata.raw is not None)
-        ]
-        if not having:
-            raise ValueError(Message("{} is in no modality's {}", Option(option, given), slot))
-        return dict.fromkeys(having, given)
-    if not isinstance(given, Mapping | None):
-        template = "for a MuData, {} must be a name or a dict by modality"
-        raise TypeError(Message(template, Option(option)))
-    if unknown := [name for name in given or () if name not in mdata.mod]:
+        having = [name for name, adata in mdata.mod.items() if given in entries(adata)]
+        return dict.fromkeys(having or mdata.mod, given)  # if none has it, `_entry` will say so
+    if not isinstance(given, Mapping):
+        raise TypeError(f"for a MuData, {option} must be a name or a dict by modality")
+    if unknown := [name for name in given if name not in mdata.mod]:
         template = "{!r} in {} is none of the modalities {}"
         raise ValueError(Message(template, unknown[0], Option(option), list(mdata.mod)))
-    return {name: key for name, key in (given or {}).items() if key is not None}
+    return {name: key for name, key in given.items() if key is not None}
 
 
 def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:

@@ -13,6 +13,7 @@ import numpy as np
 from .. import metrics
 from .._annotations import CONSTRAINTS, OF_GRAPH
 from .._api import cluster, predict, update
+from .._input import missing_codes
 from .._params import COUNTING, Params
 from .._report import render
 from .._result import Clustering, provenance_of
@@ -25,9 +26,8 @@ from .flags import (
     flag,
     make_parser,
     method_options,
-    number_or_text,
 )
-from .inputs import cluster_named, named_columns, read_study, rows_named, study_of, table_files
+from .inputs import cluster_named, read_study, rows_named, study_of, table_files
 from .outputs import Folder, Outputs, Writer, assignments, separator_for, write_chart, write_table
 
 _WINE_VIEWS = {
@@ -102,9 +102,9 @@ def _cluster(args: Arguments) -> str:
     if any(path.suffix.lower() == ".srmvec" for path in args.files):
         return _cluster_again(args)
     options = args.given(*method_options())
-    if args.missing is not None:  # the readers take the words, and the result remembers the numbers
-        numbers = [code for code in map(number_or_text, args.missing) if isinstance(code, float)]
-        options["missing"] = numbers if numbers or not args.missing else None
+    if args.missing is not None:  # the result remembers the codes, for new objects
+        words, numbers = missing_codes(args.missing, args.decimal or ".")
+        options["missing"] = [*sorted(words), *numbers]
     Params.of(**options)  # to refuse a bad value before the files are read
     folder = Folder(args, args.files)
     study = read_study(args)
@@ -115,10 +115,7 @@ def _cluster(args: Arguments) -> str:
 def _cluster_again(args: Arguments) -> str:
     if len(args.files) > 1:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-    idle = [*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH]
-    if not (args.known or args.metadata):
-        idle += ["decimal", "encoding", "missing"]
-    for name in args.given(*idle):
+    for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH):
         raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
     folder = Folder(args, [])
     result = saved = folder.load(args.files[0])
@@ -144,8 +141,6 @@ def _refuse_contradictions(args: Arguments) -> None:
         )
     for name in args.given("known", *COUNTING) if are_chosen else ():
         raise ValueError(f"{flag(name)} chooses the centres: drop --centers, --min-pos, --min-sep")
-    if args.metadata and args.no_report and not named_columns(args):
-        raise ValueError("--metadata is for the report, or for flags that name its columns")
 
 
 def _at_chosen_centers(args: Arguments, result: Clustering) -> Clustering:
@@ -163,10 +158,10 @@ def _at_chosen_centers(args: Arguments, result: Clustering) -> Clustering:
     if args.given("min_pos", "min_sep"):
         rows = result.chart.select(min_pos=args.min_pos or 0, min_sep=args.min_sep or 0)
         return _around(args, result, rows)
-    if not args.level:
+    if args.level is None:
         return result
     levels = result.levels
-    if args.level > len(levels):
+    if not 1 <= args.level <= len(levels):
         raise ValueError(f"--level {args.level}, but the levels are {', '.join(map(str, levels))}")
     count = levels[args.level - 1]
     is_done = count == result.n_clusters and not result.edits
@@ -210,8 +205,6 @@ def _update(args: Arguments) -> str:
 
 
 def _predict(args: Arguments) -> str:
-    if args.metadata and not named_columns(args):
-        raise ValueError("--metadata is only read for --batch and --covariates: name their columns")
     outputs = Outputs([args.output], [args.result, *args.files, *table_files(args)], {})
     separator = separator_for(args.output)
     result = load(args.result, **args.given("max_bytes"))

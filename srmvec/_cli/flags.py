@@ -4,6 +4,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -68,7 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
         kind, purpose = ("CSV", "the assignments' file") if each is predict else ("DIR", _FOLDER)
         add("-o", "--output", type=Path, metavar=kind, help=purpose, required=True)
         add("--metadata", type=Path, metavar="FILE", help="a table of IDs and other columns")
-        add("--threads", type=_count, metavar="N", help="by default, all cores")
+        add("--threads", type=int, metavar="N", help="by default, all cores")
         _add_table_flags(each.add_argument_group("reading files").add_argument)
     for each, files in (
         (cluster, "views in any format that srmvec reads; or one .srmvec file"),
@@ -125,14 +126,14 @@ def _add_options(add: Callable[..., object]) -> None:
         if spec.choices:
             how = {"choices": spec.choices}
         elif spec.kind is str:  # text without fixed choices may differ from view to view
-            how = {"action": _ByName, "const": number_or_text, "metavar": "[VIEW=]VALUE"}
+            how = {"action": _ByName, "const": _number_or_text, "metavar": "[VIEW=]VALUE"}
         else:
             how = {"type": spec.kind, "metavar": "N" if spec.kind is int else "X"}
         add(flag(name), dest=name, help=spec.help, **how)
 
 
 def _add_centers(add: Callable[..., object]) -> None:
-    add("--level", type=_count, metavar="N", help="take the Nth of the summary's levels, from 1")
+    add("--level", type=int, metavar="N", help="take the Nth of the summary's levels, from 1")
     purpose = "which to take: IDs, or rows counted from 0 if the objects have no IDs"
     add("--centers", nargs="+", action="extend", metavar="ID", help=purpose)
     add("--min-pos", type=float, metavar="X", help="take those of at least this Pos on the chart")
@@ -157,7 +158,8 @@ def _add_edits(add: Callable[..., object]) -> None:
         ("--merge", "A,B,...", "make one cluster of several; later numbers close the gap"),
         ("--subdivide", "CLUSTER[=N]", "divide a cluster into N parts, or as many as are found"),
     ):
-        add(name, dest="edits", action=_InOrder, metavar=value, help=purpose)
+        with_flag = partial(lambda *pair: pair, name)  # so that one list keeps their order
+        add(name, dest="edits", action="append", type=with_flag, metavar=value, help=purpose)
 
 
 def _add_columns(add: Callable[..., object], name: str, what: str) -> None:
@@ -186,14 +188,7 @@ def _add_table_flags(add: Callable[..., object]) -> None:
     add("--no-missing", dest="missing", action="store_const", const=[], help=purpose)
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
     add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
-    add("--max-bytes", type=_count, metavar="N", help="the most to decompress; 4 GiB by default")
-
-
-class _InOrder(argparse.Action):
-    """Gather several flags into one list of each flag and its text."""
-
-    def __call__(self, parser: Any, args: Any, text: Any, flag: Any = None) -> None:
-        setattr(args, self.dest, [*(getattr(args, self.dest) or []), (flag, text)])
+    add("--max-bytes", type=int, metavar="N", help="the most to decompress; 4 GiB by default")
 
 
 class _ByName(argparse.Action):
@@ -213,14 +208,7 @@ class _ByName(argparse.Action):
             setattr(args, self.dest, earlier | {name: self.const(value)})
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
-    return int(text)
-
-
-def number_or_text(text: str) -> float | str:
-    """Read a number, if the text is one."""
+def _number_or_text(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:

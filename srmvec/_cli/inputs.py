@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._describe import abundance, check_survival
-from .._input import Views, check_views, locate
+from .._input import GAPS, Views, check_views, locate, missing_codes, parse_numbers, rows_of_objects
 from .._result import Clustering, provenance_of
 from .._utils import require
-from ..io._dataset import GAPS, LABELS, is_named, missing_codes, read_files, read_tables
+from ..io._dataset import LABELS, is_named, read_files, read_tables
 from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
 Columns = dict[str, Any]
@@ -43,7 +43,7 @@ def read_study(args: Arguments, fitted: Clustering | None = None) -> Study:
     reading = args.given(*TABLE_FLAGS, *VIEW_FLAGS)
     data = read_files(args.files, _fitted_columns(fitted), aside=named_columns(args), **reading)
     given = data.views
-    if fitted is not None:
+    if fitted and fitted.affinity.view_names:
         given = _as_fitted(given, args.views, fitted.affinity.view_names)
     # Arrays carry neither their files' IDs nor their texts.
     texts = {name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()}
@@ -83,8 +83,6 @@ def _fitted_columns(fitted: Clustering | None) -> set[str]:
 def _as_fitted(
     views: dict[str, Any], names: list[str] | None, fitted: tuple[str, ...]
 ) -> dict[str, Any]:
-    if not fitted:
-        raise ValueError("a result from a precomputed matrix has no views to place objects by")
     if names is None:
         names = list(fitted if len(views) == len(fitted) == 1 else views)
     if not len(names) == len(set(names) & set(fitted)) == len(views):
@@ -109,7 +107,7 @@ def _read_tables(
     args: Arguments, aside: Columns, ids: np.ndarray | None, n: int
 ) -> tuple[Columns, dict[str, Any]]:
     """Return the metadata, with the columns that the views' files set `aside`; and annotations."""
-    cells = aside | (_matched_table(args, args.metadata, ids, n)[0] if args.metadata else {})
+    cells = aside | (_matched_table(args, args.metadata, ids, n) if args.metadata else {})
     for name, option in named_columns(args).items():
         if name not in cells:
             others = f": there are {', '.join(list(cells)[:_MOST_NAMES])}" if cells else ""
@@ -151,51 +149,56 @@ def cluster_named(result: Clustering, text: str) -> Any:
 
 def rows_named(cells: Any, ids: np.ndarray | None, n: int) -> np.ndarray:
     """Return the object that each cell names, as the assignments do or as its ID is; or -1."""
-    if ids is None:
-        return locate(list(cells), None, n)
-    names = np.array(list(map(str, ids)), dtype=object)
-    unescaped = {as_cell(name): name for name in names} | {name: name for name in names}
-    return locate([unescaped.get(cell, cell) for cell in cells], names, n)
+    names = _names_of(ids, n)
+    return locate(_unescaped(cells, names), names, n)
+
+
+def _names_of(ids: np.ndarray | None, n: int) -> np.ndarray:
+    return np.array(list(map(str, range(n) if ids is None else ids)), dtype=object)
+
+
+def _unescaped(cells: Any, names: np.ndarray) -> np.ndarray:
+    originals = {as_cell(name): name for name in names} | {name: name for name in names}
+    return np.array([originals.get(cell, cell) for cell in cells], dtype=object)
 
 
 def _read_known(args: Arguments, ids: np.ndarray | None, n: int) -> list[str | None]:
-    path = args.known
-    columns, strangers = _matched_table(args, path, ids, n)
-    names = [name for name in columns if is_named(name, LABELS)] or list(columns)
-    if len(names) != 1:
+    columns = _matched_table(args, args.known, ids, n, labels_only=True)
+    labels, *others = columns.values()
+    if others:
         raise ValueError(
-            f"{path}: --known takes one column of labels, and this has {names}: remove the others, "
-            "or name the right one 'label'"
+            f"{args.known}: --known takes one column of labels, and this has {list(columns)}: "
+            "remove the others, or name the right one 'label'"
         )
-    if lost := strangers[names[0]]:
-        raise ValueError(f"{path}: {len(lost)} labelled ID(s) name no object, such as {lost[0]!r}")
-    if not any(columns[names[0]]):
-        raise ValueError(f"{path}: every label is blank")
-    return columns[names[0]].tolist()
+    if not any(labels):
+        raise ValueError(f"{args.known}: every label is blank")
+    return labels.tolist()
 
 
 def _matched_table(
-    args: Arguments, path: Path, ids: np.ndarray | None, n: int
-) -> tuple[Columns, dict[str, list[str]]]:
-    """Return a file's columns as text in the objects' order, and their IDs that name no object."""
+    args: Arguments, path: Path, ids: np.ndarray | None, n: int, labels_only: bool = False
+) -> Columns:
+    """Return a file's columns as text, or None, in the objects' order.
+
+    Metadata may describe other objects too, but a label that names no object is a mistake.
+    """
     blanks = GAPS | missing_codes(args.missing or ())[0]
+    names = _names_of(ids, n)
     columns: Columns = {}
-    strangers = {}
     for sheet in read_tables(path, **args.given("decimal", "encoding", "max_bytes")):
         table = _indexed_by_object(sheet, path, ids, n)
-        rows = rows_named(table.index, ids, n)
-        if (counts := np.bincount(rows + 1)[1:]).max() > 1:
-            repeated = table.index[rows == counts.argmax()][0]
-            raise ValueError(f"{path}: {repeated!r} has more than one row")
-        for name, cells in table.items():
-            is_filled = ~cells.str.lower().isin(blanks).to_numpy()
-            if name not in columns and (name or is_filled.any()):
-                columns[name] = np.full(n, None)
-                columns[name][rows[is_filled & (rows >= 0)]] = cells[is_filled & (rows >= 0)]
-                strangers[name] = table.index[is_filled & (rows < 0)].tolist()
+        keys = _unescaped(table.index.astype(str), names)
+        rows = rows_of_objects(keys, len(keys), names, n, str(path))
+        wanted = [name for name in table if labels_only and is_named(name, LABELS)]
+        for name in wanted or table:
+            cells = np.where(table[name].str.lower().isin(blanks), None, table[name])
+            if labels_only and (lost := np.setdiff1d(np.flatnonzero(cells), rows)).size:
+                raise ValueError(f"{path}: labelled IDs name no object, such as {keys[lost[0]]!r}")
+            if name or any(cells):
+                columns.setdefault(name, np.append(cells, [None])[rows])
     if not columns:
         raise ValueError(f"{path}: it must be a table with named columns, beside any IDs")
-    return columns, strangers
+    return columns
 
 
 def _indexed_by_object(table: Any, path: Path, ids: np.ndarray | None, n: int) -> Any:
@@ -210,8 +213,9 @@ def _indexed_by_object(table: Any, path: Path, ids: np.ndarray | None, n: int) -
     candidates = ["row"] if ids is None else list(table)
     counts = [(rows_named(table[name].unique(), ids, n) >= 0).sum() for name in candidates]
     if not max(counts):
-        example = "0" if ids is None else str(ids[0])
-        raise ValueError(f"{path}: no column holds the objects' IDs, such as {example!r}")
+        raise ValueError(
+            f"{path}: no column holds the objects' IDs, such as {_names_of(ids, n)[0]!r}"
+        )
     name = candidates[np.argmax(counts)]
     if rows_named([name], ids, n)[0] >= 0 and name not in set(table[name]):
         raise ValueError(f"{path}: its first row must name the columns")
@@ -220,7 +224,5 @@ def _indexed_by_object(table: Any, path: Path, ids: np.ndarray | None, n: int) -
 
 def _as_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray:
     """Return a column as numbers if all of its cells are numbers, or else as it is."""
-    try:
-        return np.array([(cell or "nan").replace(decimal or ".", ".") for cell in cells], float)
-    except ValueError:
-        return cells
+    numbers, are_words = parse_numbers(cells, decimal or ".")
+    return cells if are_words.any() else numbers

@@ -51,13 +51,27 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.fixture(autouse=True)
+def quick_pictures(request, monkeypatch):
+    """Drawing takes most of a command's time, so only the slow tests do it."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("srmvec._cli.outputs.render", lambda *_, **__: b"Made by srmvec ")
+        monkeypatch.setattr("srmvec._cli.outputs.write_chart", lambda *_: None)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return srmvec.cluster({"a": table(0), "b": table(1)}, n_clusters=3)
+
+
 @pytest.fixture
-def saved(run):
-    srmvec.io.save(srmvec.cluster({"a": table(0), "b": table(1)}, n_clusters=3), "old.srmvec")
+def saved(run, fitted):
+    srmvec.io.save(fitted, "old.srmvec")
     return load("old.srmvec")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:matplotlib")  # 3.8, on a newer pyparsing
+@pytest.mark.slow
 def test_the_demo_scores_itself_and_saves_its_chart(run):
     status, out, err = run("demo")
     assert (status, err) == (0, "")
@@ -76,6 +90,7 @@ def test_the_module_runs_as_a_program(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_cluster_writes_six_files_that_agree(run):
     status, out, err = run("cluster a.csv b.csv -o out --threads 1")
     result, written = load("out/result.srmvec"), assignments()
@@ -157,6 +172,9 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --n-clusters 0", "at least 1"),
         ("cluster a.csv -o out --n-clusters 61", "--n-clusters 61, but"),
         ("cluster a.csv -o out --n-clusters 3 --min-pos 0", "only one of"),
+        ("cluster a.csv -o out --threads 0", "at least 1"),
+        ("cluster a.csv -o out --max-bytes -1", "max"),
+        ("cluster old.srmvec -o out --level 0", "the levels are"),
         ("cluster a.csv -o out --centers 7", "no objects have the ID '7'"),
         ("cluster a.csv -o out --centers 007 007", "centre 007 is repeated"),
         ("cluster a.csv -o out --max-bytes 10", "limit of --max-bytes 10"),
@@ -265,6 +283,7 @@ def test_known_labels_name_the_clusters_and_stay_text(run):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.slow
 def test_metadata_reach_the_report(run, saved, suffix):
     frame = table(0)[["x"]].assign(run=np.array(["1A", "2 B", "2024-01-01"])[TRUTH])[:0:-1]
     getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"meta.{suffix}")
@@ -304,7 +323,7 @@ def test_what_cannot_be_written_is_skipped_with_a_notice(run, monkeypatch):
     [
         ("007,B\n159,T\n", "first row must name the columns"),
         ("id,type\n007,B\nlost,T\n", "such as 'lost'"),
-        ("id,type\n007,B\n007,T\n", "'007' has more than one row"),
+        ("id,type\n007,B\n007,T\n", "has the ID '007' twice"),
         ("id,type,age\n007,B,3\n", "one column of labels"),
         ("id,type\nx,B\n", "no column holds the objects' IDs"),
     ],
@@ -342,6 +361,7 @@ def test_an_edit_keeps_the_files_that_still_hold(run):
     assert not Path("out/markers.csv").exists()
 
 
+@pytest.mark.slow
 def test_files_are_clustered_without_matplotlib(run, monkeypatch):
     run("cluster a.csv -o out --n-clusters 2 --no-report")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
@@ -386,6 +406,7 @@ def test_each_cluster_has_a_row_with_its_stability(run):
     assert (written["no_valley_to"] != "{}").sum() >= 2
 
 
+@pytest.mark.slow
 def test_survival_and_batches_in_the_views_table_are_no_features(run):
     donors = np.where(np.arange(60) < 30, "01", "1")
     whole = (table(0) + 3 * (donors == "1")[:, None]).assign(donor=donors)
@@ -405,13 +426,14 @@ def test_survival_and_batches_in_the_views_table_are_no_features(run):
         assert assignments("new.csv")["label"].tolist()[::-1] == assignments()["label"].tolist()
 
 
+@pytest.mark.slow
 def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
     rng = np.random.default_rng(0)
     study = {"donor": np.arange(60) // 5, "arm": np.where(np.arange(60) < 30, "=ill", "well")}
     study |= {"days": rng.exponential(1 + TRUTH), "died": "Dead", "age": 50 + study["donor"] % 4}
     table(0).assign(**study).to_csv("c.csv")
     flags = "--sample donor --condition arm --survival days,died --adjust-for age --reference 1"
-    status, out, _ = run(f"cluster c.csv -o out {flags} --min-fraction 0.5 --no-report")
+    status, out, _ = run(f"cluster c.csv -o out {flags} --min-fraction 0.5")
     assert status == 0 and "donor (sample); arm (condition)" in out
     result = load("out/result.srmvec")
     expected = {
@@ -422,6 +444,7 @@ def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
             result, study, survival=("days", "died"), adjust_for="age", reference=1
         ),
     }
+    assert "hazard" in Path("out/report.html").read_text("utf-8").lower()
     run("edit out/result.srmvec -o out --rename 2=B --no-report")
     for name, wanted in expected.items():
         written = pd.read_csv(f"out/{name}.csv")
@@ -459,6 +482,7 @@ def test_batches_come_from_obs(run):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.slow
 def test_free_text_describes_the_clusters(run, suffix):
     texts = [f"please {('pay', 'fly', 'eat')[k]} at {i}" for i, k in enumerate(TRUTH)]
     getattr(table(0).assign(said=texts), f"to_{suffix}")(f"c.{suffix}")
