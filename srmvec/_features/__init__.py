@@ -14,6 +14,8 @@ from .features import (
     build_features,
     leading_components,
     object_order,
+    view_informativeness,
+    view_support,
 )
 from .new_objects import match_views, scale_new
 from .removal import (
@@ -28,7 +30,6 @@ from .removal import (
 )
 from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
 from .scaling import bytes_for_scaling, scale_view
-from .support import view_informativeness, view_support
 
 __all__ = [
     "COUNTED",

@@ -24,6 +24,7 @@ from .._utils import (
     densified_places,
     filled_columns,
     in_threads,
+    most_similar,
     one_below_another,
     principal_components,
     random_start,
@@ -33,14 +34,15 @@ from .._utils import (
     warn,
 )
 from .batches import Batches, Effects
-from .missing import find_placeholders, impute, without_placeholders
-from .sample import SAMPLE
+from .missing import find_placeholder, impute, without_placeholders
+from .sample import OUTLYING, SAMPLE
 from .scaler import SCALINGS, Scaler, fingerprints
 from .scaling import scale_view
 from .weights import weigh_views
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
 _WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
+_NEAREST = 3  # neighbours, whose labels show how informative a view is
 _SLIGHT = 1e-4  # the weight of what only decides when nothing else does
 
 
@@ -223,7 +225,7 @@ def build_features(
         if params.weighting == "agreement" and used.sum() > 1:
             size = params.max_sample and round(_WEIGHED * params.max_sample)
             sample = object_order(keys, has_data, 0).rows[:size]
-            views = [_with_placeholders(views, s, sample) for s in range(len(views))]
+            views = _without_default_rows(views, sample)
             shares[used] = _weigh(
                 [view.among(sample) for view in views if view.present.any()], n_threads
             )
@@ -254,6 +256,42 @@ def completed(
     if not (~present & has_view.any(axis=0)).any():
         return views
     return impute(views, present, features.weights, features.rows(landmarks), has_view, n_threads)
+
+
+def view_support(
+    features: Features, objects: np.ndarray, labels: np.ndarray, n_neighbors: int, n_threads: int
+) -> np.ndarray:
+    """Return the share of each object's neighbours in each view that have its label, or NaN."""
+    support = np.full((len(objects), len(features.views)), np.nan)
+    # In a small cluster, no view could find the usual number of neighbours among its members.
+    sizes = np.bincount(labels[: features.n_landmarks], minlength=labels.max() + 1)
+    wanted = np.clip(sizes - 1, 1, n_neighbors)
+    for s, view in enumerate(features.views):
+        asked = np.flatnonzero(view.present[objects] & (objects >= 0))
+        own = objects[asked, None]
+        pool = np.flatnonzero(view.present[: features.n_landmarks])
+        queries = view.rows[objects[asked]]
+        near = pool[most_similar(queries, view.rows[pool], wanted.max() + 1, n_threads)[0]]
+        counted = (near != own) & (np.cumsum(near != own, axis=1) <= wanted[labels[own]])
+        agree = (counted & (labels[near] == labels[own])).sum(axis=1)
+        support[asked, s] = agree / np.maximum(counted.sum(axis=1), 1)
+    return features.in_given_order(support)
+
+
+def view_informativeness(
+    features: Features, labels: np.ndarray, max_sample: int | None, n_threads: int
+) -> np.ndarray:
+    """Say how well each view alone tells the clusters apart: from 0, by chance, to nearly 1."""
+    if np.count_nonzero(features.weights) < 2:
+        return np.zeros(len(features.views))
+    labels = labels[: max_sample and max_sample // 2]
+    some = replace(features, n_landmarks=len(labels))
+    support = view_support(some, np.arange(len(labels)), labels, _NEAREST, n_threads)
+    mean = (
+        np.ma.masked_invalid(support).mean(axis=0).filled(0)[[view.position for view in some.views]]
+    )
+    chance = np.sum((np.bincount(labels) / len(labels)) ** 2)
+    return np.clip((mean - chance) / max(1 - chance, 1e-9), 0, 1 - OUTLYING)
 
 
 def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
@@ -319,7 +357,7 @@ def _arranged(
 
 def _check_linked(views: list[View]) -> None:
     """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
-    if not views or _present(views).all(axis=1).any():
+    if not views:
         return
     present = _present(views).astype(np.float32)
     count, component = connected_components(present.T @ present, directed=False)
@@ -332,19 +370,22 @@ def _check_linked(views: list[View]) -> None:
         )
 
 
-def _with_placeholders(views: list[View], s: int, sample: np.ndarray) -> View:
-    """Read a view's default rows, if it has any, as missing."""
-    view = views[s]
-    found = find_placeholders([(own.rows, own.present) for own in views], s, sample)
-    if not found.size:
-        return view
-    rows, present = without_placeholders(view.rows, view.present, found)
-    reason = (
-        f"{view.scaler.reason}; {(view.present & ~present).sum()} objects have one row, and no "
-        "other view sets them apart: they count as lacking the view, unless view_weights is given"
-    )
-    scaler = replace(view.scaler, reason=reason)
-    return replace(view, scaler=scaler, rows=rows, present=present, placeholders=found)
+def _without_default_rows(views: list[View], sample: np.ndarray) -> list[View]:
+    """Read a row that many objects have in one view alone as missing, if they have another view."""
+    some = [view.rows[sample] for view in views]
+    for s, view in enumerate(views):
+        others = (rows for t, rows in enumerate(some) if t != s)
+        found = find_placeholder(some[s], view.present[sample], others)
+        rows, present = without_placeholders(view.rows, view.present, found)
+        is_lost = view.present & ~present
+        if is_lost.any() and (_present(views)[is_lost].sum(axis=1) > 1).all():
+            reason = (
+                f"{view.scaler.reason}; {is_lost.sum()} objects have one row, and no other view "
+                "sets them apart: they count as lacking the view, unless view_weights is given"
+            )
+            scaler = replace(view.scaler, reason=reason)
+            views[s] = replace(view, scaler=scaler, rows=rows, present=present, placeholders=found)
+    return views
 
 
 def _weigh(views: list[View], n_threads: int) -> np.ndarray:

@@ -4,7 +4,8 @@ A code such as 99, a zero that lies far from all other values, and a default row
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -17,15 +18,13 @@ from .._utils import (
     side_by_side,
     weighted_links,
 )
-from .columns import has_undetected_intensities
-from .counts import multiples_of_a_read
+from .fitting import has_undetected_intensities, low_value, multiples_of_a_read
 from .sample import (
     OUTLYING,
     PANEL,
     PROBES,
     RARE,
     SHORT_SCALE,
-    WIDE,
     RawView,
     Sample,
     passes_for_noise,
@@ -34,108 +33,80 @@ from .scaler import FEW, as_csr, fingerprints, recoded
 
 # Small negative numbers, runs of one digit (77, 98, -999.25), -1000, and the limits of integers.
 _CODE = re.compile(r"-\d|-?(9*[7-9]|9+6|7+|8+)|-?99+\.\d+|-10+|255|32767|-32768|65535")
-_MOST_CODES = 3  # at one end of a column, as 97, 98 and 99 are
+_FEWEST = 3  # equal entries, or columns; fewer may be chance
 _FEWEST_COPIES = 16  # of a row, which would fill each other's neighbourhoods
 _DONORS = 20  # objects whose mean stands in for a missing view
 _SHRINK = 0.6  # a stand-in counts for less than what was seen
 
 
 def read_gaps(
-    view: RawView, missing: Sequence[float] | None
+    view: RawView, missing: list[float] | None
 ) -> tuple[RawView, np.ndarray, np.ndarray, list[str]]:
     """Return the view `recoded`, the codes and the fill that did so, and notes on them.
 
     The codes are found unless `missing` gives them. If it is empty, nothing is changed.
     """
-    is_number = view.variables < 0
-    codes = np.empty((0, len(is_number)))
+    values, is_code = _find_codes(view) if missing is None else (np.array(missing), True)
+    codes = np.where(is_code & (view.variables < 0), values[:, None], np.nan)
     fill = np.empty(0)
     notes = []
-    if missing is None:
-        found = _find_codes(view)
-    else:
-        found = np.where(is_number, np.reshape(missing, (-1, 1)), np.nan)
-    while found.size:  # 999 may hide 99
-        view = RawView.of(*recoded(view.matrix, view.present, found, fill), view.variables)
-        codes = np.vstack([codes, found])
-        found = _find_codes(view) if missing is None and view.present.any() else codes[:0]
-    if codes.size:
-        listed = ", ".join(f"{code:g}" for code in np.unique(codes[~np.isnan(codes)]))
+    if values.size:
+        view = RawView.of(*recoded(view.matrix, view.present, codes, fill), view.variables)
         remedy = ", unless missing=() is given" if missing is None else ""
-        notes.append(f"{listed} is read as no value{remedy}")
-    if (missing is None or codes.size) and view.present.any() and _only_gaps_differ(view.probes):
+        notes.append(f"{', '.join(f'{code:g}' for code in values)} is read as no value{remedy}")
+    if missing != [] and view.present.any() and _only_gaps_differ(view.probes):
         is_shared = Sample(1.0 * view.sample.gaps).correlations[1] > 1 / 2
-        fill = np.where(is_shared & is_number, view.probes.ranked[:, 0].min(), np.nan)
+        fill = np.where(is_shared & (view.variables < 0), view.probes.ranked[:, 0].min(), np.nan)
         view = RawView.of(*recoded(view.matrix, view.present, codes[:0], fill), view.variables)
         notes.append(f"gaps that whole groups share in {is_shared.sum()} columns are read as low")
     return view, codes, fill, notes
 
 
-def _find_codes(view: RawView) -> np.ndarray:
-    """Return a row for each code, which has it in the columns where it cannot be a real value."""
-    is_number = view.variables < 0
+def _find_codes(view: RawView) -> tuple[np.ndarray, Any]:
+    """Return the codes, and mark for each the columns where it cannot be a real value."""
     sample = view.probes
-    if sample.n > _MOST_CODES and (codes := _codes_apart(sample)):
-        values = np.where(np.isin(view.sample.values, codes), np.nan, view.sample.values)
-        others = Sample(values)
-        low, high = others.ranked[:, [0, -1]].T
-        step = (high - low) / np.maximum(others.steps, 1)
-        column = np.array(codes)[:, None]
-        is_code = (column > high + step) | (column < low - step) | ((column < 0) & (low >= 0))
-        is_code &= is_number & (others.steps > 0)
-        occurs = (is_code & (view.sample.values[:, None] == column).any(axis=0)).any(axis=1)
-        return np.where(is_code, column, np.nan)[occurs]
-    is_code = np.zeros(len(is_number), bool)
+    values, counts = np.unique(sample.values[np.abs(sample.values) >= 1], return_counts=True)
+    codes = np.array([x for x in values[counts >= _FEWEST] if _CODE.fullmatch(f"{x:.7g}")])
+    # One that proves real may show that the next is too, as 7 does of 8 on a scale up to 9.
+    while codes.size:
+        found = np.count_nonzero(sample.values[:, None] == codes[:, None], axis=0)
+        is_far, is_apart = _lie_apart(sample, codes)
+        n_columns = np.count_nonzero(found * is_apart, axis=1)
+        is_code = (found * is_apart).sum(axis=1) >= np.maximum(found.sum(axis=1) / 2, 2 * n_columns)
+        is_code &= (found * is_far).any(axis=1) | (n_columns >= _FEWEST)
+        is_code &= n_columns >= RARE * FEW * sample.d
+        if is_code.all():
+            return codes, _lie_apart(view.sample, codes)[1]
+        codes = codes[is_code]
     if sample.d >= PANEL and sample.is_amounts and _zeros_are_undetected(sample):
-        is_code = is_number
-    elif PANEL <= len(is_number) <= PROBES:
-        is_code = _padded_columns(view.sample) & is_number
-    return np.where(is_code, 0, np.nan)[None][: int(is_code.any())]
+        return np.zeros(1), True
+    is_padded = PANEL <= len(view.variables) <= PROBES and _padded_columns(view.sample)
+    return np.zeros(int(np.any(is_padded))), is_padded
 
 
-def _codes_apart(sample: Sample) -> list[float]:
-    """List the values that look like codes, recur, and mostly lie apart from the others.
+def _lie_apart(sample: Sample, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mark, for each code, the columns whose other values it lies far from, and apart from.
 
-    A column is parted at its widest gap, or at zero if a few values lie below it.
+    Far is by their whole range, or as a pile below zero where none is negative. Apart may also be
+    by a skipped step of a short scale.
     """
-    ranked = sample.ranked
-    gaps = np.diff(ranked, axis=1)
-    n_negative = np.count_nonzero(ranked < 0, axis=1)
-    is_signed = (n_negative > 0) & (((gaps > 0) & (ranked[:, :-1] < 0)).sum(axis=1) <= _MOST_CODES)
-    is_signed &= (n_negative < sample.n) & (2 * gaps.max(axis=1) < gaps.sum(axis=1))
-    cut = np.where(is_signed, n_negative - 1, gaps.argmax(axis=1))[:, None]
-    is_low = np.arange(sample.n) <= cut
-    n_low = np.count_nonzero((gaps > 0) & is_low[:, :-1], axis=1)
-    n_high = sample.steps + 1 - n_low
-    below, above = np.take_along_axis(ranked, np.hstack([cut, cut + 1]), axis=1).T
-    are_low = n_low < n_high
-    others = np.where(are_low, ranked[:, -1] - above, below - ranked[:, 0])
-    gap = above - below
-    is_parted = (np.minimum(n_low, n_high) <= _MOST_CODES) & (n_low != n_high)
-    # The gap is two of the others' steps wide. Beside a long scale, a pile of one negative will do.
-    is_pile = (n_low == 1) & (n_high > SHORT_SCALE) & (n_negative > (ranked == 0).sum(axis=1))
-    is_parted &= is_pile | (gap >= 2 * others / np.maximum(np.maximum(n_low, n_high) - 1, 1))
-    is_plain = (gap >= others) | ((below < 0) & (above >= 0))
-    is_apart = is_parted[:, None] & (is_low == are_low[:, None])
-
-    values, counts = np.unique(ranked[is_apart], return_counts=True)
-    codes = []
-    for value in values[counts >= _MOST_CODES]:
-        if _CODE.fullmatch(f"{value:.7g}"):
-            is_value = ranked == value
-            apart = np.count_nonzero(is_value & is_apart, axis=1)
-            n_columns = np.count_nonzero(apart)
-            is_usual = 2 * apart.sum() > is_value.sum() and apart.sum() >= 2 * n_columns
-            is_sure = is_plain[apart > 0].any() or n_columns >= _MOST_CODES
-            if is_usual and is_sure and n_columns >= RARE * FEW * sample.d:
-                codes.append(float(value))
-    return codes
+    others = Sample(np.where(np.isin(sample.values, codes), np.nan, sample.values))
+    low, high = others.ranked[:, [0, -1]].T
+    gaps = np.maximum(codes[:, None] - high, low - codes[:, None])
+    is_short = others.steps < SHORT_SCALE
+    is_apart = gaps * others.steps >= 2 * (high - low)
+    is_pile = (sample.values < 0).sum(axis=0) > _FEWEST * (sample.values == 0).sum(axis=0)
+    is_negative = (
+        (codes[:, None] < 0) & (low >= 0) & np.where(is_short, is_apart, is_pile | (low > 0))
+    )
+    is_far = ((gaps > high - low) | is_negative) & (others.steps > 0)
+    return is_far, is_far | (is_short & is_apart & (others.steps > 0))
 
 
 def _zeros_are_undetected(sample: Sample) -> bool:
     """Say whether zeros lie far below intensities or their logarithms, which are no counts."""
     is_zero = sample.values == 0
-    has_zeros = is_zero.any(axis=0) & (sample.steps > _MOST_CODES)
+    has_zeros = is_zero.any(axis=0) & (sample.steps > _FEWEST)
     if has_zeros.sum() < max(PANEL / 2, RARE * FEW * sample.d):
         return False
     others = Sample(np.where(is_zero, np.nan, sample.values))
@@ -152,7 +123,7 @@ def _padded_columns(sample: Sample) -> np.ndarray:
     """
     is_zero = sample.values == 0
     patterns, counts = np.unique(np.packbits(is_zero, axis=1), axis=0, return_counts=True)
-    is_common = counts >= max(RARE * sample.n / 2, _MOST_CODES)
+    is_common = counts >= max(RARE * sample.n / 2, _FEWEST)
     if 2 * counts[is_common].sum() < sample.n or is_common.sum() < 2:
         return np.zeros(sample.d, bool)
     common = np.unpackbits(patterns[is_common], axis=1)[:, : sample.d]
@@ -162,7 +133,7 @@ def _padded_columns(sample: Sample) -> np.ndarray:
 
 
 def _only_gaps_differ(sample: Sample) -> bool:
-    """Say whether groups of objects lack the same amounts, and the amounts show nothing else.
+    """Say whether groups of objects lack the same amounts, and no group has kinds within it.
 
     Otherwise the gaps may be those of panels or runs, and the measured values decide.
     """
@@ -171,44 +142,39 @@ def _only_gaps_differ(sample: Sample) -> bool:
         return False
     marks = sample.gaps[:, is_partial] - sample.gaps.mean(axis=1, keepdims=True)
     left, spreads, _ = np.linalg.svd(marks - marks.mean(axis=0), full_matrices=False)
-    leading = np.random.default_rng(0).permutation((left * spreads)[:, :PANEL])
-    if find_valley(leading).p_value >= VALLEY_LEVEL:
+    shuffled = np.random.default_rng(0).permutation(sample.n)
+    valley = find_valley((left * spreads)[shuffled, :PANEL])
+    if valley.p_value >= VALLEY_LEVEL:
         return False
-    values = sample.with_gaps
-    values = np.log(values) if sample.ranked[:, 0].min() > 0 else values
-    values -= np.nanmean(values, axis=0)
-    level = np.nansum(values, axis=1) / np.maximum(np.sum(~sample.gaps, axis=1), 1)
-    return passes_for_noise(Sample(values - level[:, None]).scores[~is_partial | (sample.d < WIDE)])
+    for group in np.flatnonzero(np.bincount(valley.groups) >= PANEL):
+        own = Sample(sample.with_gaps[shuffled[valley.groups == group]])
+        amounts = own.values[:, own.gaps.mean(axis=0) < FEW].clip(0)
+        if not amounts.size:
+            return False
+        logs = np.log(amounts + RARE * low_value(amounts))
+        levelled = Sample(logs - logs.mean(axis=1, keepdims=True))
+        if not passes_for_noise(levelled.scores) or np.median(levelled.skewness) > 1 / 2:
+            return False
+    return True
 
 
-def find_placeholders(
-    views: Sequence[tuple[Rows, np.ndarray]], s: int, sample: np.ndarray
-) -> np.ndarray:
-    """Return the fingerprints of view s's much repeated rows that no other view sets apart.
-
-    Each view is its rows, and who has it. A `sample` of the objects is searched for neighbours.
-    """
-    rows, present = views[s]
-    found = np.empty(0, complex)
-    if len(np.unique(fingerprints(rows[sample]))) == len(sample):
-        return found
-    prints = fingerprints(rows)
-    values, counts = np.unique(prints[present], return_counts=True)
-    repeated = counts >= max(_FEWEST_COPIES, 2 * OUTLYING * len(prints))
-    if (counts == 1).sum() < max(counts[~repeated].sum() / 2, _FEWEST_COPIES):
-        return found  # the view is discrete, and its repeats are its values
-    others = [*views[:s], *views[s + 1 :]]
-    for value in values[repeated]:
-        copies = prints == value
-        is_real = not np.any([has[copies] for _, has in others], axis=0).all()
-        for theirs, has in others:
-            both = sample[present[sample] & has[sample]]
-            own = copies[both]
-            if not is_real and 0 < own.sum() < len(own):
-                near = most_similar(theirs[both], theirs[both], PANEL // 2, 1, in_pool=True)[0]
-                is_real = 2 * own[near[own]].mean() >= 1 + own.mean()
-        found = found if is_real else np.append(found, value)
-    return found
+def find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -> np.ndarray:
+    """Return the fingerprint of a much repeated row that the `others` do not set apart, if any."""
+    own = np.flatnonzero(present)
+    values, kinds, counts = np.unique(
+        fingerprints(view[own]), return_inverse=True, return_counts=True
+    )
+    most = counts.max(initial=0)
+    # The repeats of a discrete view are its values.
+    is_discrete = (counts == 1).sum() < max((len(own) - most) / 2, _FEWEST_COPIES)
+    if is_discrete or most < max(_FEWEST_COPIES, 2 * OUTLYING * len(own)):
+        return values[:0]
+    is_copy = kinds == counts.argmax()
+    for other in others:
+        near = most_similar(other[own], other[own], PANEL // 2, 1, in_pool=True)[0]
+        if 2 * is_copy[near[is_copy]].mean() >= 1 + is_copy.mean():
+            return values[:0]
+    return values[[counts.argmax()]]
 
 
 def without_placeholders(

@@ -1,7 +1,5 @@
 """Match the views of new objects to the fitted ones, and scale them alike."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse as sp
 
@@ -10,28 +8,13 @@ from .._utils import Rows, warn
 from .features import Features, View, completed
 from .missing import without_placeholders
 
+_NAMED = 5  # columns in a message
 
-@dataclass(frozen=True, eq=False)
-class _Incomplete:
-    """A matrix that lacks some fitted columns. They are filled with NaN, a few rows at a time."""
-
-    matrix: Matrix
-    is_absent: np.ndarray
-
-    def __getitem__(self, batch: slice) -> Matrix:
-        block = self.matrix[batch]
-        gaps = np.full((block.shape[0], self.is_absent.sum()), np.nan, np.float32)
-        places = np.argsort(np.argsort(self.is_absent, kind="stable"))
-        if isinstance(block, np.ndarray):
-            return np.hstack([block, gaps])[:, places]
-        return sp.csr_array(sp.hstack([block, sp.csr_array(gaps)]))[:, places].sorted_indices()
-
-
-Matched = list[tuple[Matrix | _Incomplete | None, np.ndarray]]
+Matched = list[tuple[Matrix | None, np.ndarray, np.ndarray]]
 
 
 def match_views(features: Features, given: Views) -> Matched:
-    """Return each fitted view's new matrix, if there is one, and who has it."""
+    """Return each fitted view's new matrix or None, the fitted columns it lacks, and who has it."""
     names = features.in_given_order([view.name for view in features.views]).tolist()
     if given.named and features.named:
         if unknown := set(given.names) - set(names):
@@ -47,10 +30,9 @@ def match_views(features: Features, given: Views) -> Matched:
     for view in features.views:
         s = positions.get(view.name)
         if s is None or view.scaler.kind == "unused" or not given.matrices[s].shape[1]:
-            matched.append((None, np.zeros(len(given.present), dtype=bool)))
+            matched.append((None, np.empty(0), np.zeros(len(given.present), dtype=bool)))
         else:
-            matrix = _match_columns(view, given, s)
-            matched.append((matrix, given.present[:, s]))
+            matched.append((*_match_columns(view, given, s), given.present[:, s]))
     return matched
 
 
@@ -63,48 +45,43 @@ def scale_new(
     return completed(features, [rows for rows, _ in scaled], present, n_threads), present
 
 
-def _match_columns(view: View, given: Views, s: int) -> Matrix | _Incomplete:
-    matrix, columns = given.matrices[s], given.columns[s]
-    if (
-        columns is not None
-        and view.columns is not None
-        and not np.array_equal(columns, view.columns)
-    ):
-        is_absent = absent_columns(given, s, view.columns.tolist())
-        if is_absent.any():
-            _report_absent(view.name, view.columns, is_absent, columns)
-        found = fitted_columns(given, s, view.columns[~is_absent].tolist(), view.name)
-        return _Incomplete(found, is_absent) if is_absent.any() else found
-    if matrix.shape[1] != len(view.scaler.factor):
-        raise ValueError(
-            f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with "
-            f"{len(view.scaler.factor)}"
-        )
-    return matrix
-
-
-def _report_absent(name: str, fitted: np.ndarray, is_absent: np.ndarray, given: np.ndarray) -> None:
-    """Warn that some fitted columns are absent, or refuse to go on without half of them."""
+def _match_columns(view: View, given: Views, s: int) -> tuple[Matrix, np.ndarray]:
+    matrix = given.matrices[s]
+    columns = given.columns[s]
+    d = len(view.scaler.factor)
+    if columns is None or view.columns is None or np.array_equal(columns, view.columns):
+        if matrix.shape[1] != d:
+            raise ValueError(
+                f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with {d}"
+            )
+        return matrix, np.zeros(d, bool)
+    is_absent = absent_columns(given, s, view.columns.tolist())
     lack = (
-        f"view {name!r} lacks {is_absent.sum()} of the {len(fitted)} fitted columns, such as "
-        f"{fitted[is_absent][:5].tolist()}"
+        f"view {view.name!r} lacks {is_absent.sum()} of the {d} fitted columns, such as "
+        f"{view.columns[is_absent][:_NAMED].tolist()}"
     )
-    if 2 * is_absent.sum() >= len(fitted):
+    if 2 * is_absent.sum() >= d:
         raise ValueError(
-            f"{lack}, and has such as {given[:5].tolist()}: rename its columns to the fitted ones, "
-            "leave the view out, or cluster again on the columns that both have"
+            f"{lack}, and has such as {columns[:_NAMED].tolist()}: rename its columns to the "
+            "fitted ones, leave the view out, or cluster again on the columns that both have"
         )
-    warn(f"{lack}: they count as missing values")
+    if is_absent.any():
+        warn(f"{lack}: they count as missing values")
+    return fitted_columns(given, s, view.columns[~is_absent].tolist(), view.name), is_absent
 
 
 def _scale(
-    view: View, matrix: Matrix | _Incomplete | None, present: np.ndarray, batch: slice
+    view: View, matrix: Matrix | None, is_absent: np.ndarray, present: np.ndarray, batch: slice
 ) -> tuple[Rows, np.ndarray]:
     if matrix is None:
         return view.rows.zeros(batch.stop - batch.start), present[batch]
+    block = matrix[batch]
+    if is_absent.any():  # they are filled with NaN only now, a few rows at a time
+        gaps = np.full((block.shape[0], is_absent.sum()), np.nan)
+        block = sp.hstack([sp.csr_array(block), gaps], "csr")[
+            :, np.argsort(np.argsort(is_absent, kind="stable"))
+        ]
     try:
-        return without_placeholders(
-            *view.scaler.apply(matrix[batch], present[batch]), view.placeholders
-        )
+        return without_placeholders(*view.scaler.apply(block, present[batch]), view.placeholders)
     except ValueError as error:
         raise ValueError(f"view {view.name!r}: {error}") from None

@@ -128,7 +128,7 @@ def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Feat
         return _corrected(removal, measured.rows(block), design[block])
 
     x = np.vstack(list(in_threads(correct, _blocks(len(design)), n_threads)))
-    scaled = scale_view(x, np.ones(len(x), dtype=bool), "spread", missing=())
+    scaled = scale_view(x, np.ones(len(x), dtype=bool), "spread", missing=[])
     view = View("corrected components", 0, None, *scaled)
     return Features((view,), np.ones(1), measured.n_landmarks, False, removal)
 

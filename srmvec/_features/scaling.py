@@ -11,19 +11,22 @@ from scipy import sparse as sp
 
 from .._input import Matrix
 from .._utils import VALLEY_LEVEL, Rows, find_valley, require_memory
-from .columns import (
+from .fitting import (
+    FEWEST_WITH_DEPTH,
     QUARTER,
     SKEWED,
     column_groups,
     deviations_within,
     fit_columns,
+    fit_counts,
     fit_none,
     has_skewed_rows,
     has_undetected_intensities,
+    is_whole,
     like_units,
     log_offsets,
+    multiples_of_a_read,
 )
-from .counts import FEWEST_WITH_DEPTH, fit_counts, is_whole, multiples_of_a_read
 from .missing import read_gaps
 from .sample import OUTLYING, PANEL, RARE, SAMPLE, SHORT_SCALE, WIDE, RawView, Sample, drawn_in
 from .scaler import (
@@ -71,7 +74,7 @@ def scale_view(
     present: np.ndarray,
     kind: str,
     variables: np.ndarray | None = None,
-    missing: Sequence[float] | None = None,
+    missing: list[float] | None = None,
     columns: np.ndarray | None = None,
 ) -> tuple[Scaler, Rows, np.ndarray]:
     """Return a view's fitted scaling, its scaled rows, and which objects have it.
@@ -190,7 +193,7 @@ def _choose(view: RawView) -> str:
     if _is_table_of_categories(view):
         return "mixed"
     if view.is_sparse:
-        if view.matrix.shape[1] < PANEL or not is_never_negative(view.matrix.data):
+        if not _could_be_counts(view):
             return "standard"
         tried = fit_counts("depth", view, on_sample=True)  # words have no depth to take out
         return "depth" if tried.nuisance.size or tried.log_base else "counts"
@@ -230,6 +233,14 @@ def _is_table_of_categories(view: RawView) -> bool:
     # A column that is seldom 1 is as likely a small count.
     is_boolean = ((values == 0) | (values == 1)).all(axis=0) & (values.mean(axis=0) > RARE)
     return bool(is_boolean.any() and not is_boolean.all() and not _is_dense_counts(view.measured))
+
+
+def _could_be_counts(view: RawView) -> bool:
+    """Say whether sparse values are amounts, and not a panel of stains that are on or off."""
+    d = len(view.variables)
+    values = as_csr(view.rows(SAMPLE)).data
+    is_stained = d < WIDE and not is_whole(values) and Sample(values[:, None]).skewness[0] < SKEWED
+    return d >= PANEL and is_never_negative(view.matrix.data) and not is_stained
 
 
 def _is_image(sample: Sample) -> bool:
