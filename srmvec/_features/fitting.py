@@ -94,7 +94,7 @@ def multiples_of_a_read(values: sp.csr_array) -> tuple[float | None, np.ndarray]
         is_judged = (np.abs(multiples - 1) > _NEARLY_WHOLE) & (multiples < SHORT_SCALE)
         is_off = is_judged & (np.abs(multiples - multiples.round().clip(1)) > _NEARLY_WHOLE)
         if is_judged.sum() >= PANEL and is_off.sum() < FEW * is_judged.sum():
-            is_vast = multiples > 1e6
+            is_vast = multiples > 1e8
             return base, np.bincount(values.indices, is_off | is_vast, d) > FEW * len(units)
     return None, np.zeros(d, bool)
 
@@ -436,5 +436,5 @@ def _best_groups(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
         return float(spread + entr(np.bincount(labels) / n).sum() + penalty)
 
     tree = ward(x / x.std(axis=0))
-    counts = range(2, min(_MOST_GROUPS, n // _RUN) + 1)
+    counts = np.unique(np.geomspace(2, min(_MOST_GROUPS, n // _RUN), _MOST_GROUPS // 2).round())
     return min([groups, *(fcluster(tree, count, "maxclust") - 1 for count in counts)], key=cost)

@@ -38,7 +38,6 @@ from .scaler import (
     as_csr,
     is_never_negative,
     level_of,
-    row_blocks,
     unprojected,
 )
 
@@ -343,8 +342,8 @@ def _is_compensated(sample: Sample) -> bool:
 def _is_embedding(view: RawView) -> bool:
     """Say whether the rows have one length, or the columns are principal components.
 
-    Those are centred, and far less correlated than by chance. If only some objects were kept, they
-    are still nearly so, and most of them differ in spread, but little.
+    Those are uncorrelated, exactly centred, and differ in spread, though most differ little. If
+    only some objects were kept, they are still nearly so.
     """
     sample = view.measured
     if sample.d <= 2 or sample.is_amounts:
@@ -358,15 +357,10 @@ def _is_embedding(view: RawView) -> bool:
     if max(off_centre, shared.mean()) > _SLIGHT or closest.max() > 1 / 2:
         return False
     narrow, wide = np.quantile(sample.deviations, (QUARTER, 1 - QUARTER))
-    if sample.d >= PANEL and 1 + 2 / np.sqrt(sample.n) < wide / narrow < _ROUND:
-        return True
-    widest = np.argsort(-view.moments.deviations * (view.variables < 0))[: min(PANEL, sample.d)]
-    blocks = [block for _, block in row_blocks(view.matrix[:, widest])]
-    z = (
-        np.nan_to_num(np.vstack(blocks) - view.moments.means[widest])
-        / view.moments.deviations[widest]
-    )
-    return bool(np.square(np.triu(z.T @ z, 1)).max() < _SLIGHT * len(z))
+    means, deviations, _ = view.moments
+    is_exact = (np.abs(means) <= _SLIGHT**2 * deviations).all() and np.ptp(deviations) > FEW * wide
+    is_near = sample.d >= PANEL and wide > narrow * (1 + 2 / np.sqrt(sample.n))
+    return bool((is_exact or is_near) and wide < _ROUND * narrow)
 
 
 def _are_round(sample: Sample, groups: np.ndarray) -> bool:

@@ -245,3 +245,18 @@ def test_a_cluster_is_of_one_batch_only_where_chance_would_have_mixed_it():
     labels, batch = np.divmod(np.repeat(np.arange(8), np.ravel(sizes)), 2)
     assert lone_batches(labels, batch) == {1: 1}
     assert lone_batches(labels, np.full(len(batch), -1)) == {}
+
+
+@pytest.mark.parametrize("n_mixed", [1, 4])
+@pytest.mark.parametrize("n_own", [1, 2])
+def test_a_class_that_had_runs_of_its_own_stays(n_mixed, n_own):
+    study = draw([[40, 40, 40, 0]] * n_mixed + [[0, 0, 0, 50]] * n_own, shift=0.3)
+    assert score(study.x, study.classes, study.batch) > 0.95
+
+
+def test_a_new_batch_that_is_all_of_a_new_class_is_not_moved():
+    study = draw([[40, 40, 40, 0]] * 2 + [[0, 0, 0, 50]], shift=0.3)
+    old = study.take(study.batch < 2)
+    new = study.take(study.batch == 2)
+    extended = add_batches(new.x, new.batches, fit_effects(old.x, old.batches))
+    np.testing.assert_array_equal(without_effects(new.x, new.batches, extended), new.x)

@@ -1,6 +1,7 @@
 """Each kind of view gets the scaling that serves it, and keeps it for new objects."""
 
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,8 @@ def bulk_counts(rng, groups, size):
 
 def scaler_of(view, kind="auto"):
     given = check_views([view])
-    return scale_view(given.matrices[0], given.present[:, 0], kind, given.variables[0])[0]
+    about = given.variables[0], None, given.columns[0]
+    return scale_view(given.matrices[0], given.present[:, 0], kind, *about)[0]
 
 
 # The scalings that suit each view, and how to draw it.
@@ -241,3 +243,52 @@ def test_counts_take_under_50_bytes_for_each_that_is_not_zero(shape, rate, store
         tracemalloc.stop()
     assert scaler.kind == "depth"
     assert peak < 50 * np.count_nonzero(view)
+
+
+ODD = {
+    "score": lambda rng: rng.normal(size=360),
+    "percent": lambda rng: rng.uniform(0.1, 9, 360),
+    "age": lambda rng: rng.integers(20, 80, 360),
+    "total": lambda rng: rng.lognormal(9, 0.5, 360),
+    "flag": lambda rng: rng.random(360) < 0.5,
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "odd"),
+    [
+        *product(["logged", "sparse"], ODD),
+        *product(["shares"], ["score", "percent", "age", "flag"]),
+        *product(["raw"], ["score", "percent", "total"]),
+    ],
+)
+def test_a_column_of_another_kind_beside_counts_is_left_out(form, odd):
+    rng = np.random.default_rng(0)
+    view = counts(rng, *((900, 0.03) if form == "sparse" else (150, 1)))
+    if form != "raw":
+        view = 1e4 * closed(view) if form == "shares" else np.log1p(1e4 * closed(view))
+    scaler = scaler_of(pd.DataFrame(view).add_prefix("g").assign(**{odd: ODD[odd](rng)}))
+    assert (scaler.kind, scaler.factor[-1]) == ("depth", 0)
+    assert f"such as ['{odd}'], are left out" in scaler.reason
+
+
+def test_a_flag_beside_many_small_numbers_counts_as_a_category():
+    rng = np.random.default_rng(0)
+    factor = scaler_of(np.c_[gaussian(rng, 120, 0.6) / 10, ODD["flag"](rng)]).factor
+    assert factor[-1] < 0.01 * np.median(factor)
+
+
+@pytest.mark.parametrize("ceiling", [255, 1])
+def test_pixels_under_uneven_light_are_no_counts(ceiling):
+    rng = np.random.default_rng(0)
+    pixels = rng.lognormal(3.5, 0.8, (360, 1)) * rng.uniform(0.5, 1.5, (3, 256))[TRUTH]
+    pixels = rng.poisson(pixels).clip(0, 255) / (255 // ceiling)
+    scaler = scaler_of(pixels)
+    assert scaler.kind in ("spread", "cosine")
+    np.testing.assert_allclose(scaler.factor, scaler.factor[0])
+
+
+def test_a_panel_of_stains_that_are_mostly_off_is_no_table_of_words():
+    rng = np.random.default_rng(0)
+    stains = rng.uniform(0.3, 1, (360, 24)) * (rng.random((360, 24)) < 0.15)
+    assert scaler_of(stains).kind == "standard"

@@ -98,3 +98,20 @@ def test_repeated_rows_keep_their_weight_if_another_view_tells_them_apart():
     result = srmvec.cluster([faint, rng.normal(size=(12, 8))[truth]])
     assert result.affinity.view_weights[1] > 0.2
     assert ari(truth, result.labels) > 0.95
+
+
+@pytest.mark.slow
+def test_a_few_informative_views_are_found_among_more_than_are_all_compared():
+    rng = np.random.default_rng(0)
+    views = [gaussian(rng, 20, 0.7 * (s % 8 == 0)) for s in range(24)]
+    features, _ = build_features(check_views(views), Params.of(), 1)
+    assert features.in_given_order(features.weights)[::8].sum() > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:.*agree no better")
+def test_a_view_without_valleys_outweighs_noise_if_its_halves_agree():
+    rng = np.random.default_rng(0)
+    features, _ = build_features(
+        check_views([gaussian(rng, 60, 0.3), gaussian(rng, 60, 0)]), Params.of(), 1
+    )
+    assert features.in_given_order(features.weights)[0] > 0.9
