@@ -38,6 +38,7 @@ _COMPONENTS = 40  # more add noise, which blurs the pairs
 _SHIFT_COST = 0.2  # a shift must bring objects nearer by this share of its length
 _NARROW = 0.2  # a batch with this share of the variance that tells kinds apart holds only one
 _ROUNDS = 4  # each has other cells, to leave no seam; more wear away a kind of one batch
+_SLOPE_ROUNDS = 24  # enough for an effect that is a hundred times the noise
 _CELL = 40  # objects in a cell, and the most cells. With fewer, each batch gets cells of its own
 _SOFTNESS = 0.6  # of a cell's border, as a share of the median squared distance to a centre
 _UNUSUAL = 4  # times a usual squared gap, beyond which one is more likely between two kinds
@@ -181,7 +182,8 @@ def fit_slopes(x: np.ndarray, values: np.ndarray, codes: np.ndarray) -> np.ndarr
     """
     slopes = np.zeros((values.shape[1], x.shape[1]), np.float32)
     rng = np.random.default_rng(0)
-    for _ in range(2 * _ROUNDS if slopes.size else 0):
+    x, values, codes = (own[: 2 * REFERENCE] for own in (x, values, codes))
+    for _ in range(_SLOPE_ROUNDS if slopes.size else 0):
         cells = _cells(x - values @ slopes, min(len(x) // _CELL, _CELL), rng)
         groups = np.unique(np.column_stack([cells, codes]), axis=0, return_inverse=True)[1].ravel()
         within = values - cluster_means(values, groups)[groups]

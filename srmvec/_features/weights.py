@@ -190,7 +190,7 @@ def _relevance(probes: list[_Probe], agreement: np.ndarray) -> np.ndarray:
     """Say how surely each view holds structure, from 0 for noise to 1."""
     relevance = agreement.copy()
     if relevance.max() < _CONFIRMED:
-        structure = np.array([p.has_valley or p.self_agreement() / _CONFIRMED for p in probes])
+        structure = np.array([p.has_valley or p.self_agreement() / OUTLYING / 2 for p in probes])
         structure = np.minimum(structure, 1) ** 2
         unknown = max(_CONFIRMED - structure.max(), 0)  # if no view shows any, they count alike
         relevance += (_CONFIRMED - relevance.max()) * (structure + unknown)

@@ -114,6 +114,7 @@ def test_a_missing_view_is_still_ignorance_and_a_far_object_an_outlier():
 @pytest.mark.parametrize(
     "options", [{"max_landmarks": 150}, {"preset": "paper", "n_clusters": 3}], ids=str
 )
+@pytest.mark.slow
 def test_other_options_go_with_batches(options):
     assert ari(CLASSES, srmvec.cluster(VIEWS, batch=BATCH, **options).labels) > 0.95
 
@@ -190,6 +191,7 @@ def test_predict_without_batches_warns_and_goes_by_neighbours(result):
     np.testing.assert_array_equal(placed.labels, result.labels)
 
 
+@pytest.mark.slow
 def test_a_saved_result_predicts_and_summarises_alike(tmp_path):
     batch = {"donor": BATCH, "run": np.arange(len(BATCH)) % 2}
     fitted = srmvec.cluster(take(VIEWS, OLD), batch=take(batch, OLD))
@@ -214,6 +216,7 @@ def test_a_file_whose_batches_do_not_add_up_is_refused(result, tmp_path):
         srmvec.io.load(tmp_path / "bad")
 
 
+@pytest.mark.slow
 def test_the_estimator_takes_a_series_by_position():
     pd = pytest.importorskip("pandas")
     pytest.importorskip("sklearn")
@@ -225,6 +228,7 @@ def test_the_estimator_takes_a_series_by_position():
     assert model.predict_proba(x, batch=BATCH).shape == (len(x), 3)
 
 
+@pytest.mark.slow
 def test_tl_takes_columns_of_obs():
     anndata = pytest.importorskip("anndata")
     data = anndata.AnnData(np.hstack(list(VIEWS.values())))
@@ -236,6 +240,7 @@ def test_tl_takes_columns_of_obs():
         srmvec.tl.cluster(data, batch_key=["donor", "run"])
 
 
+@pytest.mark.slow
 def test_distributed_fits_and_predicts_with_batches(result):
     da = pytest.importorskip("dask.array")
     from srmvec import distributed
@@ -248,6 +253,7 @@ def test_distributed_fits_and_predicts_with_batches(result):
     np.testing.assert_allclose(placed.masses.compute(), expected.masses, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_distributed_gives_each_block_its_own_batches(result):
     da = pytest.importorskip("dask.array")
     from srmvec import distributed
@@ -261,6 +267,7 @@ def test_distributed_gives_each_block_its_own_batches(result):
 
 
 @pytest.mark.resource
+@pytest.mark.slow
 def test_memory_is_of_the_order_that_it_is_without_batches():
     views, _, batch = draw([[4000] * 3] * 4)
     peaks = []

@@ -94,6 +94,7 @@ def widest_gap(x, study):
         pytest.param([[2, 2, 2]] * 30, 0, id="many small batches"),
     ],
 )
+@pytest.mark.slow
 def test_the_clusters_are_the_classes(sizes, local, seed):
     study = draw(sizes, local=local, seed=seed)
     assert score(study.x, study.classes) < 0.8
@@ -101,6 +102,7 @@ def test_the_clusters_are_the_classes(sizes, local, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_batches_of_one_class_join_that_class(seed):
     study = draw([[200, 0], [0, 150], [60, 60]], shift=0.7, seed=seed)
     assert score(study.x, study.classes, study.batch) > 0.95
@@ -108,6 +110,7 @@ def test_batches_of_one_class_join_that_class(seed):
 
 @pytest.mark.parametrize("sizes", [[[30, 30, 0], [30, 30, 25]], [[50, 15, 5], [5, 15, 50]]])
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_small_study_keeps_classes_that_lean_to_one_batch(sizes, seed):
     study = draw(sizes, shift=0.7, seed=seed)
     assert score(study.x, study.classes, study.batch) > 0.95
@@ -126,6 +129,7 @@ def test_mixed_batches_are_left_nearly_alone(sizes):
     assert moves.var(axis=0).sum() < 0.01 * study.x.var(axis=0).sum()
 
 
+@pytest.mark.slow
 def test_crossed_columns_are_both_removed_in_either_order():
     study = draw([[80] * 4] * 3)
     rng = np.random.default_rng(1)

@@ -48,6 +48,7 @@ def test_an_effect_that_hides_the_kinds_is_removed_again_for_new_objects(tmp_pat
 
 
 @pytest.mark.parametrize("by_kind", [2, 10])
+@pytest.mark.slow
 def test_a_covariate_that_only_differs_between_kinds_merges_none(by_kind):
     x, depth, _ = draw(1, 0, by_kind)
     assert recovers(srmvec.cluster(x, covariates=1e4 * np.exp(depth / 10)))

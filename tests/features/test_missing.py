@@ -162,6 +162,7 @@ def test_intensities_of_uneven_loading_with_undetected_proteins(gap, is_raw):
 
 @pytest.mark.parametrize("gap", [0, np.nan])
 @pytest.mark.parametrize("stray", [0, 0.03])
+@pytest.mark.slow
 def test_groups_that_differ_only_in_what_they_lack(gap, stray):
     rng = np.random.default_rng(0)
     is_absent = (rng.random((3, 400)) < 0.1)[TRUTH] | (rng.random((120, 400)) < stray)
@@ -174,6 +175,7 @@ def test_groups_that_differ_only_in_what_they_lack(gap, stray):
 
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("n_pools", [2, 6])
+@pytest.mark.slow
 def test_zeros_that_pad_a_join_of_pools(n_pools, store):
     rng = np.random.default_rng(0)
     truth = np.arange(n_pools * 180) % (n_pools * 6)

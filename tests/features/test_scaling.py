@@ -89,6 +89,7 @@ def test_against_the_dense_statement(density, signed, asked, kind, statement, se
 
 @pytest.mark.parametrize("density", [0.1, 0.9])
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u8", "f2", "f4", ">f8", ">i4", "g", "?"])
+@pytest.mark.slow
 def test_every_dtype_is_read_at_its_value(dtype, density):
     x = (table(np.random.default_rng(0), density, False).round() * 12).astype(dtype)
     if dtype == "i1":

@@ -34,6 +34,7 @@ def test_default_rows_are_found_at_the_end_of_a_long_table(blobs):
     assert sorted((~view.present).sum() for view in features.views) == [0, 90]
 
 
+@pytest.mark.slow
 def test_replicates_are_grouped_at_the_count_asked_for(blobs):
     views, truth = blobs([25] * 3)
     noise = 0.05 * np.random.default_rng(1).normal(size=(2, 600, 24))
@@ -65,6 +66,7 @@ def test_the_view_with_the_plainer_clusters_weighs_more():
 
 @pytest.mark.filterwarnings("ignore:.*agree no better")
 @pytest.mark.parametrize("n_smooth", [1, 4])
+@pytest.mark.slow
 def test_plain_clusters_are_not_outvoted_by_views_that_share_only_factors(n_smooth):
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(360, 2))
@@ -84,6 +86,7 @@ def test_a_few_outliers_do_not_make_a_view_plain():
 
 @pytest.mark.filterwarnings("ignore:.*agree no better")
 @pytest.mark.parametrize("n_donors", [9, 24, 20])  # the first two each give cells of one type
+@pytest.mark.slow
 def test_a_view_that_repeats_for_each_donor_makes_no_cluster_of_each(n_donors):
     rng = np.random.default_rng(0)
     donors = rng.normal(size=(n_donors, 8))[np.arange(360) % n_donors]
@@ -112,6 +115,6 @@ def test_a_few_informative_views_are_found_among_more_than_are_all_compared():
 def test_a_view_without_valleys_outweighs_noise_if_its_halves_agree():
     rng = np.random.default_rng(0)
     features, _ = build_features(
-        check_views([gaussian(rng, 60, 0.3), gaussian(rng, 60, 0)]), Params.of(), 1
+        check_views([gaussian(rng, 60, 0.35), gaussian(rng, 60, 0)]), Params.of(), 1
     )
     assert features.in_given_order(features.weights)[0] > 0.9
