@@ -39,7 +39,10 @@ def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | N
     """Say in one sentence whether the clusters are real, and which have no valley between them."""
     evidence = evidence_of(valleys)
     if np.isnan(p_value):
-        return "A precomputed matrix leaves nothing to test, so the evidence is not known."
+        return (
+            "The evidence is untested: a precomputed matrix, or a graph of subspaces, leaves "
+            "nothing to test for valleys."
+        )
     is_gaussian = p_value >= VALLEY_LEVEL
     verb = "pass for" if is_gaussian else "are not"
     against = f"{verb} one Gaussian cloud ({_p_words(p_value)})"

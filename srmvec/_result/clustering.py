@@ -185,7 +185,7 @@ class Clustering(Frozen):
         """Adjusted p-values against "no valley parts these two clusters", shape (u, u).
 
         They allow for the number of pairs, and for the clusters' having been drawn from the same
-        data. They are NaN for a precomputed matrix, which leaves nothing to test.
+        data. They are NaN for a precomputed matrix and for a graph of subspaces.
         """
         if self._valleys is not None:
             return self._valleys
@@ -197,7 +197,7 @@ class Clustering(Frozen):
         """Whether the clusters are real, by their `valleys` at the level 0.05.
 
         It is "distinct" if a valley parts every two clusters, "partial" if some, "weak" if none
-        can be shown, "none" if there is one cluster, and "untested" for a precomputed matrix.
+        can be shown, "none" if there is one cluster, and "untested" where the `valleys` are NaN.
         """
         return evidence_of(self.valleys)
 
