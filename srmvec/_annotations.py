@@ -9,24 +9,31 @@ from ._ensemble import check_count
 from ._features import Batches, check_batches
 from ._graph import Learned
 from ._input import Views
+from ._links import Links, check_links
 from ._masses import check_centers
 from ._paper import require_room
 from ._params import COUNTING, Params, options_of
 from ._update import Earlier
 from ._utils import Message, Option
 
-OF_GRAPH = ("batch", "covariates")  # these arguments shape the graph
+OF_GRAPH = ("batch", "covariates", "links", "spatial")  # these arguments shape the graph
 CONSTRAINTS = ("known", "must_link", "cannot_link")
 ARGUMENTS = (*OF_GRAPH, *CONSTRAINTS, "centers")
 
 
 class Annotations(NamedTuple):
-    """The objects' batches, constraints and centres; and the clusters that an update keeps."""
+    """The objects' batches, links, constraints and centres, and the clusters an update keeps."""
 
     batches: Batches | None = None
     constraints: Constraints = NO_CONSTRAINTS
     centers: np.ndarray | None = None
     earlier: Earlier | None = None
+    links: Links | None = None
+
+    @property
+    def coordinates(self) -> np.ndarray | None:
+        """The objects' places in a tissue, if they were given."""
+        return self.links.coordinates if self.links else None
 
 
 def for_views(views: Views, arguments: dict[str, Any]) -> tuple[Params, Annotations]:
@@ -39,9 +46,9 @@ def for_views(views: Views, arguments: dict[str, Any]) -> tuple[Params, Annotati
         known, must_link, cannot_link, n, views.ids, indexed=views.indexed
     )
     given = _matched(arguments, params, np.arange(n), n_landmarks, views.ids, constraints)
-    batch, covariates = map(arguments.get, OF_GRAPH)
+    batch, covariates, links, spatial = map(arguments.get, OF_GRAPH)
     batches = check_batches(batch, views.ids, n, covariates, views.indexed)
-    return params, given._replace(batches=batches)
+    return params, given._replace(batches=batches, links=check_links(links, spatial, batch, views))
 
 
 def for_graph(

@@ -17,7 +17,7 @@ from ._params import Params, options_of, takes_options
 from ._pipeline import chart_and_centers, landmarks_first, learn
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
 from ._update import check_removed_again, earlier_of, options_for, rows_of_old
-from ._utils import check_type, resolve_threads, single_blas
+from ._utils import Message, Option, check_type, resolve_threads, single_blas
 from ._wording import updated_sentence
 
 
@@ -27,6 +27,8 @@ def cluster(
     *,
     batch: Any = None,
     covariates: Any = None,
+    links: Any = None,
+    spatial: Any = None,
     centers: Any = None,
     known: Any = None,
     must_link: Any = None,
@@ -53,6 +55,13 @@ def cluster(
     covariates : Series, DataFrame, dict or array, optional
         Numbers whose effect is to be removed likewise, such as a score for stress. The effect is
         measured among alike objects, so kinds that merely differ in a covariate stay apart.
+    links : square matrix, or table of pairs, optional
+        Links, such as citations, whose ends tend to share a cluster. A table has a row for each:
+        two objects, by ID or else by row, and perhaps a weight. A link counts both ways. Objects
+        are averaged with those that they link to, as far as linked objects prove to be alike.
+    spatial : array or DataFrame of shape (n, 2) or (n, 3), optional
+        Each object's place in a tissue. It is linked to the nearest in its own batch, so that the
+        clusters are regions of the tissue, and not types of cell.
     centers : sequence of int, optional
         The rows of the centres, which are kept as given.
     known : dict, Series or list, optional
@@ -145,10 +154,11 @@ def cluster(
     >>> srmvec.cluster([shift + rng.normal(size=(150, 3)) for _ in range(2)])
     Clustering(150 objects, 3 clusters)
     """
+    of_graph = {"batch": batch, "covariates": covariates, "links": links, "spatial": spatial}
     if options.get("precomputed") is not None and not isinstance(views, Affinity):
         learning = {name: options.pop(name) for name in options_of("graph") if name in options}
-        views = learn_affinity(views, batch=batch, covariates=covariates, **learning)
-    options |= {"batch": batch, "covariates": covariates, "centers": centers}
+        views = learn_affinity(views, **of_graph, **learning)
+    options |= {**of_graph, "centers": centers}
     options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
     if isinstance(views, Affinity):
         return Clustering._of(views, options | {"n_threads": n_threads, "progress": progress})
@@ -163,6 +173,8 @@ def learn_affinity(
     *,
     batch: Any = None,
     covariates: Any = None,
+    links: Any = None,
+    spatial: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
     **options: Any,
@@ -171,7 +183,7 @@ def learn_affinity(
 
     Parameters
     ----------
-    views, batch, covariates, n_threads, progress
+    views, batch, covariates, links, spatial, n_threads, progress
         As for `cluster`.
     **options
         The options of `cluster` that shape the graph, from `preset` to `random_state`.
@@ -181,7 +193,10 @@ def learn_affinity(
     Affinity
     """
     threads = resolve_threads(n_threads)
+    of_graph = {"batch": batch, "covariates": covariates, "links": links, "spatial": spatial}
     if options.get("precomputed") is not None:
+        if links is not None or spatial is not None:
+            raise ValueError("links and places cannot smooth a precomputed matrix: pass the views")
         if batch is not None or covariates is not None:
             raise ValueError(
                 "batches and covariates cannot be removed from a precomputed matrix: pass the views"
@@ -190,9 +205,10 @@ def learn_affinity(
         matrix, ids = check_square(views, options["precomputed"])
         return Affinity._of(Ensemble(given_graph(matrix, options["precomputed"], params)), ids)
     views = check_views(views, missing=options.get("missing"))
-    params, given = for_views(views, options | {"batch": batch, "covariates": covariates})
+    params, given = for_views(views, options | of_graph)
     with single_blas():
-        return Affinity._of(learn(views, given, params, threads, progress), views.ids, views.notes)
+        ensemble = learn(views, given, params, threads, progress)
+    return Affinity._of(ensemble, views.ids, views.notes, given.coordinates)
 
 
 @takes_options("chart")
@@ -281,7 +297,8 @@ def predict(
     Parameters
     ----------
     result : Clustering
-        From `cluster`, on views.
+        From `cluster`, on views. If it used `links`, the new objects count as having none. The
+        regions of a tissue cannot be predicted: give the new section to `update`.
     new_views : list or dict of matrices, or one matrix
         The fitted views, in their order or by name. A dict may leave views out, a list may hold
         None, and single objects may lack views. Named columns are matched by name, and
@@ -314,6 +331,8 @@ def update(
     *,
     batch: Any = None,
     covariates: Any = None,
+    links: Any = None,
+    spatial: Any = None,
     focal_sets: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -330,7 +349,7 @@ def update(
     views : list or dict of matrices, or one matrix
         The same views, with the old objects and the new ones. They are matched by ID; or, if
         either side has no IDs, the old objects must come first and in their order.
-    batch, covariates
+    batch, covariates, links, spatial
         As for `cluster`, for all the objects. They are needed if the result had them.
     focal_sets
         As for `cluster`; by default, as in the first fit.
@@ -348,7 +367,12 @@ def update(
     views = check_views(views, missing=result._params.missing)
     learned = result.affinity._learned
     options, chosen = options_for(views, learned, result._params)
-    params, given = for_views(views, options | {"batch": batch, "covariates": covariates})
+    if learned.features.smoothing and links is None and spatial is None:
+        option = Option("links" if result.affinity.spatial is None else "spatial")
+        template = "this result used links: give {} for the old and the new objects"
+        raise ValueError(Message(template, option))
+    of_graph = {"batch": batch, "covariates": covariates, "links": links, "spatial": spatial}
+    params, given = for_views(views, options | of_graph)
     check_removed_again(result.affinity._batches, given.batches)
     with single_blas():
         rows = rows_of_old(learned, result.ids, views)
@@ -380,7 +404,7 @@ def relearn(
 ) -> Iterator[Affinity]:
     """Learn the affinity again for each (alpha, beta)."""
     for learned in learn_grid(affinity._learned, penalties, n_threads):
-        yield Affinity._of(Ensemble(learned), affinity.ids, affinity._notes)
+        yield Affinity._of(Ensemble(learned), affinity.ids, affinity._notes, affinity.spatial)
 
 
 def cluster_landmarks(

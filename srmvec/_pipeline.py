@@ -12,6 +12,7 @@ from ._ensemble import Chart, Ensemble, choose_centers, find_chart, labels_for
 from ._features import Order, build_features, remove_batches
 from ._graph import Cover, Graph, Learned, cover, learn_graph, require_room_for_graph
 from ._input import Views
+from ._links import smooth_over_links
 from ._masses import Clusters, Model, Solution, fit_masses, memberships_in
 from ._params import Params
 from ._update import carried_over
@@ -90,7 +91,11 @@ def landmarks_first(views: Views, given: Annotations, params: Params, n_threads:
     features, order = build_features(views, params, n_threads, given.batches)
     if given.constraints and params.weighting == "agreement":
         features = reweigh(features, order, given.constraints, n_threads)
-    if given.batches is not None:
+    if given.links is not None:
+        features, order = smooth_over_links(
+            features, order, given.batches, given.links, params, n_threads
+        )
+    elif given.batches is not None:
         batches = given.batches.among(order.rows)
         features = remove_batches(features, batches, n_threads)
     return cover(features, order, params.n_neighbors, n_threads)

@@ -78,6 +78,14 @@ def mixing_sentence(title: str, batch: np.ndarray, before: float, after: float) 
     )
 
 
+def link_sentence(say: float, is_tissue: bool) -> str:
+    """Say how much the links counted."""
+    subject = "Neighbours in the tissue" if is_tissue else "The links"
+    if not say:
+        return f"{subject} had no say, since linked objects are not plainly alike."
+    return f"{subject} had a say of {say:.2f}, and each object's own values {1 - say:.2f}."
+
+
 def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) -> str:
     """Warn of the clusters that are of one batch, given with that batch's name."""
     words = cluster_words(names, max(lone) + 1)

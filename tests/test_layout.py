@@ -11,6 +11,7 @@ PACKAGE = Path(srmvec.__file__).parent
 STEPS = [
     "_input",
     "_features",
+    "_links",
     "_graph",
     "_validation",
     "_ensemble",

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._features import unsmoothed
 from .._graph import Learned
 from .._params import Params
 from .._utils import (
@@ -17,7 +18,7 @@ from .._utils import (
     k_means,
     nearest_centers,
 )
-from .._validation import evidence_of, gaussian_p_value, stability
+from .._validation import evidence_of, gaussian_p_value, points_of, stability
 from .chart import PARTED, TEMPERATURE, Peaks, find_peaks, typical_first
 from .corrections import corrected
 from .ensemble import Ensemble
@@ -304,5 +305,9 @@ def p_value_of(ensemble: Ensemble) -> float:
     """Test the landmarks against one Gaussian; NaN for a precomputed matrix."""
     if (points := ensemble.points()) is None:
         return np.nan
+    features = ensemble.learned.features
+    seed = ensemble.learned.params.random_state
+    if features.link_say:  # smoothed noise is tighter than a Gaussian sample
+        points = points_of(unsmoothed(features), seed, 1)
     x = points.testable(np.arange(len(points.x)))
-    return gaussian_p_value(x, ensemble.learned.params.random_state)
+    return gaussian_p_value(x, seed)

@@ -55,7 +55,8 @@ class Ensemble:
         coordinates = self.coordinates(n_threads)
         given = self.learned.graph.edges, coordinates, self.embedding(n_threads)
         spectrum = partial(self.spectrum, inner_threads(n_threads))
-        second = partial(second_graph, coordinates, self.learned.params.n_neighbors, n_threads)
+        reach = self.learned.params.n_neighbors, self.learned.features.stride
+        second = partial(second_graph, coordinates, *reach, n_threads)
         return self.once("forest", lambda: grow_forest(*given, spectrum, second, n_threads))
 
     def search(self, n_threads: int, progress: bool | None = False) -> Search:
@@ -84,7 +85,9 @@ class Ensemble:
         renamed = names[labels]
         key = "valleys", renamed.tobytes()
         found = self.once(key, lambda: valleys_between(self.points(), renamed))
-        return found[np.ix_(names, names)]
+        # Smoothed objects share their noise, so each is worth only this much of an independent one.
+        worth = 1 - self.learned.features.link_say**2
+        return found[np.ix_(names, names)] ** worth
 
 
 def coordinates_of(learned: Learned, n_threads: int = 1) -> np.ndarray:

@@ -199,7 +199,9 @@ def smoothed(coordinates: np.ndarray, step: sp.csr_array) -> np.ndarray:
     return unit_rows(coordinates + once + step @ once)
 
 
-def second_graph(coordinates: np.ndarray, n_neighbors: int, n_threads: int) -> sp.csr_array:
+def second_graph(
+    coordinates: np.ndarray, n_neighbors: int, stride: int, n_threads: int
+) -> sp.csr_array:
     """Link neighbours in the leading components, which pool evidence that is spread thinly.
 
     As in W, an object's links weigh 1 on average.
@@ -207,7 +209,9 @@ def second_graph(coordinates: np.ndarray, n_neighbors: int, n_threads: int) -> s
     n = len(coordinates)
     k = min(n_neighbors, max(n // _LEAST_OBJECTS_PER_NEIGHBOR, 1))
     z = unit_rows(coordinates[:, :_SECOND_COMPONENTS])
-    near = neighbors_of(Rows.of(z), z, k, inner_threads(n_threads))
+    near = neighbors_of(Rows.of(z), z, stride * k, inner_threads(n_threads))[
+        :, stride - 1 :: stride
+    ]
     links = weighted_links(near, np.full(near.shape, 1 / k), n)
     return compact((links + links.T) / 2)
 

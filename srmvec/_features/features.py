@@ -43,6 +43,8 @@ from .weights import weigh_views
 _COMPONENTS = 92  # besides the few that `principal_components` adds
 _WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
 _NEAREST = 3  # neighbours, whose labels show how informative a view is
+_LONGEST_STRIDE = 8  # the neighbours then reach beyond the objects that share their noise
+_OBJECTS_PER_STRIDE = 200  # with fewer, they would reach beyond a cluster
 _SLIGHT = 1e-4  # the weight of what only decides when nothing else does
 
 
@@ -111,6 +113,21 @@ class Removal:
 
 
 @dataclass(frozen=True, eq=False)
+class Smoothing:
+    """The links' say in the objects' components; with none, the features are as without links.
+
+    `slopes` lead from an object's own components to its smoothed ones. The last row is a constant.
+    """
+
+    say: float
+    slopes: np.ndarray
+
+    def expected(self, x: np.ndarray) -> np.ndarray:
+        """Return the smoothed components to expect of objects that have no links."""
+        return (x @ self.slopes[:-1] + self.slopes[-1]).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
 class Features:
     """The views in canonical order, and the weight of each in the similarity of two objects.
 
@@ -123,6 +140,19 @@ class Features:
     n_landmarks: int
     named: bool
     removal: Removal | None = None
+    smoothing: Smoothing | None = None
+
+    @property
+    def link_say(self) -> float:
+        """The share of the links in an object's components; 0 if there are none."""
+        return self.smoothing.say if self.smoothing else 0.0
+
+    @property
+    def stride(self) -> int:
+        """Of an object's nearest, one in so many is a neighbour: smoothing makes near-copies."""
+        if not self.link_say:
+            return 1
+        return int(np.clip(self.n_landmarks // _OBJECTS_PER_STRIDE, 1, _LONGEST_STRIDE))
 
     @property
     def measured(self) -> "Features":

@@ -102,9 +102,17 @@ def check_new_batches(
 
 def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Features:
     """Fit the effects of the batches and the covariates, and remove them."""
-    is_varied = batches.codes.max(axis=0) > 0
-    if not (is_varied.any() or batches.covariates):  # only one batch has objects with data
+    if not ((batches.codes > 0).any() or batches.covariates):  # only one batch has any data
         return measured
+    return of_components(*corrected_components(measured, batches, n_threads))
+
+
+def corrected_components(
+    measured: Features, batches: Batches | None, n_threads: int
+) -> tuple[Removal, np.ndarray]:
+    """Return the removal of any batches and covariates, and the objects' components after it."""
+    batches = batches or _numbered({}, {}, len(measured.views[0].rows), ())
+    is_varied = batches.codes.max(axis=0) > 0
     shuffled = measured.shuffled()
     sample = shuffled[balanced_sample(batches.codes[shuffled][:, is_varied])]
     codes = batches.codes[sample]
@@ -127,10 +135,26 @@ def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Feat
     def correct(block: slice) -> np.ndarray:
         return _corrected(removal, measured.rows(block), design[block])
 
-    x = np.vstack(list(in_threads(correct, _blocks(len(design)), n_threads)))
+    return removal, np.vstack(list(in_threads(correct, _blocks(len(design)), n_threads)))
+
+
+def of_components(removal: Removal, x: np.ndarray) -> Features:
+    """Return features whose one view is x."""
     scaled = scale_view(x, np.ones(len(x), dtype=bool), "spread", missing=[])
     view = View("corrected components", 0, None, *scaled)
-    return Features((view,), np.ones(1), measured.n_landmarks, False, removal)
+    return Features((view,), np.ones(1), removal.measured.n_landmarks, False, removal)
+
+
+def unsmoothed(features: Features) -> Features:
+    """Return the landmarks' features as they were before any smoothing."""
+    removal = features.removal
+    if not (removal and features.link_say):
+        return features
+    if not removal.batches.design.size:
+        return removal.measured
+    m = features.n_landmarks
+    x = _corrected(removal, removal.measured.rows(slice(m)), removal.batches.design[:m])
+    return of_components(removal, x)
 
 
 def correct_new(features: Features, views: list[Rows], design: np.ndarray) -> list[Rows]:
@@ -140,6 +164,8 @@ def correct_new(features: Features, views: list[Rows], design: np.ndarray) -> li
     """
     assert features.removal is not None
     x = _corrected(features.removal, views, design)
+    if features.smoothing and features.link_say:
+        x = features.smoothing.expected(x)
     return [features.views[0].scaler.apply(x, np.ones(len(x), dtype=bool))[0]]
 
 

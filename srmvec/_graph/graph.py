@@ -200,7 +200,7 @@ def choose_graph(features: Features, params: Params, n_threads: int) -> tuple[st
         return params.graph, ""
     if params.preset == "paper":
         return "all", ""
-    if _needs_views(params):
+    if _needs_views(params) or features.link_say:
         return "neighbors", ""
     if evidence := evidence_of_subspaces(features, n_threads):
         return "subspaces", evidence
@@ -210,11 +210,13 @@ def choose_graph(features: Features, params: Params, n_threads: int) -> tuple[st
 def candidates(
     features: Features, params: Params, n_threads: int, progress: bool | None
 ) -> np.ndarray:
-    """Return each landmark's most similar others."""
-    k = params.n_neighbors
+    """Return each landmark's most similar others, or one in `stride` of more."""
+    stride = features.stride
+    k = stride * params.n_neighbors
     is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
     projections = None if is_exact else features.components(n_threads).projections
-    return neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
+    near = neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
+    return np.ascontiguousarray(near[:, stride - 1 :: stride])
 
 
 def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:

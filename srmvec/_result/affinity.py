@@ -45,6 +45,8 @@ class Affinity(Frozen):
         Whether the solver met its tolerance.
     ids : ndarray of shape (n,), or None
         The objects' names, if the views had any.
+    spatial : ndarray of shape (n, 2) or (n, 3), or None
+        Their places in a tissue, if those were given.
     """
 
     view_weights: np.ndarray
@@ -53,13 +55,19 @@ class Affinity(Frozen):
     ids: np.ndarray | None
     _ensemble: Ensemble
     _notes: tuple[str, ...] = ()  # what was done to the input by default
+    spatial: np.ndarray | None = None
 
     @classmethod
     def _of(
-        cls, ensemble: Ensemble, ids: np.ndarray | None, notes: tuple[str, ...] = ()
+        cls,
+        ensemble: Ensemble,
+        ids: np.ndarray | None,
+        notes: tuple[str, ...] = (),
+        spatial: np.ndarray | None = None,
     ) -> "Affinity":
         learned = ensemble.learned
-        return cls(learned.view_weights, learned.trace, learned.converged, ids, ensemble, notes)
+        solved = learned.view_weights, learned.trace, learned.converged
+        return cls(*solved, ids, ensemble, notes, spatial)
 
     def __repr__(self) -> str:
         pairs = zip(self.view_names, self.view_weights, strict=True)
@@ -94,6 +102,11 @@ class Affinity(Frozen):
         return tuple(view.scaler.kind for view in self._given_views)
 
     @property
+    def link_say(self) -> float:
+        """The share of an object's links, beside its own values: 0 if they were not used."""
+        return self._learned.features.link_say
+
+    @property
     def approximations(self) -> tuple[str, ...]:
         """Which of "landmarks" (see `max_landmarks`) and "sample" (`max_sample`) are in use."""
         n, m = self._learned.graph.links.shape
@@ -111,7 +124,8 @@ class Affinity(Frozen):
     @property
     def _batches(self) -> Batches | None:
         """The batches of the user's rows. A row without data has none."""
-        if (removal := self._learned.features.removal) is None:
+        removal = self._learned.features.removal
+        if removal is None or not (removal.batches.titles or removal.batches.covariates):
             return None
         positions = self._learned.order.positions
         codes = np.where(positions[:, None] >= 0, removal.batches.codes[positions], -1)

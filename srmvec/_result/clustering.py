@@ -79,7 +79,7 @@ class Clustering(Frozen):
         affinity = (
             source
             if isinstance(source, Affinity)
-            else Affinity._of(found.ensemble, source.ids, source.notes)
+            else Affinity._of(found.ensemble, source.ids, source.notes, given.coordinates)
         )
         constraints = given.constraints
         if constraints.names and (batches := affinity._batches):
@@ -288,9 +288,9 @@ class Clustering(Frozen):
         is_replaced = options.keys() & CONSTRAINTS or options.get("centers") is not None
         known = NO_CONSTRAINTS if is_replaced else self._constraints.among(is_member)
         pairs = replace(NO_CONSTRAINTS, must=known.must, cannot=known.cannot)
-        inner = self._of(
-            Affinity._of(ensemble, ids), options, self._params.for_other_clusters(), pairs
-        )
+        places = None if self.affinity.spatial is None else self.affinity.spatial[is_member]
+        affinity = Affinity._of(ensemble, ids, spatial=places)
+        inner = self._of(affinity, options, self._params.for_other_clusters(), pairs)
         if not known.rows.size:
             return inner
         grouping = _edits.gathered(inner._grouping, known, inner.chart.ranking)
@@ -511,6 +511,12 @@ class Clustering(Frozen):
                 sentences.append(words.lone_sentence(title, named, self.partition.cluster_names))
         return sentences
 
+    def _link_sentences(self) -> tuple[str, ...]:
+        affinity = self.affinity
+        if affinity._learned.features.smoothing is None:
+            return ()
+        return (words.link_sentence(affinity.link_say, affinity.spatial is not None),)
+
     def summary(self) -> str:
         """Describe the evidence, the views, the clusters and the doubt in a few lines of text."""
         chart = self.chart
@@ -536,7 +542,7 @@ class Clustering(Frozen):
             lines += [f"View weights: {weights}", *reasons]
         if reason := affinity._learned.graph.reason:
             lines.append(f"Graph: {affinity.kind}, because {reason}.")
-        lines += [*affinity._notes, *self._batch_sentences()]
+        lines += [*affinity._notes, *self._batch_sentences(), *self._link_sentences()]
         sizes = answer_sizes(partition)[self.labels >= 0]
         if n_empty := len(self.labels) - len(sizes):
             lines.append(f"{n_empty} object(s) have no data, and are in no cluster.")

@@ -82,4 +82,9 @@ def predictor(result: Clustering) -> Predictor:
     check_type("result", result, Clustering)
     if not result.affinity.view_names:
         raise ValueError("a result from a precomputed matrix has no views to compare objects in")
+    if result.affinity.spatial is not None and result.affinity.link_say:
+        raise ValueError(
+            "a cell's region depends on the cells around it, so it cannot be predicted alone: "
+            "give the old and the new sections, with their coordinates, to srmvec.update"
+        )
     return Predictor(result.affinity._learned, result._model)

@@ -37,7 +37,9 @@ class Provenance(NamedTuple):
     mixing : tuple of str
         The summary's sentences on how mixed the batches are, and on clusters of one batch.
     notes : tuple of str
-        Its sentences on what was done to the input by default.
+        Its sentences on what was done to the input by default, and on the say of any links.
+    coordinates : ndarray of shape (n, 2) or (n, 3), or None
+        The places that were given as `spatial`.
     preset, n_neighbors, random_state
         The options of those names.
     changed : dict
@@ -57,6 +59,7 @@ class Provenance(NamedTuple):
     covariates: dict[str, np.ndarray]
     mixing: tuple[str, ...]
     notes: tuple[str, ...]
+    coordinates: np.ndarray | None
     preset: str
     n_neighbors: int
     random_state: int
@@ -82,7 +85,8 @@ def provenance_of(result: Clustering) -> Provenance:
         batch_names=batches.names if batches else (),
         covariates=dict(zip(batches.covariates, batches.values.T, strict=True)) if batches else {},
         mixing=tuple(result._batch_sentences()),
-        notes=result.affinity._notes,
+        notes=result.affinity._notes + result._link_sentences(),
+        coordinates=result.affinity.spatial,
         preset=learned.params.preset,
         n_neighbors=learned.params.n_neighbors,
         random_state=learned.params.random_state,

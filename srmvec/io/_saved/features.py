@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from ..._features import SCALINGS, Batches, Effects, Features, Removal, Round, Scaler, View
+from ..._features import (
+    SCALINGS,
+    Batches,
+    Effects,
+    Features,
+    Removal,
+    Round,
+    Scaler,
+    Smoothing,
+    View,
+)
 from ..._utils import Rows, check_choice
 from .fields import TINY, UNIT, Arrays, Fields, Shape, entry, expect, sparse_arrays
 
@@ -28,6 +38,10 @@ def pack_features(features: Features) -> tuple[dict[str, Any], Arrays]:
         manifest["batches"], own = _pack_removal(features.removal)
         manifest["corrected"] = _describe(corrected)
         arrays |= own | _view_arrays("corrected", corrected)
+    if features.smoothing:
+        manifest["has_links"] = True
+        arrays["links/say"] = np.array(features.smoothing.say)
+        arrays["links/slopes"] = features.smoothing.slopes
     return manifest, arrays
 
 
@@ -43,10 +57,19 @@ def unpack_features(manifest: dict[str, Any], fields: Fields, n_distinct: int, m
     weights = fields.shares("affinity/view_shares", (p,))
     measured = Features(views, weights, m, entry(manifest, "views_named", bool))
     if "batches" not in manifest:
-        return measured
+        return replace(measured, smoothing=_smoothing(manifest, fields, 0))
     view = _view(entry(manifest, "corrected", dict), fields, "corrected", n_distinct)
     removal = _unpack_removal(manifest["batches"], fields, measured, len(view.scaler.mean))
-    return Features((view,), np.ones(1), m, False, removal)
+    smoothing = _smoothing(manifest, fields, len(view.scaler.mean))
+    return Features((view,), np.ones(1), m, False, removal, smoothing)
+
+
+def _smoothing(manifest: dict[str, Any], fields: Fields, width: int) -> Smoothing | None:
+    if "has_links" not in manifest:
+        return None
+    say = float(fields.reals("links/say", (), 0, 0.999 if width else 0))
+    shape = (width + 1, width) if say else (0, 0)
+    return Smoothing(say, fields.reals("links/slopes", shape, *_SCALED))
 
 
 def _describe(view: View) -> dict[str, Any]:

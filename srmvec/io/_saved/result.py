@@ -77,6 +77,9 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         manifest["ids"] = [_encode_id(value) for value in ids]
     elif ids is not None:
         manifest["ids"], arrays["ids"] = "array", ids
+    if affinity.spatial is not None:
+        manifest["has_spatial"] = True
+        arrays["spatial"] = affinity.spatial
     if manifest["has_valleys"]:
         arrays["valleys"] = result.valleys
     for own_manifest, own_arrays in pack_features(learned.features), pack_masses(partition, model):
@@ -130,9 +133,10 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
         fields.reals("valleys", (u, u), 0, 1) if entry(manifest, "has_valleys", bool) else None
     )
     chart = _chart(manifest, fields, positions, ids)
+    spatial = fields.reals("spatial", (n, None)) if "has_spatial" in manifest else None
     return Clustering(
         centers=centers,
-        affinity=Affinity._of(Ensemble(learned), ids, _sentences(manifest, "notes")),
+        affinity=Affinity._of(Ensemble(learned), ids, _sentences(manifest, "notes"), spatial),
         chart=chart,
         partition=partition._changed(_novelty=model.fitted_novelty(learned)),
         _params=params,
