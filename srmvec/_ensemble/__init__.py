@@ -5,7 +5,7 @@
 calls them in that order. An `Ensemble` only stores what they find.
 """
 
-from .chart import TEMPERATURE, Peaks, consensus_labels
+from .chart import Peaks, consensus_labels
 from .decide import (
     Chart,
     Counts,
@@ -24,23 +24,20 @@ from .decide import (
     stand_ins,
 )
 from .ensemble import Ensemble
-from .partitioners import Spectrum, diffusion_rows, smoothed, spectrum_of, walk
+from .partitioners import smoothed, walk
 from .search import BasePartition
 
 __all__ = [
-    "TEMPERATURE",
     "BasePartition",
     "Chart",
     "Counts",
     "Ensemble",
     "Peaks",
-    "Spectrum",
     "best_partitions",
     "centers_for",
     "check_count",
     "choose_centers",
     "consensus_labels",
-    "diffusion_rows",
     "distinct_counts",
     "find_chart",
     "labels_for",
@@ -49,7 +46,6 @@ __all__ = [
     "partitions_at",
     "partitions_near",
     "smoothed",
-    "spectrum_of",
     "stability_of",
     "stand_ins",
     "walk",

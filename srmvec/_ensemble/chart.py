@@ -21,7 +21,6 @@ from .ensemble import Ensemble
 from .search import BasePartition
 
 TEMPERATURE = 0.05  # a partition that scores this much less has 1/e of the weight
-PARTED = 1 / 2  # the Sep beyond which an object is a centre
 _MOST_PARTITIONS = 48  # that have a say
 _FOLLOWING = 4  # the power of 1 - d by which an object follows another, as in the kernel
 
@@ -131,7 +130,7 @@ def find_peaks(
     by_pos = by_pos[np.argsort(-pos[by_pos], kind="stable")]
     sep = _separation(distance, by_pos, n_threads)
 
-    peaks = by_pos[(sep[by_pos] > PARTED) & has_followers[by_pos]]
+    peaks = by_pos[(sep[by_pos] > 1 / 2) & has_followers[by_pos]]
     while len(peaks) > 1:
         labels = _followed(ensemble, distance, peaks, n_threads)
         n_small = np.count_nonzero(np.bincount(labels, copies) < min_size)

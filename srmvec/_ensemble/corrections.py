@@ -13,7 +13,6 @@ from .._utils import (
     VALLEY_LEVEL,
     cluster_means,
     nearest_prototypes,
-    nearest_similarity,
     parted_groups,
     valley_p_value,
 )
@@ -75,9 +74,14 @@ def plain_clusters(
 
 
 def _divided_at_valleys(x: np.ndarray, members: np.ndarray, leaves: np.ndarray) -> list[np.ndarray]:
-    """Divide some objects at their widest gap if it is a valley, and each side likewise."""
+    """Divide some objects at their widest gap if it is a valley, and each side likewise.
+
+    The partitioners can see large parts for themselves. To overrule them, the valley must be the
+    clearer the larger the parts are; or else the seed would decide on a shallow one.
+    """
     side = _sides_of_widest_gap(x[members], leaves[members])
-    if valley_p_value(x[members], side, ~side) >= VALLEY_LEVEL:
+    level = VALLEY_LEVEL ** np.sqrt(min(side.sum(), (~side).sum()) / _LEAST_LEAF)
+    if valley_p_value(x[members], side, ~side) >= min(level, VALLEY_LEVEL):
         return [members]
     halves = members[side], members[~side]
     return [part for half in halves for part in _divided_at_valleys(x, half, leaves)]
@@ -97,15 +101,8 @@ def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
 
 
 def _with_repeated_outliers(learned: Learned, copies: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give a cluster to each much repeated object that is far from all others."""
+    """Give a cluster to each much repeated object that is so far out that none draws on it."""
     least = max(_MANY_TIMES * np.quantile(copies, _USUAL), _LEAST_SHARE * copies.sum())
-    is_repeated = copies >= least
-    if not is_repeated.any():
-        return labels
-    step = learned.graph.transitions
-    rows = learned.features.packed()
-    gaps = np.maximum(1 - nearest_similarity(rows, rows, step, 1), 1e-7)
-    # How many times further each landmark is from its nearest than its neighbours are from theirs.
-    isolation = np.where(np.diff(step.indptr) > 0, gaps / np.maximum(step @ gaps, 1e-7), np.inf)
-    is_far = isolation > np.quantile(isolation[~is_repeated], _USUAL, method="lower")
-    return np.where(is_repeated & is_far, labels.max() + 1 + np.arange(len(labels)), labels)
+    drawn_on = learned.graph.transitions.sum(axis=0)
+    is_alone = (copies >= least) & (drawn_on <= np.quantile(drawn_on, 1 - _USUAL))
+    return np.where(is_alone, labels.max() + 1 + np.arange(len(labels)), labels)

@@ -19,7 +19,7 @@ from .._utils import (
     nearest_centers,
 )
 from .._validation import evidence_of, gaussian_p_value, points_of, stability
-from .chart import PARTED, TEMPERATURE, Peaks, find_peaks, typical_first
+from .chart import Peaks, find_peaks, typical_first
 from .corrections import corrected
 from .ensemble import Ensemble
 from .partitioners import rows_for
@@ -198,7 +198,7 @@ def partitions_at(
 ) -> list[BasePartition]:
     """Return the partitions into so many clusters, best first."""
     best = _tested(ensemble, n_threads, False)[0]
-    own = ensemble.at(check_count(count, len(best.labels)), n_threads)
+    own = ensemble.at(count, n_threads)
     return [best, *own] if best.is_tested and best.n_clusters == count else own
 
 
@@ -219,13 +219,7 @@ def choose_centers(ensemble: Ensemble, chart: Chart, params: Params, n_threads: 
     count = params.n_clusters or len(chart.peaks)
     if count == len(chart.peaks):
         return rows[chart.peaks]
-    # Of the partitions that nearly tie for best, take the one that best parts the chart's top
-    # objects. The chart has heard all the counts, so it knows which of two splits recurs.
-    partitions = partitions_at(ensemble, count, params, n_threads)
-    tied = [own.labels for own in partitions if own.score > partitions[0].score - TEMPERATURE]
-    top = chart.ranking[:count]
-    top = top[chart.sep[top] > PARTED / 2]
-    labels = max(tied, key=lambda labels: len(np.unique(labels[top])))
+    labels = partitions_at(ensemble, count, params, n_threads)[0].labels
     ranked_rows = rows[chart.ranking]
     return ranked_rows[np.isin(ranked_rows, centers_for(ensemble, chart, labels))]
 
@@ -279,16 +273,16 @@ def linkage_of(ensemble: Ensemble, labels: np.ndarray) -> np.ndarray:
     """
     edges = ensemble.learned.graph.edges
     tree = graph_tree(edges, labels, ensemble.coordinates(), by_density=True)
-    heights = np.maximum.accumulate(np.log1p(1 / np.maximum(-tree.costs, 1e-5)))
-    u = tree.n_leaves
-    node = np.arange(u)
-    size = np.ones(u)
-    linkage = []
+    heights = np.maximum.accumulate(np.log1p(-1 / tree.costs))
+    node = np.arange(tree.n_leaves)
+    size = np.ones(tree.n_leaves)
+    merges = tree.pairs.copy()
+    sizes = np.empty(len(merges))
     for step, (kept, absorbed) in enumerate(tree.pairs):
-        size[kept] += size[absorbed]
-        linkage.append([*sorted(node[[kept, absorbed]]), heights[step], size[kept]])
-        node[kept] = u + step
-    return np.reshape(linkage, (u - 1, 4))
+        merges[step] = node[[kept, absorbed]]
+        sizes[step] = size[kept] = size[kept] + size[absorbed]
+        node[kept] = tree.n_leaves + step
+    return np.column_stack([np.sort(merges), heights, sizes])
 
 
 def stability_of(

@@ -9,9 +9,9 @@ from scipy import sparse as sp
 
 from .._features import leading_components
 from .._graph import Learned
-from .._utils import Rows, inner_threads, random_start, unit_rows
+from .._utils import Rows, random_start, unit_rows
 from .._validation import Points, points_of, valleys_between
-from .partitioners import Forest, Spectrum, grow_forest, second_graph, smoothed, spectrum_of, walk
+from .partitioners import Forest, grow_forest, second_graph, smoothed, walk
 from .search import BasePartition, Search, gaps_of, scored_at, search_counts
 
 _Part = TypeVar("_Part")
@@ -44,20 +44,13 @@ class Ensemble:
         """Return unit rows of the landmarks, in which near objects are alike."""
         return self.once("embedding", lambda: smoothed(self.coordinates(n_threads), self.step()))
 
-    def spectrum(self, n_threads: int, count: int = 1) -> Spectrum:
-        """Return W's lowest eigenpairs, enough for so many clusters."""
-        edges = self.learned.graph.edges
-        least = self.once("spectrum", lambda: spectrum_of(edges, 1, n_threads))
-        return least if 2 * count <= len(least.values) else spectrum_of(edges, count, n_threads)
-
     def forest(self, n_threads: int) -> Forest:
         """Return the graphs and trees that the partitioners share."""
         coordinates = self.coordinates(n_threads)
         given = self.learned.graph.edges, coordinates, self.embedding(n_threads)
-        spectrum = partial(self.spectrum, inner_threads(n_threads))
         reach = self.learned.params.n_neighbors, self.learned.features.stride
         second = partial(second_graph, coordinates, *reach, n_threads)
-        return self.once("forest", lambda: grow_forest(*given, spectrum, second, n_threads))
+        return self.once("forest", lambda: grow_forest(*given, second, n_threads))
 
     def search(self, n_threads: int, progress: bool | None = False) -> Search:
         """Return the partitions of every count that is worth trying."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import agreements, in_threads, inside_weights, modularities, progress_bar
-from .partitioners import MOST_SPECTRAL, Forest, partitions_into
+from .partitioners import Forest, partitions_into
 
 HOPELESS = 0.2  # below the best score, where the search stops and no count is a level
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
+_ALWAYS_TRIED = 10  # counts
 _MANY = 8  # clusters, among which a gap of 1 in the tree's log densities is no longer chance
 
 
@@ -58,7 +59,7 @@ def gaps_of(forest: Forest) -> dict[int, float]:
     inside = np.bincount(tree.leaves, inside_weights(forest.edges, tree.leaves))
     through_a_leaf = np.median(inside / volumes**2) / 2 * volumes.sum()
     densities = np.append(-tree.costs[::-1], through_a_leaf)
-    gaps = np.diff(np.log(densities.clip(1e-4)))
+    gaps = np.diff(np.log(densities + 1e-9))
     by_chance = np.clip(_MANY / (2 + np.arange(len(gaps))), 1, 2)  # few cuts lie further apart
     terms = np.minimum(gaps - by_chance, 1) * (inside.sum() / volumes.sum()) ** 2
     return {count: term for count, term in enumerate(terms.tolist(), 2) if term > 0}
@@ -105,7 +106,7 @@ def _rounds(ladder: list[int], gaps: dict[int, float], tried: Search) -> Iterato
 
     if not ladder:
         return
-    yield [count for count in ladder if count <= MOST_SPECTRAL]
+    yield ladder[:_ALWAYS_TRIED]
     while higher := [count for count in ladder if count not in tried]:
         before, last = map(score, sorted(tried)[-2:])
         if last < min(before, max(map(score, tried)) - HOPELESS):

@@ -21,14 +21,7 @@ _MOST_SWEEPS = 5
 _SETTLED = 500  # a sweep that moves only one node in so many is the last
 _OBJECTS_PER_RESOLUTION = 100
 _LEAST_RESOLUTION = 8
-_FAINT = 5e-4  # of the density of a random graph: enough for the coordinates to join components
-
-
-def compact(edges: sp.csr_array) -> sp.csr_array:
-    """Store a graph in the types that the kernels take, so that no call has to convert it."""
-    data = edges.data.astype(np.float32)
-    columns = edges.indices.astype(np.intc)
-    return sp.csr_array((data, columns, edges.indptr.astype(np.intc)), edges.shape)
+_FAINT = 1e-4  # of the density of a random graph: enough for the coordinates to join components
 
 
 def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
@@ -143,8 +136,8 @@ def graph_tree(
     links = quotient(edges, leaves).tocoo()
     volumes = np.bincount(links.row, links.data, count) + 1e-9
     total = volumes.sum()
-    # Every two leaves get a faint link, in proportion to 1 + the cosine of their means.
-    means = np.column_stack([np.ones(count), mean_directions(coordinates, leaves)])
+    # Every two leaves get a faint link, in proportion to 4 + the cosine of their means.
+    means = np.column_stack([np.full(count, 2), mean_directions(coordinates, leaves)])
     weighted = means * (volumes / total)[:, None]
     sums = (_FAINT * weighted) @ weighted.T
     sums[links.row, links.col] += links.data / total
@@ -166,7 +159,7 @@ def agglomerate(
     least = np.full(m, -np.inf)
     pairs = np.empty((m - 1, 2), np.intp)
     costs = np.empty(m - 1)
-    for part in short_slices(m - 1, 500 * m):
+    for part in short_slices(m - 1, m * m):
         merge(sums, volumes, by_density, partners, least, pairs[part], costs[part])
     return Tree(leaves, pairs, costs)
 

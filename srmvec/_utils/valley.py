@@ -17,11 +17,10 @@ _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of
 _FOLDS = 3
 _RIDGE = 1e-5  # of the total scatter, which even very many objects leave on each column
 _FRINGE = 0.1  # the share of a cluster that lies outside its core, towards the other cluster
-_LEAST_CORE = 12  # objects: a tiny cluster needs its far end too
 _STRETCHES = 4  # equal parts of the gap between two cores. Any run of them may be the valley
 _WINDOWS = np.column_stack(np.triu_indices(_STRETCHES + 1, 1)) / _STRETCHES  # those runs
 _CORE = 0.55  # the share that follows. A bent continuum, seen along a line, piles up beyond it
-_TINY = 10  # objects
+_TINY = 12  # objects. With fewer a cluster counts as small, and so does its core
 _SMALL = 0.75  # times the size of each of a cluster's nearest
 _WARD_SAMPLE = 400  # objects
 _WARD_COUNTS = (2, 4, 8)
@@ -67,22 +66,35 @@ def _with_small_ones_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Test each two neighbours, among the objects that lie as near their line as they do.
+
+    Two slices of one cloud have a waist where they meet, which the other slices fill.
+    """
     count = labels.max() + 1
     if count == 1 or not x.shape[1]:
         return np.ones((count, count))
     means = cluster_means(x, labels)
-    cylinders = _Cylinders.of(x, means, labels)
+    products = means @ x.T
+    gram = means @ means.T
+    squares = np.square(x @ orth(means.T)).sum(axis=1)  # the lengths in the span of the means
+    slack = 1e-5 * squares.mean()
     pairs = _neighboring_pairs(means)
-    found = np.empty(len(pairs))
-    for k, (a, b) in enumerate(pairs):
-        inside = cylinders.around(a, b)
-        found[k] = valley_p_value(x[inside], labels[inside] == a, labels[inside] == b)
-    return _along_chains(pairs, _holm(found), count)
+    found = []
+    for a, b in pairs:
+        squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
+        along = products[b] - products[a] + gram[a, a] - gram[a, b]
+        across = squares - 2 * products[a] - along**2 / squared_length
+        first = labels == a
+        second = labels == b
+        radius = max(_quantiles(across[own], 1 - _FRINGE / 2) for own in (first, second))
+        inside = np.flatnonzero(across <= radius + slack)
+        found.append(valley_p_value(x[inside], first[inside], second[inside]))
+    return _along_chains(pairs, _holm(np.array(found)), count)
 
 
-def parted_groups(p_values: np.ndarray, level: float = VALLEY_LEVEL) -> np.ndarray:
+def parted_groups(p_values: np.ndarray) -> np.ndarray:
     """Give two clusters the same number unless a valley parts them. NaN shows none."""
-    return connected_components(~(p_values < level), directed=False)[1]
+    return connected_components(~(p_values < VALLEY_LEVEL), directed=False)[1]
 
 
 def find_valley(x: np.ndarray) -> Valley:
@@ -125,7 +137,7 @@ def valley_p_value(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> floa
 
 def _core(places: np.ndarray) -> np.ndarray:
     """Return the ends of the core of a cluster whose neighbour lies below it."""
-    share = min(max(_LEAST_CORE / len(places), _CORE), 1 - 2 * _FRINGE)
+    share = min(max(_TINY / len(places), _CORE), 1 - 2 * _FRINGE)
     return _quantiles(places, (_FRINGE, _FRINGE + share))
 
 
@@ -151,37 +163,6 @@ def _places_on_line(x: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.
     for fold in range(_FOLDS if x.shape[1] else 0):
         held_out_places(centred, sides, folds, fold, _RIDGE, places)
     return places
-
-
-class _Cylinders(NamedTuple):
-    """The objects' products with the means, and their squared lengths in the span of the means.
-
-    `members` has each cluster's objects, and `slack` allows for rounding.
-    """
-
-    products: np.ndarray
-    squares: np.ndarray
-    gram: np.ndarray
-    members: list[np.ndarray]
-    slack: float
-
-    @classmethod
-    def of(cls, x: np.ndarray, means: np.ndarray, labels: np.ndarray) -> "_Cylinders":
-        squares = np.square(x @ orth(means.T)).sum(axis=1)
-        members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
-        return cls(means @ x.T, squares, means @ means.T, members, 1e-5 * squares.mean())
-
-    def around(self, a: int, b: int) -> np.ndarray:
-        """Return the objects that lie as near the line through two means as those clusters do.
-
-        Two slices of one cloud have a waist where they meet, which the other slices fill.
-        """
-        gram = self.gram
-        squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
-        along = self.products[b] - self.products[a] + gram[a, a] - gram[a, b]
-        across = self.squares - 2 * self.products[a] + gram[a, a] - along**2 / squared_length
-        radius = max(_quantiles(across[self.members[own]], 1 - _FRINGE / 2) for own in (a, b))
-        return np.flatnonzero(across <= np.float32(radius + self.slack))
 
 
 def _neighboring_pairs(means: np.ndarray) -> np.ndarray:

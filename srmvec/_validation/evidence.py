@@ -12,7 +12,6 @@ from .._features import PROJECTED, Features, View, unprojected
 from .._utils import Rows, in_threads, parted_groups, shared_slices, side_by_side, valley_p_values
 
 _MANY_GAPS = 0.2  # of a view's columns
-_NEGLIGIBLE = 0.01  # of the greatest weight of a view
 _SAMPLE = 300  # objects, for Ward's tree and for the step of a column
 _FEWEST = 8  # objects
 _MOST_OBJECTS = 2000
@@ -51,7 +50,7 @@ def points_of(features: Features, seed: int, n_threads: int) -> Points:
     x = np.vstack(list(in_threads(lambda part: flat(part).along(axes), parts, n_threads)))
     sample = flat(slice(min(_SAMPLE, len(x)))).dense
     x += _dither(sample, axes[: sample.shape[1]], len(x), np.random.default_rng(seed))
-    counted = features.measured.weights > _NEGLIGIBLE * features.measured.weights.max()
+    counted = features.measured.weights > 0
     lacks_view = ~features.present(landmarks)[:, counted].all(axis=1)
     has_gaps = np.any([_has_gaps(view, landmarks) for view in features.measured.views], axis=0)
     return Points(x, ~(lacks_view | has_gaps))

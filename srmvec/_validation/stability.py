@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse as sp
 
-from .._utils import compact, contingency, graph_tree, in_threads, k_means, leaves_of, refine
+from .._utils import contingency, graph_tree, in_threads, k_means, leaves_of, refine
 
 _RESAMPLES = 24  # with which two seeds agree to about 0.03
 _KEPT = 0.7  # the share of the objects in each
@@ -28,12 +28,12 @@ def stability(
     if not labels.any():
         return np.ones(1)
     counts = {int(labels.max()) + 1, own_count}
-    edges = compact(edges)
+    edges = edges.astype(np.float32)
 
     def resample(rng: np.random.Generator) -> np.ndarray:
         kept = _sample(labels, rng)
         rows = z[kept]
-        graph = _bootstrapped(edges[kept][:, kept], rng)
+        graph = edges[kept][:, kept]
         leaves = leaves_of(graph, max(len(kept) / max(counts) / _OBJECTS_PER_COARSENESS, 1))
         trees = [graph_tree(graph, leaves, rows, by_density=rule) for rule in (True, False)]
 
@@ -54,13 +54,6 @@ def _sample(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     shuffled = rng.permutation(len(labels))
     firsts = shuffled[np.unique(labels[shuffled], return_index=True)[1]]
     return np.union1d(shuffled[: math.ceil(_KEPT * len(labels))], firsts)
-
-
-def _bootstrapped(edges: sp.csr_array, rng: np.random.Generator) -> sp.csr_array:
-    """Resample the links, by the Bayesian bootstrap."""
-    upper = sp.csr_array(sp.triu(edges, 1))
-    upper.data = upper.data * rng.standard_exponential(upper.nnz, np.float32)
-    return compact(upper + upper.T)
 
 
 def _best_jaccard(labels: np.ndarray, other: np.ndarray) -> np.ndarray:

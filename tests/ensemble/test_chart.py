@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srmvec
-from srmvec._ensemble import TEMPERATURE, BasePartition, consensus_labels
-from srmvec._ensemble.chart import Distance
+from srmvec._ensemble import BasePartition, consensus_labels
+from srmvec._ensemble.chart import TEMPERATURE, Distance
 from srmvec.metrics import ari
 
 

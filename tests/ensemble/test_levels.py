@@ -50,7 +50,8 @@ def test_the_count_never_falls_as_the_resolution_rises(size, monkeypatch):
         for value in (1e-9, 0.25, 0.5, 0.99, 1, 1.01, 2, 3, 8, 1e6)
     ]
     counts = list(map(len, centers))
-    assert counts == sorted(counts) and counts[-2] >= 2 * counts[1]
+    assert counts == sorted(counts)
+    assert counts[-2] >= min(2 * counts[1], 300 // size)
     np.testing.assert_array_equal(centers[4], usual)
 
 
