@@ -94,6 +94,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         *,
         batch: Any = None,
         covariates: Any = None,
+        links: Any = None,
+        spatial: Any = None,
         known: Any = None,
         must_link: Any = None,
         cannot_link: Any = None,
@@ -105,7 +107,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         X : list or dict of views, or one matrix
             The objects, in rows.
         y : ignored
-        batch, covariates, known, must_link, cannot_link : optional
+        batch, covariates, links, spatial, known, must_link, cannot_link : optional
             What is known of the objects, as for `srmvec.cluster`. As in scikit-learn, a Series
             with a value for each row of `X` goes by position, unless both have the same IDs.
 
@@ -116,8 +118,9 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         options = self.get_params()
         del options["column_groups"]
         views = check_views(self._views(X, fitting=True), missing=options["missing"])
-        given = _by_position({"batch": batch, "covariates": covariates, "known": known}, views)
-        result = cluster(views, must_link=must_link, cannot_link=cannot_link, **given, **options)
+        columns = {"batch": batch, "covariates": covariates, "spatial": spatial, "known": known}
+        pairs = {"links": links, "must_link": must_link, "cannot_link": cannot_link}
+        result = cluster(views, **_by_position(columns, views), **pairs, **options)
         self.result_ = result
         self.labels_ = result.labels
         self.n_clusters_ = result.n_clusters

@@ -35,6 +35,7 @@ from ._input import (
     is_mudata,
     match_rows,
 )
+from ._links import check_links
 from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
@@ -57,6 +58,7 @@ def cluster(
     use_rep: str | list[str] | Mapping[str, str] | None = None,
     layer: str | Mapping[str, str] | None = None,
     batch_key: str | list[str] | None = None,
+    spatial_key: str | None = None,
     result: Clustering | None = None,
     key_added: str = "srmvec",
     copy: bool = False,
@@ -72,7 +74,10 @@ def cluster(
     - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
     - ``uns["srmvec"]``, the options, evidence, levels, view weights and focal sets;
-    - ``obsm["srmvec_state"]``, and ``obsp["srmvec_pairs"]`` if pairs were given, for `result`.
+    - for `result`, ``obsm["srmvec_state"]``; and any pairs, batches, covariates, links or places
+      that `data` does not already hold, under names that begin with ``srmvec_``.
+
+    Cells without any data are labelled "no data".
 
     Parameters
     ----------
@@ -88,6 +93,8 @@ def cluster(
     batch_key : str or list, optional
         The column or columns of `obs` with the batches that are to be removed, such as "donor",
         or one of a modality as in "rna:donor".
+    spatial_key : str, optional
+        The `obsm` entry with the cells' places, such as "spatial", to find the regions of a tissue.
     result : Clustering, optional
         A result of these cells, such as an edited one, to write in place of a new fit.
     key_added : str
@@ -96,7 +103,8 @@ def cluster(
         Whether to annotate and return a copy.
     **options
         Any option of `srmvec.cluster`. `known` may also name a column of `obs`, and `covariates`
-        one or several; or those of a modality, as in "rna:kind".
+        one or several; or those of a modality, as in "rna:kind". `links` may name an entry of
+        `obsp`, such as squidpy's "spatial_connectivities".
 
     Returns
     -------
@@ -114,7 +122,8 @@ def cluster(
         raise TypeError("name the batches' column of obs with batch_key, in place of batch")
     if result is not None:
         check_type("result", result, Clustering)
-        given = {"use_rep": use_rep, "layer": layer, "batch_key": batch_key, **options}
+        given = {"use_rep": use_rep, "layer": layer, "batch_key": batch_key}
+        given |= {"spatial_key": spatial_key, **options}
         if idle := [name for name, value in given.items() if value is not None]:
             template = "{} has no effect on a result that is given: leave it out"
             raise ValueError(Message(template, Option(idle[0])))
@@ -126,19 +135,23 @@ def cluster(
 
     if result is None:
         sources = _chosen_sources(data, use_rep, layer)
-        options["known"] = _cell_values(data, options.get("known"), "known")
-        if batch_key is not None:
-            options["batch"] = _named_columns(data, batch_key, "batch_key")
-        if _are_names(options.get("covariates")):
-            options["covariates"] = _named_columns(data, options["covariates"], "covariates")
-        views: Views | None = _views(data, sources)
-        result = _api.cluster(views, **options)
+        views: Any = _views(data, sources)
+        links = options.get("links")
+        result = _api.cluster(views, **_looked_up(data, batch_key, spatial_key, options))
         rows = np.arange(data.n_obs)
+        if not isinstance(links, str) and (matched := check_links(links, None, None, views)):
+            links = f"{key_added}_links"
+            data.obsp[links] = sp.csr_matrix(matched.weights)
     else:
         rows = _rows_in(result, data)
         sources = _fitted_sources(data, result, rows)
         views = _views(data, sources) if sources else None
-    _annotate(data, key_added, result, rows, sources, views)
+        links = None
+        if result.affinity.link_say and result.affinity.spatial is None:
+            # A result does not keep its links, so they can only be those of an earlier call.
+            earlier = json.loads(data.uns.get(key_added, {}).get("record", "{}"))
+            links = earlier.get("links") or f"{key_added}_links"
+    _annotate(data, key_added, result, rows, sources, views, links)
     return data if copy else None
 
 
@@ -223,15 +236,18 @@ def _fit_again(
         name: _find(data, source, partial(_has_checksums, data, own))
         for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
     }
-    columns = record["columns"]
-    needed = {name for own in columns.values() for name in own.values()}
-    if sources and all(sources.values()) and needed <= set(data.obs.columns):
-        for option, own in columns.items():
-            options[option] = {title: _cell_values(data, own[title], option) for title in own}
+    try:
+        given = _looked_up(data, None, record["spatial"], {"links": record["links"]})
+        for option, own in record["columns"].items():
+            given[option] = {title: _cell_values(data, own[title], option) for title in own}
+    except ValueError:  # one of them has been removed
+        sources = {}
+    if sources and all(sources.values()):
+        options = given | options
     else:
         warn(
-            f"the values or the columns of obs that were clustered are not in the data, so "
-            f"obsm['X_{key}'] stands in for the views: to predict, keep them, as in a layer"
+            f"not all that was clustered is still in the data, so "
+            f"obsm['X_{key}'] stands in for the views: to predict, keep the values in a layer"
         )
         sources = {f"X_{key}": (None, f"obsm/X_{key}")}
         options = {name: options[name] for name in options.keys() - options_of("graph")}
@@ -280,6 +296,29 @@ def _copy_in_memory(data: Any) -> Any:
     slots = "obsm", "varm", "obsp", "varp", "obsmap", "varmap", "uns"
     parts = {slot: deepcopy(dict(getattr(data, slot))) for slot in slots}
     return type(data)(modalities, obs=data.obs.copy(), var=data.var.copy(), axis=data.axis, **parts)
+
+
+def _looked_up(data: Any, batch_key: Any, spatial_key: Any, options: Any) -> dict[str, Any]:
+    """Return the arguments of `srmvec.cluster`, with the data's entries in place of their names."""
+    options = options | {"known": _cell_values(data, options.get("known"), "known")}
+    if batch_key is not None:
+        options["batch"] = _named_columns(data, batch_key, "batch_key")
+    if _are_names(options.get("covariates")):
+        options["covariates"] = _named_columns(data, options["covariates"], "covariates")
+    if spatial_key is not None:
+        options["spatial"] = np.asarray(_held(data, "obsm", Option("spatial_key", spatial_key)))
+    if isinstance(options.get("links"), str):
+        options["links"] = in_memory(_held(data, "obsp", Option("links", options["links"])))
+    return options
+
+
+def _held(data: Any, slot: str, option: Option, where: str = "the data") -> Any:
+    """Return the entry that an option names."""
+    held = getattr(data, slot)
+    if option.value not in held:
+        template = "{} is not in the {} of {}, which has {}"
+        raise ValueError(Message(template, option, slot, where, list(held)))
+    return held[option.value]
 
 
 def _cell_values(data: Any, column: Any, option: str) -> Any:
@@ -345,12 +384,10 @@ def _entry(adata: Any, rep: str, layer: str | None, where: str) -> str:
         template = "{} and {} both replace the X of {}: give only one"
         raise ValueError(Message(template, Option("use_rep"), Option("layer"), where))
     option, slot = (Option("layer", layer), "layers") if layer else (Option("use_rep", rep), "obsm")
-    if option.value in getattr(adata, slot):
-        return f"{slot}/{option.value}"
-    if option.value in ("X", "raw"):
+    if option.value in ("X", "raw") and option.value not in getattr(adata, slot):
         return find_entry(adata, option.value, where)
-    template = "{} is not in the {} of {}, which has {}"
-    raise ValueError(Message(template, option, slot, where, list(getattr(adata, slot))))
+    _held(adata, slot, option, where)
+    return f"{slot}/{option.value}"
 
 
 def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
@@ -449,6 +486,7 @@ def _annotate(
     rows: np.ndarray,
     sources: dict[str, Source],
     views: Views | None,
+    links: str | None,
 ) -> None:
     """Write the result's objects `rows` to the cells."""
     categorical = require("pandas", "anndata").Categorical
@@ -487,6 +525,12 @@ def _annotate(
         columns["batch"][title] = _column_holding(data, title, values, key)
     for title, values in provenance.covariates.items():
         columns["covariates"][title] = _column_holding(data, title, values[rows], key)
+    spatial = None
+    if (places := result.affinity.spatial) is not None:
+        same = (name for name, own in data.obsm.items() if np.array_equal(own, places[rows]))
+        spatial = next(same, f"{key}_spatial")
+        if spatial == f"{key}_spatial":
+            data.obsm[spatial] = places[rows]
 
     for stale in f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}":
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
@@ -496,6 +540,8 @@ def _annotate(
     names = [
         own if isinstance(own, int | float | None) else str(own) for own in result.cluster_names
     ]
+    record = {"sources": sources, "columns": columns, "links": links, "spatial": spatial}
+    record |= {"names": names, "edits": result.edits}
     affinity = result.affinity
     data.uns[key] = {
         # scanpy reads these three through neighbors_key.
@@ -511,9 +557,7 @@ def _annotate(
         },
         # These two are text, since a file cannot hold None or ragged lists.
         "options": json.dumps(options),
-        "record": json.dumps(
-            {"sources": sources, "columns": columns, "names": names, "edits": result.edits}
-        ),
+        "record": json.dumps(record),
         "version": __version__,
         "evidence": result.evidence,
         "levels": np.array(result.levels),

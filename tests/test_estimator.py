@@ -113,6 +113,12 @@ def test_covariates_go_by_position_in_fit_and_predict():
     assert np.array_equal(model.predict(X, covariates=0 * stress), model.labels_)
 
 
+def test_places_and_links_reach_the_fit():
+    places = np.column_stack([9 * TRUTH + np.arange(90) / 45, np.arange(90) % 7])
+    for given in {"spatial": places}, {"links": sp.eye_array(90, k=3)}:
+        assert SRMVEC().fit(X, **given).result_.affinity.link_say > 0
+
+
 def test_refitting_on_views_forgets_the_matrix():
     model = SRMVEC().fit(FRAME).fit(VIEWS)
     assert not hasattr(model, "n_features_in_")

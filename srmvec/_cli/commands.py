@@ -40,6 +40,9 @@ _WINE_VIEWS = {
 def run(argv: Sequence[str] | None) -> int:
     """Run a command, report each error and warning in one line, and return the exit status."""
     args = make_parser().parse_args(argv, Arguments())
+    if args.spatial and len(args.spatial) == 1:  # one name cannot be the columns of a plane
+        args.spatial_file = Path(args.spatial[0])
+        args.spatial = None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every ID
     try:
@@ -115,7 +118,7 @@ def _cluster(args: Arguments) -> str:
 def _cluster_again(args: Arguments) -> str:
     if len(args.files) > 1:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-    for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH):
+    for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH, "spatial_file"):
         raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
     folder = Folder(args, [])
     result = saved = folder.load(args.files[0])

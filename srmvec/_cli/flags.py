@@ -18,6 +18,7 @@ VIEW_FLAGS = ("ids", "labels", "ignore", "objects_in", "header", "column_groups"
 # pattern, so that two IDs never come out alike.
 _FORMULA = re.compile(r"['\s]*[-+=@＝＋－＠]|'*[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_FLAG_NAMES = {"random_state": "seed", "spatial_file": "spatial"}
 _FOLDER = "the folder for the tables, the report, the chart and the result"
 
 
@@ -80,6 +81,11 @@ def make_parser() -> argparse.ArgumentParser:
         _add_columns(each.add_argument, "--batch", "of batches to remove")
         _add_columns(each.add_argument, "--covariates", "of numbers whose effect to remove")
         _add_view_flags(each.add_argument_group("reading views (an error says which is needed)"))
+    for each in cluster, update:
+        purpose = "the columns of coordinates in a tissue, or a file of IDs and coordinates"
+        each.add_argument("--spatial", type=_names, metavar="X,Y|FILE", help=purpose)
+        purpose = "a table with two IDs in each row, and perhaps a weight"
+        each.add_argument("--links", type=Path, metavar="FILE", help=purpose)
     for each in update, predict:
         purpose = "the fitted views that the files hold, in order"
         each.add_argument("--views", nargs="+", metavar="NAME", help=purpose)
@@ -94,7 +100,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def flag(option: str) -> str:
     """Spell an option's name as its flag."""
-    return "--seed" if option == "random_state" else "--" + option.replace("_", "-")
+    return "--" + _FLAG_NAMES.get(option, option).replace("_", "-")
 
 
 def as_typed(part: Option | Row) -> str:

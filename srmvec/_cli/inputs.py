@@ -15,8 +15,8 @@ from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
 Columns = dict[str, Any]
 
-_REMOVED = ("batch", "covariates")
-_COLUMN_FLAGS = (*_REMOVED, "survival", "sample", "condition", "adjust_for")
+_OF_THE_FIT = ("batch", "covariates", "spatial")
+_COLUMN_FLAGS = (*_OF_THE_FIT, "survival", "sample", "condition", "adjust_for")
 _NEEDS = {
     "condition": ["sample"],
     "adjust_for": ["condition", "survival"],
@@ -64,7 +64,7 @@ def study_of(args: Arguments, saved: Clustering) -> Study:
 
 def table_files(args: Arguments) -> list[Path]:
     """List the files that are read besides the views."""
-    return list(args.given("metadata", "known").values())
+    return list(args.given("metadata", "known", "links", "spatial_file").values())
 
 
 def named_columns(args: Arguments) -> dict[str, str]:
@@ -120,8 +120,13 @@ def _read_tables(
     _check_analyses(args, metadata, n)
     annotations: dict[str, Any] = {
         option: {name: metadata[name] for name in names}
-        for option, names in args.given(*_REMOVED).items()
+        for option, names in args.given(*_OF_THE_FIT).items()
     }
+    if args.spatial_file:
+        places = _matched_table(args, args.spatial_file, ids, n)
+        annotations["spatial"] = {axis: _as_numbers(places[axis], args.decimal) for axis in places}
+    if args.links:
+        annotations["links"] = _read_links(args, ids, n)
     if args.known:
         annotations["known"] = _read_known(args, ids, n)
     return metadata, annotations
@@ -173,6 +178,15 @@ def _read_known(args: Arguments, ids: np.ndarray | None, n: int) -> list[str | N
     if not any(labels):
         raise ValueError(f"{args.known}: every label is blank")
     return labels.tolist()
+
+
+def _read_links(args: Arguments, ids: np.ndarray | None, n: int) -> Any:
+    table = read_tables(args.links, **args.given("decimal", "encoding", "max_bytes"))[0]
+    if (rows_named(table.columns[:2], ids, n) >= 0).all():
+        raise ValueError(f"{args.links}: its first row must name the columns")
+    return table.assign(
+        **{name: _as_numbers(table[name], args.decimal) for name in table.columns[2:]}
+    )
 
 
 def _matched_table(

@@ -12,6 +12,7 @@ import numpy as np
 from .._annotations import CONSTRAINTS
 from .._api import cluster_landmarks
 from .._features import check_batches
+from .._input import naming, refuse_raw_values
 from .._params import Params
 from .._result import Clustering, predictor
 from ._blocks import draw_pool, place
@@ -120,6 +121,9 @@ def cluster(
     batches = check_batches(batch, lazy.ids, lazy.n, covariates, lazy.ids is not None)
     pool, drawn = draw_pool(lazy, params.max_landmarks, params.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn]
+    for name, matrix in zip(pool.names, pool.matrices, strict=True):
+        with naming(f"a sample of view {name!r}"):
+            refuse_raw_values(matrix, names)
     among = batches and batches.among(drawn)
     result, chosen = cluster_landmarks(pool, among, names, params, n_threads, progress)
     placed = place(result, predictor(result), lazy, batches, drawn[chosen])

@@ -472,6 +472,24 @@ def test_covariates_and_codes_are_removed_in_the_fit_and_in_predict(run):
     assert load("out/result.srmvec").options["missing"] == []
 
 
+def test_places_and_links_come_from_columns_or_files(run):
+    places = pd.DataFrame({"east": 9 * TRUTH + np.arange(60) / 30, "north": np.arange(60) % 7}, IDS)
+    table(0).join(places).to_csv("c.csv")
+    places[::-1].to_csv("places.csv")
+    for source in "c.csv --spatial east,north", "a.csv --spatial places.csv":
+        assert run(f"cluster {source} -o out --no-report")[0] == 0
+        np.testing.assert_allclose(load("out/result.srmvec").affinity.spatial, places)
+    assert run("update out/result.srmvec a.csv -o more --spatial places.csv --no-report")[0] == 0
+
+    links = pd.DataFrame({"from": IDS[:-3], "to": IDS[3:], "weight": np.linspace(1, 2, 57)})
+    links.to_csv("links.csv", index=False)
+    assert run("cluster a.csv -o out --links links.csv --no-report")[0] == 0
+    expected = srmvec.cluster(table(0), links=links).affinity.link_say
+    assert 0 < load("out/result.srmvec").affinity.link_say == pytest.approx(expected)
+    links.to_csv("links.csv", index=False, header=False)
+    assert "first row must name" in run("cluster a.csv -o out --links links.csv")[2]
+
+
 def test_batches_come_from_obs(run):
     import anndata
 

@@ -16,6 +16,7 @@ def adata(blobs):
     return anndata.AnnData(blobs.views["a"], obsm={"X_b": blobs.views["b"].to_numpy()})
 
 
+@pytest.mark.slow
 def test_scanpy_works_on_what_is_written(blobs, adata, tmp_path):
     scanpy = pytest.importorskip("scanpy")
     assert srmvec.tl.cluster(adata, use_rep=["X", "X_b"], key_added="k", n_clusters=3) is None
@@ -185,6 +186,23 @@ def test_values_that_were_clustered_are_found_in_a_layer(cells):
     srmvec.tl.cluster(cells, result=found.merge([0, 1]))
     assert cells.obs["srmvec"].nunique() == fitted.n_clusters - 1
     assert_array_equal(cells.obsm["X_srmvec"], embedding)
+
+
+@pytest.mark.parametrize("how", ["spatial_key", "obsp", "pairs"])
+def test_places_and_links_are_used_and_found_again(cells, how):
+    cells.obsm["spatial"] = np.column_stack([9 * KINDS + np.arange(120) / 60, np.arange(120) % 7])
+    cells.obsp["spatial_connectivities"] = sparse.eye(120, k=3, format="csr")
+    given = {
+        "spatial_key": {"spatial_key": "spatial"},
+        "obsp": {"links": "spatial_connectivities"},
+        "pairs": {"links": list(zip(cells.obs_names[3:], cells.obs_names, strict=False))},
+    }
+    srmvec.tl.cluster(cells, **given[how])
+    found = srmvec.tl.result(cells)
+    assert found.affinity.link_say > 0 and found.chart.clear_gap is not None
+    assert ("srmvec_links" in cells.obsp) == (how == "pairs") and "srmvec_spatial" not in cells.obsm
+    srmvec.tl.cluster(cells, result=found.rename({0: "B"}))
+    assert srmvec.tl.result(cells).affinity.link_say == found.affinity.link_say
 
 
 def test_a_file_with_a_saved_result_in_uns_opens_and_can_shed_it():

@@ -56,12 +56,14 @@ def test_the_result_is_of_the_landmarks(big, masses, tmp_path):
 
 @pytest.mark.parametrize("chunks", [-1, (777, 3), ((1, 0, 8191, 4808), -1)])
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, sparse.coo_array])
+@pytest.mark.slow
 def test_any_chunks(planted, masses, chunks, store):
     views = {name: da.from_array(view, chunks=chunks) for name, view in planted[0].items()}
     views["counts"] = views["counts"].map_blocks(store)
     np.testing.assert_array_equal(distributed.cluster(views, **OPTIONS).masses.compute(), masses)
 
 
+@pytest.mark.slow
 def test_zarr(planted, masses, tmp_path):
     group = zarr.open_group(path := tmp_path / "views.zarr", mode="w")
     for name, view in planted[0].items():
@@ -72,6 +74,7 @@ def test_zarr(planted, masses, tmp_path):
 
 
 @pytest.mark.parametrize("how", ["zarr", "h5ad", "lazy", "backed"])
+@pytest.mark.slow
 def test_anndata(planted, big, masses, tmp_path, how):
     ids, views = pd.Index([f"cell{i}" for i in range(13_000)], dtype=object), {}
     for name, view in planted[0].items():
@@ -165,6 +168,13 @@ def test_an_infinity_is_found_wherever_it_is(planted):
         distributed.cluster(chunked({"dense": dense}), **OPTIONS)
 
 
+def test_packed_bits_are_refused_as_in_memory():
+    rng = np.random.default_rng(0)
+    bits = rng.normal(size=(6, 256))[np.arange(360) % 6] + rng.normal(size=(360, 256)) > 0
+    with pytest.raises(ValueError, match="packed eight"):
+        distributed.cluster(da.from_array(np.packbits(bits, axis=1)))
+
+
 def named_rows(names):
     return anndata.AnnData(np.eye(2), obs=pd.DataFrame(index=list(names)))
 
@@ -179,6 +189,7 @@ def named_rows(names):
         (pd.DataFrame(np.eye(2)), {}, "of type DataFrame"),
         ([], {}, "no views"),
         (unreadable((9, 2)), {"known": {0: "a"}}, "known needs objects that are in memory"),
+        (unreadable((9, 2)), {"spatial": np.eye(9, 2)}, "spatial needs objects that are in memory"),
         (unreadable((9, 2)), {"max_landmarks": None}, "every row"),
         (unreadable((9, 2)), {"n_cluster": 3}, "unexpected keyword argument 'n_cluster'"),
         (unreadable((9, 2)), {"alpha": 3}, "alpha"),

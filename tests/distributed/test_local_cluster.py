@@ -18,6 +18,8 @@ import srmvec
 from srmvec import distributed
 from srmvec.metrics import ari
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"max_landmarks": 400}
 
 
