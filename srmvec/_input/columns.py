@@ -132,6 +132,8 @@ class Frame(NamedTuple):
 
     def matrix(self, positions: list[int]) -> Any:
         """Return some columns of numbers, without a copy if they are all those in `numbers`."""
+        if not self.others and positions == self.places.tolist():
+            return self.numbers
         parsed = {k: self.others[j].values for k, j in enumerate(positions) if j in self.others}
         own = np.searchsorted(self.places, [j for j in positions if j not in self.others])
         is_whole_matrix = np.array_equal(own, np.arange(len(self.places)))
@@ -192,8 +194,9 @@ def _take_apart_columnar(table: Any, gaps: Container[str], decimal: str | None) 
 def _pandas_numbers(table: Any) -> Any:
     """Return columns of numbers as they are stored, or as one sparse matrix if most are sparse."""
     dtypes = table.dtypes.tolist()
-    if all(isinstance(dtype, np.dtype) for dtype in set(dtypes)):
-        return table.to_numpy(None if len(set(dtypes)) == 1 else float)
+    distinct = set(dtypes)
+    if all(isinstance(dtype, np.dtype) for dtype in distinct):
+        return table.to_numpy(None if len(distinct) == 1 else float)
     fills = [getattr(dtype, "fill_value", None) for dtype in dtypes]
     zeros = sys.modules["pandas"].SparseDtype(float, 0)
     if 2 * fills.count(0) > len(fills):

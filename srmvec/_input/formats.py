@@ -202,7 +202,7 @@ def turn(features: Any, samples: Any, options: Options) -> Any:
     for j, i in np.argwhere(are_words & ~is_text)[:1]:
         rest = samples.iloc[i:, j]
         refuse_word(rest.to_numpy(), str(rest.name), names[i], rest.index, decimal)
-    refuse_totals(numbers[:100].T, names)
+    refuse_totals(numbers[:5].T, names)
     turned = pandas.DataFrame(numbers, list(map(str, samples.columns)), copy=False)
     for i in np.flatnonzero(is_text).tolist():
         turned.isetitem(i, samples.iloc[i].to_numpy(object))

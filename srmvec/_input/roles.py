@@ -154,11 +154,8 @@ def sort_columns(
 
     `has_ids` says whether the table has its IDs in an index.
     """
-    roles = {
-        j: options.role_of(name) or ""
-        for j, name in enumerate(frame.names)
-        if name in options.given
-    }
+    named = enumerate(map(options.role_of, frame.names)) if options.given else ()
+    roles = {j: role for j, role in named if role}
     for j, column in columns.items():
         if column.kind == VECTORS:
             roles.setdefault(j, VECTORS)

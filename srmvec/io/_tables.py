@@ -202,7 +202,7 @@ def _as_view(frame: Frame, positions: list[int], has_names: bool) -> Any:
     """Return some columns as a DataFrame of floats and categories."""
     pandas = require("pandas", "io")
     worded = {j for j, column in frame.others.items() if column.kind != NUMBERS}
-    numbers = frame.matrix([j for j in positions if j not in worded])
+    numbers = frame.matrix([j for j in positions if j not in worded] if worded else positions)
     view = pandas.DataFrame(numbers.astype(np.result_type(numbers, "f4"), copy=False), copy=False)
     for k, j in enumerate(positions if worded else ()):
         if j in worded:

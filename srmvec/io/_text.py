@@ -45,6 +45,7 @@ _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
 _CHUNK_CELLS = 2**21
+_CHUNK_ROWS = 2**13  # which keeps a narrow table in the cache
 _SMALL = 2**22  # bytes
 
 
@@ -148,7 +149,7 @@ def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
         keep_default_na=False,
         dtype=dict.fromkeys(written, object),
         low_memory=False,
-        chunksize=1 + _CHUNK_CELLS // width,
+        chunksize=min(1 + _CHUNK_CELLS // width, _CHUNK_ROWS),
         **({"float_precision": "round_trip"} if is_exact else {}),
     )
     frame = pandas.concat(chunks if is_small else map(_compact, chunks))
