@@ -86,8 +86,8 @@ class Column:
 
     @property
     def is_distinct(self) -> bool:
-        """Whether no value is repeated, nor a gap."""
-        return self.n_levels == len(self.filled) >= len(self.values) - 1
+        """Whether most rows have a value, and none is repeated."""
+        return self.n_levels == len(self.filled) >= len(self.values) / 2
 
     @property
     def hardly_repeats(self) -> bool:
@@ -102,7 +102,7 @@ class Column:
     @property
     def is_counting(self) -> bool:
         """Whether it holds the row numbers that pandas (from 0) or R (from 1) writes."""
-        return self.is_whole and self.values[0] in (0, 1) and set(np.diff(self.values)) <= {1}
+        return self.is_whole and self.filled[0] in (0, 1) and set(np.diff(self.filled)) <= {1}
 
     def is_prose(self, least_words: int = 2) -> bool:
         """Whether most cells hold several words, as "S12" and "12 kg" do not."""
@@ -226,7 +226,7 @@ def read_cells(name: str, cells: np.ndarray, gaps: Container[str], decimal: str 
         return Column(name, NUMBERS, cells.astype(float))
 
     values = blanked(cells, gaps)
-    top = [str(cell) for cell in islice((x for x in values if x is not None), _CELLS_JUDGED)]
+    top = [str(cell)[:100] for cell in islice((x for x in values if x is not None), _CELLS_JUDGED)]
     are_truths = decimal and all(parse_number(cell, decimal) is not None for cell in top)
     if not (are_truths or _are_numbers(top)):
         return Column(name, TEXT, values)

@@ -215,9 +215,11 @@ def _find_ids(columns: dict[int, Column], first: int, options: Options) -> list[
 
 
 def _is_named_as_ids(column: Column) -> bool:
+    if column.kind == TEXT and is_named(column.name, MAYBE_ID):
+        return column.is_distinct and column.n_levels > 1 and not column.is_prose()
     if not is_named(column.name, ID) or is_named(column.name, MAYBE_LABELS):
         return False
-    if column.kind != NUMBERS:
+    if column.kind != NUMBERS or not column.filled.size:
         return True
     if _HOMONYMS.fullmatch(column.name):
         return column.is_counting

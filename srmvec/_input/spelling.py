@@ -19,12 +19,12 @@ _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+")  # AA, Aa and aa differ by their cas
 
 
 def normal_form(value: Any) -> Any:
-    """Return text without its case, its spare spaces and its variants of Unicode."""
+    """Return text without its case, spare spaces, variants of Unicode or final full stop."""
     if isinstance(value, tuple):
         return tuple(map(normal_form, value))
     if not isinstance(value, str):
         return value
-    text = " ".join(unicodedata.normalize("NFKC", value).split())
+    text = " ".join(unicodedata.normalize("NFKC", value).split()).removesuffix(".")
     return text if _GENOTYPE.fullmatch(text.casefold()) else text.casefold()
 
 

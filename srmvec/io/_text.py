@@ -44,6 +44,7 @@ _GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its vers
 _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
+_LONGEST_NAME = 1000  # characters
 _CHUNK_CELLS = 2**21
 _CHUNK_ROWS = 2**13  # which keeps a narrow table in the cache
 _SMALL = 2**22  # bytes
@@ -221,7 +222,11 @@ def _find_header(
     decimal = request.decimal or "."
     n_marked = next((i for i, text in enumerate(texts) if text[:1] not in "#!\n"), 0)
     split = (next(_split([text], sep)) for text in texts)
-    filled = ((i, list(map(str.strip, row))) for i, row in enumerate(split) if any(row))
+    filled = (
+        (i, [cell.strip()[:_LONGEST_NAME] for cell in row])
+        for i, row in enumerate(split)
+        if any(row)
+    )
     rows = dict(islice(filled, n_marked + _ROWS_JUDGED))
     if not rows:
         raise ValueError("the file is empty")

@@ -278,6 +278,7 @@ def test_bad_types(views, message):
         check_views(views)
 
 
+@pytest.mark.slow
 def test_arrays_need_no_pandas(tmp_path):
     code = (
         "import sys; from srmvec._input import check_views; check_views([[1, 2]]);"

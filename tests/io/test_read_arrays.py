@@ -114,6 +114,12 @@ def test_an_ambiguity_names_the_option_that_settles_it(
     assert_views(read_views(path, **options), expected)
 
 
+def test_an_axis_is_no_view(tmp_path):
+    spectra = np.random.default_rng(0).random((30, 12))
+    path = save(tmp_path, "npz", {"spectra": spectra, "nm": np.linspace(400.5, 900, 12)})
+    assert_views(read_views(path, objects_in="rows"), [spectra])
+
+
 def test_an_array_of_structs(tmp_path):
     views = np.array([[("left", A), ("right", B)]], dtype=[("name", object), ("X", object)])
     data = read_views(save(tmp_path, "v5", {"view": views, "y": Y}))

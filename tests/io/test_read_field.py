@@ -123,6 +123,18 @@ def test_gct(read, version):
     assert_array_equal(data.views["x"], X)
 
 
+def test_a_gct_file_is_believed(read):
+    text = by_gene("Name", {"Description": "na"}, table=BY_GENE.rename(columns={"S0": "Length"}))
+    assert read(f"#1.2\n50\t24\n{text}", "x.gct").ids[0] == "Length"
+    with pytest.raises(ValueError, match="declares 51 features"):
+        read(f"#1.2\n51\t24\n{text}", "x.gct")
+
+
+def test_fractions_beside_counts_describe_the_features(read):
+    data = read(by_gene("gene", after={"gc": RNG.random(50)}), objects_in="columns")
+    assert (data.ids.tolist(), data.roles["x.txt"]) == (SAMPLES, {"gc": "annotation"})
+
+
 def test_unknown_annotations_are_named(read):
     text = by_gene("gene", {"score": range(50), "remark": "fine"})
     with pytest.raises(ValueError, match=r"\['score'\] stand among annotations.*ignore="):

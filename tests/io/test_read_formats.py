@@ -168,6 +168,23 @@ def test_vectors_of_different_lengths_are_refused(tmp_path):
         read_views(tmp_path / "x.parquet")
 
 
+def test_index_levels_are_matched_by_name_across_files(tmp_path):
+    table = TABLE.set_axis(pd.MultiIndex.from_product([range(4), range(3)], names=["who", "visit"]))
+    table.to_parquet(tmp_path / "x.parquet")
+    table.swaplevel()[::-1].to_parquet(tmp_path / "y.parquet")
+    assert_array_equal(read_views([tmp_path / "x.parquet", tmp_path / "y.parquet"]).views["y"], X)
+
+
+def test_parquet_bytes_drafts_and_ordered_categories(tmp_path):
+    size = pd.Categorical(list("SLM") * 4, list("SML"), ordered=True)
+    (tmp_path / "_temporary").mkdir()
+    for folder in tmp_path, tmp_path / "_temporary":
+        table = TABLE.assign(id=[name.encode() for name in IDS], k=size)
+        table.to_parquet(folder / "part.parquet", index=False)
+    checked = check_views(read_views(tmp_path).views)
+    assert (checked.ids.tolist(), checked.matrices[0][:3, -1].tolist()) == (IDS, [1, 3, 2])
+
+
 def test_a_parquet_table_with_objects_in_columns(tmp_path):
     TABLE.T.to_parquet(tmp_path / "x.parquet")
     view = read_views(tmp_path / "x.parquet", objects_in="columns").views["x"]
@@ -219,6 +236,7 @@ def test_a_lone_matrix_market_file_needs_its_orientation(tmp_path):
     assert_array_equal(dense(read_views(tmp_path / "x.mtx", objects_in="columns").views["x"]), X)
 
 
+@pytest.mark.slow
 def test_files_as_their_authors_keep_them(data_dir):
     cells = read_views(data_dir / "files/cite-seq.h5mu")
     assert repr(cells) == "Dataset({'rna': (1372, 33538), 'prot': (1372, 10)}, ids, labels)"

@@ -273,6 +273,15 @@ def test_stray_words_are_not_taken_for_categories(read):
     assert (len(checked.columns[0]), "site" in checked.notes[0]) == (5, True)
 
 
+def test_empty_rows_do_not_hide_a_column_of_names(read):
+    text = TABLE.to_csv(index_label="mouse").replace("\ns2", "\n,,,\ns2")
+    assert read(text).ids.tolist() == TABLE.index.tolist()
+
+
+def test_names_may_stand_last(read):
+    assert read(TABLE.assign(patient=TABLE.index).to_csv(index=False)).ids[0] == "s0"
+
+
 def test_empty_rows_between_objects_are_skipped(read):
     files = {"x": "a,b\n1.5,-2\n,\n3,4.25\n5,6\n", "y": "c,d\n.1,.2\nNA,NA\n.5,.6\n"}
     data = read(files)
