@@ -1,5 +1,6 @@
 """Check a user's own affinity graph or distance matrix, and make a graph of either."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,16 @@ from .._utils import short_slices, weighted_links
 
 _FLOPS_PER_ENTRY = 2000  # what BLAS would do in the time that sorting takes; keeps blocks small
 # As shares of the largest distance. A root of a difference in float32 keeps only three digits.
-_ROUNDING, _NEGLIGIBLE = 1e-3, 1e-5
+_ROUNDING = 1e-3
+_NEGLIGIBLE = 1e-5
 
 
 def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
     """Return a valid matrix of "affinity" or "distances", and the objects' IDs."""
     what = "the distance matrix" if kind == "distances" else "the affinity graph"
     checked = check_views({kind: given})
-    matrix, n = checked.matrices[0], len(checked.present)
+    matrix = checked.matrices[0]
+    n = len(checked.present)
     if matrix.shape != (n, n):
         raise ValueError(
             f"{what} must be square, not of shape {matrix.shape}: "
@@ -31,7 +34,8 @@ def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
             'or as similarities with precomputed="affinity"'
         )
     if checked.ids is not None and checked.columns[0] is not None:
-        rows, columns = checked.ids.astype(str), checked.columns[0]
+        rows = checked.ids.astype(str)
+        columns = checked.columns[0]
         if set(rows) == set(columns) and (rows != columns).any():
             raise ValueError(f"{what} lists its objects in one order in rows, another in columns")
     lowest = matrix.min()
@@ -66,7 +70,9 @@ def ordered_graph(matrix: Matrix, kind: str, params: Params) -> tuple[sp.csr_arr
 
 def _as_metric(distances: np.ndarray) -> np.ndarray:
     """Refuse what is not a matrix of distances, and even out what rounding left asymmetric."""
-    n, peak, widest = len(distances), float(distances.max()), 0.0
+    n = len(distances)
+    peak = float(distances.max())
+    widest = 0.0
     if distances.diagonal().max() > _ROUNDING * peak:
         raise ValueError(
             f"the distance from object {distances.diagonal().argmax()} to itself is not 0: "
@@ -86,7 +92,8 @@ def _as_metric(distances: np.ndarray) -> np.ndarray:
 
 def _graph_keys(graph: sp.csr_array) -> np.ndarray:
     """Tell nodes apart by ever wider surroundings, and only then by their row."""
-    both, colour = graph + graph.T, np.zeros(graph.shape[0])
+    both = graph + graph.T
+    colour = np.zeros(graph.shape[0])
     for _ in range(4):
         colour = np.round(both @ (2 + np.cos(colour + 1)), 8)
     return colour + 1j * np.arange(len(colour))
@@ -94,9 +101,11 @@ def _graph_keys(graph: sp.csr_array) -> np.ndarray:
 
 def _distance_keys(distances: np.ndarray) -> np.ndarray:
     """Key each object by its sorted distances, and by the first object at distance 0."""
-    n, peak = len(distances), max(float(distances.max()), 1e-300)
+    n = len(distances)
+    peak = max(float(distances.max()), 1e-300)
     direction = np.random.default_rng(0).random(n) / n
-    profile, twin = np.empty(n), np.empty(n, dtype=np.intp)
+    profile = np.empty(n)
+    twin = np.empty(n, dtype=np.intp)
     for part in short_slices(n, _FLOPS_PER_ENTRY * n):
         block = distances[part] / peak
         np.fill_diagonal(block[:, part], 0)
@@ -107,12 +116,13 @@ def _distance_keys(distances: np.ndarray) -> np.ndarray:
 
 def _nearest_graph(distances: np.ndarray, rows: np.ndarray, k: int) -> sp.csr_array:
     """Link each object to its k nearest, the nearer more strongly on its own scale."""
-    n, k = len(rows), min(k, len(rows) - 1)
-    near, lengths = np.empty((n, k), dtype=np.intp), np.empty((n, k))
+    n = len(rows)
+    k = min(k, n - 1)
+    near = np.empty((n, k), dtype=np.intp)
     for part in short_slices(n, _FLOPS_PER_ENTRY * n):
         block = distances[np.ix_(rows[part], rows)].astype(float)
         np.fill_diagonal(block[:, part], np.inf)
         near[part] = np.argsort(block, axis=1, kind="stable")[:, :k]
-        lengths[part] = np.take_along_axis(block, near[part], axis=1)
-    radius = np.maximum(lengths[:, min(k // 3, 4)][:, None] if k else lengths, 1e-300)
+    lengths = distances[rows[:, None], rows[near]].astype(float)
+    radius = np.maximum(lengths[:, : math.ceil(k / 3)][:, -1:], 1e-300)
     return weighted_links(near, np.exp(-(np.minimum(lengths / radius, 10) ** 2)), n)

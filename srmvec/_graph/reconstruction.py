@@ -26,8 +26,7 @@ from .._utils import (
 )
 
 _SPARE = {"neighbors": 1, "subspaces": 2, "all": 4}
-_TOL = 1e-5  # on a reconstruction weight or a view weight
-_LEAST_SLOPE = 1e-4  # that admits a candidate; float32 cannot tell less from none
+_TOL = 1e-5  # on a reconstruction weight, a view weight or a slope
 _MOST_ROUNDS = 200
 _MOST_SWEEPS = 512
 _GRAM_ENTRIES = 1 << 20  # that are held at a time
@@ -230,7 +229,7 @@ def _exchanged(
     """Give idle candidates' places to the landmarks whose slopes most exceed the l1 term."""
     k = near.shape[1]
     found, slopes = most_similar(residuals, pool, k + 1, n_threads, absolute=rule.is_signed)
-    is_wanted = (slopes > lasso[:, None] + _LEAST_SLOPE) & (found != own[:, None])
+    is_wanted = (slopes > lasso[:, None] + _TOL) & (found != own[:, None])
     is_wanted &= (found[:, :, None] != near[:, None]).all(axis=2)
     is_idle = w[:, ::-1] == 0  # the last are the least likely to be needed again
     count = np.minimum(is_wanted.sum(axis=1), is_idle.sum(axis=1))[:, None]

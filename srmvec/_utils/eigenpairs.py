@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from .._kernels.chebyshev import recur
 from .messages import ConvergenceWarning, warn
 from .rows import Rows, kernel_parts
-from .threads import even_slices, in_threads, short_slices
+from .threads import SLOW, even_slices, in_threads, shared_slices, short_slices
 
 _TOL = 0.01  # on the residuals, as a share of the highest eigenvalue sought
 _GROWTH = 1e4  # of one vector over another between orthogonalisations, which float32 can bear
@@ -21,7 +21,6 @@ _MOST_ROUNDS = 30
 _SPARE = 1.15  # vectors for each that is wanted, so that the last of those converges too
 _LANES = 8  # floats in a vector register
 _CRUMB = 10  # a component with fewer objects, and under 1% of them, gets no eigenvector
-_HALVED = 4000  # rows, from which two threads share the products
 
 
 def lowest_eigenpairs(
@@ -71,7 +70,7 @@ def _leading(
 
     parts = kernel_parts(walk)
     null = null.astype(np.float32)
-    slices = short_slices(n, 20 * width * (walk.nnz / n + 1))
+    slices = short_slices(n, SLOW * width * (walk.nnz / n + 1))
 
     def step(x: np.ndarray, gain: float, shift: float, older: np.ndarray) -> np.ndarray:
         for rows in slices:
@@ -139,7 +138,8 @@ def random_start(n: int, count: int, seed: int = 1) -> np.ndarray:
 def principal_components(rows: Rows, start: np.ndarray, n_threads: int = 1) -> Components:
     """Approximate the centred rows' Gram matrix on the span that it makes of `start`."""
     # Each piece has axes of its own until they are added up, so there are only two.
-    pieces = [(rows[part], part) for part in even_slices(len(rows), 1 + (len(rows) >= _HALVED))]
+    halves = even_slices(len(rows), len(shared_slices(len(rows))[:2]))
+    pieces = [(rows[part], part) for part in halves]
     images = np.hstack([start, random_start(len(rows), _LANES, 0)])
     for _ in range(2):
         images -= images.mean(axis=0)

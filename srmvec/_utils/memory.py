@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from .messages import Message
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
-_TRIFLE = 1 << 20  # bytes, which are not worth reading the limits for
+_KIBI = 1024
+_TRIFLE = _KIBI**2  # bytes, which are not worth reading the limits for
 _MOUNT = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -19,7 +20,7 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
     """Raise MemoryError, reading "<what> needs <size> ...: <remedy>", if `n_bytes` cannot fit."""
     if n_bytes > _TRIFLE and n_bytes > (limit := memory_limit()):
-        need = f"about {_readable(n_bytes)}" if n_bytes < 2**70 else "over 1,000 EiB"
+        need = f"about {_readable(n_bytes)}" if n_bytes < _KIBI ** len(_UNITS) else "over 1,000 EiB"
         template = "{} needs {} of memory, and this process may use {}: {}"
         raise MemoryError(Message(template, what, need, _readable(limit), remedy))
 
@@ -29,7 +30,7 @@ def memory_limit() -> float:
     if sys.platform == "win32":
         kibibytes = ctypes.c_ulonglong()
         known = ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kibibytes))
-        return 1024 * kibibytes.value if known else sys.maxsize
+        return _KIBI * kibibytes.value if known else sys.maxsize
     import resource
 
     limit = min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), memory_quota())
@@ -38,8 +39,8 @@ def memory_limit() -> float:
 
 
 def _readable(n_bytes: float) -> str:
-    power = max(int(n_bytes).bit_length() - 1, 0) // 10
-    return f"{n_bytes / 1024**power:.1f} {_UNITS[power]}"
+    power = int(math.log(max(n_bytes, 1), _KIBI))
+    return f"{n_bytes / _KIBI**power:.1f} {_UNITS[power]}"
 
 
 def cpu_quota() -> float:

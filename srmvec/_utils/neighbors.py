@@ -15,20 +15,18 @@ from .._kernels.neighbors import top_k, top_k_in_cells
 from .kmeans import k_means, mean_directions, nearest_centers
 from .messages import progress_bar
 from .rows import Rows, densified, filled_columns, kernel_parts, padded_columns, unit_rows
-from .threads import in_threads, shared_slices, short_slices, two_at_a_time
+from .threads import SLOW, in_threads, shared_slices, short_slices, two_at_a_time
 
 _TILE = 256  # rows, whose products with as many others stay in the cache
 _SPARSE_TILE = 1024  # sparse columns are short, so they need large tiles to pay for a look-up
 _TILES_PER_CALL = 16
-_SLOW = 5  # times as long as BLAS, for products of rows that must first be gathered
 
 # docs/performance.md says how many of the exact neighbours the shortlists find.
 _FEWEST_ROWS = 6000  # below this, the exact search is as fast
 _CELL = 128  # rows, on average
 _VISITS = 8  # cells
 _SHORTLIST = 3  # times as many candidates as neighbours
-_CHECKED = 200  # rows, whose neighbours are also found exactly
-_LEAST_RECALL = 0.9
+_LEAST_RECALL = 0.9  # on the first tile of rows, whose neighbours are also found exactly
 
 
 class ExactIndex:
@@ -85,10 +83,10 @@ def neighbors_of(
     of the pool's rows: centring would change them. The pool must be in random order.
     """
     if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
-        check = partial(most_similar, pool[:_CHECKED], pool, k + 1, 1)
+        check = partial(most_similar, pool[:_TILE], pool, k + 1, 1)
         index, (with_self, _) = two_at_a_time([partial(_index_of, coordinates), check], n_threads)
         search = partial(_best_of_shortlist, pool, coordinates, index, k)
-        is_found = search(np.arange(_CHECKED))[:, :, None] == with_self[:, None, 1:]
+        is_found = search(np.arange(_TILE))[:, :, None] == with_self[:, None, 1:]
         if is_found.any(axis=2).mean() >= _LEAST_RECALL:
             # Cell by cell, the candidates stay in the cache.
             parts = [index.members[part] for part in shared_slices(len(pool))]
@@ -143,7 +141,7 @@ def most_similar(
     side = min(_SPARSE_TILE if is_sparse else _TILE, max(n, m))
     asked = queries.dense, queries.signs, *kernel_parts(queries.sparse)
     search = *asked, pool.dense, *_column_blocks(pool.sparse, side)
-    tile_flops = side**2 * (2 * pool.dense.shape[1] + 20 + pool.sparse.nnz / m)
+    tile_flops = side**2 * (2 * pool.dense.shape[1] + SLOW + pool.sparse.nnz / m)
     rounds = _mirrored_rounds if in_pool else _plain_rounds
     calls = list(rounds(-(-n // side), -(-m // side), tile_flops / 2))
     for tasks in progress_bar(calls, "Neighbours", progress):
@@ -154,7 +152,7 @@ def most_similar(
 def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return the inner product of query i with each of the pool rows near[i]."""
     out = np.zeros(near.shape)
-    for part in short_slices(len(near), _SLOW * near.shape[1] * queries.flops):
+    for part in short_slices(len(near), SLOW * near.shape[1] * queries.flops):
         if queries.dense.shape[1]:
             rows = queries.dense[part], queries.signs, pool.dense
             local_gram.add_dense_products(*rows, near[part], out[part], n_threads)
@@ -174,7 +172,7 @@ def nearest_similarity(
 def local_grams(left: Rows, right: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return left[near[i, a]] . right[near[i, b]] at (i, a, b). The product must commute."""
     out = np.zeros((*near.shape, near.shape[1]))
-    for part in short_slices(len(out), _SLOW * out[:1].size * left.flops):
+    for part in short_slices(len(out), SLOW * out[:1].size * left.flops):
         if left.dense.shape[1]:
             rows = left.dense, left.signs, right.dense
             local_gram.add_dense_grams(*rows, near[part], out[part], n_threads)
@@ -190,7 +188,7 @@ def _add_sparse(
         return
     left_parts = kernel_parts(left.sparse)
     right_parts = kernel_parts(right.sparse)
-    for part in short_slices(len(out), _SLOW * out[:1].size * left.flops):
+    for part in short_slices(len(out), SLOW * out[:1].size * left.flops):
         pairs = *left_parts, rows[part], *right_parts, near[part]
         local_gram.add_sparse(*pairs, left.sparse.shape[1], rows is near, out[part], n_threads)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.nested import greatest
-from .threads import short_slices
+from .threads import SLOW, short_slices
 
 _DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
 _WORTH_A_COPY = 0.15  # the share of the entries that such columns must hold
@@ -62,7 +62,7 @@ class Rows:
     @property
     def flops(self) -> float:
         """The cost of multiplying a row by a vector, in the flops BLAS would do in that time."""
-        return 2 * self.dense.shape[1] + 50 * self.sparse.nnz / max(len(self), 1) + 1
+        return 2 * (self.dense.shape[1] + SLOW * self.sparse.nnz / max(len(self), 1)) + 1
 
     def squared_norms(self) -> np.ndarray:
         """Return each row's inner product with itself."""
@@ -106,7 +106,7 @@ def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
     signs = np.concatenate([view.signs for view in views])
     factors = np.repeat(roots, [len(view.signs) for view in views])
     dense = np.empty((len(views[0]), len(signs)), np.float32)
-    for part in short_slices(len(dense), 100 * len(signs) + 1):
+    for part in short_slices(len(dense), SLOW * len(signs) + 1):
         np.concatenate([view.dense[part] for view in views], axis=1, out=dense[part])
         dense[part] *= factors
     if not any(view.sparse.shape[1] for view in views):

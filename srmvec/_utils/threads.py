@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
-from numbers import Integral
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that threadpoolctl can find it)
@@ -19,7 +18,9 @@ from threadpoolctl import ThreadpoolController
 from .._kernels.build_info import AVX2_DISPATCH, OPENMP
 from .._process import IMPORTING_PROCESS
 from .memory import cpu_quota
+from .messages import check_whole
 
+SLOW = 20  # flops that BLAS does in the time of one step of a loop over scattered entries
 _MOST_THREADS = 64  # as many as the OpenBLAS in SciPy's wheels is built to serve
 _FLOPS_PER_CALL = 4e9  # a fraction of a second on one core
 _ROWS_PER_PIECE = 1000  # at the least. With fewer, threads mostly wait for the GIL
@@ -34,16 +35,12 @@ _Result = TypeVar("_Result")
 
 def resolve_threads(n_threads: int | None) -> int:
     """Return the number of threads to run; None or -1 asks for all that the process may use."""
-    if n_threads is None:
-        n_threads = -1
-    if isinstance(n_threads, bool) or not isinstance(n_threads, Integral):
-        raise TypeError(f"n_threads must be an integer or None, not {n_threads!r}")
-    if n_threads < 1 and n_threads != -1:
-        raise ValueError(f"n_threads must be at least 1, or None for every core, not {n_threads}")
+    is_all = n_threads is None or n_threads == -1
+    count = _available_threads() if is_all else check_whole("n_threads", n_threads, 1)
     # GNU OpenMP hangs in a forked child if the parent had started its threads.
     if not OPENMP or os.getpid() != IMPORTING_PROCESS:
         return 1
-    return min(_available_threads() if n_threads == -1 else int(n_threads), _MOST_THREADS)
+    return min(count, _MOST_THREADS)
 
 
 def _available_threads() -> int:
