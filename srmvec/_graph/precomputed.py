@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-5
 def check_square(given: Any, kind: str) -> tuple[Matrix, np.ndarray | None]:
     """Return a valid matrix of "affinity" or "distances", and the objects' IDs."""
     what = "the distance matrix" if kind == "distances" else "the affinity graph"
-    checked = check_views({kind: given})
+    checked = check_views({kind: given}, describing=True)
     matrix = checked.matrices[0]
     n = len(checked.present)
     if matrix.shape != (n, n):
