@@ -1,18 +1,12 @@
 import numpy as np
 
-def add_dense_products(
+def add_dense(
     left: np.ndarray,
     signs: np.ndarray,
+    rows: np.ndarray,
     right: np.ndarray,
     near: np.ndarray,
-    out: np.ndarray,
-    n_threads: int,
-) -> None: ...
-def add_dense_grams(
-    left: np.ndarray,
-    signs: np.ndarray,
-    right: np.ndarray,
-    near: np.ndarray,
+    symmetric: bool,
     out: np.ndarray,
     n_threads: int,
 ) -> None: ...

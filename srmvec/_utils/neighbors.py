@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse as sp
 
-from .._kernels import local_gram
+from .._kernels.local_gram import add_dense, add_sparse
 from .._kernels.neighbors import top_k, top_k_in_cells
 from .kmeans import k_means, mean_directions, nearest_centers
 from .messages import progress_bar
@@ -151,14 +151,8 @@ def most_similar(
 
 def similarities(queries: Rows, pool: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return the inner product of query i with each of the pool rows near[i]."""
-    out = np.zeros(near.shape)
-    for part in short_slices(len(near), SLOW * near.shape[1] * queries.flops):
-        if queries.dense.shape[1]:
-            rows = queries.dense[part], queries.signs, pool.dense
-            local_gram.add_dense_products(*rows, near[part], out[part], n_threads)
     own = np.arange(len(near), dtype=np.intp)[:, None]
-    _add_sparse(queries, own, pool, near, out[:, None], n_threads)
-    return out
+    return _products(queries, own, pool, near, n_threads)[:, 0]
 
 
 def nearest_similarity(
@@ -171,26 +165,24 @@ def nearest_similarity(
 
 def local_grams(left: Rows, right: Rows, near: np.ndarray, n_threads: int) -> np.ndarray:
     """Return left[near[i, a]] . right[near[i, b]] at (i, a, b). The product must commute."""
-    out = np.zeros((*near.shape, near.shape[1]))
-    for part in short_slices(len(out), SLOW * out[:1].size * left.flops):
-        if left.dense.shape[1]:
-            rows = left.dense, left.signs, right.dense
-            local_gram.add_dense_grams(*rows, near[part], out[part], n_threads)
-    _add_sparse(left, near, right, near, out, n_threads)
-    return out
+    return _products(left, near, right, near, n_threads)
 
 
-def _add_sparse(
-    left: Rows, rows: np.ndarray, right: Rows, near: np.ndarray, out: np.ndarray, n_threads: int
-) -> None:
-    """Add the sparse part of left[rows[i, a]] . right[near[i, b]] to out[i, a, b]."""
-    if not left.sparse.nnz:
-        return
+def _products(
+    left: Rows, rows: np.ndarray, right: Rows, near: np.ndarray, n_threads: int
+) -> np.ndarray:
+    """Return left[rows[i, a]] . right[near[i, b]] at (i, a, b)."""
+    out = np.zeros((*rows.shape, near.shape[1]))
     left_parts = kernel_parts(left.sparse)
     right_parts = kernel_parts(right.sparse)
     for part in short_slices(len(out), SLOW * out[:1].size * left.flops):
-        pairs = *left_parts, rows[part], *right_parts, near[part]
-        local_gram.add_sparse(*pairs, left.sparse.shape[1], rows is near, out[part], n_threads)
+        shared = rows is near, out[part], n_threads
+        if left.dense.shape[1]:
+            add_dense(left.dense, left.signs, rows[part], right.dense, near[part], *shared)
+        if left.sparse.nnz:
+            width = left.sparse.shape[1]
+            add_sparse(*left_parts, rows[part], *right_parts, near[part], width, *shared)
+    return out
 
 
 def _nothing_found(n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
