@@ -32,6 +32,7 @@ _MOST_SWEEPS = 512
 _GRAM_ENTRIES = 1 << 20  # that are held at a time
 _NEAREST = 5  # candidates, whose distance sets a local ridge
 _LEAST_RESIDUAL = 0.015  # below this the ridge is so weak that a curve's graph falls apart
+_SPREADING = 5  # times the ridge, or near-copies take all the weight and a subspace falls apart
 _BELOW_TIES = 0.99  # so that an object keeps its links where all its candidates are as similar
 
 
@@ -43,7 +44,8 @@ class Rule(NamedTuple):
     spare
         Candidates for each of `n_neighbors`. With more than 1, they are drawn from all landmarks.
     is_signed
-        Weights may be negative, and the l1 term is raised to leave about `n_neighbors` of them.
+        Weights may be negative. The l1 term is raised to leave about `n_neighbors` of them, and
+        the ridge to keep those even.
     is_local
         The ridge grows with the distance to the neighbours, and long links are discounted.
     """
@@ -197,10 +199,11 @@ def _penalties(errors: _Errors, rule: Rule, params: Params) -> tuple[np.ndarray,
     """Return each object's l1 and ridge coefficients. Its candidates must come best first."""
     strengths = np.abs(errors.cross) if rule.is_signed else errors.cross
     lasso = params.alpha * strengths.max(axis=1, initial=0)
+    ridge = np.full(len(lasso), params.ridge)
     if rule.is_signed:
         surplus = strengths[:, params.n_neighbors :].max(axis=1, initial=0)
         lasso = np.maximum(lasso, _BELOW_TIES * surplus)
-    ridge = np.full(len(lasso), params.ridge)
+        ridge *= _SPREADING
     if rule.is_local and strengths.size:
         # Near neighbours are trusted to pick among themselves; far ones are averaged.
         residual = errors.own - strengths[:, :_NEAREST].mean(axis=1)

@@ -13,8 +13,8 @@ from .._features import Features
 from .._utils import (
     Components,
     Rows,
+    cluster_means,
     louvain,
-    modularities,
     modularity,
     most_similar,
     principal_components,
@@ -26,10 +26,12 @@ from .._utils import (
 
 _COMPONENTS = 248  # room for some dozens of subspaces
 _FEWEST_COMPONENTS = 6  # with fewer, any symmetric layout would pass for subspaces
+_ROOM_FOR_DETAIL = 30  # components; with fewer, the faint ones are columns that were meant to be
 _SAMPLE = 800  # objects, which choose the graph
 _LINKS = 5  # for each of them: few, since a cluster may have only ten members in the sample
+_TIGHTER = 1.03  # times the triangles; two graphs of the same groups differ by less
 _CLEAR = 2 / 3  # a modularity, which a single cloud does not reach with so many links
-_REGROUPED = 0.06  # the modularity that is lost by keeping the former groups, beyond Louvain's luck
+_REGROUPED = 0.8  # of the variance that the former groups explain
 _PLAIN = 0.25  # as a share of the links, and as a modularity; without subspaces it is about 0
 _LOWER = 4  # each resolution than the last: a subspace of few dimensions is whole only at a low one
 
@@ -55,7 +57,8 @@ def evidence_of_subspaces(features: Features, n_threads: int) -> str | None:
     components = features.components(n_threads)
     if len(components.variances) < _FEWEST_COMPONENTS:
         return None
-    coordinates = components.coordinates_of(features.joined(_sample(features)))
+    sample = features.measured.shuffled()[:_SAMPLE]
+    coordinates = components.coordinates_of(features.joined(sample))
     white = _softly_white(coordinates, components.variances)
     alike, likeness = _nearest(white, white, n_threads)
     opposite, unlikeness = _nearest(Rows.of(-white.dense), white, n_threads)
@@ -64,26 +67,27 @@ def evidence_of_subspaces(features: Features, n_threads: int) -> str | None:
         if any(modularity(opposite, labels) > _PLAIN for labels in partitions):
             return "the objects most opposite to one another lie in the same groups"
 
+    if len(components.variances) < _ROOM_FOR_DETAIL:
+        return None
     plain = Rows.of(unit_rows(coordinates))
     before = _nearest(plain, plain, n_threads)[0]
-    if _triangles(alike) > _triangles(before):
-        own, former = modularities(alike, [louvain(graph, 1 / 2) for graph in (alike, before)])
-        if own > max(_CLEAR, former + _REGROUPED):
+    if _triangles(alike) > _TIGHTER * _triangles(before):
+        groups = louvain(alike, 1 / 2)
+        former = _explained(plain.dense, louvain(before, 1 / 2))
+        is_other = _explained(plain.dense, groups) < _REGROUPED * former
+        if is_other and modularity(alike, groups) > _CLEAR:
             return "other and tighter groups appear once the greatest variation is turned down"
     return None
 
 
 def _softly_white(coordinates: np.ndarray, variances: np.ndarray) -> Rows:
-    """Shrink the components of more than the mean variance to about that, and return unit rows."""
-    mean = variances.sum() / max(len(variances), 1)
-    return Rows.of(unit_rows(coordinates / np.sqrt(variances + mean)))
+    """Shrink the components of more than the usual variance to about that, and return unit rows.
 
-
-def _sample(features: Features) -> np.ndarray:
-    """Choose and order objects by the late digits of their content, so that no seed has a say."""
-    rows = max((view.rows for view in features.measured.views), key=lambda own: own.width)
-    direction = np.random.default_rng(0).standard_normal((rows.width, 1))
-    return np.argsort(rows.along(direction)[:, 0] % 1e-6, kind="stable")[:_SAMPLE]
+    The usual variance is a mean, in which a few great components count as no more than the mean.
+    """
+    count = max(len(variances), 1)
+    usual = np.minimum(variances, variances.sum() / count).sum() / count
+    return Rows.of(unit_rows(coordinates / np.sqrt(variances + usual)))
 
 
 def _nearest(queries: Rows, pool: Rows, n_threads: int) -> tuple[sp.csr_array, np.ndarray]:
@@ -97,3 +101,8 @@ def _triangles(edges: sp.csr_array) -> float:
     """Sum, over the objects, the chance that a random walk is back after three steps."""
     step = row_shares(edges)
     return float((step @ step).multiply(step.T).sum())
+
+
+def _explained(rows: np.ndarray, labels: np.ndarray) -> float:
+    """Return the sum of squares that the groups' means account for."""
+    return float(np.bincount(labels) @ np.square(cluster_means(rows, labels)).sum(axis=1))

@@ -90,13 +90,3 @@ def cluster_sums(z: np.ndarray, labels: np.ndarray) -> np.ndarray:
     sums = np.zeros((labels.max() + 1, z.shape[1]), np.float32)
     add_rows(np.ascontiguousarray(z, np.float32), labels.astype(np.intp, copy=False), sums)
     return sums
-
-
-def kmeans(z: np.ndarray, centers: np.ndarray, refine: bool) -> np.ndarray:
-    """Run `k_means` from centres."""
-    return k_means(z, nearest_centers(z, centers), pinned=centers, rounds=10 * refine)
-
-
-def lloyd(z: np.ndarray, labels: np.ndarray, edges: sp.csr_array | None = None) -> np.ndarray:
-    """Run `k_means`."""
-    return k_means(z, labels, edges=edges)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse as sp
 
-from .._kernels.nested import greatest
+from .._kernels.greatest import greatest
 from .threads import SLOW, short_slices
 
 _DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share

@@ -64,7 +64,8 @@ def test_the_objective_is_the_stated_one_and_is_minimised(views, options, graph,
     for x, view in zip(views, affinity._given_views, strict=True):
         chosen = np.ones(x.shape[1], dtype=bool)
         if "dimension_fraction" in options:
-            chosen = view.metric.diagonal() > 1  # which were drawn is the package's choice
+            # Which were drawn is the package's choice, as is the order of the columns.
+            chosen = (view.metric.diagonal() > 1)[np.argsort(view.scaler.order)]
             assert chosen.sum() <= round(x.shape[1] / 2)
         smooth = x @ laplacian(x, chosen) @ x.T
         error = ((x - w @ x) ** 2).sum() + beta * np.trace(w @ smooth @ w.T)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import srmvec
-from srmvec._graph import reconstruction
+from srmvec._graph import reconstruction, subspaces
 from srmvec._graph.reconstruction import Pool, Rule, reconstruct
 from srmvec._params import Params
 from srmvec._utils import Rows, most_similar, unit_rows
@@ -61,7 +61,7 @@ def test_candidates_grow_to_the_optimum_of_the_full_problem(kind, are_landmarks,
     x = unit_rows(np.random.default_rng(0).normal(size=(120, 8))).astype(np.float32)
     rows = x[:90]
     targets = rows if are_landmarks else x[90:]
-    params = Params(alpha=0.4, ridge=0.3, n_neighbors=30)
+    params = Params(alpha=0.4, ridge=0.06 if kind == "subspaces" else 0.3, n_neighbors=30)
     rule = Rule.of(kind, params)
     pool, queries = Rows.of(rows), Rows.of(targets)
     # The best candidate sets the l1 term. The others are no better than chance.
@@ -85,11 +85,12 @@ def test_the_graph_is_that_optimum_in_softly_whitened_components():
     x = unit_rows(union(1, size=30)[0][0])
     found = srmvec.learn_affinity(x, graph="subspaces", scaling="none").graph.toarray()
     scores, roots, _ = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
-    white = unit_rows(scores * roots / np.sqrt(roots**2 + np.mean(roots**2)))
+    usual = np.minimum(roots**2, np.mean(roots**2)).mean()
+    white = unit_rows(scores * roots / np.sqrt(roots**2 + usual))
     rising = np.sort(np.abs(white @ white.T) * (1 - np.eye(len(x))), axis=1)
     lasso = np.maximum(0.1 * rising[:, -1], 0.99 * rising[:, -16])
-    expected = full_solution(white, white, lasso, 2, True)
-    np.testing.assert_allclose(found, np.abs(expected), atol=1e-3)
+    expected = full_solution(white, white, lasso, 10, True)
+    np.testing.assert_allclose(found, np.abs(expected), atol=2e-4)
 
 
 def test_a_union_of_subspaces_is_found_and_the_summary_says_why(fitted):
@@ -121,8 +122,6 @@ def test_ordinary_data_keep_the_neighbours(layout, seed):
 
 
 def test_the_same_objects_choose_for_any_seed(monkeypatch):
-    from srmvec._graph import subspaces
-
     monkeypatch.setattr(subspaces, "_SAMPLE", 50)
     seen = []
     nearest = subspaces._nearest
