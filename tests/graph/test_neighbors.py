@@ -38,7 +38,7 @@ def test_the_shortlist_serves_narrow_views_whose_rows_are_not_centred(width, mon
     view = rng.normal(4 * rng.normal(size=(30, width))[rng.integers(30, size=6000)])
     exact = srmvec.learn_affinity(view, max_landmarks=None).graph
     monkeypatch.delattr(neighbors, "_mirrored_rounds")  # which only the exact search needs
-    found = srmvec.learn_affinity(view).graph
+    found = srmvec.learn_affinity(view, graph="neighbors").graph
     assert found.minimum(exact).sum() > 0.99 * exact.sum()
 
 
