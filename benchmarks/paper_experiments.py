@@ -1,6 +1,7 @@
 """Repeat the paper's ablations on the paper's preset, and print Markdown tables.
 
-Each variant calls the package's own steps, and replaces one of them.
+Each variant calls the package's own steps, and replaces one of them. It keeps the alpha and the
+beta that the preset chose for that set.
 """
 
 import time
@@ -76,8 +77,9 @@ class Study:
     def charts(self) -> Measures:
         """Vary the affinity and Pos. Yield NMI, ACC, the count found and the true count."""
         yield BASELINE, (*self.baseline, len(srmvec.decision_chart(self.affinity).centers), self.u)
+        chosen = {"alpha": self.learned.params.alpha, "beta": self.learned.params.beta}
         for name, options in AFFINITIES.items():
-            affinity = srmvec.learn_affinity(self.views, preset="paper", **options)
+            affinity = srmvec.learn_affinity(self.views, preset="paper", **(chosen | options))
             told = srmvec.cluster(affinity, n_clusters=self.u, focal_sets=affordable_sets(self.u))
             found = len(srmvec.decision_chart(affinity).centers)
             yield name, (*nmi_acc(self.truth, told.labels), found, self.u)
@@ -131,7 +133,8 @@ class Study:
         """Ask for too few and too many clusters. Yield the NMI at each count."""
         asked = [max(2, int(times * self.u) + plus) for times, plus in WRONG_COUNTS.values()]
         ranking = self.learned.order.positions[srmvec.decision_chart(self.affinity).ranking]
-        yield BASELINE, [self.scores(self.labels(ranking[:u]))[0] for u in asked]
+        found = {u: self.scores(self.labels(ranking[:u])) for u in set(asked) - {self.u}}
+        yield BASELINE, [found.get(u, self.baseline)[0] for u in asked]
 
 
 def affordable_sets(u: int) -> str:

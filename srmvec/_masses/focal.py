@@ -16,6 +16,7 @@ _USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
 _MOST_WITH_ALL_PAIRS = 10  # clusters
 _PAIRS_PER_CLUSTER = 3  # at the most, where there are more
 _OVERLAP = 0.01  # of the smaller cluster's objects, as mass on a pair that is focal
+_BYTES_PER_MEMBER = 16  # for each cluster and focal set: the table is held in a few forms
 BYTES_PER_OBJECT = 240  # for some ten sparse masses, and a copy as they are gathered
 
 
@@ -57,8 +58,9 @@ def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
 
     count = count_focal_sets(u, kind)
     remedy = _USE_PAIRS if kind == "full" else "use fewer clusters or sets"
-    # The sets are of no use without room for the masses of u objects, one centre per cluster.
-    require_memory(count * u * (1 + 8), f'Using the "{kind}" focal sets of {u} clusters', remedy)
+    require_memory(
+        count * u * _BYTES_PER_MEMBER, f'Using the "{kind}" focal sets of {u} clusters', remedy
+    )
     sets = np.zeros((count, u), dtype=bool)
     first = 0
     for size in _sizes(u, kind):
@@ -115,8 +117,7 @@ def require_room_for_masses(n: int, u: int, kind: FocalKind | None, bytes_per_se
         remedy = _USE_PAIRS
     elif f > u + 2:
         remedy = Message("use {}", Option("focal_sets", "singletons"))
-    # The table of sets is held in a few forms.
-    need = f * (16 * u + bytes_per_set) + n * BYTES_PER_OBJECT
+    need = f * (_BYTES_PER_MEMBER * u + bytes_per_set) + n * BYTES_PER_OBJECT
     require_memory(need, f"A credal partition of {n} objects into {u} clusters", remedy)
 
 
@@ -145,9 +146,9 @@ def meeting_mass(masses: np.ndarray, meets: Meets, n_threads: int) -> np.ndarray
     masses = np.ascontiguousarray(masses, dtype=float)
     n, f = masses.shape
     if f != meets.n_sets:
-        raise ValueError(f"there are {meets.n_sets} focal sets but {f} masses per object")
+        raise ValueError("there must be one mass for each focal set")
     out = np.empty((n, f))
-    for rows in short_slices(n, f * (2 * f if isinstance(meets, AnySets) else 100)):
+    for rows in short_slices(n, 2 * f * f):
         meets.apply(masses[rows], out[rows], n_threads)
     return out
 

@@ -7,10 +7,11 @@ chance that two objects are parted. They say nothing of whether the count is rig
 import numpy as np
 from scipy import sparse as sp
 
-from .._ensemble import Ensemble, partitions_near
+from .._ensemble import Ensemble, best_partitions, partitions_near
 from .._params import Params
 from .._utils import (
     Rows,
+    agreement,
     cluster_means,
     greatest_entries,
     row_shares,
@@ -22,8 +23,10 @@ from .._utils import (
 _MOST_CLUSTERS = 6  # that one object is shared among
 _LEAST_MEMBERSHIP = 0.01
 _OWN_SAY = 0.45  # of an object's own coordinates, beside its neighbours' votes
-_SHARPEST = 1.35  # the power of the memberships, where other partitions agree
-_WITNESSES = 5  # the partitions that agree best. Each must: the power is their product
+_SHARPEST = 1.35  # the power of the memberships, if all the partitions find these clusters
+# The partitions that must all keep an object for that power to hold: from clusters that are unlike
+# the best partition, as when they are imposed on noise, to the best partition itself.
+_WITNESSES = (6, 2)
 
 
 def memberships_in(
@@ -35,10 +38,14 @@ def memberships_in(
     partitions = partitions_near(ensemble, int(labels.max()) + 1, params, n_threads)
     votes = [partition_votes(labels, other.labels) for other in partitions]
     nearby = neighbors_votes(ensemble.step(), strongest(sum(votes[1:], votes[0])))
-    close = closeness(ensemble.coordinates(n_threads), labels, nearby)
-    memberships = (1 - _OWN_SAY) * nearby + _OWN_SAY * close
-    # Where no other partition finds these clusters again, even a central object is in doubt.
-    reproduced = np.sort([loyalty(own, labels) for own in votes])[-_WITNESSES:].prod()
+    memberships = beside_fellows(nearby, labels)
+    if ensemble.learned.graph.kind != "subspaces":  # a subspace's mean says nothing of it
+        close = closeness(ensemble.coordinates(n_threads), labels, nearby)
+        memberships = (1 - _OWN_SAY) * memberships + _OWN_SAY * close
+    # Where few partitions find these clusters again, even a central object is in doubt.
+    best = best_partitions(ensemble, params, n_threads)[0]
+    witnesses = np.interp(agreement(best.labels, labels), (0, 1), _WITNESSES)
+    reproduced = np.mean([loyalty(own, labels) for own in votes]) ** witnesses
     return strongest(row_shares(memberships.power(_SHARPEST * max(reproduced, _LEAST_MEMBERSHIP))))
 
 
@@ -108,6 +115,19 @@ def neighbors_votes(step: sp.csr_array, votes: sp.csr_array) -> sp.csr_array:
     return strongest(once + step @ once)
 
 
+def beside_fellows(votes: sp.csr_array, labels: np.ndarray) -> sp.csr_array:
+    """Judge each object's vote for its own cluster against the mean vote of its fellow members.
+
+    In a small cluster every member has neighbours outside, which is no reason to doubt any of them.
+    """
+    kept = _own_votes(votes, labels)
+    usual = np.maximum(np.bincount(labels, kept) / np.bincount(labels), 1e-9)[labels]
+    doubt = np.maximum(1 - kept / usual, _LEAST_MEMBERSHIP)
+    scale = np.minimum(doubt / np.maximum(1 - kept, 1e-9), 1)
+    own = indicators(labels, votes.shape[1])
+    return sp.csr_array(sp.diags_array(scale) @ votes + sp.diags_array(1 - scale) @ own)
+
+
 def closeness(coordinates: np.ndarray, labels: np.ndarray, among: sp.csr_array) -> sp.csr_array:
     """Share each object among the clusters that `among` has for it, by its distance to their means.
 
@@ -128,12 +148,16 @@ def loyalty(votes: sp.csr_array, labels: np.ndarray) -> float:
     """Return the share of the votes that go to an object's own cluster, from chance (0) to 1."""
     sizes = np.bincount(labels)
     chance = sizes / len(labels)
-    kept = np.bincount(labels, votes[np.arange(len(labels)), labels]) / sizes
+    kept = np.bincount(labels, _own_votes(votes, labels)) / sizes
     return float(chance @ np.maximum((kept - chance) / (1 - chance), 0))
+
+
+def _own_votes(votes: sp.csr_array, labels: np.ndarray) -> np.ndarray:
+    return votes[np.arange(len(labels)), labels.copy()]  # SciPy refuses a read-only index
 
 
 def _usual_lead(coordinates: np.ndarray, means: np.ndarray) -> float:
     """Return the median gap between the squared distances to the nearest mean and the next."""
-    squares = np.einsum("ij,ij->i", means, means) - 2 * coordinates[:2000] @ means.T
+    squares = np.einsum("ij,ij->i", means, means) - 2 * coordinates[: Params.max_sample] @ means.T
     nearest_two = np.partition(squares, 1, axis=1)[:, :2]
     return max(float(np.median(np.diff(nearest_two))), 1e-9)

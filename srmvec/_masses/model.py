@@ -16,6 +16,7 @@ from .focal import BYTES_PER_OBJECT
 from .memberships import likeliest, strongest, with_pinned
 from .operations import moved
 from .outliers import (
+    RARE,
     Extent,
     Misfit,
     judge,
@@ -30,8 +31,9 @@ from .table import doubt_set
 # By the weight of the views that an object lacks. With half of it, the object can still be sure.
 _LEAST_IGNORANCE = (0, 0.5, 1), (0, 0.1, 1)
 _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
-# By the share of the landmarks that fit better. From 0.99 on, an object is sure of no cluster.
-_NOVEL_DOUBT = (0.98, 1), (0, 0.5)
+# The discount of an object that fits worse than all landmarks. Half of it, for one that fits worse
+# than nearly all, is enough to leave it sure of no cluster.
+_NOVEL_DOUBT = 0.5
 _FEWEST_IN_COHORT = 10
 _SHRUNK = 1e-3  # of the fitted variance. In smaller units, distinct objects fall on one point
 
@@ -81,7 +83,8 @@ class Model:
         misfit = self.judge_others(features, views, present, links)
         # Rounding alone must not make an object novel, where many fit equally well.
         better = np.searchsorted(self._rising_of_landmarks, misfit.scores - 1e-6)
-        doubt = np.interp(better / len(self.likeness), *_NOVEL_DOUBT) * self.doubts_novelty
+        doubt = np.interp(better / len(self.likeness), (1 - RARE, 1), (1 / 2, 1), left=0)
+        doubt *= _NOVEL_DOUBT * self.doubts_novelty
         return self.discount(masses, features, present, misfit.outlying, doubt), misfit
 
     def judge_others(
@@ -158,7 +161,8 @@ def model_of(
     features = learned.features
     memberships = with_pinned(memberships, pinned)
     labels = likeliest(memberships)
-    extents = tuple(in_threads(lambda view: Extent.of(view, labels), features.views, n_threads))
+    views = features.views if learned.has_geometry else ()
+    extents = tuple(in_threads(lambda view: Extent.of(view, labels), views, n_threads))
     sample = learned.params.max_sample
     informativeness = view_informativeness(features.measured, labels, sample, n_threads)
     likeness = landmark_likeness(learned, n_threads)

@@ -8,12 +8,12 @@ from scipy import sparse as sp
 from .._utils import require_memory, row_shares, short_slices, weighted_links
 from .focal import focal_sets, listed_sets, positions_of
 from .memberships import indicators, memberships_of, with_rows
+from .stress import FLOPS_PER_ENTRY
 from .table import Table
 
-_FLOPS_PER_PRODUCT = 1000  # of two sparse masses, in what BLAS would do in that time
 _ROUNDING = 0.01  # by which a row of given masses may miss a sum of 1
 _PLAINLY = 3  # standard errors
-_BYTES_PER_PAIR = 100  # of focal sets, besides a few copies of their intersection
+_BYTES_PER_ENTRY = 24  # of a sparse array, with a copy
 
 
 def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
@@ -56,18 +56,19 @@ def conjunction(first: Table, second: Table) -> Table:
     products = np.diff(first.masses.indptr).astype(float) @ np.diff(second.masses.indptr)
     most = min(products, len(first.focal) * len(second.focal))
     what = f"Intersecting {len(first.focal)} focal sets with {len(second.focal)}"
-    require_memory(most * (4 * u + _BYTES_PER_PAIR), what, "use fewer focal sets")
+    require_memory(most * u * _BYTES_PER_ENTRY, what, "use fewer focal sets")
 
     # Only the sets that meet in some object are intersected.
     meeting = sp.coo_array((first.masses > 0).T @ (second.masses > 0))
     intersections = first.focal[meeting.row] & second.focal[meeting.col]
     focal = focal_sets(u, np.vstack([first.focal, second.focal, intersections]))
-    require_memory(24 * min(products, n * len(focal)), what, "combine fewer objects at a time")
+    need = _BYTES_PER_ENTRY * min(products, n * len(focal))
+    require_memory(need, what, "combine fewer objects at a time")
     places = positions_of(intersections, focal)
     set_of = sp.csr_array((places, (meeting.row, meeting.col)), meeting.shape)
 
     parts = []
-    for rows in short_slices(n, _FLOPS_PER_PRODUCT * products / n):
+    for rows in short_slices(n, FLOPS_PER_ENTRY * products / n):
         own = first.masses[rows].tocoo()
         other = second.masses[rows][own.row].tocoo()
         where = own.row[other.row], set_of[own.col[other.row], other.col]

@@ -18,19 +18,19 @@ from scipy import sparse as sp
 from .._features import Features, Scaler, View, unprojected
 from .._graph import Learned
 from .._utils import Rows, nearest_similarity
+from .table import BLOCK_ENTRIES
 
 _FAR = (3.0, 7.0)  # spreads beyond the median over which an object turns into an outlier
 _BULK = (0.5, 0.9)  # the quantiles of the gaps between which their spread is measured
 _LEAST_SPREAD = 0.1  # as a share of the median
 _LEAST_GAP = 0.01  # that counts as one, among rows of length 1
-_BLOCK_ENTRIES = 1 << 16  # distances to means, which then stay in the cache
 
 # Of the usual likeness. On short texts, less misses most one-offs, and more adds mostly others.
 _ONE_OFF = 0.55
 _FENCE = 1.5  # Tukey's, in interquartile ranges. It spares the shallow cells of sparse counts
 _UNSEEN = 0.7  # of the usual likeness, for an object that also falls short of nearly all landmarks
-_RARE = 0.01
-_UNLIKE = (0.8, 1.2)  # times the least likeness, over which an object ceases to be an outlier
+RARE = 0.01  # the share of the landmarks that counts as hardly any
+_MARGIN = 0.2  # either side of the least likeness, over which an object turns into an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Extent:
         squares = flat.squared_norms() / shrink**2
         axes = self.means.astype(float, order="C")
         entries = rows.dense.shape[1] + rows.sparse.nnz // max(n, 1)
-        step = max(_BLOCK_ENTRIES // max(len(self.gram), entries // 4), 1)
+        step = max(BLOCK_ENTRIES // max(len(self.gram), entries), 1)
         for part in (slice(first, first + step) for first in range(0, n, step)):
             # These are the squared distances to the means, less the object's own squared norm.
             to_means = flat[part].along(axes)
@@ -149,7 +149,7 @@ def judge(
 
     least = least[likeliest]
     ratios = np.divide(likeness, least, out=np.full(len(least), np.inf), where=least > 0)
-    unlike = np.interp(ratios, _UNLIKE, (1, 0)) * has_data
+    unlike = np.interp(ratios, (1 - _MARGIN, 1 + _MARGIN), (1, 0)) * has_data
     if extents and (some := np.flatnonzero(unlike)).size:
         # An object between two clusters has few like it too, but is no farther out than most.
         radii = [extent.radii(view.scaler, rows[some]) for extent, view, rows in measured]
@@ -180,8 +180,8 @@ def least_for_landmarks(likeness: np.ndarray, labels: np.ndarray, u: int) -> np.
 
     It is far below what is usual both in all the data and in that cluster, which may be diffuse.
     """
-    lower, median, upper = np.quantile(likeness, [0.25, 0.5, 0.75])
-    least = np.full(u, min(_ONE_OFF * median, lower - _FENCE * (upper - lower)))
+    lower, upper = np.quantile(likeness, [0.25, 0.75])
+    least = np.full(u, min(_ONE_OFF * np.median(likeness), lower - _FENCE * (upper - lower)))
     for k in np.unique(labels):
         least[k] = min(least[k], _ONE_OFF * np.median(likeness[labels == k]))
     return least
@@ -192,4 +192,4 @@ def least_for_others(likeness: np.ndarray) -> float:
 
     The landmarks themselves cannot be held to it, since some would fall short in any data.
     """
-    return float(min(np.quantile(likeness, _RARE), _UNSEEN * np.median(likeness)))
+    return float(min(np.quantile(likeness, RARE), _UNSEEN * np.median(likeness)))

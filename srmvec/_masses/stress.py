@@ -34,7 +34,7 @@ _RIDGE = 4e-3  # picks the most even of the mass functions that fit equally well
 _SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
 _MOST_STEPS = 200  # for one object, which takes a few
 _LEAST_MOVE = 1e-9  # of a mass, below which an object takes no further step
-_FLOPS_PER_ENTRY = 2000  # of an object's quadratic, in what BLAS would do in that time
+FLOPS_PER_ENTRY = 2000  # of a sparse product, in what BLAS would do in that time
 
 
 class Solution(NamedTuple):
@@ -163,7 +163,7 @@ class OwnStress:
         solver = _SUM_TO_ONE, _RIDGE, _MOST_STEPS, _LEAST_MOVE
         clusters, memberships = self._listed
         stress = np.empty(len(torn))
-        for part in short_slices(len(torn), _FLOPS_PER_ENTRY * widths.max() ** 2):
+        for part in short_slices(len(torn), FLOPS_PER_ENTRY * widths.max() ** 2):
             own = (
                 clusters[part],
                 memberships[part],

@@ -11,7 +11,7 @@ from .._utils import greatest_entries, kernel_parts
 from .memberships import indicators, with_rows
 
 _LEADING = 3  # clusters that are listed for each object
-_BLOCK_ENTRIES = 1 << 17  # which stay in the cache
+BLOCK_ENTRIES = 1 << 17  # which stay in the cache
 
 
 class Answers(NamedTuple):
@@ -38,9 +38,10 @@ class Table(NamedTuple):
 
     @property
     def labels(self) -> np.ndarray:
-        """Each object's cluster, the first on a tie."""
+        """Each object's cluster, the first on a tie; or -1 if it `is_blank`."""
         blocks = self.blocks(divided=not self.by_plausibility)
-        return np.concatenate([block.argmax(axis=1) for block in blocks])
+        labels = np.concatenate([block.argmax(axis=1) for block in blocks])
+        return np.where(self.is_blank, -1, labels)
 
     @property
     def best(self) -> tuple[np.ndarray, np.ndarray]:
@@ -67,11 +68,11 @@ class Table(NamedTuple):
         """
         f, u = self.focal.shape
         if self.masses.shape[1] != f:
-            raise ValueError(f"there are {f} focal sets but {self.masses.shape[1]} masses each")
+            raise ValueError("there must be one mass for each focal set")
         members = kernel_parts(sp.csr_array(self.focal))[:2]
         fractions = 1 / np.maximum(self.focal.sum(axis=1) * divided, 1)
         starts, sets, values = kernel_parts(self.masses, float)
-        step = max(_BLOCK_ENTRIES // u, 1)
+        step = max(BLOCK_ENTRIES // u, 1)
         for first in range(0, max(len(starts) - 1, 1), step):
             own = starts[first : first + step + 1]
             block = np.zeros((len(own) - 1, u))
@@ -90,14 +91,14 @@ class Table(NamedTuple):
 
     def answers(self, probability: float) -> Answers:
         """Summarise the fewest clusters that hold so much of each object's probability."""
-        labels = self.labels
+        labels = np.maximum(self.labels, 0)
         shape = len(labels), _LEADING
         found = Answers(np.empty(len(labels), np.intp), np.full(shape, -1), np.zeros(shape))
         for rows, block in _numbered(map(probabilities, self.blocks(divided=True))):
             found.sizes[rows] = _answer_sizes(block, labels[rows], probability)
             each = np.arange(len(block))
             for place in range(min(_LEADING, block.shape[1])):
-                following = block.argmax(axis=1) if place else np.maximum(labels[rows], 0)
+                following = block.argmax(axis=1) if place else labels[rows]
                 found.clusters[rows, place] = following
                 found.probabilities[rows, place] = block[each, following]
                 block[each, following] = -1

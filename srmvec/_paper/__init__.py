@@ -1,6 +1,9 @@
 """The paper's own distance, chart and solver: a short pipeline on the shared kernels."""
 
+from .chart import clarities
 from .pipeline import (
+    ALPHAS,
+    BETAS,
     FEWEST_WITH_PAIRS,
     choose_centers,
     embedding,
@@ -8,16 +11,21 @@ from .pipeline import (
     fit,
     fit_distances,
     fit_masses,
+    learn,
     require_room,
 )
 
 __all__ = [
+    "ALPHAS",
+    "BETAS",
     "FEWEST_WITH_PAIRS",
     "choose_centers",
+    "clarities",
     "embedding",
     "find_chart",
     "fit",
     "fit_distances",
     "fit_masses",
+    "learn",
     "require_room",
 ]

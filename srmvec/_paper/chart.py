@@ -5,6 +5,7 @@ which Dempster's rule adds up.
 """
 
 import math
+from bisect import bisect
 
 import numpy as np
 from scipy import sparse as sp
@@ -12,20 +13,21 @@ from scipy import sparse as sp
 from .._ensemble import Counts, Peaks, distinct_counts, smoothed, walk
 from .._kernels import dempster
 from .._kernels.separation import nearest_embedded
-from .._utils import lowest_eigenpairs, nearest_centers, short_slices, unit_rows
+from .._utils import gram, lowest_eigenpairs, nearest_centers, short_slices, tall_product, unit_rows
 
-_MOST_MODES = 128  # eigenvectors. A chart with more centres than this shows them by the detail
-_RATES = 2.0 ** (-np.arange(18) / 2)  # at which a walk may stop
-_DETAIL = 0.4  # the weight of the coordinates, which show clusters too small for the eigenvectors
-_FLOPS_PER_PAIR = 20  # besides the inner product
-_FLOOR = 0.2  # of the greatest height. It is added to all, as the eye sees no ratios near 0
+_MOST_MODES = 128  # eigenvectors
+_RATES = np.sqrt(2) ** -np.arange(21)  # at which a walk may stop
+_DETAIL = 0.4  # the weight of the coordinates, which show what is too fine for the eigenvectors
+_WITNESSES = 512  # the objects that every other is compared with
+_LEFT_OUT = 0.005  # of the variance of those comparisons
+_FLOOR = 1 / 16  # added to Pos x Sep, since the eye sees no ratios near 0
 _MOST_LEVELS = 4
 
 
 def diffusion(edges: sp.csr_array, coordinates: np.ndarray, n_threads: int) -> np.ndarray:
-    """Return unit rows z that say where a random walk from each object ends up.
+    """Return unit rows z, which are alike for objects whose walks on W lead to the same others.
 
-    The walk goes as far as best tells the pairs that W links from all other pairs.
+    The walks go as far as best tells the pairs that W links from all other pairs.
     """
     values, vectors = lowest_eigenpairs(edges, min(_MOST_MODES, edges.shape[0]), n_threads)
     step = walk(edges)
@@ -36,7 +38,12 @@ def diffusion(edges: sp.csr_array, coordinates: np.ndarray, n_threads: int) -> n
     weights = ((rate / (rate + values)).astype(np.float32) ** 2 for rate in _RATES)
     z = max((unit_rows(vectors * own) for own in weights), key=contrast)
     z = unit_rows(np.hstack([z, np.float32(_DETAIL) * smoothed(coordinates, step)]))
-    return unit_rows(np.maximum(z @ z[:512].T, 0) ** 2)
+    # Objects of one cluster differ in detail, but are near the same others. Two clusters may be
+    # somewhat alike, and still should conflict in full: the square plays their likeness down.
+    near = unit_rows(np.maximum(tall_product(z, z[:_WITNESSES].T), 0) ** 2)
+    variances, axes = np.linalg.eigh(gram(near, near))
+    is_kept = variances.cumsum() >= _LEFT_OUT * variances.sum()
+    return unit_rows(tall_product(near, axes[:, is_kept].astype(np.float32)))
 
 
 def evidence_of_all(z: np.ndarray, n_supporters: int | None, n_threads: int) -> np.ndarray:
@@ -44,7 +51,7 @@ def evidence_of_all(z: np.ndarray, n_supporters: int | None, n_threads: int) -> 
     supporters = z[:n_supporters]
     m, width = supporters.shape
     log_complement = np.zeros(len(z))
-    for rows in short_slices(len(z), m * (width + _FLOPS_PER_PAIR)):
+    for rows in short_slices(len(z), 2 * m * width):
         given = supporters, np.arange(m), 1 / max(m, 2)
         dempster.combine_embedded(z, rows.start, rows.stop, *given, log_complement, n_threads)
     return np.abs(log_complement) / max(-log_complement.mean(), 1e-30)
@@ -70,7 +77,7 @@ def separation(z: np.ndarray, n_threads: int) -> np.ndarray:
     """Return each row's least distance to an earlier row; for the first, its greatest to any."""
     n, width = z.shape
     nearest = np.full(n, -np.inf, np.float32)
-    for rows in short_slices(n, n * (width + _FLOPS_PER_PAIR)):
+    for rows in short_slices(n, 2 * n * width):
         nearest_embedded(z, rows.start, rows.stop, nearest, n_threads)
     nearest[0] = (z[1:] @ z[0]).min(initial=1)
     return 1 - nearest.astype(float)
@@ -84,22 +91,30 @@ def peaks_of(evidence: np.ndarray, z: np.ndarray, n_threads: int) -> Peaks:
     return Peaks.of(-np.expm1(-evidence), sep, by_pos, np.zeros(len(z), bool))
 
 
+def clarities(heights: np.ndarray) -> np.ndarray:
+    """Say how clearly the first 1, 2, ... objects stand out, given the falling Pos x Sep.
+
+    That is the log ratio at the gap after them, times the root of their number less 1: among more
+    objects, chance alone leaves narrower gaps. The first is set apart by definition, and scores 0.
+    """
+    return -np.diff(np.log(heights + _FLOOR)) * np.sqrt(np.arange(len(heights) - 1))
+
+
 def read_counts(peaks: Peaks, z: np.ndarray, copies: np.ndarray, min_size: int) -> Counts:
-    """Score each count by the gap in Pos x Sep that follows it, as a person would.
+    """Score each count by its clarity. The gap is clear if it halves Pos x Sep.
 
     Each object stands for so many `copies`, and each centre needs `min_size` followers.
     """
-    most = min(len(z) // 2, copies.sum() // min_size, 3 * math.isqrt(len(z)))
-    heights = (peaks.pos * peaks.sep)[peaks.ranking[: most + 1]]
-    gaps = -np.diff(np.log(heights[1:] + _FLOOR * heights[0] + 1e-12))
-    # Among more centres, chance alone leaves narrower gaps.
-    gaps *= np.sqrt(np.arange(1, len(gaps) + 1))
-    scores = {2 + int(k): float(gaps[k]) for k in np.argsort(-gaps, kind="stable")}
-    for count in list(scores):
-        if np.bincount(nearest_centers(z, peaks.ranking[:count]), copies).min() >= min_size:
-            break
-        del scores[count]
+
+    def is_too_fine(count: int) -> bool:
+        return np.bincount(nearest_centers(z, peaks.ranking[:count]), copies).min() < min_size
+
+    counts = range(2, min(len(z) // 2, 3 * math.isqrt(len(z))) + 1)
+    heights = (peaks.pos * peaks.sep)[peaks.ranking]
+    clarity = clarities(heights)
+    scores = {k: float(clarity[k - 1]) for k in counts[: bisect(counts, False, key=is_too_fine)]}
+    scores = dict(sorted(scores.items(), key=lambda item: -item[1]))
     best = next(iter(scores), 1)
-    wide = [count for count, gap in scores.items() if 2 * gap >= scores[best]]
-    levels = distinct_counts([best, *wide])[:_MOST_LEVELS]
-    return Counts(tuple(levels), scores, len(levels) == 1)
+    wide = [count for count, score in scores.items() if 2 * score >= scores[best]]
+    has_gap = bool(scores and heights[best - 1] + _FLOOR > 2 * (heights[best] + _FLOOR))
+    return Counts(tuple(distinct_counts([best, *wide])[:_MOST_LEVELS]), scores, has_gap)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,45 @@ from scipy.sparse.csgraph import connected_components
 
 from .. import _masses
 from .._ensemble import Chart, Ensemble, stand_ins
-from .._graph import Learned
+from .._graph import Cover, Learned, learn_graph
 from .._masses import Clusters, FocalKind, Model, Solution, check_centers, strongest
 from .._params import Params
-from .._utils import mean_directions, nearest_centers, require_memory
+from .._utils import mean_directions, nearest_centers, progress_bar, require_memory
 from .chart import diffusion, evidence_of_all, evidence_of_graph, peaks_of, read_counts
 from .stress import BYTES_PER_MASS, Distances, Stress, initial_masses, minimise, possibilities
 
 FEWEST_WITH_PAIRS = 10  # clusters, from which the paper runs SRMsim in place of the power set
+ALPHAS = (0.2, 0.3, 0.5)  # which leave each object about 50, 25 and 10 links
+BETAS = (0.1, 1.0)
+
+
+def learn(given: Cover, params: Params, n_threads: int, progress: bool | None) -> Ensemble:
+    """Learn W. An alpha or a beta that is None takes the value whose chart is clearest.
+
+    That is the paper's Remark 5. Beyond `max_sample` objects, the charts are of a sample.
+    """
+    features, order, near = given
+    alphas = ALPHAS if params.alpha is None else [params.alpha]
+    betas = BETAS if params.beta is None else [params.beta]
+    grid = [replace(params, alpha=alpha, beta=beta) for alpha, beta in product(alphas, betas)]
+    if len(grid) > 1:
+        m = min(features.n_landmarks, params.max_sample or features.n_landmarks)
+        is_sample = m < len(order.rows)
+        few = features.among(np.arange(m), m, n_threads), order.first(m)
+
+        def clarity(ensemble: Ensemble) -> float:
+            scores = find_chart(ensemble, params, n_threads, False).counts.scores
+            return max(scores.values(), default=0)
+
+        trials = (
+            Ensemble(learn_graph(*(few if is_sample else given[:2]), own, n_threads, False))
+            for own in progress_bar(grid, "Charts", progress)
+        )
+        best = max(trials, key=clarity)
+        if not is_sample:
+            return best
+        grid = [best.learned.params]
+    return Ensemble(learn_graph(features, order, grid[0], n_threads, progress, near))
 
 
 def fit(
@@ -111,7 +143,8 @@ def fit_distances(
     u = len(rows)
     twins[rows] = rows[((matrix[np.ix_(rows, rows)] == 0) | np.eye(u, dtype=bool)).argmax(axis=1)]
     check_centers(rows, twins)
-    require_memory(8 * n * n, "Rescaling the distances", "pass a sparse affinity graph instead")
+    need = matrix.size * np.dtype(float).itemsize
+    require_memory(need, "Rescaling the distances", "pass a sparse affinity graph instead")
 
     distances = np.divide(matrix, float(matrix.max()) or 1.0, dtype=float, order="C")
     to_centers = distances[:, rows]
@@ -122,7 +155,7 @@ def fit_distances(
     np.clip(distances, 0, 1, out=distances)
 
     possibility = possibilities(to_centers)
-    linkage = average(to_centers[rows][np.triu_indices(u, 1)]) if u > 1 else np.empty((0, 4))
+    linkage = average(to_centers[rows][np.triu_indices(u, 1)]) if u > 1 else np.empty((0, 2))
     kind = _masses.choose_focal(params.focal_sets, strongest(sp.csr_array(possibility)), linkage)
     _masses.require_room_for_masses(n, u, kind, BYTES_PER_MASS * n)
     focal = _masses.focal_sets(u, kind)

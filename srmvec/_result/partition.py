@@ -39,7 +39,8 @@ class _DenseOnRequest:
         stored = vars(partition)
         if "_dense" not in stored:
             n, f = stored["_sparse"].shape
-            require_memory(8 * n * f, f"A table of {n} x {f} masses", "use sparse_masses")
+            need = n * f * stored["_sparse"].dtype.itemsize
+            require_memory(need, f"A table of {n} x {f} masses", "use sparse_masses")
             stored["_dense"] = read_only(stored["_sparse"].toarray())
         return stored["_dense"]
 
@@ -208,7 +209,10 @@ class CredalPartition(Frozen):
 
     @property
     def labels(self) -> np.ndarray:
-        """The most probable cluster, shape (n,); in the paper's preset, the most plausible."""
+        """The most probable cluster, shape (n,); in the paper's preset, the most plausible.
+
+        It is -1 where the masses favour no cluster at all, as for an object without data.
+        """
         return self._table.labels
 
     @property
@@ -424,7 +428,7 @@ class CredalPartition(Frozen):
         best, mass = self._table.best
         answers = self._answers
         columns = {
-            "label": answers.clusters[:, 0],
+            "label": self.labels,
             "decision": sets.to_numpy()[best],
             "mass": mass,
             "ignorance": self.ignorance,
@@ -432,7 +436,7 @@ class CredalPartition(Frozen):
             "answer": answer_words(answers, self.cluster_names, self.n_clusters),
         }
         if self.cluster_names is not None:
-            columns["name"] = self.cluster_names[columns["label"]]
+            columns["name"] = np.append(self.cluster_names, None)[columns["label"]]
         columns["probability"] = answers.probabilities[:, 0]
         columns["second"] = answers.clusters[:, 1]
         columns["second_probability"] = answers.probabilities[:, 1]

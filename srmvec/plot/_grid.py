@@ -8,25 +8,28 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._api import decision_chart, relearn
-from .._result import Affinity, Clustering
+from .._paper import ALPHAS, BETAS, clarities
+from .._result import Affinity, Clustering, DecisionChart
 from .._utils import check_type, progress_bar, resolve_threads
 from ._chart import Drawing, headline
-from ._style import new_figure, set_title
+from ._style import ACCENT, new_figure, set_title
 
 
 def chart_grid(
     result: Clustering | Affinity,
     *,
-    alphas: Sequence[float],
-    betas: Sequence[float],
+    alphas: Sequence[float] = ALPHAS,
+    betas: Sequence[float] = BETAS,
     n_clusters: int | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,
     ax: Any = None,
 ) -> np.ndarray:
-    """Draw a chart for each alpha and beta, to find where the centres stand apart.
+    """Draw a chart for each alpha and beta, and mark the one whose centres stand clearest.
 
-    The affinity is learned again for each chart, on one search for neighbours.
+    The affinity is learned again for each chart. The clearest has the widest gap in Pos x Sep
+    below its centres, allowing for their number. The paper's preset chooses from the default grid
+    in the same way, if it is given no alpha and no beta.
 
     Parameters
     ----------
@@ -35,7 +38,7 @@ def chart_grid(
     alphas, betas : sequence of float
         The values for the rows and for the columns; see `srmvec.learn_affinity`.
     n_clusters : int, optional
-        The number of centres in every chart. By default each finds its own, which takes longer.
+        The number of centres in every chart. By default each finds its own.
     n_threads, progress
         As for `srmvec.learn_affinity`.
     ax : array of Axes, optional
@@ -63,14 +66,22 @@ def chart_grid(
     if axes is None:
         figure = new_figure((0.4 + 3 * columns, 0.3 + 2.6 * rows))
         axes = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
+    clearest = max(charts, key=_clarity)
     for (i, j), decision in zip(np.ndindex(shape), charts, strict=True):
         panel = axes[i, j]
         Drawing(decision, panel).mark(decision.centers, named=False)
         panel.set(xlabel="Sep" if i == rows - 1 else "", ylabel="Pos" if j == 0 else "")
-        set_title(
-            panel, f"α = {alphas[i]:g}, β = {betas[j]:g}", headline(decision, decision.centers)
-        )
+        title = f"α = {alphas[i]:g}, β = {betas[j]:g}"
+        set_title(panel, title, headline(decision, decision.centers))
+        if decision is clearest:
+            panel.set_facecolor((ACCENT, 0.08))
+            panel.annotate("clearest", (0.97, 0.04), xycoords=panel, ha="right", color=ACCENT)
     return axes
+
+
+def _clarity(chart: DecisionChart) -> float:
+    heights = np.append((chart.pos * chart.sep)[chart.ranking], 0)
+    return float(clarities(heights)[len(chart.centers) - 1])
 
 
 def _check_axes(ax: Any, shape: tuple[int, int]) -> np.ndarray:

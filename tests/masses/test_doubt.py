@@ -81,14 +81,16 @@ def test_new_objects_stranger_than_nearly_all_are_not_sure(u, width, shift):
         placed = srmvec.predict(result, x[truth == 0] + shift * np.eye(width)[-1])
     assert (placed.novelty >= 0.99).any() and not sure(placed)[placed.novelty >= 0.99].any()
     usual = srmvec.predict(result, x[100 * u :])
-    assert (usual.ignorance > 0.1).mean() < 0.05 and sure(usual).mean() > 0.9
+    assert not usual.ignorance[usual.novelty < 0.98].any() and sure(usual).mean() > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:.*absent from every view")
 @pytest.mark.parametrize("u", [1, 3])
-def test_an_object_without_data_is_not_sure_even_of_the_only_cluster(blobs, u):
+def test_an_object_without_data_is_in_no_cluster_even_if_there_is_only_one(blobs, u):
     (x,), _ = blobs([40] * 3, widths=[10], gap=3)
     x[:4] = np.nan
     result = srmvec.cluster(x, n_clusters=u)
     merged = result.merge(range(u)) if u > 1 else result
     for partition in result.partition, merged.partition, srmvec.predict(result, x):
+        assert np.flatnonzero(partition.to_frame()["label"] < 0).tolist() == [0, 1, 2, 3]
         assert not sure(partition)[:4].any() and sure(partition)[4:].mean() > 0.9

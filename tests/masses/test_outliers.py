@@ -1,11 +1,13 @@
 """The distance to the segments between means, against a plain statement of it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
-from srmvec._features.scaling import scale_view
 from srmvec._masses.outliers import Extent
+from srmvec._utils import Rows
 
 
 def distance_to_segment(point, start, end):
@@ -24,8 +26,8 @@ def plain_gaps(points, means):
 
 
 def found_gaps(view, means):
-    scaler, rows, _ = scale_view(view, np.ones(view.shape[0], bool), "none")
-    return Extent(means.T, means @ means.T, None, None).gaps(scaler, rows)
+    unscaled = SimpleNamespace(kind="none")
+    return Extent(means.T, means @ means.T, None, None).gaps(unscaled, Rows.of(view))
 
 
 @pytest.mark.parametrize("n_clusters", [1, 2, 300])

@@ -55,6 +55,7 @@ def test_pure_outlier_and_pure_ignorance():
     assert_allclose(partition.pignistic, 0.5)
     assert_allclose(partition.plausibility_probability, 0.5)
     assert partition.outliers.tolist() == [True, False]
+    assert partition.labels.tolist() == [-1, -1]
     assert partition.nonspecificity.tolist() == [1, 1]
     assert partition.margin.tolist() == [0, 0]
     assert partition.nondominated.all()
