@@ -10,11 +10,11 @@ from scipy import sparse as sp
 from ._annotations import Annotations, for_graph, for_views
 from ._ensemble import Ensemble
 from ._features import Batches
-from ._graph import check_square, given_graph, learn_graph, learn_grid
+from ._graph import Cover, check_square, given_graph, learn_grid
 from ._input import Views, check_views
 from ._paper import fit_distances
 from ._params import Params, options_of, takes_options
-from ._pipeline import chart_and_centers, landmarks_first, learn
+from ._pipeline import chart_and_centers, landmarks_first, learn, learn_from
 from ._result import Affinity, Clustering, CredalPartition, DecisionChart, predictor
 from ._update import check_removed_again, earlier_of, options_for, rows_of_old
 from ._utils import Message, Option, check_type, resolve_threads, single_blas
@@ -99,9 +99,10 @@ def cluster(
         How many objects each may draw on; 15 by default. In the paper's preset an object may keep
         up to four times as many.
     alpha : float in [0, 1), optional
-        The l1 penalty, as a share of each object's greatest similarity; 0.1 in both presets.
+        The l1 penalty, as a share of each object's greatest similarity; 0.1 by default.
     beta : float, optional
-        The weight of the dimension term: 0 by default, 0.1 in the paper's preset.
+        The weight of the dimension term; 0 by default. The paper's preset takes the `alpha` and
+        `beta` whose chart is clearest, unless they are given.
     ridge : float, optional
         The l2 penalty: 2 times each object's distance to its neighbours by default, and a
         constant 1.5 in the paper's preset.
@@ -114,8 +115,8 @@ def cluster(
         clustered, and the rest are placed among them. None clusters all, with exact
         neighbours, in quadratic time.
     max_sample : int or None, default 2,000
-        The most objects used to weigh the views, and as supporters in the paper's chart with
-        support="all". None uses all.
+        The most objects used to weigh the views; and, in the paper's preset, to choose `alpha` and
+        `beta` and to support Pos. None uses all.
     random_state : int, generator or None, default 0
         The seed. From None or a generator a seed is drawn, and ``result.options`` records it.
     n_clusters : int, optional
@@ -127,8 +128,8 @@ def cluster(
         How many objects must follow a centre, itself included; 3 by default. It applies only if
         the number of clusters is to be found.
     support : {"graph", "all", "best"}, optional
-        Whose evidence makes Pos: the objects that draw on this one (the paper's preset), or all
-        objects. "best", the default, is the same as "all".
+        Whose evidence makes Pos: only the objects that draw on this one, or all objects. "best",
+        the default, is the same as "all".
     focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
         See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
         pairs of up to 10 clusters, or else those that overlap. The paper's preset
@@ -421,9 +422,9 @@ def cluster_landmarks(
         features, order, near = landmarks_first(pool, Annotations(batches), params, threads)
         m = features.n_landmarks
         features = features.among(np.arange(m), m, threads)
-        learned = learn_graph(features, order.first(m), params.for_graph(), threads, progress, near)
+        ensemble = learn_from(Cover(features, order.first(m), near), params, threads, progress)
     rows = order.rows_of_first(m)
-    affinity = Affinity._of(Ensemble(learned), names[rows], pool.notes)
+    affinity = Affinity._of(ensemble, names[rows], pool.notes)
     return Clustering._of(affinity, {"n_threads": threads, "progress": progress}, params), rows
 
 

@@ -19,6 +19,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 STEPS = ("graph", "chart", "masses")
 _SEEDS = 2**32
 _HUGE = 1e6
+_BY_CHART: Any = None  # a penalty that is chosen by its chart, before any step reads it
 
 
 class Spec(NamedTuple):
@@ -219,7 +220,8 @@ PRESETS = {
     "default": Params(),
     "paper": Params(
         preset="paper",
-        beta=0.1,
+        alpha=_BY_CHART,
+        beta=_BY_CHART,
         ridge=1.5,
         view_weights="learned",
         solver="softmax",

@@ -70,10 +70,19 @@ def learn(
     views: Views, given: Annotations, params: Params, n_threads: int, progress: bool | None
 ) -> Ensemble:
     """Do the first step: learn one sparse graph W for all the views."""
-    features, order, near = landmarks_first(views, given, params, n_threads)
-    learned = learn_graph(features, order, params.for_graph(), n_threads, progress, near)
-    check_distinct(learned, views.ids, params, given)
-    return Ensemble(learned)
+    objects = landmarks_first(views, given, params, n_threads)
+    ensemble = learn_from(objects, params, n_threads, progress)
+    check_distinct(ensemble.learned, views.ids, params, given)
+    return ensemble
+
+
+def learn_from(objects: Cover, params: Params, n_threads: int, progress: bool | None) -> Ensemble:
+    """Learn W from the features. The paper's preset first chooses any penalty that is not given."""
+    params = params.for_graph()
+    if params.preset == "paper":
+        return _paper.learn(objects, params, n_threads, progress)
+    features, order, near = objects
+    return Ensemble(learn_graph(features, order, params, n_threads, progress, near))
 
 
 def chart_and_centers(

@@ -136,9 +136,10 @@ def test_warnings_point_at_the_caller(result, preset, monkeypatch):
     monkeypatch.setattr(reconstruction, "_MOST_ROUNDS", 1)
     monkeypatch.setattr(reconstruction, "_MOST_SWEEPS", 1)
     short = {"max_iter": 1, "tol": 0}
+    one_graph = {"preset": preset, "alpha": 0.1, "beta": 0.1}
     with pytest.warns(UserWarning) as caught:
-        unfinished = srmvec.cluster(views, n_clusters=3, preset=preset, **short)
-        srmvec.learn_affinity(views, preset=preset)
+        unfinished = srmvec.cluster(views, n_clusters=3, **one_graph, **short)
+        srmvec.learn_affinity(views, **one_graph)
         srmvec.credal_partition(result.affinity, [0, 1, 2], **short)
         srmvec.credal_partition(distances, [0, 1, 2], **short)
         srmvec.predict(result, views)

@@ -88,9 +88,11 @@ class Clustering(Frozen):
             named = words.some_objects(clusters.contradicted, source.ids)
             warn(f"the data contradict {count} known label(s), which are kept: {named}")
         counts = found.chart.counts.at_least(len(constraints.names))
-        if valleys is not None and evidence_of(valleys) == "weak":
+        # The paper's chart is read by eye, so its title says only what can be seen.
+        if valleys is not None and evidence_of(valleys) == "weak" and params.preset != "paper":
             counts = counts._replace(has_gap=False)
         centers = clusters.centers
+        learned = found.ensemble.learned
         return cls(
             centers=centers,
             affinity=affinity,
@@ -100,7 +102,7 @@ class Clustering(Frozen):
             partition=CredalPartition._fitted(
                 found, affinity, constraints.cluster_names(len(centers))
             ),
-            _params=params,
+            _params=replace(params, alpha=learned.params.alpha, beta=learned.params.beta),
             _model=found.model,
             _constraints=constraints,
             _contradicted=clusters.contradicted,
@@ -540,6 +542,8 @@ class Clustering(Frozen):
         ]
         if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
             lines += [f"View weights: {weights}", *reasons]
+        if self._params.preset == "paper" and affinity.view_names:
+            lines.append(f"Penalties: alpha = {self._params.alpha:g}, beta = {self._params.beta:g}")
         if reason := affinity._learned.graph.reason:
             lines.append(f"Graph: {affinity.kind}, because {reason}.")
         lines += [*affinity._notes, *self._batch_sentences(), *self._link_sentences()]
