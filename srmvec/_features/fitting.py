@@ -344,7 +344,7 @@ def column_groups(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         whole = deviations_within(sample.values, 0 * groups)
         is_parted = np.sqrt(2) * deviations_within(sample.values, groups) < whole
     is_noise = np.zeros(sample.d, bool)
-    if (d := np.count_nonzero(sample.steps)) > PANEL:
+    if (d := int(np.count_nonzero(sample.steps))) > PANEL:
         chance = 2 * np.log(d * min(d, PROBES) / _FALSE_TIES) / sample.n
         is_informative = is_parted | (sample.correlations[1] > -np.expm1(-chance))
         count = is_informative.sum()

@@ -201,7 +201,7 @@ def impute(
     lacking = ~present & pool_present.any(axis=0)
     queries = side_by_side(views, weights)
     pool = side_by_side(pool_views, weights)
-    for s in np.flatnonzero(lacking.any(axis=0)):
+    for s in np.flatnonzero(lacking.any(axis=0)).tolist():
         rows = np.flatnonzero(lacking[:, s])
         having = np.flatnonzero(pool_present[:, s])
         near = most_similar(queries[rows], pool[having], _DONORS, n_threads)[0]

@@ -1,5 +1,6 @@
 """Check the user's batches and covariates, and replace the views by components without them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -280,7 +281,7 @@ def _numbered(
         codes[:, column] = [number.get(word, -1) for word in words]
     values = np.empty((n, len(numbers)))
     for column, (title, own) in enumerate(numbers.items()):
-        if not all(x is None or (isinstance(x, Real) and np.isfinite(x)) for x in own):
+        if not all(x is None or (isinstance(x, Real) and math.isfinite(x)) for x in own):
             raise ValueError(f"the covariate {title!r} must hold finite numbers, or NaN if unknown")
         values[:, column] = own
     return Batches(tuple(groups), tuple(names), codes, tuple(numbers), values)

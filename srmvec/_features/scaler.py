@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -12,8 +13,16 @@ from .._utils import Message, Option, Rows, one_below_another, require_memory, s
 # Each but "none" ends in unit rows. docs/scaling.md says what each is for.
 COUNTED = ("counts", "depth")
 WITHOUT_RADIUS = ("cosine", "levelled")
-PROJECTED = ("standard", "mixed", "selected", "log", "logratio", "arcsinh", "spread")
-PROJECTED += WITHOUT_RADIUS
+PROJECTED = (
+    "standard",
+    "mixed",
+    "selected",
+    "log",
+    "logratio",
+    "arcsinh",
+    "spread",
+    *WITHOUT_RADIUS,
+)
 SCALINGS = (*COUNTED, *PROJECTED, "none")
 UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
 FEW = 0.1  # the share of entries or columns that may differ from the bulk and decide nothing
@@ -153,7 +162,7 @@ class Scaler:
         project = self.kind in PROJECTED
         bound = _FARTHEST if project else UNSCALED_RANGE
         # A gap adds its expected square, or objects with gaps would gather at the centre.
-        per_gap = 1 / max(np.count_nonzero(self.factor), 1)
+        per_gap = 1 / np.maximum(np.count_nonzero(self.factor), 1)
         sparse = sp.csr_array((n, 0))
         squares, shrink = np.zeros((2, n))
         if (columns := self.used(dense=False)).size:
@@ -196,7 +205,7 @@ class Scaler:
 
 
 def recoded(
-    matrix: Matrix, present: np.ndarray, codes: np.ndarray, fill: np.ndarray
+    matrix: Any, present: np.ndarray, codes: np.ndarray, fill: np.ndarray
 ) -> tuple[Matrix, np.ndarray]:
     """Return the matrix with NaN for its missing-value codes, and who still has a value.
 

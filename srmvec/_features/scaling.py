@@ -135,7 +135,7 @@ def _fit(kind: str, view: RawView) -> Scaler:
         return fit_none(view) if kind == "none" else fit_columns(kind, view)
     size = view.matrix.size if sp.issparse(view.matrix) else np.count_nonzero(view.matrix)
     what = f"Scaling {size} entries that are not zero"
-    require_memory(_BYTES * size, what, "use fewer objects or columns")
+    require_memory(_BYTES * int(size), what, "use fewer objects or columns")
     return fit_counts(kind, view)
 
 
@@ -239,7 +239,7 @@ def _could_be_counts(view: RawView) -> bool:
     d = len(view.variables)
     values = as_csr(view.rows(SAMPLE)).data
     is_stained = d < WIDE and not is_whole(values) and Sample(values[:, None]).skewness[0] < SKEWED
-    return d >= PANEL and is_never_negative(view.matrix.data) and not is_stained
+    return d >= PANEL and is_never_negative(values) and not is_stained
 
 
 def _is_image(sample: Sample) -> bool:
