@@ -187,7 +187,11 @@ def fit_slopes(x: np.ndarray, values: np.ndarray, codes: np.ndarray) -> np.ndarr
         cells = _cells(x - values @ slopes, min(len(x) // _CELL, _CELL), rng)
         groups = np.unique(np.column_stack([cells, codes]), axis=0, return_inverse=True)[1].ravel()
         within = values - cluster_means(values, groups)[groups]
-        slopes = np.linalg.lstsq(within, x - cluster_means(x, groups)[groups], rcond=1e-5)[0]
+        # A cell that spans two kinds has too wide a range of values, and would lead the fit.
+        widths = cluster_means(within**2, groups).sum(axis=1)[groups, None]
+        weights = 1 / np.maximum(widths, np.median(widths) + 1e-12)
+        residuals = x - cluster_means(x, groups)[groups]
+        slopes = np.linalg.lstsq(weights * within, weights * residuals, rcond=1e-5)[0]
     return slopes
 
 
@@ -300,7 +304,8 @@ def _is_kind_of_its_own(
 ) -> bool:
     """Say whether a batch of one kind would move as far as kinds lie apart, and no other does.
 
-    Such a batch fits on any kind, so the fit is no evidence that it belongs there.
+    It varies little, both along the others' kinds and in any direction of its own. Such a batch
+    fits on any kind, so the fit is no evidence that it belongs there.
     """
     moved = others[others.any(axis=1)]
     usual = np.median(np.square(moved).sum(axis=1)) if moved.size else 0
@@ -308,6 +313,7 @@ def _is_kind_of_its_own(
         return False
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(reference.T)))
     is_narrow = (x @ axes).var(axis=0) @ variances < _NARROW * variances @ variances
+    is_narrow &= 2 * np.linalg.norm(x - x.mean(axis=0), 2) ** 2 < len(x) * variances[-1]
     is_far = shift @ shift > 2 * variances[-1]
     return bool(is_narrow and is_far and find_valley(reference).p_value < VALLEY_LEVEL)
 

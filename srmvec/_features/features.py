@@ -442,10 +442,10 @@ def _given_weights(params: Params, given: Views) -> np.ndarray:
 
 def _given_codes(missing: Any) -> list[float] | None:
     """Return the numbers among the values that stand for none, or None if they are to be found."""
-    if missing is None:
-        return None
     listed = missing if isinstance(missing, list) else [missing]
-    numbers = [value for value in listed if not isinstance(value, str)]
+    numbers = [value for value in listed if not isinstance(value, str) and value == value]
+    if missing is None or (listed and not numbers):
+        return None
     return [check_real("missing", value, -1e300, True, 1e300) for value in numbers]
 
 

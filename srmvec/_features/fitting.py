@@ -4,6 +4,7 @@ The latter give every column a radius: its deviation once scaled, up to a common
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy import sparse as sp
@@ -17,7 +18,6 @@ from .sample import (
     PANEL,
     PROBES,
     RARE,
-    SAMPLE,
     SHORT_SCALE,
     WIDE,
     RawView,
@@ -36,6 +36,7 @@ from .scaler import (
 )
 
 FEWEST_WITH_DEPTH = 30  # columns; in fewer, the clusters could well differ along any one direction
+_COUNTED_SAMPLE = 1000  # objects, since each says little
 _EXPLAINED = 0.85  # of the variance along a direction, by depth, for it to be left out
 _NEARLY_WHOLE = 2 * OUTLYING  # which allows for values that were saved with a few decimals
 _LOG_BASES = (0.0, 1.0, np.log(2), np.log(10))  # natural logs of the bases in use; 0 for none
@@ -63,7 +64,7 @@ def fit_counts(kind: str, view: RawView, *, on_sample: bool = False) -> Scaler:
         (deviations > 0) & (view.variables < 0) if kind == "depth" else means + deviations != 0
     )
     used = order[is_used[order]]
-    sample = as_csr(view.rows(2 * SAMPLE))[:, used]
+    sample = as_csr(view.rows(_COUNTED_SAMPLE))[:, used]
     narrow = _fit_used(kind, sample.copy() if on_sample else as_csr(view.matrix)[:, used], sample)
     mean, factor = np.zeros((2, len(order)))
     mean[used] = narrow.mean
@@ -77,17 +78,18 @@ def multiples_of_a_read(values: sp.csr_array) -> tuple[float | None, np.ndarray]
     """Tell whether each row holds whole multiples of its own unit, perhaps as log(1 + x).
 
     Returns the natural log of that base, 0 if there is no logarithm, or None if they are not. Also
-    marks the columns that are no such multiples. A row's unit is its least value that recurs.
+    marks the columns that are no such multiples. A row's unit is its least value or, since
+    such a column may have a lesser, the least that recurs.
     """
     d = values.shape[1]
     values = values[np.argsort(-np.diff(values.indptr), kind="stable")[: WIDE // 2]]
     values.data[~(values.data > 0)] = 0
     values.eliminate_zeros()
-    units = np.ones(values.shape[0])
+    tried = np.ones((2, values.shape[0]))
     for row, own in enumerate(np.split(values.data, values.indptr[1:-1])):
         distinct, repeats = np.unique(own, return_counts=True)
-        units[row] = distinct[np.argmax(repeats > 1)] if own.size else 1
-    for base in _LOG_BASES:
+        tried[:, row] = distinct[[0, np.argmax(repeats > 1)]] if own.size else 1
+    for units, base in product(tried[::-1], _LOG_BASES):
         multiples = without_logarithm(values.data, base)
         multiples = multiples / per_entry(without_logarithm(units, base), values)
         # Beyond a small multiple, rounding hides whether it is whole.

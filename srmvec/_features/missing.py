@@ -123,7 +123,7 @@ def _padded_columns(sample: Sample) -> np.ndarray:
     """
     is_zero = sample.values == 0
     patterns, counts = np.unique(np.packbits(is_zero, axis=1), axis=0, return_counts=True)
-    is_common = counts >= max(RARE * sample.n / 2, _FEWEST)
+    is_common = counts >= max(RARE * sample.n, _FEWEST)
     if 2 * counts[is_common].sum() < sample.n or is_common.sum() < 2:
         return np.zeros(sample.d, bool)
     common = np.unpackbits(patterns[is_common], axis=1)[:, : sample.d]

@@ -106,7 +106,10 @@ def scale_view(
             else replace(view, variables=np.full(d, -1))
         )
 
+    values = view.matrix if isinstance(view.matrix, np.ndarray) else view.matrix.data
     scaler = _fit(kind, view)
+    if kind in (*COUNTED, "logratio") and len(notes) == 1 and (values < 0).any():
+        notes.append(f"negative amounts are read as {'no value' if kind in COUNTED else 'zero'}")
     rows, has_view = scaler.apply(view.matrix, view.present)
     if not (scaler.factor.any() and has_view.any()):
         return constant
@@ -173,7 +176,7 @@ def _odd_columns(view: RawView) -> tuple[np.ndarray, np.ndarray]:
     def share(is_so: np.ndarray) -> np.ndarray:
         return np.bincount(rows.indices, is_so, len(is_number)) / rows.shape[0]
 
-    is_signed = share(rows.data < 0) > FEW
+    is_signed = share((rows.data < 0) & (rows.data != -1)) > FEW
     is_fractional = share(rows.data != rows.data.round()) > FEW
     is_integer = (share(rows.data != rows.data.round()) == 0) & (share(rows.data != 0) > FEW)
     is_flag = is_integer & (share((rows.data != 0) & (rows.data != 1)) == 0)

@@ -193,3 +193,15 @@ def test_zeros_that_pad_a_smaller_panel():
     view = panel(np.random.default_rng(0), 30)
     view[:50, 20:] = 0
     assert recovers(srmvec.cluster(view))
+
+
+@pytest.mark.parametrize("missing", ["refused", np.nan])
+def test_codes_are_still_sought_if_no_number_is_named(missing):
+    rng = np.random.default_rng(0)
+    result = srmvec.cluster(scattered(rng, ratings(rng), 99), missing=missing)
+    assert "99 is read as no value" in result.summary()
+
+
+def test_negative_counts_are_said_to_be_unknown():
+    rng = np.random.default_rng(0)
+    assert "read as no value" in scaled(scattered(rng, counts(rng), -1))[0].reason
