@@ -87,6 +87,21 @@ def test_regions_may_differ_only_in_their_mix_of_identical_cells():
     assert ari(LAYERS, result.labels) > 0.7 > 2 * ari(LAYERS, types)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", ["line", "ring", "scattered"])
+@pytest.mark.parametrize(("width", "gap", "count"), [(1, 8, None), (2, 6, None), (3, 3.5, 3)])
+def test_thin_layers_survive(shape, width, gap, count):
+    """A faint layer needs the count, as any small and faint cluster does."""
+    rng = np.random.default_rng(1)
+    xy = rng.uniform(0, 40, (1600, 2)) if shape == "scattered" else grid(40)
+    depth = np.hypot(*(xy - 19.5).T) if shape == "ring" else xy[:, 0]
+    truth = np.digitize(depth, [14, 14 + width])
+    x = noisy(truth, gap) @ np.linalg.qr(rng.normal(size=(20, 20)))[0]
+    labels = srmvec.cluster(x, spatial=xy, n_clusters=count).labels
+    found = labels == np.bincount(labels[truth == 1]).argmax()
+    assert (found & (truth == 1)).sum() / (found | (truth == 1)).sum() > 0.75
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_tissue_of_noise_is_one_cluster(seed):
     result = srmvec.cluster(noisy(LAYERS, 0, seed), spatial=XY)
@@ -116,7 +131,10 @@ def test_sections_that_overlap_are_linked_apart_and_share_their_regions():
     x = noisy(truth, 3) + 2 * (section == "b")[:, None]
     xy = np.vstack([XY, XY])
     assert not weights_of(x, spatial=xy, batch=section)[: len(XY), len(XY) :].any()
-    assert ari(truth, srmvec.cluster(x, spatial=xy, batch=section).labels) > 0.85
+    result = srmvec.cluster(x, spatial=xy, batch=section)
+    assert ari(truth, result.labels) > 0.85
+    before, after = result.affinity._mixing[0]
+    assert before < 0.1 < 0.9 < after
 
 
 def test_a_tissue_links_the_eight_around_a_place_or_all_of_a_tiny_section():
