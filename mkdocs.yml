@@ -8,7 +8,7 @@ theme:
 
 nav:
   - Home: index.md
-  - Tutorials: [tumours.md, cells.md, topics.md]
+  - Tutorials: [tumours.md, cells.md, tissue.md, topics.md]
   - Guide:
       - results.md
       - input.md

@@ -18,6 +18,7 @@ INPUTS = {
     "results": [],
     "tumours": ["files/glioma"],
     "cells": ["batch/pancreas-Wang-Xin.mat"],
+    "tissue": ["spatial/STARmap-mPFC.mat"],
     "topics": ["files/requests.parquet"],
 }
 # A block of Python, and the block of its output if one follows.

@@ -73,7 +73,7 @@ def test_the_wines_chart_is_drawn(wines):
     assert np.ptp(picture[..., :3], axis=2).max() > 0.5, "it has no colour"
 
 
-@pytest.mark.parametrize("name", ["results", "tumours", "cells", "topics"])
+@pytest.mark.parametrize("name", ["results", "tumours", "cells", "tissue", "topics"])
 def test_worked_pages_show_their_output_and_pictures(name):
     page = ROOT / "docs" / f"{name}.md"
     blocks = FENCED.findall(page.read_text(encoding="utf-8"))

@@ -20,6 +20,7 @@ from .._validation import Points, gaussian_p_value
 from .ensemble import Ensemble
 
 _GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
+_SMOOTHED_LEVEL = 1e-7  # of a valley in smoothed values, whose noise lies in patches
 _MOST_GROUPS = 24  # the largest. Among more, the partitioners neither cut nor hide a small one
 _LEAST_LEAF = 5  # objects; the mean of fewer is too noisy to say where a gap is
 _MANY_TIMES = 10  # as many copies as nearly any other object has
@@ -34,7 +35,10 @@ def corrected(ensemble: Ensemble, labels: np.ndarray, n_threads: int) -> np.ndar
     if (points := ensemble.points(n_threads)) is not None:
         leaves = ensemble.forest(n_threads).density.leaves
         seed = learned.params.random_state
-        labels = plain_clusters(points, labels, ensemble.valleys(labels), leaves, seed)
+        if learned.features.link_say:
+            labels = _with_thin_layers(points, labels, leaves)
+        else:
+            labels = plain_clusters(points, labels, ensemble.valleys(labels), leaves, seed)
         labels = _with_repeated_outliers(learned, copies, labels)
     # Repeated values are each a cluster, as categories are, if they are too few for a graph; or if
     # they form no groups, and have a column each.
@@ -73,7 +77,19 @@ def plain_clusters(
     return np.unique(plain, return_inverse=True)[1]
 
 
-def _divided_at_valleys(x: np.ndarray, members: np.ndarray, leaves: np.ndarray) -> list[np.ndarray]:
+def _with_thin_layers(points: Points, labels: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Divide smoothed clusters, which never pass for Gaussians, at very clear valleys."""
+    divided = labels.copy()
+    for cluster in np.unique(labels):
+        members = np.flatnonzero(labels == cluster)
+        for part in _divided_at_valleys(points.x, members, leaves, _SMOOTHED_LEVEL):
+            divided[part] = divided.max() + 1
+    return divided
+
+
+def _divided_at_valleys(
+    x: np.ndarray, members: np.ndarray, leaves: np.ndarray, most: float = VALLEY_LEVEL
+) -> list[np.ndarray]:
     """Divide some objects at their widest gap if it is a valley, and each side likewise.
 
     The partitioners can see large parts for themselves. To overrule them, the valley must be the
@@ -81,10 +97,10 @@ def _divided_at_valleys(x: np.ndarray, members: np.ndarray, leaves: np.ndarray) 
     """
     side = _sides_of_widest_gap(x[members], leaves[members])
     level = VALLEY_LEVEL ** np.sqrt(min(side.sum(), (~side).sum()) / _LEAST_LEAF)
-    if valley_p_value(x[members], side, ~side) >= min(level, VALLEY_LEVEL):
+    if valley_p_value(x[members], side, ~side) >= min(level, most):
         return [members]
     halves = members[side], members[~side]
-    return [part for half in halves for part in _divided_at_valleys(x, half, leaves)]
+    return [part for half in halves for part in _divided_at_valleys(x, half, leaves, most)]
 
 
 def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:

@@ -302,6 +302,6 @@ def p_value_of(ensemble: Ensemble) -> float:
     features = ensemble.learned.features
     seed = ensemble.learned.params.random_state
     if features.link_say:  # smoothed noise is tighter than a Gaussian sample
-        points = points_of(unsmoothed(features), seed, 1)
+        points = points_of(unsmoothed(features, features.n_landmarks), seed, 1)
     x = points.testable(np.arange(len(points.x)))
     return gaussian_p_value(x, seed)

@@ -79,7 +79,7 @@ class Ensemble:
         key = "valleys", renamed.tobytes()
         found = self.once(key, lambda: valleys_between(self.points(), renamed))
         # Smoothed objects share their noise, so each is worth only this much of an independent one.
-        worth = 1 - self.learned.features.link_say**2
+        worth = 1 - self.learned.features.link_say
         return found[np.ix_(names, names)] ** worth
 
 

@@ -146,15 +146,14 @@ def of_components(removal: Removal, x: np.ndarray) -> Features:
     return Features((view,), np.ones(1), removal.measured.n_landmarks, False, removal)
 
 
-def unsmoothed(features: Features) -> Features:
-    """Return the landmarks' features as they were before any smoothing."""
+def unsmoothed(features: Features, count: int) -> Features:
+    """Return the features of at least the first `count` objects, as before any smoothing."""
     removal = features.removal
     if not (removal and features.link_say):
         return features
     if not removal.batches.design.size:
         return removal.measured
-    m = features.n_landmarks
-    x = _corrected(removal, removal.measured.rows(slice(m)), removal.batches.design[:m])
+    x = _corrected(removal, removal.measured.rows(slice(count)), removal.batches.design[:count])
     return of_components(removal, x)
 
 
@@ -198,9 +197,8 @@ def mixing_of(features: Features, column: int) -> tuple[float, float]:
     assert features.removal is not None
     batch = features.removal.batches.codes[:, column]
     sample = np.flatnonzero(batch >= 0)[:REFERENCE]
-    before, after = (
-        mixing(own.joined(sample), batch[sample]) for own in (features.measured, features)
-    )
+    both = features.measured, unsmoothed(features, sample.max() + 1)
+    before, after = (mixing(own.joined(sample), batch[sample]) for own in both)
     return before, after
 
 
