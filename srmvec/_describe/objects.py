@@ -157,7 +157,7 @@ def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
 def _in_one_spelling(column: Any) -> Any:
     if column.dtype.kind != "O":
         return column
-    texts = list({cell for cell in column.tolist() if isinstance(cell, str)})
+    texts = [cell for cell in as_codes(column)[1] if isinstance(cell, str)]
     if respell(texts) == texts:
         return column
     return type(column)(respell(column), name=column.name)

@@ -11,8 +11,8 @@ from .objects import Labelled, as_codes, as_numbers, indicators, named_column, n
 
 _LEAST_EXPECTED = 5  # in every cell of a table, for the chi-squared tail to hold
 _SHUFFLES = (100, 10_000)  # the fewest and the most
-_MOST_SHUFFLED = 5e6  # values, which take about a fifth of a second
-_AT_ONCE = 500_000  # values
+_MOST_SHUFFLED = 3e6  # values, which take about a fifth of a second
+_AT_ONCE = 100_000  # values
 _ENOUGH_AS_EXTREME = 200  # shuffles, with which a p-value is known to 7%
 # A few samples say little of a cluster's variance, so the other clusters lend it up to so many
 # degrees of freedom.
@@ -83,7 +83,7 @@ def shuffled_p_value(observed: float, shuffled: Callable[[int], Any], dof: int, 
     most = np.clip(_MOST_SHUFFLED / size, *_SHUFFLES)
     null: list[float] = []
     n_extreme = 0
-    while len(null) < most and n_extreme < _ENOUGH_AS_EXTREME:
+    while len(null) < most and n_extreme < min(_ENOUGH_AS_EXTREME, most / 10):
         more = np.array(shuffled(min(1 + _AT_ONCE // size, 500)))
         n_extreme += np.sum(more >= observed - 1e-9 * (1 + observed))
         null.extend(more)
