@@ -23,6 +23,7 @@ from .._describe import (
     heatmap_of,
     labelled,
     object_map,
+    sections_of,
     shorten,
     shown_column,
     survival_in,
@@ -36,6 +37,7 @@ SIGNIFICANT = 0.05
 
 # These keep the file near 10 MB at most.
 _MOST_MAPPED = 4000
+_MOST_IN_TISSUE = 15_000
 _MOST_IN_HEATMAP = 800  # objects
 _MOST_CELLS = 100_000
 _MOST_CHARTED = 1000
@@ -228,6 +230,17 @@ class Level:
             "answers": [shorten(answer, _LONGEST_NAME) for answer in answers],
             "answer": which,
         }
+
+    def tissue(self) -> Iterator[dict[str, Any]]:
+        """Yield each section of any tissue. One in three dimensions is seen from above."""
+        places = provenance_of(self.result).coordinates
+        if places is None:
+            return
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.objects.labels >= 0))
+        for name, own in sections_of(self.result, rows[:_MOST_IN_TISSUE]).items():
+            x, y = (places[own, :2] - places[own, :2].min(axis=0)).T
+            sizes = self.table["size"].to_numpy()[own]
+            yield {"name": name, "x": x, "y": y, "labels": self.objects.labels[own], "sizes": sizes}
 
     def heatmap(self) -> dict[str, Any]:
         """Take as many markers as can be read, and as many objects as there is room for."""

@@ -202,6 +202,24 @@ const legendBelow = {
 // Each takes a figure's data, the level's titles and colours, and the element that will hold it.
 // It returns Plotly's traces and layout.
 const figures = {
+  tissue({ name, x, y, labels, sizes }, { titles, colors }, element) {
+    const room = Math.min(element.clientWidth, element.clientHeight);
+    const marker = {
+      color: labels.map((k) => colors[k]),
+      symbol: sizes.map(symbolOf),
+      opacity: sizes.map((count) => (count > 1 ? 0.45 : 1)),
+      size: Math.min(Math.max((0.8 * room) / Math.sqrt(x.length), 2), 10), // regions read as areas
+      line: { width: 0 },
+    };
+    const layout = {
+      title: { text: label(name), font: { size: 14 } },
+      margin: { l: 0, r: 0, b: 0 },
+      xaxis: { visible: false },
+      yaxis: { visible: false, scaleanchor: "x" },
+    };
+    return [[dots(x, y, labels.map((k) => plain(titles[k])), marker)], layout];
+  },
+
   heatmap({ bars, blocks, titles, borders, limit }, _, element) {
     const cells = (z, y0) => ({ type: "heatmap", z, y0, dy: 1, showscale: false, hoverongaps: false });
     const ramps = { grey: ["#fff", INK], signed: ["#2166ac", "#f7f7f7", "#b2182b"] };

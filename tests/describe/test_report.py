@@ -189,6 +189,7 @@ def test_a_hundred_thousand_objects_fit_in_ten_megabytes(tmp_path):
     assert (tmp_path / "r.html").stat().st_size < 10**7
 
 
+@pytest.mark.slow
 def test_the_methods_name_the_options_and_the_analyses(tmp_path):
     rng = np.random.default_rng(0)
     x = 6 * np.eye(3).repeat(30, axis=0) + rng.normal(size=(90, 3))
@@ -222,6 +223,22 @@ def test_objects_without_data_and_columns_without_names(blobs, tmp_path):
     srmvec.report(srmvec.cluster(x), tmp_path / "r.html", views=x, metadata=np.eye(3)[blobs.truth])
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "which are in no cluster: 4." in page and "<td>row 0<" not in page
+
+
+@pytest.mark.slow
+def test_a_tissue_has_a_panel_for_each_section(chromium, tmp_path):
+    rng = np.random.default_rng(0)
+    xy = rng.random((300, 2))
+    x = 2 * (xy[:, :1] > 0.5) + rng.normal(size=(300, 5))
+    section = np.array(["front", MARKUP])[np.arange(300) % 2]
+    result = srmvec.cluster(x, spatial=xy, batch=section, n_clusters=2)
+    srmvec.report(result, tmp_path / "r.html")
+    chromium.get((tmp_path / "r.html").as_uri())
+    colored_by(chromium, "cluster")
+    assert {panel.text for panel in shown(chromium, ".tissue")} == set(section)
+    assert len(shown(chromium, ".tissue .point")) == 300
+    n_ambiguous = (result.partition.answers().sum(axis=1) > 1).sum()
+    assert len(shown(chromium, ".tissue .point[style*='opacity: 0.45']")) == n_ambiguous > 0
 
 
 def test_a_merge_raises_no_warning(blobs, tmp_path):

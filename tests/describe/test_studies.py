@@ -218,7 +218,8 @@ def found_in(result, views, **options):
     return (srmvec.validate(result, views, **options)["p_value"] < 0.05).tolist()
 
 
-def test_a_second_cohort_confirms_the_clusters_that_it_has(first):
+def test_a_second_cohort_confirms_the_clusters_that_it_has(first, monkeypatch):
+    monkeypatch.setattr("srmvec._describe.cohort._NULL_CLOUDS", (99, 99))
     views = cohort(1, (0, 2))
     table = srmvec.validate(first, views)
     assert table["n_objects"].tolist() == [45, 0, 45]
