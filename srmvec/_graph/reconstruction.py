@@ -7,7 +7,7 @@ none. That is the optimum of the whole problem, unless an object needs more than
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -188,7 +188,8 @@ class _Errors(NamedTuple):
     def mixed(cls, parts: Sequence["_Errors"], powers: np.ndarray) -> "_Errors":
         if len(parts) == 1:
             return parts[0]
-        return cls(*(sum(map(np.multiply, powers, terms)) for terms in zip(*parts, strict=True)))
+        weighted = (map(np.multiply, powers, terms) for terms in zip(*parts, strict=True))
+        return cls(*(reduce(np.add, terms) for terms in weighted))
 
     def at(self, w: np.ndarray) -> np.ndarray:
         rebuilt = np.einsum("iab,ib->ia", self.gram, w)

@@ -26,7 +26,7 @@ from .._utils import (
 
 _COMPONENTS = 248  # room for some dozens of subspaces
 _FEWEST_COMPONENTS = 6  # with fewer, any symmetric layout would pass for subspaces
-_ROOM_FOR_DETAIL = 30  # components; with fewer, the faint ones are columns that were meant to be
+_ROOM_FOR_DETAIL = 30  # components; with fewer, faint ones are columns that were scaled down
 _SAMPLE = 800  # objects, which choose the graph
 _LINKS = 5  # for each of them: few, since a cluster may have only ten members in the sample
 _TIGHTER = 1.03  # times the triangles; two graphs of the same groups differ by less

@@ -6,6 +6,8 @@ import pytest
 import srmvec
 from srmvec.metrics import ari
 
+pytestmark = pytest.mark.slow
+
 
 def planted(sizes, seed=0):
     rng = np.random.default_rng(seed)

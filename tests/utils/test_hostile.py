@@ -60,6 +60,7 @@ def planted(n):
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["own affinity", "shared affinity"])
+@pytest.mark.slow
 def test_concurrent_fits(shared):
     views, counts = planted(150), [2, 3, 4, 3, 2, 4]
     source = srmvec.learn_affinity(views) if shared else views
@@ -75,6 +76,7 @@ def test_concurrent_fits(shared):
 
 
 @on_linux
+@pytest.mark.slow
 def test_fits_in_child_processes_after_threads_have_run(tmp_path):
     pytest.importorskip("joblib")
     script = """
@@ -91,6 +93,7 @@ def test_fits_in_child_processes_after_threads_have_run(tmp_path):
 
 
 @on_linux
+@pytest.mark.slow
 def test_interrupt_stops_the_search_and_leaves_the_package_usable(tmp_path):
     script = """
         import signal
@@ -121,6 +124,7 @@ def test_interrupt_stops_the_search_and_leaves_the_package_usable(tmp_path):
 
 
 @on_linux
+@pytest.mark.slow
 @pytest.mark.resource
 def test_work_past_the_limits_is_refused_before_any_search(tmp_path):
     script = """
@@ -154,6 +158,7 @@ def test_work_past_the_limits_is_refused_before_any_search(tmp_path):
 
 
 @on_linux
+@pytest.mark.slow
 @pytest.mark.resource
 def test_a_failed_allocation_is_a_memory_error(tmp_path):
     script = """
@@ -182,6 +187,7 @@ def peak_bytes(views, **options):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.resource
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_no_square_array_is_held(preset):
@@ -190,6 +196,7 @@ def test_no_square_array_is_held(preset):
     assert peak_bytes(x, n_clusters=3, preset=preset) < n * n  # not even one of bytes
 
 
+@pytest.mark.slow
 @pytest.mark.resource
 @pytest.mark.parametrize(
     ("n", "widths", "kind"),
@@ -211,6 +218,7 @@ def test_wide_views_take_no_more_than_the_estimate(n, widths, kind):
     assert estimate / 3 < peak_bytes(views) < estimate
 
 
+@pytest.mark.slow
 @pytest.mark.resource
 def test_empty_columns_cost_little():
     words = sparse.csr_array(planted(150)[1])
@@ -219,6 +227,7 @@ def test_empty_columns_cost_little():
 
 
 @on_linux
+@pytest.mark.slow
 @pytest.mark.resource
 def test_memory_does_not_grow_over_many_fits(tmp_path):
     script = """
@@ -241,6 +250,7 @@ def test_memory_does_not_grow_over_many_fits(tmp_path):
 
 @on_linux
 @pytest.mark.parametrize(("asked", "spins"), [(None, False), ("ACTIVE", True)])
+@pytest.mark.slow
 def test_idle_threads_sleep_unless_the_user_has_them_spin(asked, spins):
     if not OPENMP:
         pytest.skip("built without OpenMP")
@@ -258,6 +268,7 @@ def test_idle_threads_sleep_unless_the_user_has_them_spin(asked, spins):
 
 @on_linux
 @pytest.mark.parametrize("module", ["numpy", "scipy.linalg", "srmvec._api"])
+@pytest.mark.slow
 def test_ctrl_c_while_the_command_line_loads(module, tmp_path):
     script = f"""
         import os, runpy, signal, sys
