@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -83,6 +84,12 @@ def scale_view(
     `columns` has the names by which the scaler's reason speaks of them.
     """
     d = matrix.shape[1]
+    if not isinstance(matrix, np.ndarray) and 0 < matrix.nnz < d and variables is None:
+        # Most columns of a hashed vocabulary are empty, and should cost little.
+        seen = np.unique(matrix.indices)
+        names = seen if columns is None else columns[seen]
+        scaler, rows, present = scale_view(matrix[:, seen], present, kind, None, missing, names)
+        return _widened(scaler, seen, d), rows, present
     unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, bool), np.arange(d))
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
@@ -131,6 +138,18 @@ def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
             passing, each * matrix.size if sp.issparse(matrix) else _BYTES * min(n, SAMPLE) * d
         )
     return kept + passing
+
+
+def _widened(scaler: Scaler, seen: np.ndarray, d: int) -> Scaler:
+    """Turn the scaler of some columns into one of all d, which drops the others."""
+    fields: dict[str, Any] = {}
+    for name in ("mean", "factor", "is_dense", "offsets", "codes", "fill"):
+        own = getattr(scaler, name)
+        fields[name] = np.zeros((*own.shape[:-1], d if own.size else 0), own.dtype)
+        if own.size:
+            fields[name][..., seen] = own
+    order = np.append(seen[scaler.order], np.delete(np.arange(d), seen))
+    return replace(scaler, order=order, **fields)
 
 
 def _fit(kind: str, view: RawView) -> Scaler:

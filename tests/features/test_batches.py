@@ -63,9 +63,7 @@ def corrected(x, codes):
 
 
 def score(x, classes, batch=None):
-    return ari(
-        classes, srmvec.cluster([x], batch=batch, scaling="spread", graph="neighbors").labels
-    )
+    return ari(classes, srmvec.cluster([x], batch=batch, scaling="spread").labels)
 
 
 def class_means(x, classes):

@@ -154,7 +154,7 @@ def test_categories_count_as_far_as_they_go_with_the_other_columns():
     )
     factor = scaler_of(table).factor
     assert factor[4:].max() < 0.1 * factor[:4].min()
-    result = srmvec.cluster(table, n_clusters=3, graph="neighbors")
+    result = srmvec.cluster(table, n_clusters=3)
     assert result.affinity.scalings == ("mixed",)
     assert ari(TRUTH, result.labels) > 0.9
 
