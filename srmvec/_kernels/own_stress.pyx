@@ -17,7 +17,7 @@ cdef struct Fixed:  # the focal sets and the references
     Py_ssize_t u
     const Py_ssize_t* starts
     const Py_ssize_t* clusters
-    const double* shares
+    const double* memberships
     Py_ssize_t depth
     const Py_ssize_t* mass_starts
     const int* mass_sets
@@ -25,10 +25,10 @@ cdef struct Fixed:  # the focal sets and the references
 
 
 def minimise_own(
-    const Py_ssize_t[:, ::1] clusters, const double[:, ::1] shares,
+    const Py_ssize_t[:, ::1] clusters, const double[:, ::1] memberships,
     const Py_ssize_t[::1] starts, const int[::1] sets, double[::1] values,
     const unsigned char[:, ::1] focal, const Py_ssize_t[::1] reference_starts,
-    const Py_ssize_t[:, ::1] reference_clusters, const double[:, ::1] reference_shares,
+    const Py_ssize_t[:, ::1] reference_clusters, const double[:, ::1] reference_memberships,
     const Py_ssize_t[::1] mass_starts, const int[::1] mass_sets, const double[::1] masses,
     double penalty, double ridge, int sweeps, double tol, double[::1] stress, int n_threads,
 ):
@@ -37,14 +37,14 @@ def minimise_own(
         sum over clusters k of i, of the mean over references j of k, of (a_ij - b_ij)^2
 
     The masses are the rows of the CSR matrix (starts, sets, values), and a_ij is 1 less the
-    conflict with reference j. b_ij is min(2 p_i . p_j, 1), for shares p that are listed by cluster
-    and padded with 0. The references are sorted by cluster, and their masses are a CSR matrix too.
+    conflict with reference j. b_ij is min(2 p_i . p_j, 1), for memberships p that are listed by
+    cluster and padded with 0. The references are sorted by cluster, and their masses are CSR too.
     What is minimised, over m >= 0, also has penalty (sum m - 1)^2 + ridge |m|^2.
     """
     cdef Fixed fixed = Fixed(
         &focal[0, 0], focal.shape[1], &reference_starts[0], &reference_clusters[0, 0],
-        &reference_shares[0, 0], reference_shares.shape[1], &mass_starts[0], &mass_sets[0],
-        &masses[0],
+        &reference_memberships[0, 0], reference_memberships.shape[1], &mass_starts[0],
+        &mass_sets[0], &masses[0],
     )
     cdef Py_ssize_t most = np.diff(starts).max() + 1
     cdef Py_ssize_t tallest = clusters.shape[1] * np.diff(reference_starts).max()
@@ -59,8 +59,8 @@ def minimise_own(
                     chunksize=16):
         own, gram = &terms[threadid(), 0], &scratch[threadid(), 0]
         width = starts[i + 1] - starts[i]
-        height = list_terms(&clusters[i, 0], &shares[i, 0], clusters.shape[1], &sets[starts[i]],
-                            width, &fixed, own, &members[threadid(), 0])
+        height = list_terms(&clusters[i, 0], &memberships[i, 0], clusters.shape[1],
+                            &sets[starts[i]], width, &fixed, own, &members[threadid(), 0])
         stress[i] = squared_residuals(own, height, &values[starts[i]], width)
         # The normal equations: the Gram matrix of the a_ij, and below it their products with b_ij.
         gemm[double](True, False, width + 1, width, height, 1, own, width + 1, own, width + 1,
@@ -72,7 +72,7 @@ def minimise_own(
 
 
 cdef Py_ssize_t list_terms(
-    const Py_ssize_t* clusters, const double* shares, Py_ssize_t depth, const int* sets,
+    const Py_ssize_t* clusters, const double* memberships, Py_ssize_t depth, const int* sets,
     Py_ssize_t width, const Fixed* fixed, double* terms, uint64_t* members,
 ) noexcept nogil:
     """Write a row for each reference j, and return their number.
@@ -82,7 +82,7 @@ cdef Py_ssize_t list_terms(
     cdef Py_ssize_t a, c, j, entry, first, last, height = 0
     cdef double root
     cdef double* row
-    while shares[depth - 1] == 0:
+    while memberships[depth - 1] == 0:
         depth -= 1
     for a in range(width):
         members[a] = bits(fixed.focal + sets[a] * fixed.u, clusters, depth)
@@ -96,7 +96,7 @@ cdef Py_ssize_t list_terms(
             for entry in range(fixed.mass_starts[j], fixed.mass_starts[j + 1]):
                 add_where_met(row, members, width, root * fixed.masses[entry],
                               bits(fixed.focal + fixed.mass_sets[entry] * fixed.u, clusters, depth))
-            row[width] = root * min(2 * overlap(clusters, shares, depth, fixed, j), 1.0)
+            row[width] = root * min(2 * overlap(clusters, memberships, depth, fixed, j), 1.0)
             height += 1
     return height
 
@@ -111,17 +111,17 @@ cdef leaf add_where_met(
 
 
 cdef inline double overlap(
-    const Py_ssize_t* clusters, const double* shares, Py_ssize_t depth, const Fixed* fixed,
+    const Py_ssize_t* clusters, const double* memberships, Py_ssize_t depth, const Fixed* fixed,
     Py_ssize_t j,
 ) noexcept nogil:
     """Return p_i . p_j."""
     cdef Py_ssize_t a, b
     cdef double total = 0
     for b in range(j * fixed.depth, (j + 1) * fixed.depth):
-        if fixed.shares[b] == 0:
+        if fixed.memberships[b] == 0:
             break
         for a in range(depth):
-            total += (fixed.clusters[b] == clusters[a]) * shares[a] * fixed.shares[b]
+            total += (fixed.clusters[b] == clusters[a]) * memberships[a] * fixed.memberships[b]
     return total
 
 
