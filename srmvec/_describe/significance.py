@@ -85,7 +85,7 @@ def shuffled_p_value(observed: float, shuffled: Callable[[int], Any], dof: int, 
     n_extreme = 0
     while len(null) < most and n_extreme < min(_ENOUGH_AS_EXTREME, most / 10):
         more = np.array(shuffled(min(1 + _AT_ONCE // size, 500)))
-        n_extreme += np.sum(more >= observed - 1e-9 * (1 + observed))
+        n_extreme += int(np.sum(more >= observed - 1e-9 * (1 + observed)))
         null.extend(more)
     p_value = (n_extreme + 1) / (len(null) + 1)
     if n_extreme or np.var(null) < 1e-9:
