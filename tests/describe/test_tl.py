@@ -214,3 +214,12 @@ def test_a_file_with_a_saved_result_in_uns_opens_and_can_shed_it():
         assert_array_equal(srmvec.predict(found, data).labels, found.labels)
         srmvec.tl.cluster(data, result=found)
         assert "result" not in data.uns["srmvec"]
+
+
+def test_cells_without_data_are_in_no_cluster(cells):
+    is_empty = np.arange(120) < 5
+    cells.X = np.where(is_empty[:, None], np.nan, cells.X.toarray())
+    with pytest.warns(UserWarning, match="absent from every view"):
+        srmvec.tl.cluster(cells)
+    assert_array_equal(cells.obs["srmvec"] == "no data", is_empty)
+    assert_array_equal(srmvec.tl.result(cells).labels < 0, is_empty)
