@@ -88,7 +88,7 @@ def multiples_of_a_read(values: sp.csr_array) -> tuple[float | None, np.ndarray]
     tried = np.ones((2, values.shape[0]))
     for row, own in enumerate(np.split(values.data, values.indptr[1:-1])):
         distinct, repeats = np.unique(own, return_counts=True)
-        tried[:, row] = distinct[[0, np.argmax(repeats > 1)]] if own.size else 1
+        tried[:, row] = distinct[[0, int(np.argmax(repeats > 1))]] if own.size else 1
     for units, base in product(tried[::-1], _LOG_BASES):
         multiples = without_logarithm(values.data, base)
         multiples = multiples / per_entry(without_logarithm(units, base), values)
