@@ -189,9 +189,8 @@ def peak_bytes(views, **options):
 
 @pytest.mark.slow
 @pytest.mark.resource
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_no_square_array_is_held(preset):
-    n = 8000
+@pytest.mark.parametrize(("preset", "n"), [("default", 8000), ("paper", 12_000)])
+def test_no_square_array_is_held(preset, n):
     x = 5 * np.eye(3)[np.arange(n) % 3] + np.random.default_rng(0).normal(size=(n, 3))
     assert peak_bytes(x, n_clusters=3, preset=preset) < n * n  # not even one of bytes
 
