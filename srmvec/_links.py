@@ -34,8 +34,9 @@ from ._utils import (
 _NEIGHBORS = 8  # in a tissue: the ring around a place of a square grid
 _MOST_AXES = 3  # of a tissue
 _COMPARED = 30  # leading components, in which linked objects are compared
+_BLOCKS = 4  # of columns, which threads smooth apart
 _GREATEST_SAY = 0.9  # with more, a tissue's regions would bleed far across their borders
-_HOPS = 12
+_HOPS = 12  # along the links, the furthest that an object is heard
 
 
 class Links(NamedTuple):
@@ -75,6 +76,9 @@ def smooth_over_links(
 
     If the links get no say, the features are those of a fit without them.
     """
+    no_say = Smoothing(0.0, np.empty((0, 0)))
+    if len(order.rows) == 1:
+        return replace(measured, smoothing=no_say), order
     rows = _every_row(order, links, params.random_state)
     weights = links.weights[rows][:, rows].sorted_indices()
     every = measured.among(order.positions[rows], params.max_landmarks, n_threads)
@@ -85,8 +89,8 @@ def smooth_over_links(
     if not say:
         if batches:
             measured = remove_batches(measured, batches.among(order.rows), n_threads)
-        return replace(measured, smoothing=Smoothing(0.0, np.empty((0, 0)))), order
-    z = _smoothed(own, _weakened_at_borders(weights, shared), say, n_threads)
+        return replace(measured, smoothing=no_say), order
+    z = _smoothed(own, _reweighted(weights, shared), say, n_threads)
 
     # An object without links gets what its own components predict, as a new object will.
     is_linked = np.diff(weights.indptr) > 0
@@ -164,8 +168,11 @@ def _say(one_step: float, two_steps: float) -> float:
     return float(min(noise / max(noise + signal * (1 - kept), 1e-9), _GREATEST_SAY))
 
 
-def _weakened_at_borders(links: sp.csr_array, shared: np.ndarray) -> sp.csr_array:
-    """Weaken each link by how much its ends differ, so that a thin layer keeps to itself."""
+def _reweighted(links: sp.csr_array, shared: np.ndarray) -> sp.csr_array:
+    """Weaken each link by how much its ends differ, so that a thin layer keeps to itself.
+
+    A link to a hub is weakened too: it is shared with many, and would make them all alike.
+    """
     first, second = links.tocoo().coords
     squares = np.concatenate(
         [
@@ -174,7 +181,8 @@ def _weakened_at_borders(links: sp.csr_array, shared: np.ndarray) -> sp.csr_arra
         ]
     )
     likeness = np.exp(-squares / max(squares.mean(), 1e-9)) + 1e-9
-    return sp.csr_array((links.data * likeness, links.indices, links.indptr), links.shape)
+    weights = links.data / links.sum(axis=1)[second] * likeness
+    return sp.csr_array((weights, links.indices, links.indptr), links.shape)
 
 
 def _smoothed(x: np.ndarray, links: sp.csr_array, say: float, n_threads: int) -> np.ndarray:
@@ -187,7 +195,7 @@ def _smoothed(x: np.ndarray, links: sp.csr_array, say: float, n_threads: int) ->
             columns = own + walk @ columns
         return columns
 
-    blocks = np.array_split(x, min(_NEIGHBORS, x.shape[1]), axis=1)
+    blocks = np.array_split(x, min(_BLOCKS, x.shape[1]), axis=1)
     return np.hstack(list(in_threads(smooth, blocks, n_threads)))
 
 
@@ -196,7 +204,7 @@ def _given_links(given: Any, views: Views) -> sp.csr_array:
     n = len(views.present)
     if isinstance(given, list | tuple):
         given = np.array(given, dtype=object)
-    shape = getattr(given, "shape", ())
+    shape: tuple[int, ...] = getattr(given, "shape", ())
     if shape == (n, n):
         first, second, weights = _entries(given, views)
     elif len(shape) == 2 and shape[1] in (2, 3) and not sp.issparse(given):
@@ -244,8 +252,9 @@ def _require_found(objects: np.ndarray, keys: Any, views: Views) -> None:
         known = f"rows from 0 to {len(views.present) - 1}"
         if views.ids is not None:
             known = f"named such as {key_at(views.ids, 0)!r}"
+        stranger = key_at(keys, int(objects.argmin()))
         template = "{} names {!r}, which is none of the objects: they are {}"
-        raise ValueError(Message(template, Option("links"), key_at(keys, objects.argmin()), known))
+        raise ValueError(Message(template, Option("links"), stranger, known))
 
 
 def _coordinates(spatial: Any, views: Views) -> np.ndarray:

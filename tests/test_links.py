@@ -109,6 +109,10 @@ def test_a_tissue_of_noise_is_one_cluster(seed):
     assert result.p_value > 0.01
 
 
+def test_a_tissue_of_identical_cells_is_one_cluster():
+    assert srmvec.cluster(np.ones((len(XY), 4)), spatial=XY).n_clusters == 1
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", ["gradient", "blotches"])
