@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import srmvec
+from srmvec.metrics import ari
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 seeds = st.integers(0, 10_000)
@@ -51,6 +52,7 @@ def assert_same(result, other, rows=slice(None)):
     np.testing.assert_allclose(other.partition.plausibility, expected, atol=0.01)
 
 
+@pytest.mark.slow
 @few
 @given(seeds, options)
 def test_order_of_rows_and_views(seed, options):
@@ -72,6 +74,7 @@ def test_row_order_on_a_lattice_where_everything_ties(layout, preset):
     assert_same(result, fit([view[rows] for view in views], n_clusters=3, preset=preset), rows)
 
 
+@pytest.mark.slow
 @few
 @given(seeds, options, st.lists(st.floats(-14, 14), min_size=3, max_size=3))
 def test_units(seed, options, powers):
@@ -82,14 +85,24 @@ def test_units(seed, options, powers):
     assert_same(fit(views, **options), fit(rescaled, **options))
 
 
+@pytest.mark.slow
 @few
 @given(seeds, st.sampled_from(["default", "paper"]))
 def test_rounding_to_single_precision(seed, preset):
     rng = np.random.default_rng(seed)
     views = 2 * np.eye(3)[np.arange(90) % 3] + rng.normal(size=(2, 90, 3))
     options = {"preset": preset, "n_clusters": 3, "solver": "projected"}
-    # Rounding can move an object between communities, and so change one of the routes' votes.
+    # Rounding can move an object between communities, and so change one partition's vote.
     assert_same(*(fit(list(x), **options) for x in (views, views.astype(np.float32))))
+
+
+@pytest.mark.slow
+def test_real_cells_keep_their_clusters_with_another_seed_or_fewer_rows(data_dir):
+    views = list(srmvec.io.read_views(data_dir / "corpus/cell/Patchseq-M1.mat").views.values())
+    labels = srmvec.cluster(views).labels
+    assert ari(labels, srmvec.cluster(views, random_state=1).labels) > 0.9
+    rows = np.flatnonzero(np.arange(len(labels)) % 20)
+    assert ari(labels[rows], srmvec.cluster([view[rows] for view in views]).labels) > 0.9
 
 
 def read_only(view):
@@ -143,6 +156,7 @@ def test_memory_mapped_views(reference, tmp_path):
     np.testing.assert_array_equal(fit(mapped, **options).partition.masses, result.partition.masses)
 
 
+@pytest.mark.slow
 @few
 @given(seeds, st.sampled_from(["affinity", "distances"]), st.floats(-14, 14))
 def test_order_and_unit_of_a_precomputed_matrix(seed, kind, power):

@@ -37,6 +37,7 @@ def test_the_count_is_found_with_no_range_given(sizes):
     assert accuracy(truth, result.labels) > 0.98
 
 
+@pytest.mark.slow
 def test_many_overlapping_clusters_are_found():
     views, _ = blobs([20] * 100, width=32, spread=0.7)
     assert 95 <= srmvec.cluster(views).n_clusters <= 105
@@ -177,6 +178,7 @@ def test_masses_settle():
     assert np.abs(early - late).max() < 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"), [("BBCSport", 0.85), ("Handwritten", 0.93), ("WebKB", 0.65)]
 )
@@ -187,6 +189,7 @@ def test_real_sets_are_clustered_without_being_told(data_dir, name, least):
     assert nmi(truth, result.labels) > least
 
 
+@pytest.mark.slow
 def test_a_held_back_quarter_is_predicted_about_as_well(data_dir):
     views, truth = shuffled(data_dir / "UCI.mat")
     result = srmvec.cluster([view[500:] for view in views], n_clusters=10)

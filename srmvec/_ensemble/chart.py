@@ -22,7 +22,6 @@ from .search import BasePartition
 
 TEMPERATURE = 0.05  # a partition that scores this much less has 1/e of the weight
 _MOST_PARTITIONS = 48  # that have a say
-_FOLLOWING = 4  # the power of 1 - d by which an object follows another, as in the kernel
 
 
 class Distance(NamedTuple):
@@ -49,11 +48,6 @@ class Distance(NamedTuple):
             _, firsts, points = np.unique(cells, return_index=True, return_inverse=True)
         weights /= weights.sum()
         return cls(labels.take(firsts, axis=1), weights.astype(np.float32), points)
-
-    def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Return d for each pair of landmarks first[i] and second[i]."""
-        parted = self.labels[:, self.points[first]] != self.labels[:, self.points[second]]
-        return np.einsum("t,ti->i", self.weights, parted)
 
     def followers(self, copies: np.ndarray, n_threads: int) -> np.ndarray:
         """Sum (1 - d)^4 over all objects, for each landmark. Each stands for so many `copies`."""
@@ -188,10 +182,10 @@ def _is_coarse_enough(labels: np.ndarray, copies: np.ndarray, min_size: int) -> 
 
 
 def _in_graph(ensemble: Ensemble, distance: Distance) -> np.ndarray:
-    """Sum the evidence of the objects that draw on each landmark in W."""
-    links = ensemble.learned.graph.transitions.tocoo()
-    following = (1 - distance.between(links.row, links.col)) ** _FOLLOWING
-    return np.bincount(links.col, links.data * following, links.shape[0]) + 1e-9
+    """Sum w_ji (1 - d_ij) over the objects j that draw on each landmark i in W."""
+    drawn_on = ensemble.learned.graph.transitions.T.tocsr()
+    inside = [inside_weights(drawn_on, own[distance.points]) for own in distance.labels]
+    return distance.weights @ inside + 1e-9
 
 
 def _separation(distance: Distance, by_pos: np.ndarray, n_threads: int) -> np.ndarray:

@@ -16,13 +16,12 @@ from .._utils import (
     parted_groups,
     valley_p_value,
 )
-from .._validation import Points, gaussian_p_value
+from .._validation import TOO_FEW, Points, gaussian_p_value
 from .ensemble import Ensemble
 
 _GAUSSIAN_LEVEL = 0.01  # of the p-value, above which objects pass for one Gaussian
 _SMOOTHED_LEVEL = 1e-7  # of a valley in smoothed values, whose noise lies in patches
 _MOST_GROUPS = 24  # the largest. Among more, the partitioners neither cut nor hide a small one
-_LEAST_LEAF = 5  # objects; the mean of fewer is too noisy to say where a gap is
 _MANY_TIMES = 10  # as many copies as nearly any other object has
 _USUAL = 0.95  # the share of the objects that "nearly any other" means
 _LEAST_SHARE = 0.005  # of all rows
@@ -96,7 +95,7 @@ def _divided_at_valleys(
     clearer the larger the parts are; or else the seed would decide on a shallow one.
     """
     side = _sides_of_widest_gap(x[members], leaves[members])
-    level = VALLEY_LEVEL ** np.sqrt(min(side.sum(), (~side).sum()) / _LEAST_LEAF)
+    level = VALLEY_LEVEL ** np.sqrt(min(side.sum(), (~side).sum()) / TOO_FEW)
     if valley_p_value(x[members], side, ~side) >= min(level, most):
         return [members]
     halves = members[side], members[~side]
@@ -107,7 +106,7 @@ def _sides_of_widest_gap(x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Cut the longest link in the spanning tree of the leaves' means, which objects follow."""
     _, leaves, sizes = np.unique(leaves, return_inverse=True, return_counts=True)
     x = x - x.mean(axis=0)
-    means = cluster_means(x, leaves)[sizes >= _LEAST_LEAF]
+    means = cluster_means(x, leaves)[sizes >= TOO_FEW]  # the mean of fewer is too noisy
     if len(means) < 2 or not x.size:
         return np.zeros(len(x), bool)
     halves = np.square(means).sum(axis=1) / 2

@@ -94,6 +94,7 @@ def grow_forest(
     edges = edges.astype(np.float32)
 
     def grow(graph: sp.csr_array, by_density: bool) -> tuple[Tree, Tree]:
+        """Grow a graph's two trees, in the order of the forest's fields."""
         leaves = leaves_of(graph)
         tree = graph_tree(graph, leaves, coordinates, by_density=by_density)
         if graph is joint:

@@ -11,6 +11,7 @@ from .partitioners import Forest, partitions_into
 HOPELESS = 0.2  # below the best score, where the search stops and no count is a level
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
 _ALWAYS_TRIED = 10  # counts
+_DEAR = 0.25  # the share of W inside the leaves in many dimensions, where no cut is cheap
 _MANY = 8  # clusters, among which a gap of 1 in the tree's log densities is no longer chance
 
 
@@ -52,7 +53,7 @@ def gaps_of(forest: Forest) -> dict[int, float]:
 
     Along a curve every cut is cheap, so modularity prefers many pieces to the whole. The term is
     earned where the tree's next cut goes through far denser links than its last. It counts as far
-    as cuts are cheap: by the squared share of W that even the tree's leaves keep inside.
+    as cuts are cheap: by the share of W that even the tree's leaves keep inside.
     """
     tree = forest.density
     volumes = np.bincount(tree.leaves, forest.edges.sum(axis=1)) + 1e-9
@@ -60,8 +61,8 @@ def gaps_of(forest: Forest) -> dict[int, float]:
     through_a_leaf = np.median(inside / volumes**2) / 2 * volumes.sum()
     densities = np.append(-tree.costs[::-1], through_a_leaf)
     gaps = np.diff(np.log(densities + 1e-9))
-    by_chance = np.clip(_MANY / (2 + np.arange(len(gaps))), 1, 2)  # few cuts lie further apart
-    terms = np.minimum(gaps - by_chance, 1) * (inside.sum() / volumes.sum()) ** 2
+    by_chance = np.clip(_MANY / (2 + np.arange(len(gaps))), 1, 2)  # few cuts leave wide gaps
+    terms = np.minimum(gaps - by_chance, 1) * max(inside.sum() / volumes.sum() - _DEAR, 0)
     return {count: term for count, term in enumerate(terms.tolist(), 2) if term > 0}
 
 

@@ -40,7 +40,7 @@ def move_nodes(
     A node's lead is that of its community over the next. Each neighbour that moves uses some up.
     """
     cdef Py_ssize_t i, entry, own, best, other, moved = 0
-    cdef double gain, most, rival
+    cdef double gain, most, second
     with nogil:
         for i in range(labels.shape[0]):
             own = labels[i]
@@ -55,16 +55,16 @@ def move_nodes(
             totals[own] -= volumes[i]
             best = own
             most = pull[own] - resolution * volumes[i] * totals[own] + 1e-9 * volumes[i]
-            pull[own] = rival = 0
+            pull[own] = second = 0
             for entry in range(starts[i], starts[i + 1]):
                 other = labels[columns[entry]]
                 if pull[other] > 0:
                     gain = pull[other] - resolution * volumes[i] * totals[other]
-                    rival = max(rival, min(gain, most))
+                    second = max(second, min(gain, most))
                     if gain > most:
                         best, most = other, gain
                     pull[other] = 0
-            leads[i] = most - rival
+            leads[i] = most - second
             totals[best] += volumes[i]
             sizes[own] -= 1
             sizes[best] += 1

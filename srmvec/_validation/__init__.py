@@ -5,10 +5,11 @@ each other, and `gaussian_p_value` tests all the objects against one Gaussian. `
 resamples of the objects.
 """
 
-from .evidence import Points, evidence_of, gaussian_p_value, points_of, valleys_between
+from .evidence import TOO_FEW, Points, evidence_of, gaussian_p_value, points_of, valleys_between
 from .stability import stability
 
 __all__ = [
+    "TOO_FEW",
     "Points",
     "evidence_of",
     "gaussian_p_value",

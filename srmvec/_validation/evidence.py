@@ -15,7 +15,7 @@ _MANY_GAPS = 0.2  # of a view's columns
 _SAMPLE = 300  # objects, for Ward's tree and for the step of a column
 _FEWEST = 8  # objects
 _MOST_OBJECTS = 2000
-_MOST_OUTLIERS = 5  # objects, too few to be shown to be a cluster
+TOO_FEW = 5  # objects, too few to be shown to be a cluster
 _OUTLIER_LEVEL = 0.001  # the chance that a Gaussian has an object so far out
 _LEADING = 6  # components whose shapes are tested
 _ROTATIONS = 12
@@ -176,4 +176,4 @@ def _without_outliers(scores: np.ndarray) -> np.ndarray:
         return scores
     squares = np.square(leading / leading.std(axis=0)).sum(axis=1)
     is_far = squares > chdtri(leading.shape[1], _OUTLIER_LEVEL / len(scores))
-    return _principal_scores(scores[~is_far]) if 0 < is_far.sum() <= _MOST_OUTLIERS else scores
+    return _principal_scores(scores[~is_far]) if 0 < is_far.sum() <= TOO_FEW else scores

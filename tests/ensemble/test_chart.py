@@ -44,7 +44,9 @@ def test_the_distance_is_the_weighted_share_of_partitions_that_part():
     parted = [partition.labels[first] != partition.labels[second] for partition in partitions]
     distance = Distance.of(partitions)
     expected = np.average(parted, axis=0, weights=np.exp([0, -1, -2]))
-    np.testing.assert_allclose(distance.between(first, second), expected, atol=1e-6)
+    labels = distance.labels[:, distance.points]
+    found = distance.weights @ (labels[:, first] != labels[:, second])
+    np.testing.assert_allclose(found, expected, atol=1e-6)
     assert distance.labels.shape[1] <= 27
 
 
@@ -81,6 +83,14 @@ def test_the_chart_can_find_what_no_single_partition_has(blobs):
     assert ari(truth, consensus_labels(work, partitions, 3, 1)) == 1
 
 
+def test_support_from_the_graph_makes_centres_of_objects_that_many_draw_on(blobs):
+    views, truth = blobs([60] * 4)
+    result = srmvec.cluster(views, support="graph")
+    assert ari(truth, result.labels) == 1
+    drawn_on = result.affinity.graph.sum(axis=0)
+    assert drawn_on[result.centers].min() > np.quantile(drawn_on, 0.8)
+
+
 def test_min_cluster_size_sets_how_many_followers_a_centre_needs(blobs):
     affinity = srmvec.learn_affinity(blobs([100, 100, 15], gap=2)[0])
     counts = [srmvec.cluster(affinity, min_cluster_size=size).n_clusters for size in (15, 16, 500)]
@@ -108,9 +118,10 @@ def test_the_papers_preset_takes_its_count_from_its_own_chart(blobs, monkeypatch
     assert ari(truth, result.labels) == 1
 
 
-def test_the_chart_decides_between_partitions_that_tie(data_dir):
+def test_a_small_subtype_is_found_and_hides_no_valley(data_dir):
     folder = data_dir / "files" / "breast-tcga"
     data = srmvec.io.read_views([folder / f"train_{x}.csv" for x in ("mrna", "mirna", "protein")])
     subtypes = pd.read_csv(folder / "train_subtype.csv", index_col=0).iloc[:, 0]
     result = srmvec.cluster(data.views, n_clusters=3)
     assert ari(subtypes[data.ids], result.labels) > 0.8
+    assert result.evidence == "partial"

@@ -134,6 +134,7 @@ FEATURELESS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FEATURELESS)
 def test_featureless_data_has_no_clear_count_above_one(name):
     for seed in range(3):

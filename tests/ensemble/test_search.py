@@ -53,10 +53,10 @@ def test_the_score_is_modularity_and_half_the_agreement_and_the_gap(four):
     assert found.score == pytest.approx(modularity + agreement / 2 + 0.25, abs=1e-5)
 
 
-def test_a_gap_is_where_the_graph_falls_apart_and_counts_most_between_curves(four):
-    round_ones = gaps_of(four[0])
+def test_a_gap_is_where_the_graph_falls_apart_and_counts_most_between_curves(blobs):
+    round_ones = gaps_of(forest_of(*blobs([40] * 4, widths=[10], gap=3))[0])
     curves = gaps_of(forest_of(*make_moons(400, noise=0.05, random_state=0))[0])
     assert (max(round_ones), list(curves)) == (4, [2])
-    assert curves[2] > 2 * round_ones[4]
+    assert curves[2] > round_ones[4]
     cloud = np.random.default_rng(0).random((400, 2))
     assert not gaps_of(forest_of(cloud, np.zeros(400))[0])

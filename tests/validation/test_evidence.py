@@ -8,6 +8,7 @@ import srmvec
 from srmvec._validation import gaussian_p_value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(100, 1), (60, 5), (30, 200)])
 def test_the_p_value_holds_its_level(shape):
     rng, spread = np.random.default_rng(0), np.arange(1, shape[1] + 1) ** -0.5
@@ -76,6 +77,7 @@ def test_ten_objects_far_from_a_thousand(width):
     assert result.labels[result.centers].tolist() == [0, 1] and (result.centers < 10).sum() == 1
 
 
+@pytest.mark.slow
 def test_stability_is_steady_between_seeds(blobs):
     views, _ = blobs([100] * 3, gap=0.35)
     results = [srmvec.cluster(views, n_clusters=3, random_state=seed) for seed in range(10)]

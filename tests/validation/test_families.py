@@ -14,7 +14,10 @@ if not PATH.is_file():
 spec = importlib.util.spec_from_file_location("families", PATH)
 families = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(families)
-pytestmark = [pytest.mark.parametrize("seed", [1, 2]), pytest.mark.filterwarnings("ignore")]
+pytestmark = [
+    pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)]),
+    pytest.mark.filterwarnings("ignore"),
+]
 
 
 @pytest.mark.parametrize("family", families.CLUSTERED)
