@@ -98,7 +98,8 @@ def test_rounding_to_single_precision(seed, preset):
 
 @pytest.mark.slow
 def test_real_cells_keep_their_clusters_with_another_seed_or_fewer_rows(data_dir):
-    views = list(srmvec.io.read_views(data_dir / "corpus/cell/Patchseq-M1.mat").views.values())
+    data = srmvec.io.read_views(data_dir / "corpus/cell/Patchseq-M1.mat", ignore="y_fine")
+    views = list(data.views.values())
     labels = srmvec.cluster(views).labels
     assert ari(labels, srmvec.cluster(views, random_state=1).labels) > 0.9
     rows = np.flatnonzero(np.arange(len(labels)) % 20)
