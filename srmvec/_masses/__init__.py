@@ -16,6 +16,7 @@ from .focal import (
 from .memberships import indicators, memberships_in, memberships_of, strongest, with_pinned
 from .model import Model, model_of, predict_masses
 from .operations import (
+    BYTES_PER_ENTRY,
     check_masses,
     coarsen,
     conjunction,
@@ -29,6 +30,7 @@ from .stress import Solution
 from .table import Answers, Table, margins, probabilities
 
 __all__ = [
+    "BYTES_PER_ENTRY",
     "ROWS_OF_IDS",
     "Answers",
     "Clusters",

@@ -14,7 +14,7 @@ from .focal import choose_focal, focal_sets, require_room_for_masses
 from .memberships import with_pinned
 from .model import Model, model_of
 from .outliers import Misfit
-from .stress import References, Solution, fit_memberships
+from .stress import Solution, fit_memberships
 from .table import doubt_set
 
 ROWS_OF_IDS = "result.to_frame().index.get_indexer(ids) gives the rows of IDs"
@@ -71,9 +71,9 @@ def fit_masses(
     kind = choose_focal(params.focal_sets, memberships, clusters.linkage)
     require_room_for_masses(len(clusters.fixed), len(clusters.centers), kind)
     focal = focal_sets(len(clusters.centers), kind)
-    references, solution = fit_memberships(memberships, focal, params, n_threads, progress)
+    solution = fit_memberships(memberships, focal, params, n_threads, progress)
     model = model_of(learned, memberships, clusters.pinned, focal, n_threads)
-    return extend_to_rows(learned, clusters, solution, model, n_threads, progress, references)
+    return extend_to_rows(learned, clusters, solution, model, n_threads, progress)
 
 
 def extend_to_rows(
@@ -83,7 +83,6 @@ def extend_to_rows(
     model: Model,
     n_threads: int,
     progress: bool | None,
-    references: References | None = None,
 ) -> tuple[Solution, Model]:
     """Discount the landmarks' masses, and place all the other objects among the landmarks."""
     solution.warn_if_unfinished()
@@ -98,7 +97,7 @@ def extend_to_rows(
 
     def place(batch: slice) -> tuple[sp.csr_array, Misfit]:
         views = features.rows(batch)
-        return model.place(features, views, features.present(batch), links[batch], references)
+        return model.place(features, views, features.present(batch), links[batch])
 
     found: list[tuple[sp.csr_array, Misfit]] = []
     for step, parts in (discount, batches(0, m)), (place, batches(m, n_distinct)):

@@ -8,14 +8,13 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.focal import AnySets, Meets, Pairs, PowerSet, enumerate_sets
-from .._utils import Message, Option, check_whole, greatest_entries, require_memory, short_slices
+from .._utils import Message, Option, check_whole, require_memory, short_slices
 
 FocalKind = str | Iterable[Iterable[int]]
 
 _USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
 _MOST_WITH_ALL_PAIRS = 10  # clusters
 _PAIRS_PER_CLUSTER = 3  # at the most, where there are more
-_OVERLAP = 0.01  # of the smaller cluster's objects, as mass on a pair that is focal
 _BYTES_PER_MEMBER = 16  # for each cluster and focal set: the table is held in a few forms
 BYTES_PER_OBJECT = 240  # for some ten sparse masses, and a copy as they are gathered
 
@@ -93,20 +92,11 @@ def choose_focal(
 
 
 def overlapping_pairs(memberships: sp.csr_array) -> np.ndarray:
-    """Return the pairs of clusters that objects really hesitate between."""
-    u = memberships.shape[1]
-    # A cluster is possible as far as it has half of an object.
-    order, levels = greatest_entries((2 * memberships).minimum(1), 3)
-    on_pair = levels[:, 1] - levels[:, 2]
-    is_torn = on_pair > 0
-    on_pair = on_pair[is_torn]
-    codes, which = np.unique(np.sort(order[is_torn, :2], axis=1) @ (u, 1), return_inverse=True)
-    pairs = np.column_stack(np.divmod(codes, u))
-    sizes = np.maximum(np.bincount(order[:, 0], minlength=u), 1)
-    overlap = np.bincount(which, on_pair) / sizes[pairs].min(axis=1)
-    overlap[which[2 * on_pair > 1]] += _OVERLAP  # one object that is torn between them will do
-    best = np.argsort(-overlap, kind="stable")[: _PAIRS_PER_CLUSTER * u]
-    return pairs[best[overlap[best] >= _OVERLAP]]
+    """Return the pairs of clusters that share the most of their members, a few for each cluster."""
+    together = sp.coo_array(sp.triu(memberships.T @ memberships, 1))
+    pairs = np.column_stack([together.row, together.col])
+    overlap = together.data / memberships.sum(axis=0)[pairs].min(axis=1)
+    return pairs[np.argsort(-overlap, kind="stable")[: _PAIRS_PER_CLUSTER * memberships.shape[1]]]
 
 
 def require_room_for_masses(n: int, u: int, kind: FocalKind | None, bytes_per_set: int = 0) -> None:
@@ -180,14 +170,8 @@ def listed_sets(given: Iterable[Iterable[int]], u: int | None) -> np.ndarray:
         raise TypeError(
             "focal sets must be a name or a list of sets of clusters, such as [(0, 1), (1, 2)]"
         ) from None
-    if u is None:
-        widths = (
-            len(members) if isinstance(k, bool | np.bool_) else int(k) + 1
-            for members in listed
-            for k in members
-            if isinstance(k, Integral | np.bool_)
-        )
-        u = max(widths, default=1)
+    numbers = [int(k) for members in listed for k in members if isinstance(k, Integral)]
+    u = u or max(numbers, default=0) + 1
     sets = np.zeros((len(listed), u), dtype=bool)
     for row, members in enumerate(listed):
         if any(isinstance(k, bool | np.bool_) for k in members):

@@ -13,7 +13,7 @@ from .table import Table
 
 _ROUNDING = 0.01  # by which a row of given masses may miss a sum of 1
 _PLAINLY = 3  # standard errors
-_BYTES_PER_ENTRY = 24  # of a sparse array, with a copy
+BYTES_PER_ENTRY = 24  # of a table, with its working copies
 
 
 def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
@@ -26,8 +26,10 @@ def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
         row = is_wrong.argmax()
         raise ValueError(f"masses must be non-negative and sum to 1, unlike those of row {row}")
 
-    if isinstance(sets, np.ndarray) and sets.ndim == 2 and np.isin(sets, (0, 1)).all():
-        sets = sets.astype(bool)
+    sets = sets if isinstance(sets, np.ndarray) else list(sets)
+    is_matrix = isinstance(sets, np.ndarray) or all(np.asarray(own).dtype == bool for own in sets)
+    if is_matrix and np.ndim(sets) == 2 and np.isin(sets, (0, 1)).all():
+        sets = np.asarray(sets, bool)
     else:
         sets = listed_sets(sets, n_names or None)
     f, u = sets.shape
@@ -56,13 +58,13 @@ def conjunction(first: Table, second: Table) -> Table:
     products = np.diff(first.masses.indptr).astype(float) @ np.diff(second.masses.indptr)
     most = min(products, len(first.focal) * len(second.focal))
     what = f"Intersecting {len(first.focal)} focal sets with {len(second.focal)}"
-    require_memory(most * u * _BYTES_PER_ENTRY, what, "use fewer focal sets")
+    require_memory(most * u * BYTES_PER_ENTRY, what, "use fewer focal sets")
 
     # Only the sets that meet in some object are intersected.
     meeting = sp.coo_array((first.masses > 0).T @ (second.masses > 0))
     intersections = first.focal[meeting.row] & second.focal[meeting.col]
     focal = focal_sets(u, np.vstack([first.focal, second.focal, intersections]))
-    need = _BYTES_PER_ENTRY * min(products, n * len(focal))
+    need = BYTES_PER_ENTRY * min(products, n * len(focal))
     require_memory(need, what, "combine fewer objects at a time")
     places = positions_of(intersections, focal)
     set_of = sp.csr_array((places, (meeting.row, meeting.col)), meeting.shape)

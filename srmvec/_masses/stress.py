@@ -76,7 +76,7 @@ def fit_memberships(
     params: Params,
     n_threads: int,
     progress: bool | None,
-) -> tuple[References, Solution]:
+) -> Solution:
     """Minimise the stress, from masses that are sure of each object's likeliest cluster.
 
     The references are fitted to each other. Every object then takes the masses that fit them best.
@@ -84,7 +84,7 @@ def fit_memberships(
     references, solution = fit_references(memberships, focal, params, n_threads, progress)
     problem = OwnStress(memberships, focal)
     masses = problem.minimise(references, problem.start, n_threads)[1]
-    return references, solution._replace(masses=masses)
+    return solution._replace(masses=masses)
 
 
 def fit_references(

@@ -1,6 +1,7 @@
 """A credal partition as plain data, which is read a few rows at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +40,7 @@ class Table(NamedTuple):
     @property
     def labels(self) -> np.ndarray:
         """Each object's cluster, the first on a tie; or -1 if it `is_blank`."""
-        blocks = self.blocks(divided=not self.by_plausibility)
-        labels = np.concatenate([block.argmax(axis=1) for block in blocks])
+        labels = self.per_cluster(partial(np.argmax, axis=1), divided=not self.by_plausibility)
         return np.where(self.is_blank, -1, labels)
 
     @property
@@ -83,18 +83,16 @@ class Table(NamedTuple):
         self, reduce: Callable[[np.ndarray], np.ndarray], *, divided: bool = False
     ) -> np.ndarray:
         """Apply a function of rows to the `blocks`, and gather what it returns."""
-        like = reduce(np.zeros((1, self.focal.shape[1])))
-        out = np.empty((self.masses.shape[0], *like.shape[1:]), like.dtype)
-        for rows, block in _numbered(self.blocks(divided=divided)):
-            out[rows] = reduce(block)
-        return out
+        return np.concatenate([reduce(block) for block in self.blocks(divided=divided)])
 
     def answers(self, probability: float) -> Answers:
         """Summarise the fewest clusters that hold so much of each object's probability."""
         labels = np.maximum(self.labels, 0)
         shape = len(labels), _LEADING
         found = Answers(np.empty(len(labels), np.intp), np.full(shape, -1), np.zeros(shape))
-        for rows, block in _numbered(map(probabilities, self.blocks(divided=True))):
+        rows = slice(0, 0)
+        for block in map(probabilities, self.blocks(divided=True)):
+            rows = slice(rows.stop, rows.stop + len(block))
             found.sizes[rows] = _answer_sizes(block, labels[rows], probability)
             each = np.arange(len(block))
             for place in range(min(_LEADING, block.shape[1])):
@@ -108,13 +106,9 @@ class Table(NamedTuple):
     def answer_sets(self, probability: float) -> np.ndarray:
         """Return the answers as booleans, with a column for each cluster."""
         sizes, clusters, _ = self.answers(probability)
-        u = self.focal.shape[1]
-        sets = np.empty((len(sizes), u), bool)
-        for rows, block in _numbered(self.blocks(divided=True)):
-            block[np.arange(len(block)), clusters[rows, 0]] = np.inf
-            order = np.argsort(-block, axis=1, kind="stable")
-            np.put_along_axis(sets[rows], order, np.arange(u) < sizes[rows, None], axis=1)
-        return sets
+        weights = self.per_cluster(np.negative, divided=True)
+        weights[np.arange(len(sizes)), clusters[:, 0]] = -np.inf
+        return weights.argsort(kind="stable").argsort() < sizes[:, None]
 
 
 def doubt_set(n_sets: int) -> int:
@@ -133,21 +127,9 @@ def probabilities(weights: np.ndarray) -> np.ndarray:
 
 
 def margins(weights: np.ndarray) -> np.ndarray:
-    """Return the lead of each row's greatest `probabilities` over the next. Spoils `weights`."""
-    if weights.shape[1] == 1:
-        return np.ones(len(weights))
-    totals = weights.sum(axis=1)
-    best = np.arange(len(weights)), weights.argmax(axis=1)
-    first = weights[best]
-    weights[best] = 0
-    return (first - weights.max(axis=1)) / np.maximum(totals, 1e-300)
-
-
-def _numbered(blocks: Iterator[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
-    first = 0
-    for block in blocks:
-        yield slice(first, first + len(block)), block
-        first += len(block)
+    """Return the lead of each row's greatest `probabilities` over the next, or else over 0."""
+    rising = np.partition(np.pad(probabilities(weights), ((0, 0), (1, 0))), -2)
+    return rising[:, -1] - rising[:, -2]
 
 
 def _answer_sizes(block: np.ndarray, labels: np.ndarray, probability: float) -> np.ndarray:

@@ -35,21 +35,15 @@ def learn(given: Cover, params: Params, n_threads: int, progress: bool | None) -
     grid = [replace(params, alpha=alpha, beta=beta) for alpha, beta in product(alphas, betas)]
     if len(grid) > 1:
         m = min(features.n_landmarks, params.max_sample or features.n_landmarks)
-        is_sample = m < len(order.rows)
-        few = features.among(np.arange(m), m, n_threads), order.first(m)
+        sample = features.among(np.arange(m), m, n_threads), order.first(m)
 
-        def clarity(ensemble: Ensemble) -> float:
-            scores = find_chart(ensemble, params, n_threads, False).counts.scores
-            return max(scores.values(), default=0)
+        def clarity(own: Params) -> float:
+            ensemble = Ensemble(learn_graph(*sample, own, n_threads, False))
+            return max(
+                find_chart(ensemble, own, n_threads, False).counts.scores.values(), default=0
+            )
 
-        trials = (
-            Ensemble(learn_graph(*(few if is_sample else given[:2]), own, n_threads, False))
-            for own in progress_bar(grid, "Charts", progress)
-        )
-        best = max(trials, key=clarity)
-        if not is_sample:
-            return best
-        grid = [best.learned.params]
+        grid = [max(progress_bar(grid, "Charts", progress), key=clarity)]
     return Ensemble(learn_graph(features, order, grid[0], n_threads, progress, near))
 
 

@@ -179,7 +179,6 @@ def minimise(
 
     first_labels = masses[:, 1 : u + 1].argmax(axis=1)
     best = stress(masses)
-    live = np.arange(f)
     steps = np.full((n, f), float(n))
     trace = [best.value]
     converged = False
@@ -194,30 +193,16 @@ def minimise(
             masses = trial
             best = found
         trace.append(best.value)
-        if len(trace) % _WINDOW:
-            continue
-        fall = (trace[-_WINDOW] - trace[-1]) / (_WINDOW - 1)
-        if converged := fall < params.tol * (trace[-1] + _NEGLIGIBLE):
+        fall = (trace[-_WINDOW:][0] - best.value) / _WINDOW
+        if converged := len(trace) > _WINDOW and fall < params.tol * (best.value + _NEGLIGIBLE):
             break
-        # Most sets soon lose the mass of every object, and are then left out of the products.
-        is_live = masses.max(axis=0) > _NEGLIGIBLE
-        is_live[: u + 1] = is_live[-1] = True
-        if 2 * is_live.mean() < 1:
-            live = live[is_live]
-            steps = steps.compress(is_live, axis=1)
-            masses = masses.compress(is_live, axis=1)
-            masses /= masses.sum(axis=1, keepdims=True)
-            best = best._replace(gradient=best.gradient.compress(is_live, axis=1))
-            stress = Stress(stress.distances, stress.focal[is_live], stress.n_threads)
 
     is_dropped = masses < _NEGLIGIBLE
     masses[is_dropped] = 0
     # An outlier keeps a trace of the cluster that it started in, and so a label.
     is_blank = is_dropped[:, 1:-1].all(axis=1) & (u > 1)
     masses[is_blank, 1 + first_labels[is_blank]] = _NEGLIGIBLE
-    kept = row_shares(sp.csr_array(masses))
-    kept = sp.csr_array((kept.data, live[kept.indices], kept.indptr), (n, f))
-    return Solution(kept, best.rho, np.array(trace), converged)
+    return Solution(row_shares(sp.csr_array(masses)), best.rho, np.array(trace), converged)
 
 
 def _pairs(n: int) -> int:

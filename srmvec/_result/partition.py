@@ -10,6 +10,7 @@ from scipy import sparse as sp
 from .._edits import number_of
 from .._input import as_annotation, ids_to_index, match_columns, rows_of_objects
 from .._masses import (
+    BYTES_PER_ENTRY,
     Answers,
     Solution,
     Table,
@@ -294,7 +295,8 @@ class CredalPartition(Frozen):
         """
         probability = check_real("probability", probability, 0, False, 1)
         n = self._masses.shape[0]
-        require_memory(n * self.n_clusters, f"The answers of {n} objects", "use to_frame()")
+        need = n * self.n_clusters * BYTES_PER_ENTRY
+        require_memory(need, f"The answers of {n} objects", "use to_frame()")
         return self._table.answer_sets(probability)
 
     def belief_of(self, clusters: Iterable[Any]) -> np.ndarray:

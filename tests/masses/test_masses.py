@@ -45,4 +45,5 @@ def test_masses_are_shared_among_the_members_of_each_set(seed, u):
 def test_only_pairs_that_objects_hesitate_between_are_focal():
     memberships = np.eye(12).repeat(5, axis=0)
     memberships[0, [0, 7]] = memberships[20, [4, 2]] = 0.55, 0.45
-    assert overlapping_pairs(sparse.csr_array(memberships)).tolist() == [[0, 7], [2, 4]]
+    assert sorted(overlapping_pairs(sparse.csr_array(memberships)).tolist()) == [[0, 7], [2, 4]]
+    assert len(overlapping_pairs(sparse.csr_array(np.full((5, 12), 1 / 12)))) == 3 * 12

@@ -64,7 +64,7 @@ def test_each_object_takes_the_masses_of_least_stress(u, kind):
 def test_the_stress_falls_and_turns_an_even_membership_into_mass_on_the_pair():
     memberships = np.vstack([[[0.5, 0.5, 0], [0.8, 0, 0.2]], np.eye(3).repeat(20, axis=0)])
     focal = srmvec.focal_sets(3, "full")
-    solution = fit_memberships(sparse.csr_array(memberships), focal, Params(), 1, False)[1]
+    solution = fit_memberships(sparse.csr_array(memberships), focal, Params(), 1, False)
     masses = solution.masses.toarray()
     assert solution.converged and solution.trace[-1] < solution.trace[0] / 10
     assert focal[masses[0].argmax()].tolist() == [True, True, False]

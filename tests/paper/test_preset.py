@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import srmvec
 from srmvec import plot
@@ -44,7 +45,8 @@ def test_penalties_that_are_not_given_are_those_of_the_clearest_chart(data, resu
     srmvec.io.save(result, tmp_path / "result")
     for own in result, srmvec.io.load(tmp_path / "result"):
         assert (own.options["alpha"], own.options["beta"]) == best
-    marked = [bool(panel.texts) for panel in plot.chart_grid(result).flat]
+    panels = plot.chart_grid(result, ax=Figure().subplots(len(ALPHAS), len(BETAS)))
+    marked = [bool(panel.texts) for panel in panels.flat]
     assert marked == [penalties == best for penalties in grid]
 
 
