@@ -90,7 +90,7 @@ def matching_clusters(
     from scipy.optimize import linear_sum_assignment  # which is slow to import
 
     own, theirs = (memberships_of(table.masses, table.focal) for table in (first, second))
-    is_named = np.not_equal(names, None)
+    is_named = [name is not None for name in names]
     is_same = (others[:, None] == names) & is_named
     overlap = (theirs.T @ own).toarray() + 2 * own.shape[0] * is_same
     numbers = linear_sum_assignment(overlap, maximize=True)[1]

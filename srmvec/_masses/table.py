@@ -1,7 +1,6 @@
 """A credal partition as plain data, which is read a few rows at a time."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +39,7 @@ class Table(NamedTuple):
     @property
     def labels(self) -> np.ndarray:
         """Each object's cluster, the first on a tie; or -1 if it `is_blank`."""
-        labels = self.per_cluster(partial(np.argmax, axis=1), divided=not self.by_plausibility)
+        labels = self.per_cluster(lambda own: own.argmax(axis=1), divided=not self.by_plausibility)
         return np.where(self.is_blank, -1, labels)
 
     @property

@@ -86,7 +86,9 @@ def find_chart(ensemble: Ensemble, params: Params, n_threads: int, progress: boo
             evidence = evidence_of_graph(learned.graph.transitions, z, n_threads)
         else:
             evidence = evidence_of_all(z, params.max_sample, n_threads)
-        peaks = peaks_of(evidence, z, n_threads)
+        # What stands in for a missing view is a mean, and looks more central than it has earned.
+        lacking = ~learned.features.present(slice(len(z))) @ learned.features.measured.weights
+        peaks = peaks_of(evidence * np.maximum(1 - lacking, 0), z, n_threads)
         counts = read_counts(peaks, z, learned.rows_per_landmark, params.min_cluster_size)
         centers = peaks.ranking[: counts.levels[0]]
         return Chart(*peaks._replace(peaks=centers), nearest_centers(z, centers), counts)

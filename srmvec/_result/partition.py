@@ -409,7 +409,8 @@ class CredalPartition(Frozen):
                     f"({some_objects(conflicting, self.ids)}): discount one partition first, or "
                     'use rule="conjunctive"'
                 )
-        names = np.where(np.equal(self._names, None), other._names[numbers.argsort()], self._names)
+        is_unnamed = [name is None for name in self._names]
+        names = np.where(is_unnamed, other._names[numbers.argsort()], self._names)
         has_names = self.cluster_names is not None or other.cluster_names is not None
         return self._given(Table(row_shares(masses), focal), self.ids, names if has_names else None)
 
@@ -438,7 +439,7 @@ class CredalPartition(Frozen):
             "answer": answer_words(answers, self.cluster_names, self.n_clusters),
         }
         if self.cluster_names is not None:
-            columns["name"] = np.append(self.cluster_names, None)[columns["label"]]
+            columns["name"] = np.append(self.cluster_names, [None])[columns["label"]]
         columns["probability"] = answers.probabilities[:, 0]
         columns["second"] = answers.clusters[:, 1]
         columns["second_probability"] = answers.probabilities[:, 1]
