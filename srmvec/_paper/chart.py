@@ -9,6 +9,7 @@ from bisect import bisect
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.spatial.distance import cdist
 
 from .._ensemble import Counts, Peaks, distinct_counts, smoothed, walk
 from .._kernels import dempster
@@ -21,6 +22,7 @@ _DETAIL = 0.4  # the weight of the coordinates, which show what is too fine for 
 _WITNESSES = 512  # the objects that every other is compared with
 _LEFT_OUT = 0.005  # of the variance of those comparisons
 _FLOOR = 1 / 16  # added to Pos x Sep, since the eye sees no ratios near 0
+_EMPTY_BAND = 0.2  # of the chart's width
 _MOST_LEVELS = 4
 
 
@@ -101,7 +103,7 @@ def clarities(heights: np.ndarray) -> np.ndarray:
 
 
 def read_counts(peaks: Peaks, z: np.ndarray, copies: np.ndarray, min_size: int) -> Counts:
-    """Score each count by its clarity. The gap is clear if it halves Pos x Sep.
+    """Score each count by its clarity. The gap is clear if an empty band surrounds the centres.
 
     Each object stands for so many `copies`, and each centre needs `min_size` followers.
     """
@@ -116,5 +118,6 @@ def read_counts(peaks: Peaks, z: np.ndarray, copies: np.ndarray, min_size: int) 
     scores = dict(sorted(scores.items(), key=lambda item: -item[1]))
     best = next(iter(scores), 1)
     wide = [count for count, score in scores.items() if 2 * score >= scores[best]]
-    has_gap = bool(scores and heights[best - 1] + _FLOOR > 2 * (heights[best] + _FLOOR))
+    points = np.column_stack([peaks.sep, peaks.pos])[peaks.ranking]
+    has_gap = bool(scores and cdist(points[:best], points[best:]).min() > _EMPTY_BAND)
     return Counts(tuple(distinct_counts([best, *wide])[:_MOST_LEVELS]), scores, has_gap)
