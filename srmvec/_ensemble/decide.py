@@ -100,7 +100,7 @@ def best_partitions(ensemble: Ensemble, params: Params, n_threads: int) -> list[
     chosen = ranked
     copies = ensemble.learned.rows_per_landmark
     for partition in (ensemble.at(count, n_threads)[0] for count in sorted(counts)):
-        count = np.count_nonzero(np.bincount(partition.labels, copies) >= size)
+        count = int(np.sum(np.bincount(partition.labels, copies) >= size))
         is_towards_aim = count and (count - usual) * (aim - usual) > 0
         if is_towards_aim and merit(partition.score, count) > best:
             best = merit(partition.score, count)
