@@ -9,8 +9,9 @@ theme:
 nav:
   - Home: index.md
   - Tutorials: [tumours.md, cells.md, tissue.md, topics.md]
-  - Guide:
+  - How to:
       - results.md
+      - options.md
       - input.md
       - scaling.md
       - batches.md
@@ -20,8 +21,8 @@ nav:
       - cli.md
       - saved-results.md
       - distributed.md
-  - Background: [method.md, quality.md, paper-experiments.md, performance.md, limits.md]
-  - Reference: [glossary.md, reference.md, contributing.md]
+  - The method: [method.md, paper.md, paper-experiments.md, quality.md, performance.md]
+  - Reference: [limits.md, glossary.md, reference.md, contributing.md]
 
 validation:
   omitted_files: warn

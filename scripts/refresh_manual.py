@@ -16,6 +16,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 # What each page reads, within the folder of data.
 INPUTS = {
     "results": [],
+    "options": [],
     "tumours": ["files/glioma"],
     "cells": ["batch/pancreas-Wang-Xin.mat"],
     "tissue": ["spatial/STARmap-mPFC.mat"],

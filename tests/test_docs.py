@@ -55,6 +55,15 @@ def test_readme_runs(tmp_path):
     assert names["result"].n_clusters == 3
 
 
+def test_each_remedy_has_the_effect_that_is_shown(tmp_path, capsys):
+    page = ROOT / "docs/options.md"
+    run_python_blocks(page, tmp_path)
+    blocks = FENCED.findall(page.read_text(encoding="utf-8"))
+    shown = "".join(text for kind, text in blocks if kind == "text")
+    rounded = re.compile(r"\d+%")  # another processor may move a share by a point
+    assert rounded.sub("", capsys.readouterr().out) == rounded.sub("", shown)
+
+
 def test_the_wines_fall_into_their_cultivars(wines):
     assert sorted(wines.cultivar[wines.result.centers]) == [0, 1, 2]
     assert wines.wrong.mean() < 0.1
@@ -73,7 +82,7 @@ def test_the_wines_chart_is_drawn(wines):
     assert np.ptp(picture[..., :3], axis=2).max() > 0.5, "it has no colour"
 
 
-@pytest.mark.parametrize("name", ["results", "tumours", "cells", "tissue", "topics"])
+@pytest.mark.parametrize("name", ["results", "options", "tumours", "cells", "tissue", "topics"])
 def test_worked_pages_show_their_output_and_pictures(name):
     page = ROOT / "docs" / f"{name}.md"
     blocks = FENCED.findall(page.read_text(encoding="utf-8"))
