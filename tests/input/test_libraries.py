@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import srmvec
-from srmvec._graph.precomputed import check_square
+from srmvec._graph import check_square
 from srmvec._input import check_views, ids_to_index
 
 TRUTH = np.arange(60) % 3
