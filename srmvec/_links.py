@@ -29,12 +29,12 @@ from ._utils import (
     row_shares,
     shared_slices,
     weighted_links,
+    with_entries,
 )
 
 _NEIGHBORS = 8  # in a tissue: the ring around a place of a square grid
 _MOST_AXES = 3  # of a tissue
 _COMPARED = 30  # leading components, in which linked objects are compared
-_BLOCKS = 4  # of columns, which threads smooth apart
 _GREATEST_SAY = 0.9  # with more, a tissue's regions would bleed far across their borders
 _HOPS = 12  # along the links, the furthest that an object is heard
 
@@ -182,7 +182,7 @@ def _reweighted(links: sp.csr_array, shared: np.ndarray) -> sp.csr_array:
     )
     likeness = np.exp(-squares / max(squares.mean(), 1e-9)) + 1e-9
     weights = links.data / links.sum(axis=1)[second] * likeness
-    return sp.csr_array((weights, links.indices, links.indptr), links.shape)
+    return with_entries(links, weights)
 
 
 def _smoothed(x: np.ndarray, links: sp.csr_array, say: float, n_threads: int) -> np.ndarray:
@@ -195,7 +195,7 @@ def _smoothed(x: np.ndarray, links: sp.csr_array, say: float, n_threads: int) ->
             columns = own + walk @ columns
         return columns
 
-    blocks = np.array_split(x, min(_BLOCKS, x.shape[1]), axis=1)
+    blocks = np.array_split(x, min(n_threads, x.shape[1]), axis=1)
     return np.hstack(list(in_threads(smooth, blocks, n_threads)))
 
 

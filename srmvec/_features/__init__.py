@@ -32,41 +32,5 @@ from .removal import (
     warn_if_confounded,
     with_new_batches,
 )
-from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, unprojected
+from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, row_blocks, unprojected
 from .scaling import bytes_for_scaling, scale_view
-
-__all__ = [
-    "COUNTED",
-    "PROJECTED",
-    "SCALINGS",
-    "Batches",
-    "Effects",
-    "Features",
-    "Order",
-    "Removal",
-    "Round",
-    "Scaler",
-    "Smoothing",
-    "View",
-    "build_features",
-    "bytes_for_scaling",
-    "check_batches",
-    "check_new_batches",
-    "correct_new",
-    "corrected_components",
-    "leading_components",
-    "lone_batches",
-    "match_views",
-    "mixing_of",
-    "object_order",
-    "of_components",
-    "remove_batches",
-    "scale_new",
-    "scale_view",
-    "unprojected",
-    "unsmoothed",
-    "view_informativeness",
-    "view_support",
-    "warn_if_confounded",
-    "with_new_batches",
-]

@@ -32,19 +32,21 @@ from .._utils import (
     short_slices,
     side_by_side,
     warn,
+    weighted_links,
 )
 from .batches import Batches, Effects
-from .missing import find_placeholder, impute, without_placeholders
 from .sample import OUTLYING, SAMPLE
 from .scaler import SCALINGS, Scaler, fingerprints
 from .scaling import scale_view
-from .weights import weigh_views
+from .weights import find_placeholder, weigh_views
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
 _WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
 _NEAREST = 3  # neighbours, whose labels show how informative a view is
 _LONGEST_STRIDE = 8  # the neighbours then reach beyond the objects that share their noise
 _OBJECTS_PER_STRIDE = 200  # with fewer, they would reach beyond a cluster
+_DONORS = 20  # objects whose mean stands in for a missing view
+_SHRINK = 0.6  # a stand-in counts for less than what was seen
 _SLIGHT = 1e-4  # the weight of what only decides when nothing else does
 
 
@@ -283,9 +285,32 @@ def completed(
     """Stand in for the views that objects lack, with those of the most similar landmarks."""
     landmarks = slice(features.n_landmarks)
     has_view = features.present(landmarks)
-    if not (~present & has_view.any(axis=0)).any():
+    lacking = ~present & has_view.any(axis=0)
+    if not lacking.any():
         return views
-    return impute(views, present, features.weights, features.rows(landmarks), has_view, n_threads)
+    filled = list(views)
+    queries = side_by_side(views, features.weights)
+    pool = features.joined(landmarks)
+    for s in np.flatnonzero(lacking.any(axis=0)):
+        having = np.flatnonzero(has_view[:, s])
+        near = most_similar(queries[lacking[:, s]], pool[having], _DONORS, n_threads)[0]
+        donors = np.zeros((len(present), near.shape[1]), np.intp)
+        donors[lacking[:, s]] = near
+        shares = np.zeros(donors.shape, np.float32)
+        shares[lacking[:, s]] = _SHRINK / near.shape[1]
+        mix = weighted_links(having[donors], shares, len(pool))
+        filled[s] = views[s].plus(mix, features.views[s].rows[landmarks])
+    return filled
+
+
+def without_placeholders(
+    view: Rows, present: np.ndarray, placeholders: np.ndarray
+) -> tuple[Rows, np.ndarray]:
+    """Return the view with those rows missing, and who still has it."""
+    if not placeholders.size:
+        return view, present
+    kept = (np.abs(fingerprints(view)[:, None] - placeholders) >= 1e-6).all(axis=1)
+    return view.scaled(kept), present & kept
 
 
 def view_support(

@@ -5,6 +5,7 @@ The latter give every column a radius: its deviation once scaled, up to a common
 
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -12,7 +13,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import orth
 from scipy.special import entr
 
-from .._utils import VALLEY_LEVEL, unit_rows, valley_p_values
+from .._utils import VALLEY_LEVEL, per_entry, unit_rows, valley_p_values
 from .sample import (
     OUTLYING,
     PANEL,
@@ -29,7 +30,6 @@ from .scaler import (
     UNSCALED_RANGE,
     Scaler,
     as_csr,
-    per_entry,
     require_amounts,
     sparse_blocks,
     without_logarithm,
@@ -66,12 +66,19 @@ def fit_counts(kind: str, view: RawView, *, on_sample: bool = False) -> Scaler:
     used = order[is_used[order]]
     sample = as_csr(view.rows(_COUNTED_SAMPLE))[:, used]
     narrow = _fit_used(kind, sample.copy() if on_sample else as_csr(view.matrix)[:, used], sample)
-    mean, factor = np.zeros((2, len(order)))
-    mean[used] = narrow.mean
-    factor[used] = narrow.factor
-    return replace(
-        narrow, mean=mean, factor=factor, is_dense=np.zeros(len(order), bool), order=order
-    )
+    return replace(widened(narrow, used, len(order)), order=order)
+
+
+def widened(scaler: Scaler, seen: np.ndarray, d: int) -> Scaler:
+    """Turn the scaler of some columns into one of all d, which drops the others."""
+    fields: dict[str, Any] = {}
+    for name in ("mean", "factor", "is_dense", "offsets", "codes", "fill"):
+        own = getattr(scaler, name)
+        fields[name] = np.zeros((*own.shape[:-1], d if own.size else 0), own.dtype)
+        if own.size:
+            fields[name][..., seen] = own
+    order = np.append(seen[scaler.order], np.delete(np.arange(d), seen))
+    return replace(scaler, order=order, **fields)
 
 
 def multiples_of_a_read(values: sp.csr_array) -> tuple[float | None, np.ndarray]:
@@ -110,12 +117,11 @@ def is_whole(values: np.ndarray) -> bool:
 def _fit_used(kind: str, matrix: sp.csr_array, sample: sp.csr_array) -> Scaler:
     """Fit all the columns of a matrix, which is overwritten."""
     d = matrix.shape[1]
-    scaler = Scaler(kind, np.zeros(d), np.zeros(d), np.zeros(d, bool), np.arange(d))
+    scaler = Scaler.blank(kind, d)
     if kind == "depth" and not is_whole(sample.data):
         scaler = replace(scaler, log_base=multiples_of_a_read(sample)[0] or 0.0)
     counts, unknown = scaler.plain_counts(matrix)
-    sample = scaler.plain_counts(sample)[0]
-    sample = _filled(sample)
+    sample = _filled(scaler.plain_counts(sample)[0])
     if not sample.nnz:
         return scaler
     is_filled = np.diff(counts.indptr) > 0
@@ -194,7 +200,8 @@ def fit_columns(kind: str, view: RawView) -> Scaler:
         variables = np.where(has_few, variables.max() + 1 + np.arange(len(variables)), variables)
     is_number = variables < 0
     scaler = _transform(kind, view)
-    means, deviations, is_dense = view.moments_after(scaler) if scaler.transforms else view.moments
+    transforms = kind == "levelled" or scaler.offsets.size
+    means, deviations, is_dense = view.moments_after(scaler) if transforms else view.moments
     if not view.is_sparse:
         deviations = deviations * ~view.sample.is_flat
 
@@ -239,9 +246,7 @@ def _transform(kind: str, view: RawView) -> Scaler:
     is_number = view.variables < 0
     if kind in ("log", "mixed"):
         return replace(scaler, offsets=log_offsets(sample))
-    if (
-        kind == "arcsinh"
-    ):  # which compresses a column beyond its noise, as the values below 0 show it
+    if kind == "arcsinh":  # which compresses a column beyond its noise, as seen below 0
         noise = np.maximum(-sample.ends()[0], 0)
         usual = np.median(noise[noise > 0]) if noise.any() else low_value(sample.values)
         return replace(scaler, offsets=np.maximum(noise, usual) * is_number)

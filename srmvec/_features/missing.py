@@ -1,26 +1,20 @@
-"""Find what stands for no measurement, and stand in for a view that an object lacks.
+"""Find the values that stand for no measurement.
 
-A code such as 99, a zero that lies far from all other values, and a default row are all unknown.
+A code such as 99 is unknown, and so is a zero that lies far from all other values.
 """
 
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse as sp
 
 from .._utils import (
     VALLEY_LEVEL,
-    Rows,
     find_valley,
-    most_similar,
-    side_by_side,
-    weighted_links,
 )
 from .fitting import has_undetected_intensities, low_value, multiples_of_a_read
 from .sample import (
-    OUTLYING,
+    FEWEST,
     PANEL,
     PROBES,
     RARE,
@@ -29,14 +23,10 @@ from .sample import (
     Sample,
     passes_for_noise,
 )
-from .scaler import FEW, as_csr, fingerprints, recoded
+from .scaler import FEW, as_csr, recoded
 
 # Small negative numbers, runs of one digit (77, 98, -999.25), -1000, and the limits of integers.
 _CODE = re.compile(r"-\d|-?(9*[7-9]|9+6|7+|8+)|-?99+\.\d+|-10+|255|32767|-32768|65535")
-_FEWEST = 3  # equal entries, or columns; fewer may be chance
-_FEWEST_COPIES = 16  # of a row, which would fill each other's neighbourhoods
-_DONORS = 20  # objects whose mean stands in for a missing view
-_SHRINK = 0.6  # a stand-in counts for less than what was seen
 
 
 def read_gaps(
@@ -66,14 +56,14 @@ def _find_codes(view: RawView) -> tuple[np.ndarray, Any]:
     """Return the codes, and mark for each the columns where it cannot be a real value."""
     sample = view.probes
     values, counts = np.unique(sample.values[np.abs(sample.values) >= 1], return_counts=True)
-    codes = np.array([x for x in values[counts >= _FEWEST] if _CODE.fullmatch(f"{x:.7g}")])
+    codes = np.array([x for x in values[counts >= FEWEST] if _CODE.fullmatch(f"{x:.7g}")])
     # One that proves real may show that the next is too, as 7 does of 8 on a scale up to 9.
     while codes.size:
         found = np.count_nonzero(sample.values[:, None] == codes[:, None], axis=0)
         is_far, is_apart = _lie_apart(sample, codes)
         n_columns = np.count_nonzero(found * is_apart, axis=1)
         is_code = (found * is_apart).sum(axis=1) >= np.maximum(found.sum(axis=1) / 2, 2 * n_columns)
-        is_code &= (found * is_far).any(axis=1) | (n_columns >= _FEWEST)
+        is_code &= (found * is_far).any(axis=1) | (n_columns >= FEWEST)
         is_code &= n_columns >= RARE * FEW * sample.d
         if is_code.all():
             return codes, _lie_apart(view.sample, codes)[1]
@@ -95,7 +85,7 @@ def _lie_apart(sample: Sample, codes: np.ndarray) -> tuple[np.ndarray, np.ndarra
     gaps = np.maximum(codes[:, None] - high, low - codes[:, None])
     is_short = others.steps < SHORT_SCALE
     is_apart = gaps * others.steps >= 2 * (high - low)
-    is_pile = (sample.values < 0).sum(axis=0) > _FEWEST * (sample.values == 0).sum(axis=0)
+    is_pile = (sample.values < 0).sum(axis=0) > FEWEST * (sample.values == 0).sum(axis=0)
     is_negative = (
         (codes[:, None] < 0) & (low >= 0) & np.where(is_short, is_apart, is_pile | (low > 0))
     )
@@ -106,7 +96,7 @@ def _lie_apart(sample: Sample, codes: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def _zeros_are_undetected(sample: Sample) -> bool:
     """Say whether zeros lie far below intensities or their logarithms, which are no counts."""
     is_zero = sample.values == 0
-    has_zeros = is_zero.any(axis=0) & (sample.steps > _FEWEST)
+    has_zeros = is_zero.any(axis=0) & (sample.steps > FEWEST)
     if has_zeros.sum() < max(PANEL / 2, RARE * FEW * sample.d):
         return False
     others = Sample(np.where(is_zero, np.nan, sample.values))
@@ -123,7 +113,7 @@ def _padded_columns(sample: Sample) -> np.ndarray:
     """
     is_zero = sample.values == 0
     patterns, counts = np.unique(np.packbits(is_zero, axis=1), axis=0, return_counts=True)
-    is_common = counts >= max(RARE * sample.n, _FEWEST)
+    is_common = counts >= max(RARE * sample.n, FEWEST)
     if 2 * counts[is_common].sum() < sample.n or is_common.sum() < 2:
         return np.zeros(sample.d, bool)
     common = np.unpackbits(patterns[is_common], axis=1)[:, : sample.d]
@@ -156,61 +146,3 @@ def _only_gaps_differ(sample: Sample) -> bool:
         if not passes_for_noise(levelled.scores) or np.median(levelled.skewness) > 1 / 2:
             return False
     return True
-
-
-def find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -> np.ndarray:
-    """Return the fingerprint of a much repeated row that the `others` do not set apart, if any."""
-    own = np.flatnonzero(present)
-    values, kinds, counts = np.unique(
-        fingerprints(view[own]), return_inverse=True, return_counts=True
-    )
-    most = counts.max(initial=0)
-    # The repeats of a discrete view are its values.
-    is_discrete = (counts == 1).sum() < max((len(own) - most) / 2, _FEWEST_COPIES)
-    if is_discrete or most < max(_FEWEST_COPIES, 2 * OUTLYING * len(own)):
-        return values[:0]
-    is_copy = kinds == counts.argmax()
-    for other in others:
-        near = most_similar(other[own], other[own], PANEL // 2, 1, in_pool=True)[0]
-        if 2 * is_copy[near[is_copy]].mean() >= 1 + is_copy.mean():
-            return values[:0]
-    return values[[counts.argmax()]]
-
-
-def without_placeholders(
-    view: Rows, present: np.ndarray, placeholders: np.ndarray
-) -> tuple[Rows, np.ndarray]:
-    """Return the view with those rows missing, and who still has it."""
-    if not placeholders.size:
-        return view, present
-    kept = (np.abs(fingerprints(view)[:, None] - placeholders) >= 1e-6).all(axis=1, keepdims=True)
-    rows = Rows(view.dense * kept, sp.csr_array(view.sparse.multiply(kept)), view.signs)
-    return rows, present & kept[:, 0]
-
-
-def impute(
-    views: Sequence[Rows],
-    present: np.ndarray,
-    weights: np.ndarray,
-    pool_views: Sequence[Rows],
-    pool_present: np.ndarray,
-    n_threads: int,
-) -> list[Rows]:
-    """Fill each zero row with the mean of the most similar objects of a pool that have the view."""
-    filled = list(views)
-    lacking = ~present & pool_present.any(axis=0)
-    queries = side_by_side(views, weights)
-    pool = side_by_side(pool_views, weights)
-    for s in np.flatnonzero(lacking.any(axis=0)).tolist():
-        rows = np.flatnonzero(lacking[:, s])
-        having = np.flatnonzero(pool_present[:, s])
-        near = most_similar(queries[rows], pool[having], _DONORS, n_threads)[0]
-        sources = np.zeros((len(present), near.shape[1]), np.intp)
-        sources[rows] = having[near]
-        shares = np.outer(
-            lacking[:, s], np.full(near.shape[1], _SHRINK / near.shape[1], np.float32)
-        )
-        mix = weighted_links(sources, shares, len(pool))
-        sparse = sp.csr_array(views[s].sparse + mix @ pool_views[s].sparse)
-        filled[s] = Rows(views[s].dense + mix @ pool_views[s].dense, sparse, views[s].signs)
-    return filled

@@ -5,8 +5,7 @@ from scipy import sparse as sp
 
 from .._input import Matrix, Views, absent_columns, fitted_columns
 from .._utils import Rows, warn
-from .features import Features, View, completed
-from .missing import without_placeholders
+from .features import Features, View, completed, without_placeholders
 
 _NAMED = 5  # columns in a message
 

@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from .._input import match_columns, respell
-from .._utils import Message, Option, Rows, in_threads, most_similar, side_by_side, warn
+from .._utils import (
+    Message,
+    Option,
+    Rows,
+    in_threads,
+    most_similar,
+    shared_slices,
+    side_by_side,
+    warn,
+)
 from .batches import (
     OBJECTS_PER_PARTNER,
     REFERENCE,
@@ -23,13 +32,11 @@ from .batches import (
 )
 from .features import Features, Removal, View
 from .new_objects import Matched, scale_new
-from .sample import PANEL, RARE
+from .sample import FEWEST, PANEL, RARE
 from .scaler import flattened
 from .scaling import scale_view
 
-_BLOCK = 8192  # objects whose views are held side by side at once
 _FARTHEST = 10  # typical radii; an object further out is drawn in, or it would set the components
-_LEAST_LABELS = 3  # of each class; fewer often fall into different batches by chance
 
 
 def check_batches(
@@ -136,7 +143,7 @@ def corrected_components(
     def correct(block: slice) -> np.ndarray:
         return _corrected(removal, measured.rows(block), design[block])
 
-    return removal, np.vstack(list(in_threads(correct, _blocks(len(design)), n_threads)))
+    return removal, np.vstack(list(in_threads(correct, shared_slices(len(design)), n_threads)))
 
 
 def of_components(removal: Removal, x: np.ndarray) -> Features:
@@ -178,7 +185,7 @@ def with_new_batches(
         views, present = scale_new(removal.measured, matched, block, 1)
         return _components(removal, views, batches.values[block]), present
 
-    parts = in_threads(project, _blocks(len(batches.codes)), n_threads)
+    parts = in_threads(project, shared_slices(len(batches.codes)), n_threads)
     x, present = map(np.vstack, zip(*parts, strict=True))
     # Sorted first, so that the sample does not depend on the order of the rows.
     rising = np.argsort(x[:, 0])
@@ -237,7 +244,7 @@ def warn_if_confounded(titles: tuple[str, ...], codes: np.ndarray, classes: np.n
     for title, batch in zip(titles, codes.T, strict=True):
         pairs = np.unique(np.column_stack([batch, classes])[batch >= 0], axis=0)
         n_batches, n_classes = (len(np.unique(own)) for own in pairs.T)
-        if 1 < n_classes <= np.sum(batch >= 0) / _LEAST_LABELS and len(pairs) == n_batches:
+        if 1 < n_classes <= np.sum(batch >= 0) / FEWEST and len(pairs) == n_batches:
             warn(
                 f"the known labels are confounded with {title!r}: no batch holds two of the "
                 "classes, so what tells them apart may have been removed with the batches"
@@ -301,10 +308,6 @@ def _warn_of_doubts(
             f"{tiny[:TINY]}: each is laid on the objects most like it, so a kind of its own would "
             "go unseen"
         )
-
-
-def _blocks(n: int) -> list[slice]:
-    return [slice(first, min(first + _BLOCK, n)) for first in range(0, n, _BLOCK)]
 
 
 def _corrected(removal: Removal, views: Sequence[Rows], design: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ PROBES = 2048  # columns that stand for all of a wider view
 PANEL = 10  # columns. In fewer, proportions say little, and clusters can be sought in all at once
 WIDE = 100  # columns, from which a view is a profile rather than a panel of chosen measurements
 SHORT_SCALE = 20  # distinct values, up to which numbers may be ratings or small counts
+FEWEST = 3  # equal entries, columns or labels; fewer may be chance
 OUTLYING = 0.01  # the share at each end of a column that is drawn in before taking its moments
 RARE = 0.05  # a share of the objects that is too small to speak for a column
 _SPARSE_BELOW = 0.2  # the share of entries that are not zero
@@ -166,9 +167,9 @@ class RawView:
     @cached_property
     def moments(self) -> Moments:
         """The moments of the known values of all the objects."""
-        return (
-            _sparse_moments(self.matrix[self.present]) if self.is_sparse else self.moments_after()
-        )
+        if self.is_sparse:
+            return _sparse_moments(self.matrix[self.present])
+        return self.moments_after()
 
     def moments_after(self, scaler: Scaler | None = None) -> Moments:
         """Return the moments after a scaler's transform, in one pass and at any magnitude.

@@ -8,7 +8,16 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix
-from .._utils import Message, Option, Rows, one_below_another, require_memory, short_slices
+from .._utils import (
+    Message,
+    Option,
+    Rows,
+    one_below_another,
+    per_entry,
+    require_memory,
+    squared_lengths,
+    with_entries,
+)
 
 # Each but "none" ends in unit rows. docs/scaling.md says what each is for.
 COUNTED = ("counts", "depth")
@@ -70,10 +79,10 @@ class Scaler:
     fill: np.ndarray = field(default_factory=lambda: np.empty(0))
     reason: str = ""
 
-    @property
-    def transforms(self) -> bool:
-        """Whether `transform` changes anything."""
-        return self.kind == "levelled" or bool(self.offsets.size)
+    @classmethod
+    def blank(cls, kind: str, d: int) -> "Scaler":
+        """Return a scaler that drops all of d columns."""
+        return cls(kind, np.zeros(d), np.zeros(d), np.zeros(d, bool), np.arange(d))
 
     def used(self, dense: bool) -> np.ndarray:
         """Return the columns that make the dense or the sparse part of the scaled rows."""
@@ -110,7 +119,7 @@ class Scaler:
         gaps = ~(block.data >= 0)
         unknown = sp.csr_array(block.shape)
         if gaps.any():
-            unknown = sp.csr_array((gaps, block.indices, block.indptr), block.shape, copy=True)
+            unknown = with_entries(block, gaps).copy()
             unknown.eliminate_zeros()
             block.data[gaps] = 0
         block.eliminate_zeros()
@@ -126,10 +135,9 @@ class Scaler:
             units *= counts @ (self.factor > 0) / known + 1e-200
         units = per_entry(units, counts)
         logs = np.log1p(counts.data.clip(1e-100 * units, 1e100 * units) / units)
-        parts = logs * self.factor[counts.indices], counts.indices, counts.indptr
-        weighted = sp.csr_array(parts, counts.shape, copy=True)
+        weighted = with_entries(counts, logs * self.factor[counts.indices]).copy()
         weighted.eliminate_zeros()
-        weighted.data /= per_entry(np.sqrt(_squared_lengths(weighted)), weighted)
+        weighted.data /= per_entry(np.sqrt(squared_lengths(weighted)), weighted)
         return weighted
 
     def _counted(self, block: sp.csr_array) -> tuple[Rows, np.ndarray]:
@@ -139,7 +147,7 @@ class Scaler:
         present = np.diff(counts.indptr) > 0
         if unknown.nnz:  # those entries take the mean, and the others keep their usual size
             counts.data *= per_entry(np.sqrt(known), counts)
-            counts = sp.csr_array(counts + unknown.multiply(self.mean))
+            counts = counts + unknown.multiply(self.mean)
         used = self.used(dense=False)
         counts = counts[:, used]
         mean = self.mean[used]
@@ -165,13 +173,15 @@ class Scaler:
         per_gap = 1 / np.maximum(np.count_nonzero(self.factor), 1)
         sparse = sp.csr_array((n, 0))
         squares, shrink = np.zeros((2, n))
-        if (columns := self.used(dense=False)).size:
+        columns = self.used(dense=False)
+        center = (self.mean * self.factor)[columns]
+        if columns.size:
             sparse = as_csr(matrix)[:, columns]
             gaps = np.isnan(sparse.data)
             sparse.data[gaps] = self.mean[columns][sparse.indices[gaps]]
             sparse.data *= self.factor[columns][sparse.indices] * per_entry(present, sparse)
             sparse.data = sparse.data.clip(-bound, bound)
-            squares = _squared_distances(sparse, (self.mean * self.factor)[columns])
+            squares = _squared_distances(sparse, center)
             squares += per_gap * np.diff(np.append(0, gaps.cumsum())[sparse.indptr])
 
         used = self.used(dense=True)
@@ -196,7 +206,7 @@ class Scaler:
             dense[part, : len(used)] = block
         dense[~present] = 0
         if project and columns.size:
-            rows = _centred(dense, sparse, (self.mean * self.factor)[columns], present * shrink)
+            rows = _centred(dense, sparse, center, present * shrink)
         else:
             rows = replace(Rows.of(dense), sparse=sparse.astype(np.float32).sorted_indices())
         if self.kind in WITHOUT_RADIUS:
@@ -244,8 +254,7 @@ def flattened(scaler: Scaler, rows: Rows, farthest: float) -> Rows:
         return rows
     rows, shrink = unprojected(scaler, rows)
     lengths = np.sqrt(np.maximum(rows.squared_norms(), 0))
-    stretch = (1 / np.maximum(shrink, lengths / farthest)).astype(np.float32)[:, None]
-    return Rows(rows.dense * stretch, sp.csr_array(rows.sparse.multiply(stretch)), rows.signs)
+    return rows.scaled(1 / np.maximum(shrink, lengths / farthest))
 
 
 def fingerprints(view: Rows) -> np.ndarray:
@@ -253,8 +262,7 @@ def fingerprints(view: Rows) -> np.ndarray:
     split = view.dense.shape[1]
     directions = np.random.default_rng(0).standard_normal((2, view.width))
     prints = view.sparse @ directions[:, split:].T
-    for part in short_slices(len(view), view.flops**2):
-        prints[part] += np.einsum("ij,kj->ik", view.dense[part], directions[:, :split])
+    prints += np.einsum("ij,kj->ik", view.dense, directions[:, :split])
     return prints[:, 0] + 1j * prints[:, 1]
 
 
@@ -323,12 +331,7 @@ def as_csr(matrix: Matrix) -> sp.csr_array:
     """Return float64 CSR, where a row of NaN is empty. A sparse matrix is not copied."""
     if not isinstance(matrix, np.ndarray):
         return matrix
-    return sp.csr_array(sp.vstack(list(sparse_blocks(matrix)), format="csr"))
-
-
-def per_entry(per_row: np.ndarray, matrix: sp.csr_array) -> np.ndarray:
-    """Repeat each row's number for each of its stored entries."""
-    return np.repeat(per_row, np.diff(matrix.indptr))
+    return sp.vstack(list(sparse_blocks(matrix)), format="csr")
 
 
 def _log_ratios(amounts: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -340,12 +343,8 @@ def _log_ratios(amounts: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> n
     return logs - np.nansum(logs - mean, axis=1, keepdims=True) / known
 
 
-def _squared_lengths(matrix: sp.csr_array) -> np.ndarray:
-    return sp.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape).sum(axis=1)
-
-
 def _squared_distances(matrix: sp.csr_array, point: np.ndarray) -> np.ndarray:
-    return _squared_lengths(matrix) - 2 * (matrix @ point) + point @ point
+    return squared_lengths(matrix) - 2 * (matrix @ point) + point @ point
 
 
 def _centred(dense: np.ndarray, sparse: sp.csr_array, mean: np.ndarray, shrink: np.ndarray) -> Rows:

@@ -5,7 +5,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -27,6 +26,7 @@ from .fitting import (
     like_units,
     log_offsets,
     multiples_of_a_read,
+    widened,
 )
 from .missing import read_gaps
 from .sample import OUTLYING, PANEL, RARE, SAMPLE, SHORT_SCALE, WIDE, RawView, Sample, drawn_in
@@ -89,8 +89,8 @@ def scale_view(
         seen = np.unique(matrix.indices)
         names = seen if columns is None else columns[seen]
         scaler, rows, present = scale_view(matrix[:, seen], present, kind, None, missing, names)
-        return _widened(scaler, seen, d), rows, present
-    unused = Scaler("unused", np.zeros(d), np.zeros(d), np.zeros(d, bool), np.arange(d))
+        return widened(scaler, seen, d), rows, present
+    unused = Scaler.blank("unused", d)
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
     view = RawView.of(matrix, present, np.full(d, -1) if variables is None else variables)
@@ -107,11 +107,8 @@ def scale_view(
             notes.append(f"{is_odd.sum()} column(s) of another kind, such as {named}, {fate}")
     else:
         notes.insert(0, "as given")
-        view = (
-            view
-            if kind == "mixed" or variables is None
-            else replace(view, variables=np.full(d, -1))
-        )
+        if kind != "mixed" and variables is not None:
+            view = replace(view, variables=np.full(d, -1))
 
     values = view.matrix if isinstance(view.matrix, np.ndarray) else view.matrix.data
     scaler = _fit(kind, view)
@@ -138,18 +135,6 @@ def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
             passing, each * matrix.size if sp.issparse(matrix) else _BYTES * min(n, SAMPLE) * d
         )
     return kept + passing
-
-
-def _widened(scaler: Scaler, seen: np.ndarray, d: int) -> Scaler:
-    """Turn the scaler of some columns into one of all d, which drops the others."""
-    fields: dict[str, Any] = {}
-    for name in ("mean", "factor", "is_dense", "offsets", "codes", "fill"):
-        own = getattr(scaler, name)
-        fields[name] = np.zeros((*own.shape[:-1], d if own.size else 0), own.dtype)
-        if own.size:
-            fields[name][..., seen] = own
-    order = np.append(seen[scaler.order], np.delete(np.arange(d), seen))
-    return replace(scaler, order=order, **fields)
 
 
 def _fit(kind: str, view: RawView) -> Scaler:
@@ -196,18 +181,18 @@ def _odd_columns(view: RawView) -> tuple[np.ndarray, np.ndarray]:
         return np.bincount(rows.indices, is_so, len(is_number)) / rows.shape[0]
 
     is_signed = share((rows.data < 0) & (rows.data != -1)) > FEW
-    is_fractional = share(rows.data != rows.data.round()) > FEW
-    is_integer = (share(rows.data != rows.data.round()) == 0) & (share(rows.data != 0) > FEW)
+    fractions = share(rows.data != rows.data.round())
+    is_fractional = fractions > FEW
+    is_integer = (fractions == 0) & (share(rows.data != 0) > FEW)
     is_flag = is_integer & (share((rows.data != 0) & (rows.data != 1)) == 0)
     is_odd = is_signed | is_fractional
     if is_fractional.sum() > is_integer.sum():
         is_odd = is_signed | is_integer | multiples_of_a_read(rows)[1]
     else:
         is_flag[:] = False
-    most = FEW * is_number.sum()
-    return is_odd & (is_odd.sum() <= most), is_flag & (
-        is_number.sum() >= WIDE > is_flag.sum() / FEW
-    )
+    is_odd &= is_odd.sum() <= FEW * is_number.sum()
+    is_flag &= is_number.sum() >= WIDE > is_flag.sum() / FEW
+    return is_odd, is_flag
 
 
 def _choose(view: RawView) -> str:

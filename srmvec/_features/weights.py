@@ -1,7 +1,7 @@
 """Weigh each view by the evidence that it holds structure, and by how plain that structure is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -108,9 +108,8 @@ class _Probe:
     @cached_property
     def _chance(self) -> np.ndarray:
         """Each object's mean similarity to all the objects."""
-        return self.rows.along(self.rows.combine(self.present[:, None] / max(len(self.own), 1)))[
-            :, 0
-        ]
+        mean = self.rows.combine(self.present[:, None] / max(len(self.own), 1))
+        return self.rows.along(mean)[:, 0]
 
     def _gain(self, near: np.ndarray) -> tuple[float, float]:
         """Return how much more similar than by chance some neighbours are, and its error."""
@@ -136,11 +135,12 @@ class _Probe:
         """Say how far two halves of the columns confirm each other, as those of noise do not."""
         flat = flattened(self.scaler, self.rows, _FARTHEST)
         matrix = flat.sparse if flat.sparse.nnz else flat.dense[:, flat.signs > 0]
-        first, second = (
-            _Probe(Rows.of(matrix[:, half::2]), self.scaler, self.present, self.k, self.n_threads)
-            for half in range(2)
-        )
-        return max(first.confirms(second) + second.confirms(first), 0) / 2
+        first, second = (replace(self, rows=Rows.of(matrix[:, half::2])) for half in range(2))
+        return first.agreement(second)
+
+    def agreement(self, other: "_Probe") -> float:
+        """Say how far two views confirm each other."""
+        return max(self.confirms(other) + other.confirms(self), 0) / 2
 
 
 def weigh_views(
@@ -162,8 +162,7 @@ def weigh_views(
     agreement = np.zeros((p, p))
     overlaps = np.eye(p)
     for s, t in {tuple(sorted((s, t))) for s in range(p) for t in judges if s != t}:
-        mutual = probes[s].confirms(probes[t]) + probes[t].confirms(probes[s])
-        agreement[s, t] = agreement[t, s] = max(mutual, 0) / 2
+        agreement[s, t] = agreement[t, s] = probes[s].agreement(probes[t])
         overlaps[s, t] = overlaps[t, s] = _overlap(probes[s].near, probes[t].near)
     copies = overlaps > _COPY_OVERLAP
     weights = _relevance(probes, np.where(copies, 0, agreement).max(axis=1))
@@ -176,6 +175,27 @@ def weigh_views(
     agree = (agreement > _CONFIRMED / PANEL) | (overlaps * n > 2 * _ERRORS)
     agree |= 1.0 * present.T @ present < _OBJECTS_PER_AXIS  # too few objects to tell
     return weights / weights.sum(), connected_components(agree, directed=False)[1]
+
+
+def find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -> np.ndarray:
+    """Return the fingerprint of a much repeated row that the `others` do not set apart, if any."""
+    own = np.flatnonzero(present)
+    values, kinds, counts = np.unique(
+        fingerprints(view[own]), return_inverse=True, return_counts=True
+    )
+    most = counts.max(initial=0)
+    # With fewer copies, they would not fill each other's neighbourhoods.
+    fewest = _NEIGHBORS + 1
+    # The repeats of a discrete view are its values.
+    is_discrete = (counts == 1).sum() < max((len(own) - most) / 2, fewest)
+    if is_discrete or most < max(fewest, 2 * OUTLYING * len(own)):
+        return values[:0]
+    is_copy = kinds == counts.argmax()
+    for other in others:
+        near = most_similar(other[own], other[own], PANEL // 2, 1, in_pool=True)[0]
+        if 2 * is_copy[near[is_copy]].mean() >= 1 + is_copy.mean():
+            return values[:0]
+    return values[[counts.argmax()]]
 
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> float:

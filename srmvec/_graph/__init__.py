@@ -17,22 +17,3 @@ from .graph import (
 )
 from .landmarks import BATCH, LEAST_POOL, POOL, Cover, batches, cover
 from .precomputed import check_square
-
-__all__ = [
-    "BATCH",
-    "GRAPH_KINDS",
-    "LEAST_POOL",
-    "POOL",
-    "Cover",
-    "Graph",
-    "Learned",
-    "batches",
-    "check_square",
-    "cover",
-    "given_graph",
-    "learn_graph",
-    "learn_grid",
-    "neighbors_of",
-    "reconstruct_others",
-    "require_room_for_graph",
-]

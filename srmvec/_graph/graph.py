@@ -15,7 +15,6 @@ from .._utils import (
     CellIndex,
     Components,
     ConvergenceWarning,
-    ExactIndex,
     Rows,
     greatest_entries,
     in_threads,
@@ -24,6 +23,7 @@ from .._utils import (
     most_similar,
     neighbors_of,
     padded_columns,
+    per_entry,
     progress_bar,
     require_memory,
     row_shares,
@@ -33,11 +33,20 @@ from .._utils import (
     unit_rows,
     warn,
     weighted_links,
+    with_entries,
 )
 from .landmarks import batches
 from .precomputed import ordered_graph
-from .reconstruction import Pool, Rule, joined, powers_of, reconstruct
-from .subspaces import evidence_of_subspaces, many_components, whitened
+from .reconstruction import (
+    Pool,
+    Rule,
+    evidence_of_subspaces,
+    joined,
+    many_components,
+    powers_of,
+    reconstruct,
+    whitened,
+)
 
 GRAPH_KINDS = ("neighbors", "subspaces", "all")
 
@@ -82,7 +91,7 @@ class Graph:
         if Rule.of(kind, params).is_local and features.views and among.nnz:
             among = discount_long_links(among, features.packed(n_threads), n_threads)
         transitions = row_shares(among)
-        edges = sp.csr_array((transitions + transitions.T) / 2)
+        edges = (transitions + transitions.T) / 2
         return cls(links, transitions, edges, kind, reason)
 
 
@@ -114,8 +123,8 @@ class Learned:
         return _pool(self.features, self.features.joint, self.whitening)
 
     @cached_property
-    def index(self) -> CellIndex | ExactIndex:
-        """The index in which other objects find their neighbours among the landmarks."""
+    def index(self) -> CellIndex | None:
+        """The landmarks' cells, or None if other objects are compared with every landmark."""
         features = self.features
         is_unscaled = any(view.scaler.kind == "none" for view in features.views)
         is_dense = not features.joint.sparse.shape[1]
@@ -123,7 +132,7 @@ class Learned:
             cells = leaves_of(self.graph.edges, _COARSENESS)
             if cells.max() >= _FEWEST_CELLS:
                 return CellIndex(features.joint, cells)
-        return ExactIndex(features.joint)
+        return None
 
     @cached_property
     def landmark_of_row(self) -> np.ndarray:
@@ -228,10 +237,10 @@ def reconstruct_others(learned: Learned, views: Sequence[Rows]) -> sp.csr_array:
     if learned.whitening:
         rows = whitened(rows, learned.whitening)
     k = rule.spare * params.n_neighbors
-    if rule.spare > 1:
-        near = most_similar(rows, pool.rows, k, 1, absolute=rule.is_signed)[0]
-    else:
+    if rule.spare == 1 and learned.index:
         near = learned.index.query(rows, k)
+    else:
+        near = most_similar(rows, pool.rows, k, 1, absolute=rule.is_signed)[0]
     solved = reconstruct([pool], near, rule, params, 1, others=rows)
     return weighted_links(solved.near, np.abs(solved.w), len(pool.rows))
 
@@ -287,11 +296,11 @@ def discount_long_links(links: sp.csr_array, rows: Rows, n_threads: int = 1) -> 
     gaps = np.maximum((norms[:, None] + norms[near]) / 2 - products, 1e-7)
     radius = gaps.max(axis=1, where=stored, initial=0)
     # An object that is far from all others has only long links, and keeps them in proportion.
-    nearest = np.repeat(gaps.min(axis=1, where=stored, initial=np.inf), stored.sum(axis=1))
+    nearest = per_entry(gaps.min(axis=1, where=stored, initial=np.inf), links)
     usual = np.maximum(radius[links.indices], _OWN_SCALE * nearest)
     lengths = gaps[stored]
     trust = np.where(lengths < _LOCAL, np.minimum(usual / lengths, 1) ** _DISCOUNT_POWER, 1)
-    return sp.csr_array((links.data * trust, links.indices, links.indptr), links.shape)
+    return with_entries(links, links.data * trust)
 
 
 def _needs_views(params: Params) -> bool:

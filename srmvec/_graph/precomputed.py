@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._features import Order, object_order
+from .._features import Order, object_order, row_blocks
 from .._input import Matrix, check_views
 from .._params import Params
-from .._utils import short_slices, weighted_links
+from .._utils import weighted_links
 
-_FLOPS_PER_ENTRY = 2000  # what BLAS would do in the time that sorting takes; keeps blocks small
 # As shares of the largest distance. A root of a difference in float32 keeps only three digits.
 _ROUNDING = 1e-3
 _NEGLIGIBLE = 1e-5
@@ -70,7 +69,6 @@ def ordered_graph(matrix: Matrix, kind: str, params: Params) -> tuple[sp.csr_arr
 
 def _as_metric(distances: np.ndarray) -> np.ndarray:
     """Refuse what is not a matrix of distances, and even out what rounding left asymmetric."""
-    n = len(distances)
     peak = float(distances.max())
     widest = 0.0
     if distances.diagonal().max() > _ROUNDING * peak:
@@ -78,8 +76,8 @@ def _as_metric(distances: np.ndarray) -> np.ndarray:
             f"the distance from object {distances.diagonal().argmax()} to itself is not 0: "
             'if these are similarities, use precomputed="affinity"'
         )
-    for part in short_slices(n, _FLOPS_PER_ENTRY * n):
-        gaps = np.abs(distances[part].astype(float) - distances[:, part].T)
+    for part, block in row_blocks(distances):
+        gaps = np.abs(block - distances[:, part].T)
         widest = max(widest, gaps.max())
         if widest > _ROUNDING * peak:
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)
@@ -106,8 +104,8 @@ def _distance_keys(distances: np.ndarray) -> np.ndarray:
     direction = np.random.default_rng(0).random(n) / n
     profile = np.empty(n)
     twin = np.empty(n, dtype=np.intp)
-    for part in short_slices(n, _FLOPS_PER_ENTRY * n):
-        block = distances[part] / peak
+    for part, block in row_blocks(distances):
+        block /= peak
         np.fill_diagonal(block[:, part], 0)
         profile[part] = np.einsum("ij,j->i", np.sort(block, axis=1), direction)
         twin[part] = (block == 0).argmax(axis=1)
@@ -118,11 +116,11 @@ def _nearest_graph(distances: np.ndarray, rows: np.ndarray, k: int) -> sp.csr_ar
     """Link each object to its k nearest, the nearer more strongly on its own scale."""
     n = len(rows)
     k = min(k, n - 1)
-    near = np.empty((n, k), dtype=np.intp)
-    for part in short_slices(n, _FLOPS_PER_ENTRY * n):
-        block = distances[np.ix_(rows[part], rows)].astype(float)
+    near = np.empty((len(distances), k), dtype=np.intp)
+    for part, block in row_blocks(distances):
         np.fill_diagonal(block[:, part], np.inf)
-        near[part] = np.argsort(block, axis=1, kind="stable")[:, :k]
+        near[part] = np.argsort(block[:, rows], axis=1, kind="stable")[:, :k]
+    near = near[rows]
     lengths = distances[rows[:, None], rows[near]].astype(float)
     radius = np.maximum(lengths[:, : math.ceil(k / 3)][:, -1:], 1e-300)
     return weighted_links(near, np.exp(-(np.minimum(lengths / radius, 10) ** 2)), n)

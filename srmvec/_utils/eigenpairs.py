@@ -1,7 +1,7 @@
 """Subspace iteration, for a graph's lowest eigenpairs and for the rows' principal components."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -139,13 +139,15 @@ def principal_components(rows: Rows, start: np.ndarray, n_threads: int = 1) -> C
     """Approximate the centred rows' Gram matrix on the span that it makes of `start`."""
     # Each piece has axes of its own until they are added up, so there are only two.
     halves = even_slices(len(rows), len(shared_slices(len(rows))[:2]))
-    pieces = [(rows[part], part) for part in halves]
+    pieces = [rows[part] for part in halves]
     images = np.hstack([start, random_start(len(rows), _LANES, 0)])
     for _ in range(2):
         images -= images.mean(axis=0)
         probes = tall_product(images, _whitener(gram(images, images, precise=True), 1e-10)[1])
         probes -= probes.mean(axis=0)
-        axes, images = _there_and_back(pieces, probes, n_threads)
+        pairs = zip(pieces, (probes[part] for part in halves), strict=True)
+        axes = reduce(np.add, in_threads(lambda pair: Rows.combine(*pair), pairs, n_threads))
+        images = np.vstack(list(in_threads(partial(Rows.along, axes=axes), pieces, n_threads)))
         offset = images.mean(axis=0)
         images -= offset
     to_features = _whitener(gram(probes, images), 1e-5)[1]
@@ -154,16 +156,6 @@ def principal_components(rows: Rows, start: np.ndarray, n_threads: int = 1) -> C
     turn = to_features @ to_components
     scores = tall_product(features, to_components)
     return Components(variances, scores, tall_product(axes, turn), offset @ turn)
-
-
-def _there_and_back(
-    pieces: list[tuple[Rows, slice]], probes: np.ndarray, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the axes that `probes` combine the rows into, and the rows along those axes."""
-    sums = in_threads(lambda piece: piece[0].combine(probes[piece[1]]), pieces, n_threads)
-    axes = reduce(np.add, sums)
-    images = in_threads(lambda piece: piece[0].along(axes), pieces, n_threads)
-    return axes, np.vstack(list(images))
 
 
 def gram(left: np.ndarray, right: np.ndarray, *, precise: bool = False) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Find each object's most similar objects, and the inner products among them.
 
-There are two kinds of index, exact and approximate, with one `query`. Several threads may query
-either at once. `neighbors_of` takes the approximate kind only where it has checked its recall.
+`most_similar` is exact. A `CellIndex` is approximate, and several threads may query it at once.
+`neighbors_of` takes one only where it has checked its recall.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from .._kernels.neighbors import top_k, top_k_in_cells
 from .kmeans import k_means, mean_directions, nearest_centers
 from .messages import progress_bar
 from .rows import Rows, densified, filled_columns, kernel_parts, padded_columns, unit_rows
-from .threads import SLOW, in_threads, shared_slices, short_slices, two_at_a_time
+from .threads import SLOW, in_threads, shared_slices, short_slices
 
 _TILE = 256  # rows, whose products with as many others stay in the cache
 _SPARSE_TILE = 1024  # sparse columns are short, so they need large tiles to pay for a look-up
@@ -27,17 +27,6 @@ _CELL = 128  # rows, on average
 _VISITS = 8  # cells
 _SHORTLIST = 3  # times as many candidates as neighbours
 _LEAST_RECALL = 0.9  # on the first tile of rows, whose neighbours are also found exactly
-
-
-class ExactIndex:
-    """Compares each query with every row of the pool."""
-
-    def __init__(self, pool: Rows) -> None:
-        self.pool = pool
-
-    def query(self, queries: Rows, k: int) -> np.ndarray:
-        """Return each query's k most similar pool rows."""
-        return most_similar(queries, self.pool, k, 1)[0]
 
 
 class CellIndex:
@@ -83,8 +72,10 @@ def neighbors_of(
     of the pool's rows: centring would change them. The pool must be in random order.
     """
     if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
-        check = partial(most_similar, pool[:_TILE], pool, k + 1, 1)
-        index, (with_self, _) = two_at_a_time([partial(_index_of, coordinates), check], n_threads)
+        z = unit_rows(coordinates)
+        cells = k_means(z, nearest_centers(z, np.arange(len(z) // _CELL)))
+        index = CellIndex(Rows.of(coordinates), cells, _VISITS)
+        with_self = most_similar(pool[:_TILE], pool, k + 1, n_threads)[0]
         search = partial(_best_of_shortlist, pool, coordinates, index, k)
         is_found = search(np.arange(_TILE))[:, :, None] == with_self[:, None, 1:]
         if is_found.any(axis=2).mean() >= _LEAST_RECALL:
@@ -94,12 +85,6 @@ def neighbors_of(
             near[index.members] = np.vstack(list(in_threads(search, parts, n_threads)))
             return near
     return most_similar(pool, pool, k, n_threads, in_pool=True, progress=progress)[0]
-
-
-def _index_of(coordinates: np.ndarray) -> CellIndex:
-    z = unit_rows(coordinates)
-    cells = k_means(z, nearest_centers(z, np.arange(len(z) // _CELL)))
-    return CellIndex(Rows.of(coordinates), cells, _VISITS)
 
 
 def _best_of_shortlist(

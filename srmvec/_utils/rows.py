@@ -41,10 +41,7 @@ class Rows:
     def __getitem__(self, rows: np.ndarray | slice) -> "Rows":
         if isinstance(rows, slice) and rows.indices(len(self)) == (0, len(self), 1):
             return self  # SciPy would copy the sparse part
-        if isinstance(rows, np.ndarray) and rows.dtype != bool:
-            dense = self.dense.take(rows, axis=0)  # which is faster than indexing
-        else:
-            dense = self.dense[rows]
+        dense = self.dense[rows]
         # SciPy takes its time over rows that are known to be empty.
         empty = sp.csr_array((len(dense), self.sparse.shape[1]), dtype=np.float32)
         return Rows(dense, self.sparse[rows] if self.sparse.nnz else empty, self.signs)
@@ -53,6 +50,15 @@ class Rows:
         """Return n rows of zeros with the same columns."""
         sparse = sp.csr_array((n, self.sparse.shape[1]), dtype=np.float32)
         return Rows(np.zeros((n, len(self.signs)), np.float32), sparse, self.signs)
+
+    def scaled(self, factors: np.ndarray) -> "Rows":
+        """Multiply each row by its factor."""
+        factors = factors.astype(np.float32)[:, None]
+        return Rows(self.dense * factors, sp.csr_array(self.sparse.multiply(factors)), self.signs)
+
+    def plus(self, links: sp.csr_array, pool: "Rows") -> "Rows":
+        """Add to each row the rows of a pool that it links to, times the links' weights."""
+        return Rows(self.dense + links @ pool.dense, self.sparse + links @ pool.sparse, self.signs)
 
     @property
     def width(self) -> int:
@@ -67,7 +73,7 @@ class Rows:
     def squared_norms(self) -> np.ndarray:
         """Return each row's inner product with itself."""
         norms = np.einsum("ij,ij,j->i", self.dense, self.dense, self.signs).astype(float)
-        return norms + self._row_sums(self.sparse.data**2) if self.sparse.nnz else norms
+        return norms + squared_lengths(self.sparse) if self.sparse.nnz else norms
 
     def combine(self, shares: np.ndarray) -> np.ndarray:
         """Sum the rows with each column of `shares`, into axes of shape (width, m) for `along`."""
@@ -87,15 +93,9 @@ class Rows:
     def along_own(self, axes: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Return the inner product of each row i with column own[i] of `axes`."""
         split, sparse = self.dense.shape[1], self.sparse
-        columns = np.repeat(own.astype(np.intc), np.diff(sparse.indptr))
-        terms = sparse.data * axes[split:][sparse.indices, columns]
+        terms = sparse.data * axes[split:][sparse.indices, per_entry(own.astype(np.intc), sparse)]
         dense = np.einsum("ij,ij->i", self.dense, np.ascontiguousarray(axes[:split].T)[own])
-        return dense + self._row_sums(terms)
-
-    def _row_sums(self, terms: np.ndarray) -> np.ndarray:
-        """Sum, row by row, a term for each stored entry."""
-        sparse = self.sparse
-        return sp.csr_array((terms, sparse.indices, sparse.indptr), sparse.shape).sum(axis=1)
+        return dense + with_entries(sparse, terms).sum(axis=1)
 
 
 def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
@@ -104,15 +104,12 @@ def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
         return views[0]
     roots = np.sqrt(weights).astype(np.float32)
     signs = np.concatenate([view.signs for view in views])
-    factors = np.repeat(roots, [len(view.signs) for view in views])
-    dense = np.empty((len(views[0]), len(signs)), np.float32)
-    for part in short_slices(len(dense), SLOW * len(signs) + 1):
-        np.concatenate([view.dense[part] for view in views], axis=1, out=dense[part])
-        dense[part] *= factors
+    dense = np.hstack([view.dense for view in views])
+    dense *= np.repeat(roots, [len(view.signs) for view in views])
     if not any(view.sparse.shape[1] for view in views):
         return Rows(dense, views[0].sparse, signs)
     parts = [view.sparse * root for view, root in zip(views, roots, strict=True)]
-    return Rows(dense, sp.csr_array(sp.hstack(parts, format="csr")), signs)
+    return Rows(dense, sp.hstack(parts, format="csr"), signs)
 
 
 def filled_columns(rows: Rows) -> np.ndarray:
@@ -141,7 +138,7 @@ def densified_places(rows: Rows, columns: np.ndarray) -> np.ndarray:
 
 def one_below_another(parts: Sequence[Rows]) -> Rows:
     """Join rows that have the same columns."""
-    sparse = sp.csr_array(sp.vstack([part.sparse for part in parts], format="csr"))
+    sparse = sp.vstack([part.sparse for part in parts], format="csr")
     return Rows(np.vstack([part.dense for part in parts]), sparse, parts[0].signs)
 
 
@@ -164,8 +161,22 @@ def weighted_links(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sp.
 
 def row_shares(matrix: sp.csr_array) -> sp.csr_array:
     """Scale each row of a non-negative matrix without stored zeros to sum to 1."""
-    shares = matrix.data / np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
-    return sp.csr_array((shares, matrix.indices, matrix.indptr), matrix.shape)
+    return with_entries(matrix, matrix.data / per_entry(matrix.sum(axis=1), matrix))
+
+
+def with_entries(matrix: sp.csr_array, entries: np.ndarray) -> sp.csr_array:
+    """Return the matrix with other stored entries. The two share their indices."""
+    return sp.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def per_entry(per_row: np.ndarray, matrix: sp.csr_array) -> np.ndarray:
+    """Repeat each row's number for each of its stored entries."""
+    return np.repeat(per_row, np.diff(matrix.indptr))
+
+
+def squared_lengths(matrix: sp.csr_array) -> np.ndarray:
+    """Return each row's sum of squares."""
+    return with_entries(matrix, matrix.data**2).sum(axis=1)
 
 
 def greatest_entries(matrix: sp.csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import srmvec
-from srmvec._graph import reconstruction, subspaces
+from srmvec._graph import reconstruction
 from srmvec._graph.reconstruction import Pool, Rule, reconstruct
 from srmvec._params import Params
 from srmvec._utils import Rows, most_similar, unit_rows
@@ -122,15 +122,15 @@ def test_ordinary_data_keep_the_neighbours(layout, seed):
 
 
 def test_the_same_objects_choose_for_any_seed(monkeypatch):
-    monkeypatch.setattr(subspaces, "_SAMPLE", 50)
+    monkeypatch.setattr(reconstruction, "_SAMPLE", 50)
     seen = []
-    nearest = subspaces._nearest
+    nearest = reconstruction._nearest
 
     def spy(*arguments):
         seen.append(nearest(*arguments))
         return seen[-1]
 
-    monkeypatch.setattr(subspaces, "_nearest", spy)
+    monkeypatch.setattr(reconstruction, "_nearest", spy)
     views = union(2)[0]
     firsts = []
     for seed in (0, 1):

@@ -40,8 +40,7 @@ def pack_features(features: Features) -> tuple[dict[str, Any], Arrays]:
         arrays |= own | _view_arrays("corrected", corrected)
     if features.smoothing:
         manifest["has_links"] = True
-        arrays["links/say"] = np.array(features.smoothing.say)
-        arrays["links/slopes"] = features.smoothing.slopes
+        arrays |= _named("links", **vars(features.smoothing))
     return manifest, arrays
 
 
@@ -84,25 +83,22 @@ def _describe(view: View) -> dict[str, Any]:
     }
 
 
+def _named(name: str, **values: Any) -> Arrays:
+    """Name the arrays and real numbers among some values, as the members of one folder."""
+    kept = (key for key, own in values.items() if isinstance(own, np.ndarray | float))
+    return {f"{name}/{key}": np.asarray(values[key]) for key in kept}
+
+
 def _view_arrays(name: str, view: View) -> Arrays:
-    arrays = {
-        f"{name}/mean": view.scaler.mean,
-        f"{name}/factor": view.scaler.factor,
-        f"{name}/is_dense": view.scaler.is_dense,
-        f"{name}/order": view.scaler.order,
-        f"{name}/codes": view.scaler.codes,
-        f"{name}/fill": view.scaler.fill,
-        f"{name}/unit": np.array(view.scaler.unit, dtype=float),
-        f"{name}/log_base": np.array(view.scaler.log_base, dtype=float),
-        f"{name}/offsets": view.scaler.offsets,
-        f"{name}/nuisance": view.scaler.nuisance,
-        f"{name}/placeholders": np.column_stack([view.placeholders.real, view.placeholders.imag]),
-        f"{name}/present": view.present,
-        f"{name}/dense": view.rows.dense,
-        **sparse_arrays(f"{name}/sparse", view.rows.sparse),
-    }
-    if view.columns is not None:
-        arrays[f"{name}/columns"] = view.columns
+    arrays = _named(
+        name,
+        **vars(view.scaler),
+        placeholders=np.column_stack([view.placeholders.real, view.placeholders.imag]),
+        present=view.present,
+        dense=view.rows.dense,
+        columns=view.columns,
+    )
+    arrays |= sparse_arrays(f"{name}/sparse", view.rows.sparse)
     if view.metric is not None:
         arrays |= sparse_arrays(f"{name}/metric", view.metric)
     return arrays
@@ -122,9 +118,7 @@ def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
         nuisance=fields.reals(f"{name}/nuisance", (None, None), *UNIT),
         reason=entry(record, "reason", str),
     )
-    if record.get(
-        "has_order"
-    ):  # formats 1 to 4 kept the user's order of columns, and knew no codes
+    if record.get("has_order"):  # formats 1 to 4 kept the user's order, and knew no codes
         order = fields.indices(f"{name}/order", mean.shape, len(mean))
         expect(len(np.unique(order)) == len(mean), f"{name}/order repeats a column")
         codes = fields.array(f"{name}/codes", "f", (None, None))
@@ -163,7 +157,7 @@ def _view(record: Any, fields: Fields, name: str, n_distinct: int) -> View:
     )
 
 
-def _pack_removal(removal: Removal) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _pack_removal(removal: Removal) -> tuple[dict[str, Any], Arrays]:
     """Return what goes into JSON, and what goes into .npy members."""
     batches = removal.batches
     record = {
@@ -174,24 +168,13 @@ def _pack_removal(removal: Removal) -> tuple[dict[str, Any], dict[str, np.ndarra
     }
     arrays = {"batches/codes": batches.codes, "batches/axes": removal.axes}
     if batches.covariates:
-        arrays |= {
-            "covariates/values": batches.values,
-            "covariates/origin": removal.origin,
-            "covariates/slopes": removal.slopes,
-        }
+        arrays |= _named(
+            "covariates", values=batches.values, origin=removal.origin, slopes=removal.slopes
+        )
     for e, effects in enumerate(removal.effects):
-        arrays |= {
-            f"batches/{e}/shifts": effects.shifts,
-            f"batches/{e}/reference": effects.reference,
-            f"batches/{e}/reference_batch": effects.reference_batch,
-        }
+        arrays |= _named(f"batches/{e}", **effects._asdict())
         for r, fitted in enumerate(effects.rounds):
-            arrays |= {
-                f"batches/{e}/{r}/centers": fitted.centers,
-                f"batches/{e}/{r}/softness": np.array(fitted.softness),
-                f"batches/{e}/{r}/means": fitted.means,
-                f"batches/{e}/{r}/offsets": fitted.offsets,
-            }
+            arrays |= _named(f"batches/{e}/{r}", **fitted._asdict())
     return record, arrays
 
 
