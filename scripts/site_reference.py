@@ -27,6 +27,8 @@ def _separate_parameters(owner: griffe.Function | griffe.Class) -> None:
         if section.kind is not griffe.DocstringSectionKind.parameters:
             continue
         for entry in section.value:
+            if entry.name not in owner.parameters:  # it follows from Params
+                continue
             own = owner.parameters[entry.name]
             entry.value = own.default
             if any(entry.annotation is other.annotation for other in owner.parameters):

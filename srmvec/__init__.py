@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from . import plot as plot
     from . import tl as tl
     from ._api import cluster, credal_partition, decision_chart, learn_affinity, predict, update
-    from ._describe import abundance, compare, hazard_ratios, markers, validate
+    from ._describe import abundance, compare, hazard_ratios, validate
+    from ._describe.markers import markers
     from ._estimator import SRMVEC as SRMVEC
     from ._masses import focal_sets
     from ._report import report

@@ -19,8 +19,8 @@ _ON_TOPIC = 0.3  # share of a document's words; the rest are common to all topic
 def load(path: str | Path, seed: int) -> Labelled:
     """Read a file and shuffle its rows, since most files are sorted by label."""
     names = np.load(path).files if Path(path).suffix == ".npz" else [x[0] for x in whosmat(path)]
-    finer = [name for name in names if name == "y_fine"]
-    data = read_views(path, ignore=finer)
+    others = [name for name in names if name in ("y_fine", "batch")]
+    data = read_views(path, ignore=others)
     if data.labels is None:
         raise ValueError(f"{path} has no labels to score against")
     labels = np.unique(data.labels, return_inverse=True)[1]

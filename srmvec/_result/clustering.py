@@ -502,8 +502,8 @@ class Clustering(Frozen):
             return []
         sentences = []
         if batches.covariates:
-            named = ", ".join(map(repr, batches.covariates))
-            sentences.append(f"Removed the effect of {named}, as measured among alike objects.")
+            titles = ", ".join(map(repr, batches.covariates))
+            sentences.append(f"Removed the effect of {titles}, as measured among alike objects.")
         for column, (before, after) in sorted(self.affinity._mixing.items()):
             title = batches.titles[column]
             batch = batches.codes[:, column]

@@ -48,7 +48,9 @@ class Predictor(NamedTuple):
     ) -> Batches | None:
         """Match `batch` and `covariates` to new objects, and to the fitted columns."""
         removal = self.learned.features.removal
-        return check_new_batches(batch, ids, n, removal and removal.batches, covariates, indexed)
+        return check_new_batches(
+            batch, ids, n, removal.batches if removal else None, covariates, indexed
+        )
 
     def codes_of(self, batches: Batches | None) -> np.ndarray | None:
         """Return the fitted numbers of new objects' batches, or -1, and then their covariates."""
