@@ -60,11 +60,13 @@ def nmi(truth: ArrayLike, labels: ArrayLike) -> float:
     float
         From 0, for independent partitions, to 1 for the same one.
     """
+    from scipy.stats import entropy  # slow to import
+
     table, _ = _contingency(truth, labels)
     if table.nnz == table.shape[0] == table.shape[1]:  # the same, even if both entropies are 0
         return 1.0
-    separate = _entropy(table.sum(axis=0)) + _entropy(table.sum(axis=1))
-    return max(0.0, 2 * (1 - _entropy(table.data) / separate))
+    separate = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
+    return max(0.0, float(2 * (1 - entropy(table.data) / separate)))
 
 
 def ari(truth: ArrayLike, labels: ArrayLike) -> float:
@@ -205,8 +207,3 @@ def _contingency(truth: ArrayLike, labels: ArrayLike) -> tuple[sparse.csr_array,
     counts = np.ones(len(columns), dtype=np.int64)
     table = sparse.coo_array((counts, (classes[is_known], columns))).tocsr()
     return table, int(np.sum(used <= clusters.max()))
-
-
-def _entropy(counts: np.ndarray) -> float:
-    shares = counts / counts.sum()
-    return float(-shares @ np.log(shares))

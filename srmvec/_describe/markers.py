@@ -16,7 +16,6 @@ from .._input import UNSPACED, Matrix, Views, check_views, rows_of_objects
 from .._utils import Message, Option, check_real, check_type, check_whole, require
 from .objects import Labelled, indicators, labelled
 
-_STATISTICS = ("auroc", "mean_in", "mean_out", "log2_fold_change", "fraction_in", "fraction_out")
 _BLOCK_ENTRIES = 1 << 20
 _ROWS_JUDGED = 1000
 _COORDINATE = re.compile(r"(e|emb|embed|embedding|dim|vec|v|x)?[ _.]?\d+", re.IGNORECASE)
@@ -150,7 +149,8 @@ def markers(
         is_compared = np.isin(objects.labels, [*clusters, other])
         objects = objects._replace(labels=np.where(is_compared, objects.labels, -1))
 
-    (scores,) = score_views([objects], describing_views(views), normalize)
+    tables = tables_of(objects, describing_views(views), normalize)
+    scores = [score(objects, view) for view in tables]
     rows = []
     for k in clusters:
         for own in scores:
@@ -161,36 +161,15 @@ def markers(
             values = (each[k, best] for each in statistics)
             found = zip(view.features[best].tolist(), directions, *values, strict=True)
             rows += [(k, view.name, *row) for row in found]
-    table = pandas.DataFrame(
-        rows, columns=["cluster", "view", "feature", "direction", *_STATISTICS]
-    )
-    return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(_STATISTICS, float)))
+    names = Scores._fields[1:]
+    table = pandas.DataFrame(rows, columns=["cluster", "view", "feature", "direction", *names])
+    return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(names, float)))
 
 
 def describing_views(views: Any) -> Views:
     """Check views that are only to describe the clusters."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
         return check_views(views, describing=True)
-
-
-def score_views(levels: list[Labelled], given: Views, normalize: bool = True) -> list[list[Scores]]:
-    """Score each view for each clustering of the same objects, ranking every column only once."""
-    first = levels[0]
-    batches = np.zeros(len(first.labels), np.intp)
-    if first.batches:  # of several columns, each combination is a batch
-        batches = np.unique(list(first.batches.values()), axis=1, return_inverse=True)[1].ravel()
-    groups = sp.vstack([indicators(own.labels, len(own.names)) for own in levels], format="csr")
-    starts = np.cumsum([len(own.names) for own in levels])[:-1]
-    scores: list[list[Scores]] = [[] for _ in levels]
-    for view in _tables(first, given, normalize):
-        members = groups[:, view.objects]
-        statistics = np.split(_statistics(view, members, batches[view.objects]), starts, axis=1)
-        sizes = np.split(members.sum(axis=1), starts)
-        for own, values, size in zip(scores, statistics, sizes, strict=True):
-            own.append(Scores(view, *values))
-            if view.scale == "words":
-                own[-1].auroc[~_is_informative(own[-1], size)] = 0.5
-    return scores
 
 
 # What is compared
@@ -208,7 +187,8 @@ def _rows_in(objects: Labelled, given: Views) -> np.ndarray:
     return np.where(objects.labels >= 0, rows, -1)
 
 
-def _tables(objects: Labelled, given: Views, normalize: bool) -> Iterator[Table]:
+def tables_of(objects: Labelled, given: Views, normalize: bool = True) -> Iterator[Table]:
+    """Yield the words of each column of free text, and then each view that is no embedding."""
     for name, cells in texts_of(objects, given).items():
         own = np.flatnonzero(cells.astype(bool))
         words, presence = _word_matrix(cells[own])
@@ -293,23 +273,20 @@ def _word_matrix(texts: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
     return np.array(list(position), object), matrix
 
 
-def _is_informative(words: Scores, sizes: np.ndarray) -> np.ndarray:
-    """Mark, for each cluster, the words that recur in it and are far rarer outside it."""
-    recurs = np.round(words.mean_in * sizes[:, None]) >= _LEAST_TEXTS
-    ratio = np.clip(len(sizes) / 3, _LEAST_RATIO, _MOST_RATIO)
-    return recurs & (words.mean_in >= ratio * words.mean_out)
-
-
 # The statistics
 
 
-def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.ndarray:
-    """Return the `_STATISTICS` of each group against the other rows, in each column.
+def score(objects: Labelled, view: Table) -> Scores:
+    """Compare each cluster with the other objects, in each column of a view.
 
     Rows are compared within their batch, and batches are averaged with van Elteren's weights,
     n_in n_out / (n + 1), so one that lacks either side has no say. NaN entries are left out.
     """
-    n_groups = groups.shape[0]
+    n_groups = len(objects.names)
+    groups = indicators(objects.labels[view.objects], n_groups)
+    # Of several columns, each combination is a batch.
+    codes = [np.zeros_like(objects.labels), *objects.batches.values()]
+    batches = np.unique(codes, axis=1, return_inverse=True)[1].ravel()[view.objects]
     d = view.matrix.shape[1]
     sums = np.zeros((7, n_groups, d))
     weights = np.zeros((n_groups, d))
@@ -330,8 +307,12 @@ def _statistics(view: Table, groups: sp.csr_array, batches: np.ndarray) -> np.nd
         auroc, inside, outside, amount_in, amount_out, *fractions = sums / weights
         ratio = np.log2(amount_in / amount_out)
     change = {"log2": inside - outside, "signed": ratio * np.nan}.get(view.scale, ratio)
+    if view.scale == "words":
+        recurs = np.round(inside * groups.sum(axis=1)[:, None]) >= _LEAST_TEXTS
+        is_rarer = inside >= np.clip(n_groups / 3, _LEAST_RATIO, _MOST_RATIO) * outside
+        auroc[~(recurs & is_rarer)] = 0.5
     # Rounding must not part equal AUROCs, nor move a fraction across `min_fraction`.
-    return np.array([auroc.round(12), inside, outside, change, *np.round(fractions, 12)])
+    return Scores(view, auroc.round(12), inside, outside, change, *np.round(fractions, 12))
 
 
 def _means(block: Matrix, members: sp.csc_array, log_base: float) -> tuple[np.ndarray, np.ndarray]:

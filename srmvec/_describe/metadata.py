@@ -233,14 +233,13 @@ def abundance_in(
             )
         by_sample.append(values.astype(str) if column.name == sample else values)
     values, *others = by_sample
-    numbers = as_numbers(values)
     codes, arms = as_codes(values)
     if len(arms) < 2:
         raise ValueError(
             f"every sample has {condition!r} = {arms[0]!r}: there is nothing to compare"
         )
-    is_numeric = numbers is not None and len(arms) > 2
-    if not is_numeric and (counts := np.bincount(codes)).min() < 2:
+    numbers = as_numbers(values) if len(arms) > 2 else None
+    if numbers is None and (counts := np.bincount(codes)).min() < 2:
         raise ValueError(
             f"the condition {arms[counts.argmin()]!r} has only one sample of {sample!r}, so its "
             "effect cannot be told from that sample's: each condition needs at least two"
@@ -252,6 +251,6 @@ def abundance_in(
             f"the effect of {condition!r} cannot be told apart from the columns of adjust_for in "
             f"{len(shares)} samples: adjust for fewer, and for none that decides the condition"
         )
-    if numbers is not None and is_numeric:
+    if numbers is not None:
         return Abundance(shares, numbers, None, p_values)
     return Abundance(shares, codes, arms, p_values)

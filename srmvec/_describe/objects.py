@@ -190,20 +190,14 @@ def as_numbers(column: Any) -> np.ndarray | None:
     if names_samples(column.name):  # donors' numbers are only names
         return None
     pandas = require("pandas", "io")
-    known = column.notna().to_numpy()
     column = column.infer_objects()
     held = pandas.api.types.infer_dtype(column)
-    if held == "decimal":
-        column = column.astype(float)
-    elif held in ("date", "datetime"):
+    if held in ("date", "datetime"):
         column = pandas.to_datetime(column, utc=True)
     if column.dtype.kind in "mM":
         column = (column - column.min()).dt.total_seconds() / 86_400
-    if column.dtype.kind not in "iuf":
-        return None
-    numbers = np.full(len(column), np.nan)
-    numbers[known] = column[known].to_numpy(float)
-    return numbers
+    is_numeric = column.dtype.kind in "iuf" or held == "decimal"
+    return column.to_numpy(float, na_value=np.nan) if is_numeric else None
 
 
 def as_codes(column: Any) -> tuple[np.ndarray, list[Any]]:

@@ -128,14 +128,13 @@ def layout(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     few random objects, in ever smaller steps. It starts from the first two principal components,
     and never sees the labels.
     """
-    centered = z - z.mean(axis=0)
-    axes = np.linalg.eigh(centered.T @ centered)[1][:, ::-1][:, :2]
-    start = np.pad(centered @ axes, ((0, 0), (0, 2 - axes.shape[1])))
+    left, spreads, _ = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)
+    start = np.pad(left * spreads, ((0, 0), (0, 2)))[:, :2]
     n = len(z)
     if n < 4:  # a map can hold three distances exactly
         return start
     start = _START_SPREAD * start / (start.std() or 1) + rng.normal(0, 0.01, start.shape)
-    places = (start[:, 0] + 1j * start[:, 1]).astype(np.complex64)
+    places = (start @ [1, 1j]).astype(np.complex64)
     rows = Rows.of(z)
     k = min(n // 4, _NEIGHBORS)
     nearest = most_similar(rows, rows, k, resolve_threads(None), in_pool=True)[0]
@@ -166,20 +165,20 @@ def heatmap_of(
     """Order the objects by cluster, the surest first. Of too many, take an even sample of each."""
     labels = objects.labels
     order = np.lexsort((-probability, labels))[(labels < 0).sum() :]
-    clusters, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    counts = (sizes * min(most / len(order), 1)).astype(int).clip(1)
-    places = [
-        start + (2 * np.arange(count) + 1) * size // (2 * count)
-        for start, size, count in zip(starts, sizes, counts, strict=True)
+    clusters, starts = np.unique(labels[order], return_index=True)
+    share = min(most / len(order), 1)
+    samples = [
+        own[np.linspace(0, len(own) - 1, max(int(share * len(own)), 1), dtype=int)]
+        for own in np.split(order, starts[1:])
     ]
-    rows = order[np.concatenate(places)]
+    rows = np.concatenate(samples)
 
     blocks = []
     for own in scores:
         if best := own.leading(n_markers):
             values = np.ma.masked_invalid(own.view.values(best, rows))
             spread = values.std(axis=0).filled(0)
-            standard = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+            standard = values.anom(axis=0) / np.where(spread > 0, spread, 1)
             standard = standard.filled(np.nan).clip(-LIMIT, LIMIT)
             blocks.append(Block(own.view.name, list(map(own.view.title, best)), standard.T))
     titles = objects.titles
@@ -189,7 +188,7 @@ def heatmap_of(
         *columns,
     ]
     bars = [bar.at(rows) for bar in bars]
-    return Heatmap(bars, blocks, [titles[k] for k in clusters], np.cumsum([0, *counts]))
+    return Heatmap(bars, blocks, [titles[k] for k in clusters], np.cumsum([0, *map(len, samples)]))
 
 
 def tree_of(result: Clustering) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -143,11 +143,16 @@ def among_samples(objects: Labelled, column: Any, samples: dict[Any, np.ndarray]
     return Test(p_values.min(), f"shares among {len(values)} samples of {name!r}")
 
 
+def adjusting_names(adjust_for: Any) -> list[Any]:
+    """Return `adjust_for` as a list, though it be one name or None."""
+    if isinstance(adjust_for, list | tuple):
+        return list(adjust_for)
+    return [] if adjust_for is None else [adjust_for]
+
+
 def adjusting_columns(frame: Any, adjust_for: Any) -> list[Any]:
     """Return the columns that `adjust_for` names."""
-    if not isinstance(adjust_for, list | tuple):
-        adjust_for = [] if adjust_for is None else [adjust_for]
-    return [named_column(frame, "adjust_for", name) for name in adjust_for]
+    return [named_column(frame, "adjust_for", name) for name in adjusting_names(adjust_for)]
 
 
 def are_known(columns: list[Any]) -> np.ndarray:

@@ -1,7 +1,9 @@
 """A result as one HTML page that works offline. Its script draws the figures from plain data."""
 
 import os
+import re
 import warnings
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -11,19 +13,18 @@ import numpy as np
 
 from .._describe import (
     STABLE,
+    adjusting_names,
     describing_views,
     labelled,
     matched_frame,
     p_words,
-    score_views,
+    tables_of,
     texts_of,
 )
 from .._result import Clustering, provenance_of
 from .._utils import check_type, require, resolve_threads
-from . import words
-from .level import Level, Study, shared_map
-
-__all__ = ["LIBRARIES", "render", "report"]
+from .._wording import evidence_sentence
+from .level import SIGNIFICANT, Level, Study, brief, shared_map
 
 LIBRARIES = ("jinja2", "plotly", "pandas")
 _MOST_LEVELS = 4
@@ -42,6 +43,13 @@ _OWN_COLUMNS = {
     "second_probability",
     "novelty",
 }
+_DISSOLVED = 0.5  # the stability below which a cluster is not found again
+_CLOSE = 0.3  # the score of a technical column that deserves a warning
+_TECHNICAL = re.compile(r"(?<![a-z])(batch|plate|lane|run|flowcell|chip)(?![a-z])", re.IGNORECASE)
+_CITATION = (
+    "Gong and You, “Sparse Reconstructive Evidential Clustering for Multi-View Data”, IEEE/CAA "
+    "Journal of Automatica Sinica 11(2), 2024"
+)
 
 
 def report(
@@ -98,21 +106,26 @@ def render(
     adjust_for: Any = (),
 ) -> bytes:
     """Return the page in UTF-8."""
-    jinja, *_ = [require(name, "report") for name in LIBRARIES]
+    jinja, _, pandas = [require(name, "report") for name in LIBRARIES]
     objects = labelled(result)
-    frame = None
+    frame = pandas.DataFrame()
     if metadata is not None:
-        frame = _without_own_columns(matched_frame(objects, metadata, "metadata"))
-    study = Study.checked(frame, survival, sample, condition, adjust_for)
-    given = None if views is None else describing_views(views)
-    texts = {} if given is None else texts_of(objects, given)
+        frame = _users_columns(matched_frame(objects, metadata, "metadata"))
+    elif survival is not None or sample or condition is not None:
+        raise ValueError("survival, sample and condition name columns: pass metadata too")
+    if condition is not None and sample is None:
+        raise ValueError("condition needs sample too, the column of the donors or samples")
+    study = Study(frame, survival, sample, condition, adjusting_names(adjust_for))
+    if study.adjust_for and survival is None and condition is None:
+        raise ValueError("adjust_for has no effect without survival or condition")
+    texts = {}
+    tables = []
+    if views is not None:
+        given = describing_views(views)
+        texts = texts_of(objects, given)
+        tables = list(tables_of(objects, given))
     results = [result, *_other_levels(result, resolve_threads(n_threads))]
-    scores: list[Any] = [[]] * len(results)
-    if given is not None:
-        scores = score_views([labelled(each) for each in results], given)
-    levels = [
-        Level(each, result, own, texts, study) for each, own in zip(results, scores, strict=True)
-    ]
+    levels = [Level(each, result, tables, texts, study) for each in results]
     rows, points = shared_map(levels)
 
     environment = jinja.Environment(
@@ -123,19 +136,15 @@ def render(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters |= {
-        "plain": _plain,
-        "brief": words.brief,
-        "listed": words.listed,
-        "p_words": p_words,
-    }
+    sentences = finding, details, cautions, survival_sentence, abundance_sentence, chart_note
+    for function in (*sentences, methods, adjusted, brief, listed, p_words, plain):
+        environment.filters[function.__name__] = function
     page = environment.get_template("page.html").render(
         result=result,
         reasons=provenance_of(result).reasons,
         levels=levels,
         mapped=rows,
         points=points,
-        words=words,
         stable=STABLE,
         version=version("srmvec"),
         style=files(__package__).joinpath("page.css").read_text("utf-8"),
@@ -161,18 +170,21 @@ def _other_levels(result: Clustering, n_threads: int) -> list[Clustering]:
     return levels
 
 
-def _without_own_columns(frame: Any) -> Any:
-    """Drop what `tl.cluster` or `to_frame` wrote, which goes with the clusters by construction."""
+def _users_columns(frame: Any) -> Any:
+    """Drop what srmvec wrote, which must go with the clusters, and number repeated names."""
     names = [str(name) for name in frame.columns]
     keys = [name for name in names if {f"{name}_ignorance", f"{name}_margin"} <= set(names)]
     own = {"srmvec", *keys}
     own |= {f"{key}_{column}" for key in own for column in _OWN_COLUMNS}
     if {"decision", "ignorance", "margin"} <= set(names):
         own |= _OWN_COLUMNS
+    frame.columns = [
+        name if names.count(str(name)) == 1 else f"{name} ({j})" for j, name in enumerate(frame)
+    ]
     return frame.loc[:, [name not in own for name in names]]
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Turn records and arrays into what JSON holds, with five figures to a number."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
@@ -180,5 +192,193 @@ def _plain(value: Any) -> Any:
         return float(f"{value:.5g}") if np.isfinite(value) else None
     value = value._asdict() if hasattr(value, "_asdict") else value
     if isinstance(value, dict):
-        return {key: _plain(own) for key, own in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+        return {key: plain(own) for key, own in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+# The sentences
+
+
+def listed(items: Iterable[str], most: int | None = 6) -> str:
+    """Join some words, and only count those beyond the first few."""
+    words = list(items)
+    if most and len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def finding(level: Level) -> list[str]:
+    """Say in two sentences how many clusters there are, and whether they are real."""
+    own = level.result
+    u = own.n_clusters
+    count = f"fall into {u} clusters" if u > 1 else "form one cluster"
+    if not level.is_result:
+        count += f" at this level, where the result has {level.original.n_clusters}"
+    elif own.chart.clear_gap is None:
+        count += ", after editing" if own.edits else ", a number that was given"
+    names = np.array(level.titles, object)
+    return [
+        f"The {len(own.labels):,} objects {count}.",
+        evidence_sentence(own.valleys, own.p_value, names),
+    ]
+
+
+def details(level: Level) -> Iterator[str]:
+    """Say how many objects are sure, what other counts there are, and how the batches mix."""
+    result = level.result
+    sizes = level.table["size"][level.objects.labels >= 0]
+    sure = (sizes == 1).sum()
+    yield (
+        f"{sure:,} objects ({100 * sure // len(sizes)}%) are sure of their cluster, with a "
+        f"probability of at least 90%; {(sizes > 1).sum():,} are torn between clusters, and "
+        f"{(sizes == 0).sum():,} fit none."
+    )
+    if others := [str(each) for each in result.levels if each != result.n_clusters]:
+        yield f"Other numbers of clusters that the data support: {listed(others)}."
+    yield from [f"{sentence.strip().rstrip('.')}." for sentence in provenance_of(result).mixing]
+    if level.followed is not None:
+        yield survival_sentence(level)
+    if level.abundance is not None:
+        yield abundance_sentence(level)
+
+
+def survival_sentence(level: Level) -> str:
+    """Say whether survival differs between the clusters, by which test and on how many events."""
+    row = level.compared.iloc[0]
+    events = f"{level.followed.event.sum():,} events among {len(level.followed.event):,} objects"
+    if np.isnan(row["p_value"]):
+        return f"Survival cannot be compared without events and two clusters ({events})."
+    verb = "differs" if row["p_value"] < SIGNIFICANT else "is not shown to differ"
+    test = f"{row['test']}, {p_words(row['p_value'])}"
+    return f"Survival {verb} between the clusters ({test}; {events})."
+
+
+def abundance_sentence(level: Level) -> str:
+    """Say which clusters' shares go with the condition, and among how many samples."""
+    found = level.abundance
+    basis = f"“{brief(level.study.condition)}”, among {len(found.shares):,} samples"
+    if named := listed(level.titles[k] for k in np.flatnonzero(found.p_values < SIGNIFICANT)):
+        return f"The shares of these clusters differ with {basis}: {named}."
+    return f"No cluster's share is shown to differ with {basis}."
+
+
+def adjusted(level: Level) -> str:
+    """Say what the analyses are adjusted for, as the end of a sentence."""
+    names = [f"“{name}”" for name in level.study.adjust_for]
+    return f", adjusted for {listed(names, None)}" if names else ""
+
+
+def cautions(level: Level) -> Iterator[str]:
+    """List what is wrong. Clusters that go with a known subtype, or that overlap, are not."""
+    result = level.result
+    provenance = provenance_of(result)
+    if result.chart.imposed and not result.edits:
+        yield f"The data do not support {result.n_clusters} as the number of clusters."
+    if level.compared is not None:
+        close = level.compared.query(f"score >= {_CLOSE} and p_value < {SIGNIFICANT}")
+        technical = [name for name in close.index if _TECHNICAL.search(str(name))]
+        if named := listed(
+            f"“{brief(name)}”" for name in technical if name not in provenance.batch_titles
+        ):
+            yield (
+                f"The clusters go with {named}, so they may show how the data were gathered. "
+                "If so, cluster again with that as the batch."
+            )
+    if level.is_result and (dissolved := np.flatnonzero(result.stability < _DISSOLVED)).size:
+        named = listed(level.titles[k] for k in dissolved)
+        yield f"Clusters that dissolve when the objects are resampled: {named}."
+    views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
+    if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
+        yield f"Views that could not be used: {listed(unused)}."
+    if empty := (level.objects.labels < 0).sum():
+        yield f"Objects with no data, which are in no cluster: {empty:,}."
+    if provenance.contradicted.size:
+        named = listed(level.names(provenance.contradicted))
+        yield f"Objects whose known label the data contradict: {named}."
+    if not (result.affinity.converged and result.partition.converged):
+        yield "A solver stopped before it converged."
+
+
+def chart_note(level: Level) -> str:
+    """Say how the centres relate to the chart."""
+    provenance = provenance_of(level.result)
+    if level.result.chart.clear_gap is None or provenance.is_constrained:
+        return "These centres follow from what was given, so some may lie among the grey objects."
+    if provenance.preset == "paper":
+        return "The centres are the objects that stand apart in the top right corner."
+    return "The centres are the objects with a Sep above a half and enough Pos."
+
+
+def methods(level: Level) -> Iterator[str]:
+    """Yield the sentences that a paper's methods would hold."""
+    own = level.result
+    provenance = provenance_of(own)
+    affinity = own.affinity
+    source = "a precomputed matrix"
+    if affinity.view_names:
+        views = zip(affinity.view_names, affinity.scalings, own.view_weights, strict=True)
+        each = [
+            f"{name} (scaling “{scaling}”, weight {weight:.2f})" for name, scaling, weight in views
+        ]
+        source = f"{len(each)} view{'s' * (len(each) > 1)}: {listed(each, None)}"
+    yield (
+        f"We clustered {len(own.labels):,} objects with srmvec {version('srmvec')}, which is based "
+        f"on sparse reconstructive multi-view evidential clustering ({_CITATION})."
+    )
+    yield f"The input was {source}."
+    yield (
+        f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
+        f"random seed {provenance.random_state}. The graph was of the kind “{affinity.kind}”."
+    )
+    if changed := [f"{name}={value!r}" for name, value in provenance.changed.items()]:
+        yield f"We also set {listed(changed, None)}."
+    yield from provenance.notes
+    if provenance.batch_titles:
+        yield f"The effects of {listed(provenance.batch_titles)} were removed as batches."
+    if provenance.covariates:
+        yield f"The covariates {listed(provenance.covariates, None)} were removed."
+    if provenance.is_constrained:
+        yield "Known labels or constraints guided the clustering."
+    if "landmarks" in own.approximations:
+        yield (
+            f"A sample of {len(provenance.landmarks):,} objects was clustered and the others were "
+            "placed among them, so rare groups may be missed."
+        )
+    how = "was found from the data"
+    if not level.is_result:
+        how = "was chosen among the levels that the data support"
+    elif own.chart.clear_gap is None:
+        how = "follows from the edits" if own.edits else "was given"
+    yield f"The number of clusters, {own.n_clusters}, {how}."
+    if own.edits:
+        yield from ["The result was edited as follows.", *own.edits]
+    yield "An object was called sure if one cluster held 90% of its pignistic probability."
+    if level.is_result:
+        yield "Stability is a cluster's mean Jaccard index with its best match in resamples."
+    if level.scores:
+        within = " within batches" * bool(level.objects.batches)
+        yield f"Markers were ranked by their AUROC against all other objects{within}."
+    if level.compared is None:
+        return
+    tests = level.compared.dropna(subset=["p_value"])
+    is_survival = tests["kind"] == "survival"
+    if names := sorted(set(tests["test"][~is_survival])):
+        yield (
+            f"Metadata were compared between the clusters ({'; '.join(names)}), with p-values "
+            "adjusted by the Benjamini-Hochberg method."
+        )
+    for name in tests["test"][is_survival]:
+        yield f"Kaplan-Meier curves of survival were compared between the clusters ({name})."
+    if level.hazards is not None:
+        yield (
+            "Hazard ratios and their 95% Wald intervals came from a Cox model with Efron's method "
+            f"for ties{adjusted(level)}. Proportional hazards were checked by Schoenfeld residuals."
+        )
+    if level.abundance is not None:
+        yield (
+            f"Each cluster's share of each sample (“{level.study.sample}”) was the mean of its "
+            "objects' pignistic probabilities. After the arcsine square-root transformation, "
+            f"shares were regressed on “{level.study.condition}”{adjusted(level)}, and tested by "
+            "moderated F-tests, with p-values adjusted over the clusters by the "
+            "Benjamini-Hochberg method."
+        )

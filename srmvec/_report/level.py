@@ -2,9 +2,11 @@
 
 import base64
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +14,8 @@ import numpy as np
 from .._describe import (
     LIMIT,
     LINK_HEIGHTS,
-    Scores,
     Shown,
+    Table,
     abundance_in,
     category_colors,
     cluster_colors,
@@ -23,6 +25,7 @@ from .._describe import (
     heatmap_of,
     labelled,
     object_map,
+    score,
     sections_of,
     shorten,
     shown_column,
@@ -44,18 +47,22 @@ _MOST_CHARTED = 1000
 _MOST_DOUBTFUL = 2000
 _MOST_MARKERS = 1500  # in all the clusters of one level, unless that leaves fewer than one each
 _MOST_BYTES = 1_000_000  # of the map's colourings by metadata, and again of those by markers
-_LONGEST_NAME = 48
 _LONGEST_TEXT = 140
 
 _MOST_MODELLED = 200_000  # objects times clusters, for which Cox's model takes seconds
 _MARKERS_PER_VIEW = 5
-_CLEAR_MARKER = 0.7  # the AUROC below which only the best of a view is listed
+_CLEAR_MARKER = 0.2  # how far its AUROC is from a half
 _HEATMAP_MARKERS = 72
 _MOST_LEADING = 4  # columns of metadata
 _MOST_CATEGORIES = 12  # with more, a stack of shares cannot be read
 _LEAST_BLEND = 0.02  # the share of a cluster's members that are torn towards another
 _BLANK = 255  # the code of an object without a value
 _SHADES = 63  # more could not be told apart, and would not compress
+
+
+def brief(name: Any) -> str:
+    """Fit a user's name to the page."""
+    return shorten(name, 48)
 
 
 class Study(NamedTuple):
@@ -67,62 +74,44 @@ class Study(NamedTuple):
     condition: Any
     adjust_for: list[Any]
 
-    @classmethod
-    def checked(
-        cls, frame: Any, survival: Any, sample: Any, condition: Any, adjust_for: Any
-    ) -> "Study":
-        """Refuse options that lack what they need."""
-        adjust_for = list(adjust_for) if np.ndim(adjust_for) else [adjust_for] * bool(adjust_for)
-        if frame is None and (survival is not None or sample or condition is not None):
-            raise ValueError("survival, sample and condition name columns: pass metadata too")
-        if condition is not None and sample is None:
-            raise ValueError("condition needs sample too, the column of the donors or samples")
-        if adjust_for and survival is None and condition is None:
-            raise ValueError("adjust_for has no effect without survival or condition")
-        return cls(frame, survival, sample, condition, adjust_for)
 
-
+@dataclass
 class Level:
     """A clustering, which is the `original` result or another level of it, and what describes it.
 
     `table` is its `to_frame()` by row, with the `size` of each answer. `markers` has, for each
     cluster, the positions of a few views in `scores` and of their strongest columns. `compared` is
-    the table from `compare`, and `leading` are the columns that go most with the clusters.
+    the table from `compare`. `leading` are the columns that go most with the clusters, and
+    `differing` are those of them that are significant.
     """
 
-    def __init__(
-        self,
-        result: Clustering,
-        original: Clustering,
-        scores: list[Scores],
-        texts: dict[str, np.ndarray],
-        study: Study,
-    ) -> None:
-        self.result = result
-        self.original = original
-        self.is_result = result is original
-        self.scores = scores
-        self.texts = texts
-        self.study = study
-        self.objects = labelled(result)
-        self.titles = [shorten(title, _LONGEST_NAME) for title in self.objects.titles]
+    result: Clustering
+    original: Clustering
+    tables: list[Table]
+    texts: dict[str, np.ndarray]
+    study: Study
+    compared: Any = None
+    followed: Any = None
+    hazards: Any = None
+    abundance: Any = None
+    leading: Sequence[Shown] = ()
+    differing: Sequence[Shown] = ()
+
+    def __post_init__(self) -> None:
+        result = self.result
+        self.is_result = result is self.original
+        objects = labelled(result)
+        self.objects = objects
+        self.titles = list(map(brief, objects.titles))
         self.colors = cluster_colors(result.n_clusters)
         self.table = result.to_frame().reset_index(drop=True)
         self.table["size"] = answer_sizes(result.partition)
-        self.markers = [self._choose_markers(k) for k in range(result.n_clusters)]
-        self.metadata: dict[str, Any] = {}
-        self.leading: list[Shown] = []
-        self.compared: Any = None
-        self.followed: Any = None
-        self.curves: Any = None
-        self.hazards: Any = None
-        self.abundance: Any = None
-        if study.frame is not None and study.frame.shape[1]:
-            self._analyse()
+        self.scores = [score(objects, view) for view in self.tables]
+        self.markers = list(map(self._choose_markers, range(result.n_clusters)))
 
-    def _analyse(self) -> None:
         frame, survival, sample, condition, adjust_for = self.study
-        objects = self.objects
+        if not len(frame.columns):
+            return
         if condition is not None:
             self.abundance = abundance_in(objects, frame, sample, condition, adjust_for)
         if survival is not None:
@@ -135,14 +124,11 @@ class Level:
             elif len(self.followed.time) * len(self.titles) <= _MOST_MODELLED:
                 with suppress(ValueError, ImportError):
                     self.hazards = fit()
-        names = frame.columns.tolist()
-        for j, (name, column) in enumerate(frame.items()):
-            name = name if names.count(name) == 1 else f"{name} ({j})"
-            self.metadata[name] = column.rename(name)
-        arrays = {name: column.array for name, column in self.metadata.items()}
+        arrays = {name: column.array for name, column in frame.items()}
         self.compared = compare(objects, arrays, survival=survival, sample=sample)
-        scored = self.compared.dropna(subset=["score"]).index[:_MOST_LEADING]
-        self.leading = [shown_column(self.metadata[name]) for name in scored]
+        scored = self.compared.dropna(subset="score").head(_MOST_LEADING)
+        self.leading = [shown_column(frame[name]) for name in scored.index]
+        self.differing = list(compress(self.leading, scored["p_value"] < SIGNIFICANT))
 
     def _choose_markers(self, k: int) -> dict[int, list[int]]:
         """Choose a cluster's markers in each view: mostly raised ones, by which it is named."""
@@ -150,18 +136,16 @@ class Level:
         chosen = {}
         for s, own in enumerate(self.scores[:room]):
             most = int(np.clip(room // len(self.scores), 1, _MARKERS_PER_VIEW))
-            raised = own.best(k, most)
-            is_clear = (own.view.scale == "words") | (own.auroc[k, raised] >= _CLEAR_MARKER)
-            lowered = own.best(k, 1, -1)
-            lowered = lowered[1 - own.auroc[k, lowered] > own.auroc[k, raised[1:2]].max(initial=0)]
-            columns = [*raised[: min(max(is_clear.sum(), 1), most - len(lowered))], *lowered]
-            if columns:
-                chosen[s] = columns
+            # After the best, a marker must be clear, as every informative word is.
+            is_clear = (own.view.scale == "words") | (abs(own.auroc[k] - 0.5) >= _CLEAR_MARKER)
+            found = [*own.best(k, max(most - 1, 1)), *own.best(k, 1, -1)][:most]
+            if found:
+                chosen[s] = [found[0], *filter(is_clear.item, found[1:])]
         return chosen
 
     def names(self, rows: np.ndarray) -> list[str]:
         """Call each object by its ID, or else by its row."""
-        return [shorten(name, _LONGEST_NAME) for name in object_words(rows, self.result.ids)]
+        return list(map(brief, object_words(rows, self.result.ids)))
 
     def text(self, row: int) -> str:
         """Return the beginning of an object's free text, which may be empty."""
@@ -173,12 +157,6 @@ class Level:
     def clusters(self) -> Iterator[dict[str, Any]]:
         """Describe each cluster's members."""
         centers = self.result.centers
-        differing = []
-        if self.leading:
-            p_values = self.compared.dropna(subset=["score"])["p_value"]
-            differing = [
-                own for own, p in zip(self.leading, p_values, strict=False) if p < SIGNIFICANT
-            ]
         for k, others in enumerate(unparted(self.result)):
             members = self.table[self.result.labels == k]
             size = max(len(members), 1)
@@ -188,10 +166,10 @@ class Level:
                 "sure": (members["size"] == 1).sum() / size,
                 "center": self.names(centers[k : k + 1])[0],
                 "text": self.text(centers[k]),
-                "examples": self._examples(members) if self.texts else [],
-                "commonest": dict(
-                    filter(None, (_commonest(own.at(members.index)) for own in differing))
-                ),
+                "examples": self._examples(members),
+                "commonest": {
+                    own.name: _commonest(own.at(members.index)) for own in self.differing
+                },
                 "blends": blends[blends >= _LEAST_BLEND].head(3).to_dict(),
                 "unparted": [self.titles[other] for other in others],
             }
@@ -214,21 +192,13 @@ class Level:
     def map(self, rows: np.ndarray) -> dict[str, Any]:
         """Return what this level says of the rows on the map."""
         shown = self.table.iloc[rows]
-        answers, which = np.unique(shown["answer"].to_numpy(), return_inverse=True)
-        captions = list(self.titles)
-        for k, by_view in enumerate(self.markers):
-            # Free text is the first view, and its best word names a cluster that has no name.
-            if 0 in by_view and self.scores[0].view.scale == "words" and not self.objects.names[k]:
-                captions[k] += f" {shorten(self.scores[0].view.title(by_view[0][0]))}"
         return {
             "titles": self.titles,
-            "captions": captions,
             "colors": self.colors,
             "labels": shown["label"].to_numpy(),
             "sizes": shown["size"].to_numpy(),
             "probabilities": shown["probability"].to_numpy().round(2),
-            "answers": [shorten(answer, _LONGEST_NAME) for answer in answers],
-            "answer": which,
+            "answers": list(map(brief, shown["answer"])),
         }
 
     def tissue(self) -> Iterator[dict[str, Any]]:
@@ -296,15 +266,14 @@ class Level:
         return {"leaves": leaves, "places": places, "heights": heights, "scale": LINK_HEIGHTS}
 
 
-def _commonest(shown: Shown) -> tuple[str, str] | None:
+def _commonest(shown: Shown) -> str:
     values = shown.values[~np.isnan(shown.values)]
     if not values.size:
-        return None
+        return "no value"
     if shown.levels is None:
-        return shown.name, f"median {np.median(values):.4g}"
+        return f"median {np.median(values):.4g}"
     counts = np.bincount(values.astype(int))
-    level = shorten(shown.levels[counts.argmax()], _LONGEST_NAME)
-    return shown.name, f"{level} ({counts.max() / len(values):.0%})"
+    return f"{brief(shown.levels[counts.argmax()])} ({counts.max() / len(values):.0%})"
 
 
 def shared_map(levels: list[Level]) -> tuple[np.ndarray, dict[str, Any]]:
@@ -312,14 +281,8 @@ def shared_map(levels: list[Level]) -> tuple[np.ndarray, dict[str, Any]]:
     first = levels[0]
     seed = provenance_of(first.result).random_state
     rows, points = object_map(first.result, _MOST_MAPPED, seed)
-    colorings = []
-    for own in (_by_metadata(first, rows), _by_markers(levels, rows)):
-        size = 0
-        for coloring in own:
-            size += len(coloring["codes"])
-            if size > _MOST_BYTES:
-                break
-            colorings.append(coloring)
+    most = _MOST_BYTES // len(rows)
+    colorings = [*islice(_by_metadata(first, rows), most), *islice(_by_markers(levels, rows), most)]
     x, y = points.astype(float).round(2).T
     texts = [first.text(row) for row in rows] if first.texts else None
     return rows, {
@@ -332,15 +295,7 @@ def shared_map(levels: list[Level]) -> tuple[np.ndarray, dict[str, Any]]:
 
 
 def _by_metadata(level: Level, rows: np.ndarray) -> Iterator[dict[str, Any]]:
-    batch_names = provenance_of(level.result).batch_names
-    for j, (title, codes) in enumerate(level.objects.batches.items()):
-        names = list(map(str, batch_names[j]))
-        if title not in level.metadata and len(names) < _BLANK:
-            shown = Shown(
-                title, np.where(codes < 0, np.nan, codes), names, category_colors(len(names))
-            )
-            yield _coloring(f"batch-{j}", "Metadata", shown.at(rows))
-    for j, (name, column) in enumerate(level.metadata.items()):
+    for j, (name, column) in enumerate(level.study.frame.items()):
         if level.compared["kind"].get(name) not in ("constant", "identifier"):
             yield _coloring(f"column-{j}", "Metadata", shown_column(column).at(rows))
 
@@ -355,7 +310,7 @@ def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any
         for rank, column in enumerate(columns)
     )
     for s, column in dict.fromkeys(each[2:] for each in wanted):
-        view = levels[0].scores[s].view
+        view = levels[0].tables[s]
         shown = Shown(view.title(column), view.values([column], rows)[:, 0])
         if view.scale == "words":
             shown = shown._replace(levels=["absent", "present"], colors=["#c9ced4", "#b2182b"])
@@ -364,15 +319,9 @@ def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any
 
 def _coloring(key: str, group: str, shown: Shown) -> dict[str, Any]:
     """Store a byte for each object: the number of its category, or its shade within a range."""
-    name, values, levels, colors = shown
-    coloring: dict[str, Any] = {
-        "key": key,
-        "group": group,
-        "name": name,
-        "levels": levels,
-        "colors": colors,
-    }
-    if levels is None:
+    coloring = shown._asdict() | {"key": key, "group": group}
+    values = coloring.pop("values")
+    if shown.levels is None:
         known = values[~np.isnan(values)]
         # The extremes would leave the other objects in one shade.
         low, high, least, most = np.quantile(known if known.size else 0, [0.01, 0.99, 0, 1])

@@ -110,7 +110,7 @@ function labelsOf(level, isSmall) {
   return {
     x: places.map((i) => points.x[i]),
     y: places.map((i) => points.y[i]),
-    text: level.captions.map(plain),
+    text: level.titles.map(plain),
     mode: "text",
     textposition: "top center",
     textfont: { size: isSmall ? 10 : 14, weight: 700, color: INK, shadow: "auto" },
@@ -130,7 +130,7 @@ async function drawMap(section) {
   if (chooser.value !== key) return; // a later choice has overtaken this one
   const hovertext = points.names.map((name, i) => {
     const share = Math.round(100 * level.probabilities[i]);
-    const answer = level.answers[level.answer[i]];
+    const answer = level.answers[i];
     const cluster = `cluster ${answer}${level.sizes[i] ? ` (${share}%)` : ""}`;
     const lines = [name, points.texts?.[i], cluster, paint.words?.[i]];
     return lines.filter(Boolean).map(plain).join("<br>");

@@ -5,11 +5,10 @@ from .._utils import require as _require
 
 _require("matplotlib", "plot")  # first, so that the error names the extra
 
-from ._chart import chart, choose_centers, counts
-from ._clusters import convergence, heatmap, markers, overlaps, tree, view_weights
+from ._chart import chart, choose_centers, convergence, counts, overlaps, tree, view_weights
+from ._clusters import abundance, hazard_ratios, heatmap, markers, survival
 from ._grid import chart_grid
 from ._maps import embedding, spatial
-from ._studies import abundance, hazard_ratios, survival
 
 __all__ = [
     "abundance",

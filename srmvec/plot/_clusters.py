@@ -1,42 +1,49 @@
-"""The clusters' markers, tree and overlaps; the views' weights; and the solvers' progress."""
+"""What the clusters are: their markers, survival, hazard ratios and abundance."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
+from .. import _describe
 from .._describe import (
     BLANK,
     LIMIT,
-    LINK_HEIGHTS,
-    STABLE,
     Scores,
     Shown,
+    abundance_in,
+    adjusting_names,
+    category_colors,
+    cluster_colors,
+    curves,
     describing_views,
     heatmap_of,
     labelled,
+    log_rank,
+    matched_column,
     matched_frame,
-    score_views,
+    p_words,
+    score,
     shorten,
     shown_column,
-    tree_of,
+    survival_of,
+    tables_of,
 )
-from .._result import Affinity, Clustering, CredalPartition
+from .._result import Clustering
 from .._utils import check_type, check_whole
-from .._wording import cluster_words
-from ._chart import headline, levels_line
-from ._style import ACCENT, MAIN, MUTED, add_key, axes_or_new, counted, name_ticks, set_title
+from ._style import MUTED, add_key, axes_or_new, counted, log_scale, name_ticks, set_title
 
 _MOST_NAMED = 40  # clusters
 _MOST_ROWS_NAMED = 120
 _MOST_IN_KEY = 12  # categories of a column
 _GAP = 1.4  # rows of the heat map, for a view's name
-_MOST_PAIRS = 15
-_LEAST_OVERLAP = 0.001  # below this, it is the solver's noise
+_MOST_AT_RISK = 20  # clusters, with their numbers at risk
+_MOST_ROWS = 60  # clusters, with their figures beside them
+_LINE = 13  # points between two rows of numbers
+_FIRST_LINE = 44  # points from the axis down to their heading
 
 
 def markers(
@@ -73,7 +80,7 @@ def markers(
         rows.append(own.auroc[:, best].T)
 
     ax = axes_or_new(ax, (4 + 0.25 * min(result.n_clusters, 60), 2 + 0.17 * min(len(names), 60)))
-    image = _draw_rows(ax, np.vstack(rows), 0, colormaps["RdBu_r"], (0, 1))
+    image = _draw_rows(ax, np.vstack(rows), 0, "RdBu_r", (0, 1))
     ax.figure.colorbar(image, ax=ax, shrink=0.6, label="AUROC against the other clusters")
     for border in np.cumsum([len(own) for own in rows[:-1]]):
         ax.axhline(border - 0.5, color="black", lw=1)
@@ -130,7 +137,7 @@ def heatmap(
     height = len(bars) + sum(_GAP + len(block.features) for block in blocks)
     ax = axes_or_new(ax, (9.5, 2.5 + 0.13 * min(height, _MOST_ROWS_NAMED)))
     _draw_bar(ax, bars[0], 0)
-    _draw_rows(ax, bars[1].values[None], 1, colormaps["Greys"], (0, 1))
+    _draw_rows(ax, bars[1].values[None], 1, "Greys", (0, 1))
     key = [("probability: 0", "white"), ("probability: 1", "black")]
     for line, bar in enumerate(bars[2:], 2):
         key += _draw_bar(ax, bar, line)
@@ -139,7 +146,7 @@ def heatmap(
     for view, features, values in blocks:
         top += _GAP
         ax.text(0, top - 0.7, shorten(view), size="small", weight="bold", parse_math=False)
-        image = _draw_rows(ax, values, top, colormaps["RdBu_r"], (-LIMIT, LIMIT))
+        image = _draw_rows(ax, values, top, "RdBu_r", (-LIMIT, LIMIT))
         ticks |= {top + i: name for i, name in enumerate(features)}
         top += len(features)
 
@@ -160,7 +167,10 @@ def heatmap(
 def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> list[Scores]:
     check_type("result", result, Clustering)
     check_whole("n_markers", n_markers, 1)
-    (scores,) = score_views([labelled(result)], describing_views(views), normalize)
+    objects = labelled(result)
+    scores = [
+        score(objects, view) for view in tables_of(objects, describing_views(views), normalize)
+    ]
     if scores := [own for own in scores if own.leading(1)]:
         return scores
     raise ValueError("there are no markers to draw: no named feature or word sets a cluster apart")
@@ -169,9 +179,8 @@ def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> 
 def _draw_rows(ax: Axes, values: np.ndarray, top: float, palette: Any, limits: Any) -> Any:
     return ax.imshow(
         values,
-        palette.with_extremes(bad=BLANK),
-        vmin=limits[0],
-        vmax=limits[1],
+        colormaps.get_cmap(palette).with_extremes(bad=BLANK),
+        clim=limits,
         origin="upper",
         extent=(-0.5, values.shape[1] - 0.5, top + len(values) - 0.5, top - 0.5),
         aspect="auto",
@@ -181,11 +190,9 @@ def _draw_rows(ax: Axes, values: np.ndarray, top: float, palette: Any, limits: A
 
 def _draw_bar(ax: Axes, bar: Shown, line: int) -> list[tuple[str, Any]]:
     """Draw a column above the heat map, and return its entries in the key."""
-    entries: list[tuple[str, Any]]
     if bar.levels is None:
-        palette = colormaps["viridis"]
-        limits = _draw_rows(ax, bar.values[None], line, palette, (None, None)).get_clim()
-        entries = [(f"{limits[end]:.4g}", palette(1.0 * end)) for end in (0, 1)]
+        image = _draw_rows(ax, bar.values[None], line, "viridis", None)
+        entries = [(f"{end:.4g}", image.to_rgba(end)) for end in image.get_clim()]
     else:
         colors = bar.colors or [BLANK]
         _draw_rows(ax, bar.values[None], line, ListedColormap(colors), (-0.5, len(colors) - 0.5))
@@ -193,15 +200,17 @@ def _draw_bar(ax: Axes, bar: Shown, line: int) -> list[tuple[str, Any]]:
     return [(f"{shorten(bar.name)}: {shorten(level)}", color) for level, color in entries]
 
 
-def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
-    """Draw the clusters' dendrogram, with each cluster's size and its stability under resampling.
+def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each cluster's Kaplan-Meier curve, with the log-rank test. Needs pandas.
 
-    Clusters that join on the left share many links; those that join on the right share none.
+    A tick marks a censored time. Below are the numbers at risk, for up to 20 clusters.
 
     Parameters
     ----------
-    result : Clustering
-        Clusters are called by their known names, or else by number.
+    result : Clustering, CredalPartition, or a column of labels
+    time, event : Series or sequence
+        Each object's time of follow-up, and whether it ended in the event, as for `srmvec.compare`.
+        They are matched by ID, or else by position. Objects with a blank are left out.
     ax : Axes, optional
         Where to draw; by default, in a new figure.
 
@@ -209,46 +218,73 @@ def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    check_type("result", result, Clustering)
-    u = result.n_clusters
-    stability = result.stability
-    leaves, places, heights = tree_of(result)
-    is_named = u <= _MOST_NAMED
-    ax = axes_or_new(ax, (7.6, 2.2 + 0.2 * min(u, _MOST_NAMED)))
-    ax.plot(heights.T, places.T, color=MUTED, lw=1 if is_named else 0.5)
-    is_stable = stability[leaves] >= STABLE
-    for name, chosen, color, marker in (
-        ("stable", is_stable, MAIN, "o"),
-        ("unstable", ~is_stable, ACCENT, "X"),
-    ):
-        at = np.flatnonzero(chosen)
-        size = 36 if is_named else 8
-        label = f"{name} ({len(at)})"
-        ax.scatter(0 * at, at, size, color, marker=marker, lw=0, zorder=3, label=label)
-    words = cluster_words(result.cluster_names, u)
-    sizes = np.bincount(result.labels[result.labels >= 0], minlength=u)
-    names = [f"{shorten(words[k])}  ({sizes[k]:,}; {stability[k]:.2f})" for k in leaves]
-    name_ticks(ax.yaxis, names if is_named else [])
-    ax.set(xlim=(-0.2, 8.2), ylim=(u - 0.4, -0.6), xlabel="Links between the two branches")
-    ax.set_ylabel("Cluster (objects; stability)" if is_named else "Clusters")
-    ax.set_xticks(list(LINK_HEIGHTS.values()), list(LINK_HEIGHTS))
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    set_title(ax, headline(result.chart, result.centers, "cluster"), levels_line(result.chart))
+    objects = labelled(result)
+    time = matched_column(objects, time, "time")
+    followed = survival_of(objects, time, matched_column(objects, event, "event"))
+    test = log_rank(followed)
+    found, ticks = curves(followed)
+    named = found if len(found) <= _MOST_AT_RISK else []
+    ax = axes_or_new(ax, (6.4, 4.4 + len(named) * _LINE / 72))
+    titles = [shorten(title) for title in objects.titles]
+    colors = cluster_colors(len(titles))
+    for k, times, surviving, is_censored, *_ in found:
+        ax.step(
+            times,
+            surviving,
+            "|-",
+            where="post",
+            color=colors[k],
+            label=titles[k],
+            markevery=is_censored,
+        )
+
+    ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
+    ax.set_xlabel(shorten(time.name), parse_math=False)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if named:
+        _write_below(ax, "At risk", None, 0, weight="bold")
+    for line, curve in enumerate(named, 1):
+        k = curve.cluster
+        _write_below(ax, titles[k], None, line, color=colors[k], weight="bold")
+        for place, count in zip(ticks, curve.at_risk, strict=True):
+            _write_below(ax, str(count), place, line)
+    finding = f"{test.name}, {p_words(test.p_value)}" if test.name else ""
+    set_title(ax, f"Survival: {counted(followed.event.sum(), 'event')}", finding)
     return ax
 
 
-def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) -> Axes:
-    """Draw the pairs of clusters that overlap most, as bars; at most 15, and none below 0.1%.
+def _write_below(ax: Axes, text: str, time: float | None, line: int, **style: Any) -> None:
+    """Write under a time, or else to the left of the axis."""
+    is_name = time is None
+    ax.annotate(
+        text,
+        (time or 0, 0),
+        (-6 * is_name, -_FIRST_LINE - line * _LINE),
+        xycoords=("axes fraction" if is_name else "data", "axes fraction"),
+        textcoords="offset points",
+        ha="right" if is_name else "center",
+        fontsize="small",
+        parse_math=False,
+        annotation_clip=False,
+        **style,
+    )
 
-    Two clusters' overlap is the lesser of an object's plausibilities for them, summed over the
-    objects, as a share of the greater, summed likewise. So it counts mass on sets that hold both
-    and mass that is split between them, whatever the focal sets. With more than two clusters,
-    mass on the set of all is left out, as it says nothing about any one pair.
+
+def hazard_ratios(
+    result: Any,
+    metadata: Any,
+    *,
+    survival: tuple[Any, Any],
+    adjust_for: Any = (),
+    reference: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each cluster's hazard ratio and its 95% interval. Needs the `report` extra.
 
     Parameters
     ----------
-    result : Clustering or CredalPartition
-        Clusters are called by their known names, or else by number.
+    result, metadata, survival, adjust_for, reference
+        As for `srmvec.hazard_ratios`.
     ax : Axes, optional
         Where to draw; by default, in a new figure.
 
@@ -256,114 +292,97 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
     -------
     Axes
     """
-    check_type("result", result, Clustering, CredalPartition)
-    partition = result if isinstance(result, CredalPartition) else result.partition
-    first, second = np.triu_indices(partition.n_clusters, 1)
-    shares = _overlap(partition)[first, second]
-    order = np.argsort(-shares, kind="stable")[:_MOST_PAIRS]
-    order = order[shares[order] >= _LEAST_OVERLAP]
+    objects = labelled(result)
+    table = _describe.hazard_ratios(
+        objects, metadata, survival=survival, adjust_for=adjust_for, reference=reference
+    )
+    figures = [
+        f"{row.hazard_ratio:.2f} ({row.low:.2f} to {row.high:.2f}), {p_words(row.p_value)}\n"
+        * (row.p_value >= 0)
+        + row.note
+        for row in table.itertuples()
+    ]
+    ax = _rows_of_clusters(ax, objects.titles, figures, 0.4)
+    rows = np.arange(len(table))
+    colors = cluster_colors(len(table))
+    ax.axvline(1, color=MUTED, lw=1, ls="--")
+    ax.hlines(rows, table["low"], table["high"], colors)
+    ax.scatter(table["hazard_ratio"], rows, 40, colors, marker="s", zorder=3)
+    ax.set_xlabel("Hazard ratio, with its 95% interval")
+    is_wide = table["high"].max() > 200 * table["low"].min()
+    log_scale(ax, (1,) if is_wide else (1, 2, 5))
+    set_title(
+        ax, f"Cox model of {counted(table['n_events'].sum(), 'event')}", _adjusted(adjust_for)
+    )
+    return ax
 
-    words = cluster_words(partition.cluster_names, partition.n_clusters)
-    ax = _draw_bars(
-        ax, (f"{words[first[k]]} and {words[second[k]]}" for k in order), shares[order], "{:.1%}"
-    )
-    # A floor on the scale keeps slight overlaps from looking large.
-    ax.set_xlim(0, max(1.15 * shares.max(initial=0), 0.1))
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
-    ax.set(
-        xlabel="Overlap (plausible in both, as a share of plausible in either)", ylabel="Clusters"
-    )
-    if not len(order):
-        set_title(ax, "No clusters overlap" if len(shares) else "One cluster, so no overlap")
-    elif len(order) < len(shares):
-        set_title(ax, f"Greatest overlaps: {len(order)} of {counted(len(shares), 'pair')}")
+
+def abundance(
+    result: Any,
+    metadata: Any,
+    *,
+    sample: Any,
+    condition: Any,
+    adjust_for: Any = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each cluster's share in each sample, by condition, with its p-value. Needs pandas.
+
+    A dot is a sample, and a bar is the mean of a condition. A numeric condition colours the dots.
+
+    Parameters
+    ----------
+    result, metadata, sample, condition, adjust_for
+        As for `srmvec.abundance`.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    objects = labelled(result)
+    frame = matched_frame(objects, metadata, "metadata")
+    shares, values, arms, p_values = abundance_in(objects, frame, sample, condition, adjust_for)
+    row_height = 0.15 + 0.15 * (len(arms) if arms else 2)
+    ax = _rows_of_clusters(ax, objects.titles, list(map(p_words, p_values)), row_height)
+    rows = np.arange(len(p_values))
+    # Within its cluster's row, a sample stands by its condition.
+    offsets = 0.7 * (values - values.min()) / np.ptp(values) - 0.35
+    offsets *= 1 - 1 / len(arms) if arms else 1
+    y = offsets[:, None] + rows
+    if arms is None:
+        dots = ax.scatter(shares, y, 16, np.repeat(values, len(rows)), lw=0)
+        bar = ax.figure.colorbar(dots, ax=ax, location="bottom", shrink=0.5)
+        bar.set_label(shorten(condition), parse_math=False)
     else:
-        set_title(ax, "Overlap between clusters")
+        colors = category_colors(len(arms))
+        for k, color in enumerate(colors):
+            own = values == k
+            ax.scatter(shares[own], y[own], 18, color, ec="black", lw=0.3)
+            ax.scatter(shares[own].mean(axis=0), y[own][0], 90, "black", marker="|")
+        key = list(zip(map(shorten, arms), colors, strict=True))
+        add_key(ax, key, shorten(condition), left=1.2)
+    ax.set_xlabel("Share of the sample")
+    ax.xaxis.set_major_formatter(lambda x, _: f"{100 * x:g}%")
+    set_title(ax, f"Abundance in {counted(len(shares), 'sample')}", _adjusted(adjust_for))
     return ax
 
 
-def _overlap(partition: CredalPartition) -> np.ndarray:
-    """Return the Jaccard index of each two clusters' plausibilities, shape (u, u)."""
-    plausible = partition.plausibility
-    if partition.n_clusters > 2:
-        plausible -= partition.ignorance[:, None]
-    both = np.array(
-        [np.minimum(plausible[own > 0], own[own > 0, None]).sum(0) for own in plausible.T]
-    )
-    either = both.diagonal() + both.diagonal()[:, None] - both
-    return np.divide(both, either, out=np.zeros_like(both), where=either > 0)
-
-
-def view_weights(result: Clustering | Affinity, *, ax: Axes | None = None) -> Axes:
-    """Draw each view's weight as a bar, in the order that the views were given.
-
-    Parameters
-    ----------
-    result : Clustering or Affinity
-        It must come from views, not from a precomputed matrix.
-    ax : Axes, optional
-        Where to draw; by default, in a new figure.
-
-    Returns
-    -------
-    Axes
-    """
-    check_type("result", result, Clustering, Affinity)
-    affinity = result if isinstance(result, Affinity) else result.affinity
-    if not (names := affinity.view_names):
-        raise ValueError("a result from a precomputed matrix has no views to weigh")
-    ax = _draw_bars(ax, names, affinity.view_weights, "{:.2f}")
-    ax.set_xlabel("Weight")
-    set_title(ax, "View weights")
+def _rows_of_clusters(ax: Axes | None, titles: list[str], notes: list[str], height: float) -> Axes:
+    """Give each cluster a row, with its name on the left and a note on the right."""
+    u = len(titles)
+    ax = axes_or_new(ax, (7.6, min(1.6 + height * u, 16)))
+    name_ticks(ax.yaxis, titles, most=_MOST_ROWS)
+    ax.set(ylim=(u - 0.5, -0.5), ylabel="Cluster")
+    for k, note in enumerate(notes if u <= _MOST_ROWS else ()):
+        ax.axhspan(k - 0.5, k + 0.5, color="black", alpha=0.04 * (k % 2), lw=0)
+        ax.text(
+            1.02, k, note.strip(), transform=ax.get_yaxis_transform(), va="center", size="small"
+        )
     return ax
 
 
-def _draw_bars(ax: Axes | None, names: Iterable[str], lengths: np.ndarray, form: str) -> Axes:
-    """Draw named bars from the top down, each with its length written in the format `form`."""
-    ax = axes_or_new(ax, (6.4, 1.5 + 0.25 * len(lengths)))
-    places = np.arange(len(lengths))
-    ax.bar_label(ax.barh(places, lengths, color=MAIN), fmt=form, padding=3, fontsize="small")
-    name_ticks(ax.yaxis, list(names))
-    ax.set_ylim(len(lengths), -1)
-    ax.margins(x=0.15)
-    return ax
-
-
-def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:
-    """Draw the objectives of the affinity and the credal partition, each over its first value.
-
-    Parameters
-    ----------
-    result : Clustering
-        If it is from a precomputed matrix, only the partition has a trace.
-    ax : Axes, optional
-        Where to draw; by default, in a new figure.
-
-    Returns
-    -------
-    Axes
-    """
-    check_type("result", result, Clustering)
-    ax = axes_or_new(ax)
-    affinity = result.affinity
-    partition = result.partition
-    # The partition's trace begins before its first iteration, and the affinity's after it.
-    for name, trace, converged, first, color, marker in (
-        ("affinity", affinity.trace, affinity.converged, 1, MAIN, "s"),
-        ("credal partition", partition.trace, partition.converged, 0, ACCENT, "o"),
-    ):
-        if not len(trace):
-            continue
-        steps = first + np.arange(len(trace))
-        values = f"{trace[0]:.3g}" + (f" to {trace[-1]:.3g}" if len(trace) > 1 else "")
-        ending = "converged in" if converged else "not converged after"
-        label = f"{name}: {values}, {ending} {counted(steps[-1], 'iteration')}"
-        shares = trace / trace[0] if trace[0] else np.ones(len(trace))
-        ax.plot(steps, shares, color=color, marker=marker, ms=4, markevery=[0, -1], label=label)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.ticklabel_format(axis="y", useOffset=False)
-    ax.set(xlabel="Iteration", ylabel="Objective, as a share of its first value")
-    ax.legend(fontsize="small")
-    set_title(ax, "Convergence")
-    return ax
+def _adjusted(adjust_for: Any) -> str:
+    names = ", ".join(map(shorten, adjusting_names(adjust_for)))
+    return names and f"adjusted for {names}"

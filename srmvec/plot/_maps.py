@@ -136,9 +136,6 @@ def spatial(result: Clustering, xy: Any, *, ax: Any = None) -> Any:
         height = -(-count // width)
         figure = new_figure((_PANEL * width + 1.2, (_PANEL + 0.4) * height))
         ax = [figure.add_subplot(height, width, k + 1) for k in range(count)]
-        last = ax[width - 1]
-    else:
-        last = None
     panels = np.ravel(np.array(ax, object))
     if len(panels) != count:
         raise ValueError(f"ax must hold one Axes for each of the {count} section(s)")
@@ -154,7 +151,7 @@ def spatial(result: Clustering, xy: Any, *, ax: Any = None) -> Any:
         set_title(panel, shorten(title, 48) or counted(len(own), "object"))
     if result.n_clusters <= _MOST_IN_KEY:
         key = list(zip(map(shorten, labelled(result).titles), palette, strict=True))
-        add_key(last or panels[-1], key, "Cluster")
+        add_key(panels[-1], key, "Cluster")
     for panel in panels:
         _explain_shapes(panel)
     return panels if count > 1 else panels[0]

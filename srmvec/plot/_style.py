@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.text import Text
+from matplotlib.ticker import LogLocator
 
 from .._describe import BLANK, shorten
 from .._utils import check_type, require
@@ -58,6 +59,13 @@ def name_ticks(axis: Any, names: Sequence[Any], places: Any = None, most: int = 
     is_upright = axis.axis_name == "x" and max(map(len, texts), default=0) > 2
     size = "small" if len(texts) < 30 else "x-small"
     axis.set_ticks(places[::step], texts, parse_math=False, size=size, rotation=90 * is_upright)
+
+
+def log_scale(ax: Axes, subs: tuple[int, ...] = (1, 2, 5)) -> None:
+    """Make the x axis logarithmic, with plain numbers at these multiples of each power of ten."""
+    ax.set_xscale("log")
+    ax.xaxis.set(major_locator=LogLocator(subs=subs), major_formatter="{x:g}")
+    ax.minorticks_off()
 
 
 def add_key(
