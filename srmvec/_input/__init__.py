@@ -28,7 +28,6 @@ from .formats import (
     refuse_totals,
     turn,
 )
-from .join import join_keys, scatter_rows
 from .libraries import (
     TAGS,
     LabelledSparse,
@@ -45,15 +44,16 @@ from .libraries import (
     is_mudata,
 )
 from .matching import (
-    Keys,
     as_annotation,
     as_annotations,
     ids_to_index,
+    join_keys,
     key_at,
     locate,
     match_columns,
     match_rows,
     rows_of_objects,
+    take_rows,
 )
 from .roles import (
     FREE_TEXT,
@@ -68,13 +68,13 @@ from .roles import (
     notes_on,
     sort_columns,
     suspects,
+    unsettled,
 )
 from .spelling import (
     GAPS,
     as_labels,
     missing_codes,
     near_match,
-    normal_form,
     parse_number,
     parse_numbers,
     plain_values,
@@ -113,7 +113,6 @@ __all__ = [
     "UNSPACED",
     "VECTORS",
     "Frame",
-    "Keys",
     "LabelledSparse",
     "Matrix",
     "Options",
@@ -155,7 +154,6 @@ __all__ = [
     "missing_codes",
     "naming",
     "near_match",
-    "normal_form",
     "notes_on",
     "other_features",
     "parse_number",
@@ -167,11 +165,12 @@ __all__ = [
     "report_gaps",
     "respell",
     "rows_of_objects",
-    "scatter_rows",
     "sort_columns",
     "stack_vectors",
     "suspects",
     "take_apart",
+    "take_rows",
     "turn",
+    "unsettled",
     "without_other_features",
 ]

@@ -7,7 +7,6 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -39,19 +38,18 @@ _AMOUNT = re.compile(rf"[-<>~$€£]*{_DIGITS}([^\d_]*)")  # "1053_at" is a prob
 
 # Each scale has a pattern for each of its answers, from the lowest. An answer has the same rank
 # whichever others occur, so that new objects need nothing from the fit.
-_POLES = [("agree", "disagree"), ("satisfied", "(dis|un)satisfied"), ("likely", "unlikely")]
+_YES = "(agree|satisfied|likely)"
+_NO = "(disagree|(dis|un)satisfied|unlikely)"
 _SCALES = [
     [
-        f"(strongly|very|extremely|completely|totally) {no}|{no} strongly",
-        f"(moderately )?{no}",
-        f"(somewhat|slightly|tend to) {no}|{no} (somewhat|slightly|a little)",
+        f"(strongly|very|extremely|completely|totally) {_NO}|{_NO} strongly",
+        f"(moderately )?{_NO}",
+        f"(somewhat|slightly|tend to) {_NO}|{_NO} (somewhat|slightly|a little)",
         "neither.*|neutral|undecided",
-        f"(somewhat|slightly|tend to) {yes}|{yes} (somewhat|slightly|a little)",
-        f"(moderately )?{yes}",
-        f"(strongly|very|extremely|completely|totally) {yes}|{yes} strongly",
-    ]
-    for yes, no in _POLES
-] + [
+        f"(somewhat|slightly|tend to) {_YES}|{_YES} (somewhat|slightly|a little)",
+        f"(moderately )?{_YES}",
+        f"(strongly|very|extremely|completely|totally) {_YES}|{_YES} strongly",
+    ],
     ["never", "rarely|seldom", "sometimes|occasionally", "(very )?often|usually", "always"],
     ["very (poor|bad)", "poor|bad", "fair|average", "good", "very good", "excellent"],
 ]
@@ -115,29 +113,35 @@ class Frame(NamedTuple):
     """A data frame of any library, taken apart.
 
     The columns of a numeric type are one matrix, `numbers`, and stand at the positions `places`.
-    `is_integer` tells which of them have a type of whole numbers. The `others` are by position.
+    The `others` are by position. `types` has NumPy's letter for the type of each column.
     """
 
     names: list[str]
+    types: np.ndarray
     numbers: Any
     places: np.ndarray
-    is_integer: np.ndarray
     others: dict[int, Column]
+
+    @property
+    def worded(self) -> set[int]:
+        """The positions of the columns that do not hold numbers."""
+        return {j for j, column in self.others.items() if column.kind != NUMBERS}
 
     def column(self, j: int) -> Column:
         """Return any one column."""
         if j in self.others:
             return self.others[j]
-        return Column(self.names[j], NUMBERS, as_dense(self.matrix([j])).astype(float).ravel())
+        values = as_dense(self.numbers[:, [self.places.searchsorted(j)]])
+        return Column(self.names[j], NUMBERS, values.astype(float).ravel())
 
     def matrix(self, positions: list[int]) -> Any:
-        """Return some columns of numbers, without a copy if they are all those in `numbers`."""
-        if not self.others and positions == self.places.tolist():
-            return self.numbers
-        parsed = {k: self.others[j].values for k, j in enumerate(positions) if j in self.others}
-        own = np.searchsorted(self.places, [j for j in positions if j not in self.others])
-        is_whole_matrix = np.array_equal(own, np.arange(len(self.places)))
-        return _with_columns(self.numbers if is_whole_matrix else self.numbers[:, own], parsed)
+        """Return the columns of numbers among `positions`, if possible without a copy."""
+        worded = self.worded
+        numeric = [j for j in positions if j not in worded]
+        parsed = {k: self.others[j].values for k, j in enumerate(numeric) if j in self.others}
+        own = self.places.searchsorted([j for j in numeric if j not in self.others])
+        are_all = np.array_equal(own, range(len(self.places)))
+        return _with_columns(self.numbers if are_all else self.numbers[:, own], parsed)
 
 
 def take_apart(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
@@ -147,48 +151,54 @@ def take_apart(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
     mark, and there text may stand for numbers.
     """
     if is_columnar(table):
-        return _take_apart_columnar(table, gaps, decimal)
-    names = list(map(str, table.columns.tolist()))
-    kinds = np.array([dtype.kind for dtype in table.dtypes.tolist()], "U1")
-    is_numeric = np.isin(kinds, list("biuf"))
+        return _take_apart_columnar(table, gaps)
+    names = list(map(str, table.columns))
+    types = np.array([dtype.kind for dtype in table.dtypes], "U1")
+    is_numeric = np.isin(types, list("biuf"))
     others = {}
     for j in np.flatnonzero(~is_numeric).tolist():
         column = table.iloc[:, j]
-        cells = cells_of(column)
+        cells = cells_of(column, gaps)
         if column.dtype == "category" or "dictionary" in str(column.dtype):
             order = column.dtype.categories if getattr(column.dtype, "ordered", False) else ()
-            others[j] = Column(names[j], CATEGORIES, blanked(cells, gaps), order)
+            others[j] = Column(names[j], CATEGORIES, cells, order)
         else:
-            others[j] = read_cells(names[j], cells, gaps, decimal)
+            others[j] = _read_cells(names[j], cells, decimal, column.count())
     numbers = _pandas_numbers(table.iloc[:, is_numeric] if others else table)
-    return Frame(names, numbers, np.flatnonzero(is_numeric), kinds[is_numeric] != "f", others)
+    return Frame(names, types, numbers, np.flatnonzero(is_numeric), others)
 
 
-def cells_of(column: Any) -> np.ndarray:
-    """Return a pandas column as objects, with None for a gap."""
-    cells = column.to_numpy(object, copy=True)
-    cells[column.isna().to_numpy()] = None
-    return cells
+def cells_of(column: Any, gaps: Container[str] = ()) -> np.ndarray:
+    """Return a pandas column as objects, with None for a gap or for one of the words `gaps`."""
+    return _blanked(np.where(column.isna(), None, column.astype(object)), gaps)
 
 
-def _take_apart_columnar(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
+def _blanked(cells: Any, gaps: Container[str]) -> np.ndarray:
+    return as_objects(
+        None if isinstance(x, str) and x.strip().lower() in gaps else x for x in cells
+    )
+
+
+def _take_apart_columnar(table: Any, gaps: Container[str]) -> Frame:
     import narwhals as nw
 
     frame = nw.from_native(table, eager_only=True)
-    plain = {}
+    types = np.full(len(frame.columns), "O")
+    plain = []
     others = {}
     for j, column in enumerate(frame.iter_columns()):
         if column.dtype.is_integer() or column.dtype.is_float():
-            plain[j] = column.to_numpy()
-        elif column.dtype in (nw.Categorical, nw.Enum):
-            others[j] = Column(column.name, CATEGORIES, blanked(column.to_list(), gaps))
-        else:  # as arrays, vectors take less room than as lists
-            are_vectors = column.dtype in (nw.List, nw.Array)
-            cells = column.to_native().to_numpy() if are_vectors else column.to_list()
-            others[j] = read_cells(column.name, as_objects(cells), gaps, decimal)
-    numbers = np.array(list(plain.values()), float).reshape(len(plain), len(frame)).T
-    is_integer = np.array([values.dtype.kind != "f" for values in plain.values()], bool)
-    return Frame(frame.columns, numbers, np.array(list(plain), int), is_integer, others)
+            plain.append(column.to_numpy())
+            types[j] = plain[-1].dtype.kind
+            continue
+        are_vectors = column.dtype in (nw.List, nw.Array)  # which take less room as arrays
+        cells = _blanked(column.to_native().to_numpy() if are_vectors else column.to_list(), gaps)
+        if column.dtype in (nw.Categorical, nw.Enum):
+            others[j] = Column(column.name, CATEGORIES, cells)
+        else:
+            others[j] = _read_cells(column.name, cells, None, column.count())
+    numbers = np.array(plain, float).reshape(len(plain), len(frame)).T
+    return Frame(frame.columns, types, numbers, np.flatnonzero(types != "O"), others)
 
 
 def _pandas_numbers(table: Any) -> Any:
@@ -214,31 +224,30 @@ def _pandas_numbers(table: Any) -> Any:
     return matrix
 
 
-def read_cells(name: str, cells: np.ndarray, gaps: Container[str], decimal: str | None) -> Column:
-    """Return a column of Python objects as what they hold."""
-    types = set(map(type, cells)) - {type(None)}
-    if any(issubclass(each, list | tuple | np.ndarray) for each in types):
-        return Column(name, VECTORS, cells)
+def _read_cells(name: str, cells: np.ndarray, decimal: str | None, n_written: int) -> Column:
+    """Return a column of Python objects as what they hold.
+
+    In a data frame, text is read as numbers only if words for a missing value made it text. Then
+    fewer cells are filled than were written.
+    """
+    filled = [cell for cell in cells if cell is not None]
+    types = set(map(type, filled))
     for each in types:
+        if issubclass(each, list | tuple | np.ndarray):
+            return Column(name, VECTORS, cells)
         if not issubclass(each, str | Real | Decimal | np.bool_):
             return Column(name, DATES if issubclass(each, datetime.date) else each.__name__, cells)
     if not any(issubclass(each, str) for each in types):
         return Column(name, NUMBERS, cells.astype(float))
 
-    values = blanked(cells, gaps)
-    top = [str(cell)[:100] for cell in islice((x for x in values if x is not None), _CELLS_JUDGED)]
-    are_truths = decimal and all(parse_number(cell, decimal) is not None for cell in top)
+    top = [str(cell)[:100] for cell in filled[:_CELLS_JUDGED]]
+    are_truths = decimal and not parse_numbers(top, decimal)[1].any()
     if not (are_truths or _are_numbers(top)):
-        return Column(name, TEXT, values)
-    numbers, are_words = parse_numbers(values, decimal or ".")
-    if are_words.any() or not (decimal or (values != cells).any()):
-        return Column(name, FLAWED, values)
+        return Column(name, TEXT, cells)
+    numbers, are_words = parse_numbers(cells, decimal or ".")
+    if are_words.any() or not (decimal or len(filled) < n_written):
+        return Column(name, FLAWED, cells)
     return Column(name, NUMBERS, numbers)
-
-
-def blanked(cells: Any, gaps: Container[str]) -> np.ndarray:
-    """Return the cells with None for each word that stands for a missing value."""
-    return as_objects(None if str(cell).strip().lower() in gaps else cell for cell in cells)
 
 
 def _are_numbers(cells: list[str]) -> bool:
@@ -256,8 +265,8 @@ def encode(frame: Frame, positions: list[int], fitting: bool, roles: dict[str, s
 
     New objects, which are not for `fitting`, only get indicators: see `fitted_columns`.
     """
-    worded = {j for j, column in frame.others.items() if column.kind != NUMBERS}
-    numbers = frame.matrix([j for j in positions if j not in worded])
+    worded = frame.worded
+    numbers = frame.matrix(positions)
     names: list[str] = []
     added = {}
     indicators = {}
@@ -266,59 +275,57 @@ def encode(frame: Frame, positions: list[int], fitting: bool, roles: dict[str, s
         if j not in worded:
             names.append(name)
             continue
-        column = frame.others[j]
-        written = cells = [level_name(cell) for cell in column.values]
-        if fitting:
-            cells = [cell or "" for cell in respell(cells, like=map(level_name, column.order))]
+        written = list(map(level_name, frame.others[j].values))
+        order = list(map(level_name, frame.others[j].order))
+        cells = [cell or "" for cell in respell(written, like=order)] if fitting else written
         if len(set(cells)) < len(set(written)):
             roles[name] = "respelled"
-        levels = sorted(set(filter(None, cells)))  # so that the order of the rows does not matter
+        levels = sorted(set(cells) - {""})  # so that the order of the rows does not matter
         size = 8 * len(cells) * (len(names) + len(levels) + numbers.shape[1])
         require_memory(size, "a table with categories", "pass sparse columns as a view apart")
-        ranked = _ranks(column, levels) if fitting and levels else None
-        if ranked or not levels:
-            title, ranks = ranked or (name, {})
-            added[len(names)] = np.array([ranks.get(cell, np.nan) for cell in cells])
-            names.append(title)
-            roles |= {name: "ranks"} if ranked else {}
-            continue
-        indicators[name] = slice(len(names), len(names) + len(levels))
-        found = np.array(cells)
-        for level in levels:
-            added[len(names)] = np.where(found == "", np.nan, found == level)
-            names.append(f"{name}={level}")
+        if fitting and levels and (ranked := _as_ranks(levels, order)):
+            roles[name] = "ranks"
+            levels = ranked
+        elif levels:
+            indicators[name] = slice(len(names), len(names) + len(levels))
+        for level, values in derive(cells, levels or [""]).items():
+            added[len(names)] = values
+            names.append(f"{name}={level}" if level else name)
     matrix = _with_columns(as_dense(numbers) if indicators else numbers, added)
     return Table(matrix, None, np.array(names, str), indicators)
 
 
-def _ranks(column: Column, levels: list[str]) -> tuple[str, dict[str, float]] | None:
-    """Return the name of a column of ranks and each level's rank, if the levels have an order."""
-    order = [level_name(level) for level in column.order]
-    ranks = plain_ranks(levels)
-    is_by_words = ranks and not any(_NUMBER.fullmatch(level) for level in levels)
-    if ranks and (order or (is_by_words and len(levels) > 2)):
-        return column.name, ranks
-    if order:
-        return f"{column.name}={ORDER.join(order)}", {x: rank for rank, x in enumerate(order, 1)}
-    return None
-
-
-def plain_ranks(levels: list[str]) -> dict[str, float]:
-    """Return the ranks of levels that are numbers or the answers of one scale, or else nothing."""
-    numbers, are_words = parse_numbers(levels, ".")
-    if not are_words.any():
-        return dict(zip(levels, numbers, strict=True))
+def _as_ranks(levels: list[str], order: list[str]) -> list[str]:
+    """Return the one level by which `derive` makes ranks, or none if there is no order."""
     answers = [level for level in levels if not _NO_ANSWER.fullmatch(normal_form(level))]
+    have_ranks = answers and all(np.isfinite(_plain_rank(answer)) for answer in answers)
+    if have_ranks and (order or (len(levels) > 2 and not any(map(_NUMBER.fullmatch, levels)))):
+        return [""]
+    return [ORDER.join(order)] if order and ORDER not in "".join(order) else []
+
+
+def derive(cells: list[str], levels: list[str]) -> dict[str, np.ndarray]:
+    """Return the column that each level stands for, by one rule in a fit and for new objects.
+
+    A level by itself may stand for ranks: "S < M < L" for those that it lists, and "" for those of
+    numbers or of the answers of a scale. Any other stands for its indicator.
+    """
+    distinct, codes = np.unique(cells, return_inverse=True)
+    first = levels[0]
+    if len(levels) > 1 or (first and ORDER not in first):
+        return {x: np.where(distinct == "", np.nan, distinct == x)[codes] for x in levels}
+    order = {level: rank for rank, level in enumerate(first.split(ORDER), 1)}
+    ranks = [order.get(cell, np.nan) if first else _plain_rank(cell) for cell in distinct]
+    return {first: np.array(ranks, float)[codes]}
+
+
+def _plain_rank(level: str) -> float:
     for scale in _SCALES:
-        ranks = {
-            level: float(rank)
-            for level in answers
-            for rank, pattern in enumerate(scale, 1)
-            if re.fullmatch(pattern, normal_form(level))
-        }
-        if len(ranks) == len(answers):
-            return ranks
-    return {}
+        for rank, pattern in enumerate(scale, 1):
+            if re.fullmatch(pattern, normal_form(level)):
+                return rank
+    number = parse_number(level)
+    return np.nan if number is None else number
 
 
 def level_name(value: Any) -> str:

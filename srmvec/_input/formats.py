@@ -1,20 +1,20 @@
 """Tables as the field's programs write them: which way they lie, and what in them is no data.
 
-A named format is a small function from a pandas DataFrame to one with objects in rows. To add one,
-write that function and list it in `_FORMATS`. Each function says in `roles` what it left out.
+To add a program's table of proteins, add a row to `_PROTEIN_TABLES`. Each function says in `roles`
+what it left out.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import compress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from .._utils import Message, Option, require
-from .columns import NUMBERS, TEXT, as_dense, blanked, cells_of, is_whole, take_apart
+from .._utils import require
+from .columns import NUMBERS, TEXT, as_dense, cells_of, is_whole, level_name, take_apart
 from .libraries import TAGS, is_columnar
-from .roles import ID, MAYBE_ID, Options, is_named, notes_on, refuse_word
+from .roles import ID, MAYBE_ID, Options, is_named, notes_on, refuse_word, unsettled
 from .spelling import parse_numbers
 
 # These are matched against the words of a name, as the patterns in `roles` are.
@@ -45,180 +45,160 @@ _QUALTRICS = re.compile(
     r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
     r"|Recipient.*|External(Data)?Reference|Location.*|DistributionChannel|UserLanguage|Q_.*"
 )
+_SURVEY = {"StartDate", "EndDate", "ResponseId"}
+
+# The columns by which a table is known, and patterns for those of its samples, the best first.
+_PROTEIN_TABLES = [
+    (  # MaxQuant with SILAC, whose sums over the channels are no samples
+        {"Protein IDs", "Intensity H"},
+        ["LFQ intensity [LMH] .+", "Reporter intensity corrected .+", "Intensity [LMH] .+"],
+    ),
+    ({"Protein IDs"}, ["LFQ intensity .+", "Reporter intensity corrected .+", "Intensity .+"]),
+    ({"Protein", "Protein ID", "Entry Name"}, [".+ MaxLFQ Intensity", ".+ Intensity"]),  # FragPipe
+    (  # DIA-NN
+        {"Protein.Group", "Protein.Names"},
+        [r"(?!(First\.)?Protein\.|Genes$|N\.|Proteotypic$|Precursor\.|\w+\.Sequence$).+"],
+    ),
+    ({"PG.ProteinGroups"}, [r".+\.PG\.Quantity"]),  # Spectronaut
+]
+_MARKS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
 
 Roles = dict[str, str]
 
 
 def arrange(table: Any, options: Options, roles: Roles) -> Any:
     """Return a table with objects in rows. If its rows are new, their IDs are a nameless index."""
-    names = list(map(str, table.column_names if hasattr(table, "column_names") else table.columns))
-    index_name = getattr(getattr(table, "index", None), "name", None)
     if options.objects_in == "rows":
         return table
-    for signature, read in _FORMATS:
-        if signature <= {index_name, *names}:
-            frame = _as_pandas(table, index_name in signature)
-            arranged = read(_without_ignored(frame, options, roles), options, roles)
-            if arranged is not None:
-                return arranged
+    names = list(
+        map(str, table.column_names if hasattr(type(table), "column_names") else table.columns)
+    )
+    title = None if is_columnar(table) else table.index.name
+    if {title, *names} >= _SURVEY:
+        return _qualtrics(_as_pandas(table, title in _SURVEY), options, roles)
+    for signature, patterns in _PROTEIN_TABLES:
+        if signature <= {title, *names} and "Run" not in names:  # as DIA-NN's long report has
+            for pattern in patterns:
+                if any(re.fullmatch(pattern, name) for name in names):
+                    return _proteins(_as_pandas(table, title in signature), pattern, options, roles)
+            break
     if options.objects_in == "columns":
-        return _annotated_features(_without_ignored(table, options, roles), options, roles)
-    _refuse_features_in_rows(table, options)
-    if len(names) < 50 and any(is_named(name, _VALUE) for name in names):
-        return _pivot(table, names, roles)
-    return table
+        return _annotated_features(table, options, roles)
+    if not is_columnar(table):
+        _refuse_features_in_rows(table, options)
+    return _pivot(table, names, roles) if len(names) < 50 else table
 
 
-def _maxquant(frame: Any, options: Options, roles: Roles) -> Any:
-    channel = "[LMH] " if "Intensity H" in frame else ""  # SILAC's sums are no samples
-    kinds = f"LFQ intensity {channel}", "Reporter intensity corrected ", f"Intensity {channel}"
-    marks = frame.filter(regex="^(Reverse|(Potential c|C)ontaminant|Only identified by site)$")
+def _proteins(frame: Any, pattern: str, options: Options, roles: Roles) -> Any:
+    """Turn the columns of intensities, in which 0 means not measured, without the marked rows."""
+    marks = frame.filter([name for name in _MARKS if name in frame and not options.ignores(name)])
     is_marked = (marks == "+").any(axis=1)
-    turned = _intensities(frame[~is_marked], [f"{kind}.+" for kind in kinds], options, roles)
-    if turned is not None:
-        roles |= dict.fromkeys(frame.iloc[:, 0][is_marked], "contaminants")
-    return turned
-
-
-def _fragpipe(frame: Any, options: Options, roles: Roles) -> Any:
-    return _intensities(frame, [".+ MaxLFQ Intensity", ".+ Intensity"], options, roles)
-
-
-def _diann(frame: Any, options: Options, roles: Roles) -> Any:
-    own = r"(First\.)?Protein\.|Genes$|N\.|Proteotypic$|Precursor\.|\w+\.Sequence$"
-    is_long = "Run" in frame
-    return None if is_long else _intensities(frame, [f"(?!{own}).+"], options, roles)
-
-
-def _spectronaut(frame: Any, options: Options, roles: Roles) -> Any:
-    return _intensities(frame, [r".+\.PG\.Quantity"], options, roles)
+    roles |= dict.fromkeys(frame.iloc[:, 0][is_marked], "contaminants")
+    samples = [j for j, name in enumerate(frame) if j and re.fullmatch(pattern, str(name))]
+    turned = turn(frame[~is_marked], samples, options, roles)
+    if (turned == 0).any(axis=None):
+        roles["zeros"] = "missing"
+    if options.objects_in is None:
+        roles["the columns"] = "turned"
+    return turned.mask(turned == 0)
 
 
 def _qualtrics(frame: Any, options: Options, roles: Roles) -> Any:
     """Leave out the rows of questions and import IDs, and the tool's own columns."""
-    own = [x for x in frame if _QUALTRICS.fullmatch(str(x)) and not _is_wanted(x, options)]
+    own = [x for x in frame if _QUALTRICS.fullmatch(str(x)) and not options.names(x)]
     roles |= dict.fromkeys(own, "annotation")
     answers = frame[~frame["StartDate"].astype(str).str.match("Start|{")].drop(columns=own)
-    if options.decimal is None:  # those rows made pandas read the answers as text
-        for j in range(answers.shape[1]):
-            numbers, are_words = parse_numbers(answers.iloc[:, j].astype(str).tolist(), ".")
-            answers.isetitem(j, answers.iloc[:, j] if are_words.any() else numbers)
-        answers = answers.set_index("ResponseId")
-    return answers
-
-
-_FORMATS: list[tuple[set[str], Callable[[Any, Options, Roles], Any]]] = [
-    ({"Protein IDs"}, _maxquant),
-    ({"Protein", "Protein ID", "Entry Name"}, _fragpipe),
-    ({"Protein.Group", "Protein.Names"}, _diann),
-    ({"PG.ProteinGroups"}, _spectronaut),
-    ({"StartDate", "EndDate", "ResponseId"}, _qualtrics),
-]
-
-
-def _intensities(frame: Any, patterns: list[str], options: Options, roles: Roles) -> Any:
-    """Turn the columns that fit the first pattern that any fits. There, 0 means not measured."""
-    for pattern in patterns:
-        if samples := [name for name in frame.columns[1:] if re.fullmatch(pattern, str(name))]:
-            roles |= dict.fromkeys(frame.columns[1:].difference(samples, sort=False), "annotation")
-            quantities = frame[samples]
-            if (quantities == 0).any(axis=None):
-                roles["zeros"] = "missing"
-            if options.objects_in is None:
-                roles["the columns"] = "turned"
-            return turn(frame.iloc[:, 0], quantities.mask(quantities == 0), options)
-    return None
+    if options.decimal:
+        return answers
+    for name in answers:  # those rows made pandas read the answers as text
+        with suppress(ValueError, TypeError):
+            answers[name] = answers[name].astype(float)
+    return answers.set_index("ResponseId")
 
 
 def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
     """Turn any other table of features, without the columns that describe them."""
-    names = list(map(str, frame.columns))
     top = take_apart(frame.iloc[:200], options.gaps, options.decimal)
     first = top.column(0)
     is_axis = first.kind == NUMBERS and len(frame) > 8 and (np.diff(first.values) > 0).all()
-    is_title = not names[0] or is_named(names[0], _FEATURE_NAMES, ID) or names[0] == options.ids
+    is_title = first.name in ("", options.ids) or is_named(first.name, _FEATURE_NAMES, ID)
     has_names = bool(first.kind != NUMBERS or is_axis or is_title or options.header)
     patterns = [_FEATURE_NAMES, _ANNOTATION]
-    if any(name.lower() in ("chr", "chrom", "chromosome") for name in names):
+    if {"chr", "chrom", "chromosome"}.intersection(map(str.lower, top.names)):
         patterns.append(_POSITION)
-    candidates = [j for j in range(has_names, len(names)) if not is_named(names[j], *patterns)]
+    columns = {
+        j: top.column(j)
+        for j, name in enumerate(top.names)
+        if j >= has_names and not options.ignores(name) and not is_named(name, *patterns)
+    }
+    samples = [j for j, x in columns.items() if x.kind != TEXT and (x.name or x.filled.size)]
 
-    columns = {j: top.column(j) for j in candidates}
-    samples = [
-        j for j in candidates if columns[j].kind != TEXT and (names[j] or columns[j].filled.size)
-    ]
-    samples = samples or candidates  # as in a table of genotypes
     # Samples are all counts, or none is. The few columns of the other sort describe the features.
-    counts = [j for j in samples if columns[j].is_whole and columns[j].n_levels > 2]
-    fractions = [
-        j for j in samples if columns[j].kind == NUMBERS and _are_fractions(columns[j].filled)
-    ]
-    odd = min(counts, fractions, key=len)
-    if len(frame) >= 20 and 5 * len(odd) <= max(len(counts), len(fractions)):
+    numbers = {j: x.filled for j, x in columns.items() if x.kind == NUMBERS and x.n_levels > 2}
+    counts = [j for j, x in numbers.items() if is_whole(x)]
+    fractions = [j for j, x in numbers.items() if 2 * np.count_nonzero(x % 1) > np.count_nonzero(x)]
+    odd, usual = sorted([counts, fractions], key=len)
+    if len(frame) >= 20 and 5 * len(odd) <= len(usual):
         samples = [j for j in samples if j not in odd]
-    if not samples:
-        raise ValueError(Message("no column holds numbers: check {}", Option("decimal")))
-    left_out = sorted(set(range(has_names, len(names))).difference(samples))
-    roles |= {names[j]: "annotation" for j in left_out if names[j]}
 
     longest = max(np.split(samples, np.flatnonzero(np.diff(samples) > 1) + 1), key=len)
     if len(samples) > len(longest) > len(samples) / 2:
-        strays = [names[j] for j in samples if j not in longest]
-        template = (
-            "{} stand among annotations, apart from the samples: pass {} for one or the other"
-        )
-        raise ValueError(Message(template, strays[:20], Option("ignore")))
-    options.found.update([names[0]] if has_names else [])
-    return turn(frame.iloc[:, 0] if has_names else None, frame.iloc[:, samples], options)
+        strays = [top.names[j] for j in samples if j not in longest]
+        problem = f"{strays[:20]} stand among annotations, apart from the samples"
+        raise unsettled(problem, ignore=None)
+    return turn(frame, samples or list(columns), options, roles, has_names)  # genotypes are text
 
 
-def _are_fractions(values: np.ndarray) -> bool:
-    return bool(2 * np.count_nonzero(values % 1) > np.count_nonzero(values))
-
-
-def turn(features: Any, samples: Any, options: Options) -> Any:
-    """Return a column for each row of `samples`, under its name in `features`.
+def turn(
+    table: Any, samples: Iterable[int], options: Options, roles: Roles, has_names: bool = True
+) -> Any:
+    """Return a row for each of the columns `samples`. The first column may name the features.
 
     A row of words, such as the samples' classes, stays text.
     """
     pandas = require("pandas", "io")
     decimal = options.decimal or "."
-    numbers = np.empty(samples.shape[::-1], "f4" if (samples.dtypes == "f4").all() else float)
-    are_words = np.zeros(numbers.shape, bool)
-    for j, (_, column) in enumerate(samples.items()):
-        if column.dtype.kind in "biuf":
-            numbers[j] = column.to_numpy(float, na_value=np.nan)
-        else:
-            cells = blanked(cells_of(column), options.gaps)
-            numbers[j], are_words[j] = parse_numbers(cells, decimal)
-    titles = [None] * len(samples) if features is None else cells_of(features)
-    names = ["" if title is None else str(title).strip() for title in titles]
-    if "" in names:
-        unit = samples.index.name or "row"
-        names = [name or f"{unit} {i}" for name, i in zip(names, samples.index, strict=True)]
+    titles = list(map(str, table.columns))
+    samples = [j for j in samples if not options.ignores(titles[j])]
+    options.found.update(titles[:has_names])
+    for title in filter(None, np.delete(titles, [0, *samples]).tolist()):
+        roles[title] = "ignored" if options.ignores(title) else "annotation"
+    names = [
+        level_name(cell).strip() or f"{table.index.name or 'row'} {i}"
+        for cell, i in zip(cells_of(table.iloc[:, 0]), table.index, strict=True)
+    ]
 
-    are_named = [name in options.given for name in names] if options.given else False
-    is_text = are_named | (are_words.sum(axis=0) > np.isfinite(numbers).sum(axis=0))
-    for j, i in np.argwhere(are_words & ~is_text)[:1]:
-        rest = samples.iloc[i:, j]
-        refuse_word(rest.to_numpy(), str(rest.name), names[i], rest.index, decimal)
+    are_short = set(map(str, table.dtypes.iloc[samples])) <= {"uint8", "float32"}
+    numbers = np.empty((len(samples), len(table)), "f4" if are_short else float)
+    are_words = np.zeros(numbers.shape, bool)
+    for k, j in enumerate(samples):
+        column = table.iloc[:, j]
+        if column.dtype.kind in "biuf":
+            numbers[k] = column.to_numpy(float, na_value=np.nan)
+        else:
+            numbers[k], are_words[k] = parse_numbers(cells_of(column, options.gaps), decimal)
     refuse_totals(numbers[:5].T, names)
-    turned = pandas.DataFrame(numbers, list(map(str, samples.columns)), copy=False)
-    for i in np.flatnonzero(is_text).tolist():
-        turned.isetitem(i, samples.iloc[i].to_numpy(object))
-    return turned if features is None else turned.set_axis(pandas.Index(names, object), axis=1)
+    features = pandas.Index(names, object) if has_names else None
+    turned = pandas.DataFrame(numbers, [titles[j] for j in samples], features, copy=False)
+    is_given = turned.columns.isin(options.given)
+    for i in np.flatnonzero(are_words.any(axis=0) | is_given):
+        if not is_given[i] and are_words[:, i].sum() <= np.isfinite(numbers[:, i]).sum():
+            rest = table.iloc[i:, samples[are_words[:, i].argmax()]]
+            refuse_word(rest.to_numpy(), rest.name, names[i], rest.index, decimal)
+        turned.isetitem(i, table.iloc[i, samples].to_numpy(object))
+    return turned
 
 
 def _pivot(table: Any, names: list[str], roles: Roles) -> Any:
     """Give each sample one row, if the table has a row for each sample and assay."""
     assays = [name for name in names if is_named(name, _ASSAY, _FEATURE_NAMES)]
     samples = [name for name in names if is_named(name, ID, MAYBE_ID) and name not in assays]
-    if not (assays and samples):
+    value = next((name for name in names if is_named(name, _VALUE)), None)
+    if not (assays and samples and value):
         return table
     frame = _as_pandas(table, False).set_axis(names, axis=1)
     sample = next((name for name in samples if not frame[name].is_unique), None)
     assay = max(assays, key=lambda name: frame[name].nunique())
-    value = next(name for name in names if is_named(name, _VALUE))
     if sample is None or 2 * frame[sample].nunique() > len(frame) or frame[assay].dtype.kind == "f":
         return table
     if frame.duplicated([sample, assay]).any():
@@ -235,28 +215,20 @@ def _pivot(table: Any, names: list[str], roles: Roles) -> Any:
 
 
 def _refuse_features_in_rows(table: Any, options: Options) -> None:
-    """Stop if the first column, or a data frame's index, shows that each row is a feature."""
-    if is_columnar(table):
-        return
-    heads = [table.index] if options.decimal is None else [x for _, x in table.iloc[:, :2].items()]
-    for head in heads:
-        cells = {str(cell) for cell in head[:200]}
-        are_names = 2 * len(cells) > len(head[:200]) and head.dtype.kind == "O"
-        accessions = sorted(filter(_ACCESSION.match, cells))
-        is_titled = is_named(str(head.name), _FEATURE_NAMES)
-        is_titled &= (are_names and not _are_numerals(cells)) or is_named(str(head.name), ID)
-        are_accessions = are_names and 2 * len(accessions) > len(cells)
-        if (is_titled or are_accessions) if options.decimal else (is_titled and are_accessions):
+    """Stop if a file's first columns, or a data frame's index, show that each row is a feature."""
+    top = table.iloc[:200, :2]
+    for title, head in top.items() if options.decimal else [(top.index.name, top.index)]:
+        cells = sorted(set(map(str, head)))
+        are_names = 2 * len(cells) > len(top) and parse_numbers(cells, ".")[1].any()
+        accessions = list(filter(_ACCESSION.match, cells))
+        is_titled = is_named(str(title), _FEATURE_NAMES) and (are_names or is_named(title, ID))
+        clues = is_titled, 2 * len(accessions) > len(top)
+        if any(clues) if options.decimal else all(clues):
             options.refuse(
-                f"{head.name if is_titled else accessions[0]!r} says that rows are features",
+                f"{title if is_titled else accessions[0]!r} says that rows are features",
                 "pass its .T to cluster the samples, or its .rename_axis(None) to cluster the rows",
-                Option("objects_in", "columns"),
-                Option("objects_in", "rows"),
+                objects_in=["columns", "rows"],
             )
-
-
-def _are_numerals(cells: Iterable[str]) -> bool:
-    return not parse_numbers(list(cells), ".")[1].any()
 
 
 def _as_pandas(table: Any, with_index: bool) -> Any:
@@ -267,47 +239,30 @@ def _as_pandas(table: Any, with_index: bool) -> Any:
     return table.reset_index() if with_index else table
 
 
-def _is_wanted(name: str, options: Options) -> bool:
-    return name in options.given or name in options.features
-
-
-def _without_ignored(frame: Any, options: Options, roles: Roles) -> Any:
-    ignored = [
-        x for x in frame.columns[1:] if options.given.get(x) == "ignored" and options.role_of(x)
-    ]
-    roles |= dict.fromkeys(ignored, "ignored")
-    return frame.drop(columns=ignored) if ignored else frame
-
-
-def other_features(names: Iterable[Any], kinds: Any = None, values: Any = None) -> dict[int, str]:
+def other_features(names: Iterable[Any], kinds: Any = (), values: Any = None) -> dict[int, str]:
     """Return the role of each feature that is not clustered, by position.
 
     `kinds` are 10x Genomics' types of feature. `values` gives a column by its position, and shows
     whether a taxon is the sum of those below it, as in MetaPhlAn's tables.
     """
     texts = list(map(str, names))
-    marked = {text: j for j, text in enumerate(texts) if "_" in text or text.startswith("UN")}
-    matches = filter(None, map(_NO_FEATURE.match, marked))
-    roles = {marked[match.string]: str(match.lastgroup) for match in matches}
-    if kinds is not None:
-        roles |= {j: TAGS[kind] for j, kind in enumerate(kinds) if kind in TAGS}
-    taxa = {text: j for text, j in marked.items() if "__" in text}
-    parents: dict[int, bool] = {}
+    roles = {j: TAGS[kind] for j, kind in enumerate(kinds) if kind in TAGS}
+    taxa = {text: j for j, text in enumerate(texts) if "__" in text}
+    exceeded = set()
     for text, j in taxa.items():
         if (parent := taxa.get(re.sub(r"[|;][^|;]*$", "", text), j)) != j:
-            holds = values is None or not (values(parent) < 0.999 * values(j)).any()
-            parents[parent] = holds and parents.get(parent, True)
-    roles |= dict.fromkeys(compress(parents, parents.values()), "higher taxa")
+            roles[parent] = "higher taxa"
+            if values and (values(parent) < 0.999 * values(j)).any():
+                exceeded.add(parent)
+    roles = {j: role for j, role in roles.items() if j not in exceeded}
+    roles |= {j: str(x.lastgroup) for j, x in enumerate(map(_NO_FEATURE.match, texts)) if x}
     return roles if len(roles) < len(texts) else {}
 
 
-def kept_features(
-    names: Any, kinds: Any = None, view: str = "the view"
-) -> tuple[np.ndarray, tuple[str, ...]]:
+def kept_features(names: Any, kinds: Any, view: str) -> tuple[np.ndarray, tuple[str, ...]]:
     """Mark the features that are clustered, and say in sentences which are not."""
-    roles = other_features(names, kinds)
-    kept = np.ones(len(names), bool)
-    kept[list(roles)] = False
+    roles = other_features(names, () if kinds is None else kinds)
+    kept = ~np.isin(range(len(names)), list(roles))
     return kept, notes_on(view, {str(names[j]): role for j, role in roles.items()})
 
 

@@ -31,7 +31,7 @@ class Table(NamedTuple):
     index: Any = None
     columns: Any = None
     indicators: Mapping[str, slice] = {}
-    kinds: Any = None
+    kinds: Any = ()
     absent: np.ndarray | None = None
 
 
@@ -181,19 +181,16 @@ def choose_entries(
     for name, adata in mdata.mod.items():
         if name in ignored:
             continue
-        kinds = _feature_types(adata)
+        kinds = set(_feature_types(adata))
+        are_tags = _TAG_MODALITY.fullmatch(name) or (kinds and kinds <= TAGS.keys())
         if name in wanted:
             chosen[name] = find_entry(adata, wanted[name], repr(name))
-        elif not _has_x(adata) or not adata.n_vars:
-            template = "modality {!r} has no X, and is left out (see {})"
-            warn(Message(template, name, Option("use_rep")))
-        elif _TAG_MODALITY.fullmatch(name) or (kinds is not None and set(kinds) <= set(TAGS)):
-            template = (
-                "modality {!r} holds sample tags or guides, and is left out unless {} names it"
-            )
-            warn(Message(template, name, Option("use_rep")))
-        else:
+        elif _has_x(adata) and adata.n_vars and not are_tags:
             chosen[name] = "X"
+        else:
+            cause = "holds sample tags or guides" if are_tags else "has no X"
+            template = "modality {!r} {}, and is left out unless {} names it"
+            warn(Message(template, name, cause, Option("use_rep")))
     return chosen
 
 
@@ -211,6 +208,5 @@ def _has_x(adata: Any) -> bool:
         return False
 
 
-def _feature_types(holder: Any) -> np.ndarray | None:
-    has_types = "feature_types" in holder.var.columns
-    return holder.var["feature_types"].to_numpy() if has_types else None
+def _feature_types(holder: Any) -> Any:
+    return holder.var["feature_types"].to_numpy() if "feature_types" in holder.var.columns else ()

@@ -1,4 +1,4 @@
-"""Match the rows of anything to the objects.
+"""Join views on their IDs, and match the rows of anything else to their objects.
 
 The objects are `n` rows, and their `ids` if they have any. The rows of a table have `keys`:
 
@@ -9,17 +9,22 @@ The objects are `n` rows, and their `ids` if they have any. The rows of a table 
 `match_rows` holds the one rule, and `locate` is the look-up beneath it.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from .._utils import require
+from .._utils import require, warn
 from .libraries import in_memory, is_columnar, is_counted, is_instance
 from .spelling import near_match, normal_form, plain_values
 
 Keys: TypeAlias = np.ndarray | range | None
+
+_LEAST_OVERLAP = 0.2  # below this share, IDs are more likely spelled differently than missing
 
 
 class Annotation(NamedTuple):
@@ -274,7 +279,7 @@ def are_same(keys: Any, others: Any) -> bool:
     return keys is others or as_list(keys, like=others) == as_list(others)
 
 
-def refuse_near_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
+def _refuse_near_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
     """Refuse a key that names no object, if it nearly matches an ID that no key names.
 
     If one table itself has IDs that are so alike, as P1 and P1-2, they tell objects apart.
@@ -292,7 +297,7 @@ def refuse_near_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, 
 def _check_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what: str) -> None:
     if len(set(as_list(ids))) < len(ids):
         raise ValueError(f"the objects' IDs repeat, so {what} must have them in the same order")
-    refuse_near_matches(keys, objects, ids, what)
+    _refuse_near_matches(keys, objects, ids, what)
     if (objects < 0).all():
         raise ValueError(
             f"{what} has none of the result's IDs: it has such as {as_list(keys[:1])}, and the "
@@ -334,3 +339,91 @@ def _is_column(value: Any, n: int) -> bool:
     if isinstance(value, tuple):
         return len(value) == n
     return isinstance(value, Sized) and not isinstance(value, str | bytes)
+
+
+def join_keys(keys: Mapping[str, Any], repeats: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
+    """Return all the IDs and, unless all are in order, each one's row in each table, or -1.
+
+    The IDs are the first table's, then new ones in order of appearance. A table without keys goes
+    by position. If `repeats` is true, IDs may repeat as long as all tables have the same.
+    """
+    keyed = {name: own for name, own in keys.items() if own is not None}
+    ids: Any = next(iter(keyed.values()), None)
+    are_aligned = all(are_same(own, ids) for own in keyed.values())
+    for name, own in keyed.items():
+        if not (isinstance(own, range) or (repeats and are_aligned)):
+            _refuse_repeats(own, name)
+    if are_aligned:
+        return ids, {}
+    for name in keys.keys() - keyed.keys():
+        raise ValueError(
+            f"{name!r} has no IDs and can only be matched by position, but the others' IDs differ "
+            "in order or content: give it IDs too"
+        )
+
+    keyed = _with_row_numbers_as_ids(keyed)
+    ids = next(iter(keyed.values()))
+    for name, own in keyed.items():
+        objects = locate(own, ids, len(ids))
+        _refuse_near_matches(own, objects, ids, repr(name))
+        if added := as_list(own[objects < 0], like=ids):
+            is_alike = ids.dtype == own.dtype and ids.dtype.kind != "U"
+            ids = as_objects(as_list(ids) + added).astype(ids.dtype if is_alike else object)
+    rows = {name: locate(ids, own, len(own)) for name, own in keyed.items()}
+    _check_overlap(list(rows), np.array(list(rows.values())) >= 0, ids)
+    return ids, rows
+
+
+def take_rows(matrix: Any, rows: np.ndarray) -> Any:
+    """Return some rows of a matrix. Row -1 is all NaN, or empty if the matrix is sparse."""
+    if sparse.issparse(matrix):
+        return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]))], format="csr")[rows]
+    return matrix[rows] if rows.min() >= 0 else np.where(rows[:, None] < 0, np.nan, matrix[rows])
+
+
+def _refuse_repeats(ids: np.ndarray, name: str) -> None:
+    if repeated := [key for key, count in Counter(as_list(ids)).items() if count > 1]:
+        raise ValueError(
+            f"{name!r} has repeated IDs ({len(repeated)}, such as {repeated[0]!r}): "
+            "keep one row for each object"
+        )
+
+
+def _with_row_numbers_as_ids(keys: dict[str, Any]) -> dict[str, Any]:
+    """Write out a table's row numbers, if the other tables are labelled with such numbers."""
+    counted = {name: own for name, own in keys.items() if isinstance(own, range)}
+    labelled = [own for name, own in keys.items() if name not in counted]
+    if not labelled:
+        raise ValueError(
+            "they differ in their number of rows and carry only row numbers, so which objects are "
+            "missing is unknown: set an index of IDs on each (set_index)"
+        )
+    for name, own in counted.items():
+        numbers = np.concatenate([locate(other, None, 2**62) for other in labelled])
+        # Beyond the table's end, only a later slice of the same rows has numbers in one run.
+        is_unrelated = len(own) in map(len, labelled) and np.ptp(numbers) >= len(numbers)
+        if numbers.max() >= len(own) and (numbers.min() == 1 or is_unrelated):
+            raise ValueError(
+                f"{name!r} carries only row numbers from 0, and the other views' index does not "
+                "fit them: give all the same index, or name it (rename_axis) if these are its IDs"
+            )
+        keys[name] = as_objects(map(str, own)) if isinstance(labelled[0][0], str) else np.array(own)
+    return keys
+
+
+def _check_overlap(names: list[str], holds: np.ndarray, ids: np.ndarray) -> None:
+    """Refuse tables that no chain of shared IDs links: nothing would relate their objects."""
+    _, component = connected_components(holds @ holds.T)
+    for s in np.flatnonzero(component):
+        raise ValueError(
+            f"{names[0]!r} and {names[s]!r} have no IDs in common (their first are "
+            f"{key_at(ids, 0)!r} and {key_at(ids, holds[s].argmax())!r}): give all the same IDs"
+        )
+    for name, own in zip(names, holds, strict=True):
+        others = holds.sum(axis=0) > own
+        if (shared := (own & others).sum()) < _LEAST_OVERLAP * min(own.sum(), others.sum()):
+            warn(
+                f"{name!r} shares only {shared} of its {own.sum()} IDs with the other views, which "
+                f"lack {key_at(ids[own & ~others], 0)!r}, for one: check their spelling"
+            )
+            return

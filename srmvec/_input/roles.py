@@ -50,6 +50,7 @@ _DAY = r"([0-2]\d|3[01])"
 _DATE = re.compile(
     rf"{_YEAR}{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|[0-3]?\d{_DAY}{_YEAR}|{_YEAR}-{_MONTH}-{_DAY}.*"
 )
+_EARLIEST = 190000  # of the numbers that may be dates
 _FEWEST_DATES = 10  # fewer numbers may look like dates by chance
 _FEWEST_TO_TELL_IDS = 20  # among fewer rows, a feature's whole numbers often all differ
 _MOST_ID_COLUMNS = 4  # a table with more columns of varied whole numbers holds counts
@@ -99,13 +100,29 @@ class Options:
                 return self.given[name]
         return None
 
-    def refuse(self, problem: str, in_memory: str, *settings: Option) -> NoReturn:
+    def names(self, name: str) -> bool:
+        """Whether any option names this column."""
+        return name in self.given or name in self.features
+
+    def ignores(self, name: str) -> bool:
+        """Whether `ignore` names this column, file, sheet, modality or type of feature."""
+        return self.given.get(name) == "ignored" and bool(self.role_of(name))
+
+    def refuse(self, problem: str, in_memory: str, **choices: Any) -> NoReturn:
         """Stop, with a remedy that suits a data frame, or the options that settle it for a file."""
         if self.decimal is None:
             raise ValueError(f"{problem}: {in_memory}")
-        raise ValueError(
-            Message("{}: pass " + " or ".join(["{}"] * len(settings)), problem, *settings)
-        )
+        raise unsettled(problem, **choices)
+
+
+def unsettled(problem: str, **choices: Any) -> ValueError:
+    """Return an error that names the options which settle it, each with one value or several."""
+    options = [
+        Option(name, value)
+        for name, given in choices.items()
+        for value in (given if isinstance(given, list) else [given])
+    ]
+    return ValueError(Message("{}: pass " + " or ".join(["{}"] * len(options)), problem, *options))
 
 
 def is_named(name: str, *patterns: re.Pattern[str]) -> bool:
@@ -137,12 +154,9 @@ def suspects(frame: Frame, options: Options) -> dict[int, Column]:
         are_whole = ((top == np.round(top)) | np.isnan(top)).all(axis=0)
         are_varied = are_whole & (2 * (top[1:] > top[:-1]).sum(axis=0) >= len(top))
         found += list(frame.places[are_varied]) if are_varied.sum() <= _MOST_ID_COLUMNS else []
-        ends = (
-            np.fmin.reduce(top[:, are_whole], initial=np.inf),
-            np.fmax.reduce(top[:, are_whole], initial=0),
-        )
-        for j, *own in zip(frame.places[are_whole], *ends, strict=True):
-            found += [j] * all(_DATE.fullmatch(f"{end:.0f}") for end in own)
+        for k in np.flatnonzero(are_whole & (top[:1] > _EARLIEST).any(axis=0)):
+            if all(map(_DATE.fullmatch, filter(None, map(level_name, top[:, k])))):
+                found.append(frame.places[k])
     positions = sorted({*map(int, found), *frame.others})
     return {j: frame.column(j) for j in positions if frame.names[j] not in options.features}
 
@@ -154,25 +168,24 @@ def sort_columns(
 
     `has_ids` says whether the table has its IDs in an index.
     """
-    named = enumerate(map(options.role_of, frame.names)) if options.given else ()
-    roles = {j: role for j, role in named if role}
+    roles = {j: role for j, role in enumerate(map(options.role_of, frame.names)) if role}
     for j, column in columns.items():
         if column.kind == VECTORS:
             roles.setdefault(j, VECTORS)
         elif not column.name and not column.filled.size:
             roles[j] = "empty"
     first = next((j for j in range(len(frame.names)) if roles.get(j) != "empty"), 0)
+    free = {j: column for j, column in columns.items() if j not in roles}
     if not has_ids and IDS not in roles.values() and options.ids is not False:
-        free = {j: column for j, column in columns.items() if j not in roles}
-        roles |= dict.fromkeys(_find_ids(free, first, options), IDS)
+        roles |= dict.fromkeys(_find_ids(free, first, bool(options.decimal)), IDS)
     has_ids = has_ids or IDS in roles.values()
 
-    for j, column in columns.items():
-        if j in roles:
-            continue
-        is_counter = column.is_counting and is_named(column.name, COUNTER)
+    for j in free.keys() - roles.keys():
+        column = free[j]
         if (j == first and _NAMELESS.fullmatch(column.name) and options.decimal) or (
-            is_counter and options.ids is not False and (has_ids or column.name.startswith("Unn"))
+            _is_counter(column)
+            and options.ids is not False
+            and (has_ids or column.name.startswith("Unn"))
         ):
             roles[j] = "row numbers"
         elif has_ids and options.ids is None and column.is_distinct and _is_named_as_ids(column):
@@ -181,7 +194,11 @@ def sort_columns(
             roles[j] = "labels" if options.labels is None else "other labels"
         elif _holds_free_text(column):
             roles[j] = FREE_TEXT
-    return roles
+    return dict(sorted(roles.items()))
+
+
+def _is_counter(column: Column) -> bool:
+    return is_named(column.name, COUNTER) and column.is_counting
 
 
 def _holds_free_text(column: Column) -> bool:
@@ -190,28 +207,26 @@ def _holds_free_text(column: Column) -> bool:
     return (column.hardly_repeats or column.n_levels > MOST_LEVELS) and column.is_prose()
 
 
-def _find_ids(columns: dict[int, Column], first: int, options: Options) -> list[int]:
-    """Return the position of the IDs, if there are any.
+def _find_ids(columns: dict[int, Column], first: int, is_file: bool) -> list[int]:
+    """Return the position of the IDs, if there are any: the column with the strongest clue.
 
     A data frame's rows are known by their numbers, which a column of numbers must not displace.
     """
-    is_file = options.decimal is not None
-    named = [j for j, column in columns.items() if _is_named_as_ids(column)]
-    named = [j for j in named if is_file or (columns[j].kind == TEXT and columns[j].is_distinct)]
-    named.sort(key=lambda j: (not columns[j].is_distinct, columns[j].kind == NUMBERS))
-    if (column := columns.get(first)) is None:
-        return named[:1]
-    is_nameless = is_file and bool(_NAMELESS.fullmatch(column.name))
-    if column.is_counting and is_named(column.name, COUNTER):
-        rest = {j: column for j, column in columns.items() if j != first}
-        return _find_ids(rest, first + 1, options) or [first] * is_nameless
-    are_words = column.kind in (TEXT, CATEGORIES, DATES) if is_file else column.kind == TEXT
-    are_names = are_words and column.is_distinct and (is_file or not column.is_prose())
-    if is_nameless or (are_names and not is_named(column.name, LABELS)):
-        return [j for j in named if columns[j].kind != NUMBERS and columns[j].is_distinct][:1] or [
-            first
-        ]
-    return named[:1]
+    clues = {}
+    for j, column in columns.items():
+        is_nameless = is_file and j == first and bool(_NAMELESS.fullmatch(column.name))
+        first += j == first and _is_counter(column)
+        is_called_so = _is_named_as_ids(column)
+        are_words = column.kind == TEXT or (is_file and column.kind in (CATEGORIES, DATES))
+        are_names = are_words and column.is_distinct and (is_file or not column.is_prose())
+        clues[j] = (
+            is_called_so and are_names,
+            j == first and (is_nameless or (are_names and not is_named(column.name, LABELS))),
+            is_called_so and is_file and column.is_distinct,
+            is_called_so and is_file,
+            is_nameless,
+        )
+    return [j for j in sorted(clues, key=clues.__getitem__, reverse=True) if any(clues[j])][:1]
 
 
 def _is_named_as_ids(column: Column) -> bool:
@@ -245,30 +260,39 @@ def check_features(
     """
     for j, column in columns.items():
         name = column.name
-        ignore = Option("ignore", name)
         if not name and options.decimal:
             raise ValueError(f"column {j + 1} has no name: name it, or remove rows above the names")
         if column.kind == DATES or _are_dates(column):
             remedy = "drop it, or convert it to days since some date"
-            options.refuse(f"column {name!r} holds dates", remedy, ignore)
+            options.refuse(f"column {name!r} holds dates", remedy, ignore=name)
         if column.kind != NUMBERS:
             _check_categories(column, options, index)
-        elif column.is_whole and options.objects_in != "columns":
-            is_typed_whole = j in frame.others or frame.is_integer[np.searchsorted(frame.places, j)]
+        if not column.is_whole or options.objects_in == "columns":
+            continue
+        if options.ids is None and (options.decimal or frame.types[j] != "f" or is_named(name, ID)):
             is_first = j == 0 or (j == 1 and not frame.names[0] and frame.column(0).is_counting)
-            if options.ids is None and (options.decimal or is_typed_whole or is_named(name, ID)):
-                _check_for_ids(column, options, has_ids, is_first)
-            is_coordinate = name.lower() == "y" and {"x", "X"} & set(frame.names)
-            are_codes = not column.is_distinct and column.n_levels <= MOST_LEVELS
-            if (
-                options.labels is None
-                and are_codes
-                and is_named(name, MAYBE_LABELS)
-                and not is_coordinate
-            ):
-                problem = f"column {name!r} could be labels or a feature"
-                remedy = "drop it, or rename it if it is a feature"
-                options.refuse(problem, remedy, Option("labels", name), Option("labels", False))
+            _check_for_ids(column, options, has_ids, is_first)
+        is_coordinate = name.lower() == "y" and {"x", "X"} & set(frame.names)
+        are_codes = not (column.is_distinct or column.n_levels > MOST_LEVELS or is_coordinate)
+        if options.labels is None and are_codes and is_named(name, MAYBE_LABELS):
+            remedy = "drop it, or rename it if it is a feature"
+            problem = f"column {name!r} could be labels or a feature"
+            options.refuse(problem, remedy, labels=[name, False])
+
+
+def _check_categories(column: Column, options: Options, index: Any) -> None:
+    are_many = column.n_levels > MOST_LEVELS
+    if column.kind == CATEGORIES and not (are_many and column.hardly_repeats):
+        return
+    if column.kind == TEXT and not (are_many or column.hardly_repeats):
+        return
+    if options.decimal and column.kind in (TEXT, FLAWED):
+        refuse_word(column.values, column.name, column.name, index, options.decimal)
+    kind = "names or codes that hardly repeat" if column.kind in (TEXT, CATEGORIES) else column.kind
+    problem = f"column {column.name!r} ({kind}) holds neither real numbers nor a few categories"
+    if options.decimal:
+        raise unsettled(problem, ignore=column.name)
+    raise TypeError(f"{problem}: drop it, convert it, or make it the index (set_index)")
 
 
 def _are_dates(column: Column) -> bool:
@@ -283,48 +307,32 @@ def _are_dates(column: Column) -> bool:
 def _check_for_ids(column: Column, options: Options, has_ids: bool, is_first: bool) -> None:
     name = column.name
     n = len(column.values)
-    steps = np.diff(np.sort(column.filled))
     # Measurements that lie so close together would often be equal too.
-    are_serial = (steps == 1).sum() >= _FEWEST_TO_TELL_IDS - 1
-    leads_a_file = is_first and options.decimal
-    are_ids = are_serial or is_named(name, MAYBE_ID)
-    if leads_a_file:
-        are_ids = are_ids or n >= _FEWEST_TO_TELL_IDS or (n > 2 and (steps == 1).all())
-    remedy = "drop it or make it the index; if it is a measurement, rename it and make it floats"
+    n_serial = 1 + (np.diff(np.sort(column.filled)) == 1).sum()
+    are_ids = n_serial >= _FEWEST_TO_TELL_IDS or is_named(name, MAYBE_ID)
+    if is_first and options.decimal:
+        are_ids = are_ids or n >= _FEWEST_TO_TELL_IDS or n_serial == n > 2
     if _is_named_as_ids(column) or (column.is_distinct and n > 1 and are_ids):
-        choice = Option("ignore" if has_ids and not is_first else "ids", name)
-        problem = f"column {name!r} could be IDs or a feature"
-        options.refuse(problem, remedy, choice, Option("ids", False))
+        options.refuse(
+            f"column {name!r} could be IDs or a feature",
+            "drop it or make it the index; if it is a measurement, rename it and make it floats",
+            **(
+                {"ignore": name, "ids": False}
+                if has_ids and not is_first
+                else {"ids": [name, False]}
+            ),
+        )
     if column.is_distinct and n >= _FEWEST_TO_TELL_IDS:
         warn(
             f"column {name!r} looks like IDs, but is used as a feature: leave it out if it is none"
         )
 
 
-def _check_categories(column: Column, options: Options, index: Any) -> None:
-    are_many = column.n_levels > MOST_LEVELS
-    if column.kind == CATEGORIES and not (are_many and column.hardly_repeats):
-        return
-    if column.kind == TEXT and not (are_many or column.hardly_repeats):
-        return
-    are_words = column.kind in (TEXT, CATEGORIES)
-    if options.decimal and column.kind in (TEXT, FLAWED):
-        refuse_word(column.values, column.name, column.name, index, options.decimal)
-    kind = "names or codes that hardly repeat" if are_words else column.kind
-    problem = f"column {column.name!r} ({kind}) holds neither real numbers nor a few categories"
-    if options.decimal:
-        options.refuse(problem, "", Option("ignore", column.name))
-    raise TypeError(f"{problem}: drop it, convert it, or make it the index (set_index)")
-
-
 def refuse_word(cells: np.ndarray, title: str, feature: str, index: Any, decimal: str) -> NoReturn:
     """Say where the first word is among cells that should be numbers, and what can be done."""
     row = parse_numbers(cells, decimal)[1].argmax()
     shown = str(cells[row]).strip()[:40]
-    options = Option("missing", shown), *(Option(x, feature) for x in ("labels", "ids", "ignore"))
-    remedy = Message("correct it, or pass {}, {}, {} or {}", *options)
+    problem = f"{index.name or 'row'} {index[row]}: {shown!r} under {title!r} is not a number"
     if decimal == "." and re.fullmatch(r"[-+\d\s.]*,[-+\d.,eE]+", shown):
-        template = "pass {} if that is a decimal comma, and remove thousands separators"
-        remedy = Message(template, Option("decimal", ","))
-    template = "{} {}: {!r} under {!r} is not a number: {}"
-    raise ValueError(Message(template, index.name or "row", index[row], shown, title, remedy))
+        raise unsettled(f"{problem} (thousands must not be separated)", decimal=",")
+    raise unsettled(problem, missing=shown, labels=feature, ids=feature, ignore=feature)

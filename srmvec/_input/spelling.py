@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -106,18 +106,23 @@ def parse_number(cell: Any, decimal: str = ".") -> float | None:
         return None
 
 
-def parse_numbers(cells: Sequence[Any] | np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cells as floats, and which of them hold words instead."""
-    parsed = [parse_number(cell, decimal) for cell in cells]
-    return np.array(parsed, float), np.array([number is None for number in parsed], bool)
+def parse_numbers(cells: Any, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a list or an array of cells as floats, and which of them hold words instead."""
+    parsed = np.frompyfunc(parse_number, 2, 1)(np.asarray(cells, object), decimal)
+    return parsed.astype(float), parsed == np.array(None)
 
 
 def missing_codes(given: Any, decimal: str = ".") -> tuple[frozenset[str], tuple[float, ...]]:
     """Sort the codes for a missing value into words, in lower case, and numbers."""
-    codes = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if not all(isinstance(code, str | Real) and not isinstance(code, bool) for code in codes):
-        raise TypeError(Message("{} must be words or numbers", Option("missing", given)))
-    texts = [str(code).strip().lower() for code in codes]
-    parsed = {text: parse_number(text.replace(decimal, ".")) for text in texts}
-    words = frozenset(code for code, x in parsed.items() if x is None or code.isalpha())
-    return words, tuple(x for code, x in parsed.items() if x is not None and code not in words)
+    words = set()
+    numbers = []
+    for code in [given] if isinstance(given, str) or not isinstance(given, Iterable) else given:
+        if isinstance(code, bool) or not isinstance(code, str | Real):
+            raise TypeError(Message("{} must be words or numbers", Option("missing", given)))
+        text = str(code).strip().lower()
+        number = parse_number(text.replace(decimal, "."))
+        if number is None or text.isalpha():
+            words.add(text)
+        else:
+            numbers.append(number)
+    return frozenset(words), tuple(numbers)

@@ -1,7 +1,6 @@
 """Validate the user's views and bring them to one form, with one row for each object."""
 
 import numbers
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,16 +22,15 @@ from .columns import (
     VECTORS,
     Column,
     as_dense,
+    derive,
     encode,
     level_name,
-    plain_ranks,
     stack_vectors,
     take_apart,
 )
 from .formats import arrange, other_features, refuse_raw_values, refuse_totals
-from .join import join_keys, scatter_rows
 from .libraries import Table, is_mudata, unpack_container, unpack_view
-from .matching import Keys, are_same, key_at, keys_of, locate, rows_of_objects
+from .matching import Keys, are_same, join_keys, key_at, keys_of, locate, rows_of_objects, take_rows
 from .roles import (
     FREE_TEXT,
     ID,
@@ -51,7 +49,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 # A view that a reader has already sorted has the reader's notes under this key in its `attrs`.
 READ = "srmvec_notes"
-_BLOCK_ENTRIES = 1 << 20
+_BLOCKS = 16  # the rows that may hold NaN are copied in this many parts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,49 +133,46 @@ def check_views(
         return views
     given, named = by_name(views)
     is_judged = fitting and not describing
-    words, _ = missing_codes(() if missing is None else missing)
-    options = Options(labels=False if describing else None, gaps=words | {""})
+    gaps = missing_codes(() if missing is None else missing)[0] | {""}
     tables: dict[str, Table | None] = {}
-    texts: list[tuple[str, Keys, Column]] = []
+    prose: list[tuple[str, Keys, Column]] = []
     notes: list[str] = []
     for name, view in given.items():
         read = view.attrs.get(READ) if hasattr(type(view), "attrs") else None
-        own = (
-            options
-            if read is None
-            else replace(options, ids=False, labels=False, objects_in="rows")
-        )
+        options = Options(labels=False if describing else None, gaps=gaps)
+        if read is not None:
+            options = Options(ids=False, labels=False, objects_in="rows", gaps=gaps)
         roles: dict[str, str] = {}
         table = None if view is None else unpack_view(view, name)
         parts = {"": table}
-        if table is not None and not isinstance(table, Table):
+        if not isinstance(table, Table | None):
             with naming(f"view {name!r}"):
-                parts, keys, prose = _split_frame(table, own, fitting, describing, roles)
-            texts += [(name, keys, column) for column in prose]
-        elif table is not None and is_judged and read is None:
+                parts, keys, columns = _split_frame(table, options, fitting, describing, roles)
+            prose += [(name, keys, column) for column in columns]
+        elif table and is_judged and read is None:
             parts[""] = without_other_features(table, roles)
         notes += [*(read or ()), *notes_on(name, roles)]
         prefix = f"{name}." if named or len(given) > 1 else ""
-        for column, part in parts.items():
-            title = prefix + column if column and len(parts) > 1 else name
+        for own, part in parts.items():
+            title = prefix + own if own and len(parts) > 1 else name
             if title in tables:
-                raise ValueError(
-                    "a column of vectors would have the name of another view: rename it"
-                )
+                raise ValueError("a column of vectors would have another view's name: rename it")
             tables[title] = part
-    named = named or not tables.keys() <= given.keys()
     if not any(tables.values()):
-        if texts:
-            raise TypeError(
-                "free text cannot be clustered by itself: pass its embeddings beside it"
-            )
+        if prose:
+            raise TypeError("free text cannot be clustered by itself: pass its embeddings too")
         raise ValueError("there are no views: pass at least one matrix with objects in rows")
     if is_mudata(views):
         cells = views.obs_names
         notes += [f"The modality {name!r} was left out." for name in views.mod if name not in given]
     joined = _joined(tables, cells, is_judged)
-    described = _matched_texts(texts, joined.ids, len(joined.present))
-    return replace(joined, named=named, texts=described, notes=tuple(dict.fromkeys(notes)))
+    for name, keys, column in prose:
+        what = f"the text of view {name!r}"
+        rows = rows_of_objects(keys, len(column.values), joined.ids, len(joined.present), what)
+        title = f"{name}.{column.name}" if column.name in joined.texts else column.name
+        joined.texts[title] = np.append(column.values, [None])[rows]
+    named = named or not tables.keys() <= given.keys()
+    return replace(joined, named=named, notes=tuple(dict.fromkeys(notes)))
 
 
 @contextmanager
@@ -210,7 +205,7 @@ def _split_frame(
     for j in (j for j, role in found.items() if role == IDS):
         index = keys = columns[j].values
     if fitting and not describing and options.ids is None:
-        found |= other_features(frame.names, None, lambda j: frame.column(j).values)
+        found |= other_features(frame.names, (), lambda j: frame.column(j).values)
         refuse_totals(frame.numbers, keys)
     roles |= {frame.names[j]: role for j, role in found.items()}
 
@@ -238,10 +233,8 @@ def _was_not_fitted(column: Column, role: str) -> bool:
 
 def without_other_features(table: Table, roles: dict[str, str]) -> Table:
     """Leave out tags, tallies and the like, and list them in `roles`."""
-    if table.columns is None and table.kinds is None:
-        return table
     values = table.values
-    names = np.arange(values.shape[1]) if table.columns is None else np.asarray(table.columns)
+    names = np.arange(len(table.kinds)) if table.columns is None else np.asarray(table.columns)
     if not (found := other_features(names, table.kinds, lambda j: as_dense(values[:, [j]]))):
         return table
     roles |= {str(names[j]): role for j, role in found.items()}
@@ -257,35 +250,44 @@ def _joined(given: dict[str, Table | None], cells: Any, is_judged: bool) -> View
     for name, table in given.items():
         if table is not None:
             _refuse_null_ids(table.index, name)
-            table = table._replace(index=keys_of(table.index), columns=_column_names(table.columns))
+            is_unnamed = isinstance(keys_of(table.columns), range | None)
+            columns = None if is_unnamed else np.array(list(map(str, table.columns)))
+            table = table._replace(index=keys_of(table.index), columns=columns)
             tables[name], has_row[name], n_gaps = check_values(table, name)
             report_gaps(name, n_gaps)
             if is_judged:
                 with naming(f"view {name!r}"):
                     refuse_raw_values(tables[name].values, table.index)
 
-    keys, places = _common_keys(tables, repeats=not is_judged)
+    shapes = {name: table.values.shape for name, table in tables.items()}
+    listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
+    with naming(f"the views cannot be joined ({listed})", _turning(shapes)):
+        keys, rows = join_keys({name: x.index for name, x in tables.items()}, not is_judged)
+        n, *others = {len(rows.get(name, own)) for name, own in has_row.items()}
+        if others:
+            raise ValueError(
+                "they differ in their number of rows: give an object that lacks a view a row of "
+                "NaN, or pass DataFrames with IDs"
+            )
     ids = keys if isinstance(keys, np.ndarray) else None
     if cells is not None and ids is not None:
         cells = cells.unique().to_numpy(copy=True)
-        if not are_same(ids, cells) and (order := locate(ids, cells, len(cells))).min() >= 0:
-            places = {name: order[places.get(name, slice(None))] for name in tables}
-            keys = ids = cells
-    n = next(iter(tables.values())).values.shape[0] if keys is None else len(keys)
+        if not are_same(ids, cells) and ((order := locate(cells, ids, n)) >= 0).sum() == n:
+            rows = {name: np.append(rows.get(name, range(n)), -1)[order] for name in tables}
+            ids = cells
+            n = len(cells)
+    for name, own in rows.items():
+        if not np.array_equal(own, range(shapes[name][0])):
+            tables[name] = tables[name]._replace(values=take_rows(tables[name].values, own))
+            has_row[name] = has_row[name][own] & (own >= 0)
 
-    matrices = []
-    present = np.zeros((n, len(given)), dtype=bool)
     filled = [tables.get(name, Table(np.empty((n, 0)))) for name in given]
-    for s, (name, table) in enumerate(zip(given, filled, strict=True)):
-        rows = places.get(name, np.arange(n))
-        is_in_order = np.array_equal(rows, np.arange(n))
-        matrices.append(table.values if is_in_order else scatter_rows(table.values, rows, n))
-        present[rows, s] = has_row.get(name, False)
+    present = np.column_stack([has_row.get(name, np.zeros(n, bool)) for name in given])
     report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
     return Views(
         names=tuple(given),
         named=False,
-        matrices=tuple(matrices),
+        matrices=tuple(table.values for table in filled),
         present=present,
         ids=ids,
         columns=tuple(table.columns for table in filled),
@@ -306,53 +308,15 @@ def _refuse_null_ids(index: Any, name: str) -> None:
         )
 
 
-def _column_names(columns: Any) -> np.ndarray | None:
-    if columns is None or isinstance(keys_of(columns), range):
-        return None
-    return np.array([str(column) for column in columns])
-
-
-def _common_keys(tables: dict[str, Table], repeats: bool) -> tuple[Keys, dict[str, np.ndarray]]:
-    """Join the tables as `join_keys` does. If some have no index, all are matched by position."""
-    keys = {name: table.index for name, table in tables.items() if table.index is not None}
-    shapes = {name: table.values.shape for name, table in tables.items()}
-    if len(keys) < len(tables):
-        if not all(are_same(own, next(iter(keys.values()))) for own in keys.values()):
-            raise ValueError(
-                f"view {min(tables.keys() - keys.keys())!r} has no IDs and the other views' IDs "
-                "differ in order or content: pass it as a DataFrame indexed by ID"
-            )
-        if len({rows for rows, _ in shapes.values()}) > 1:
-            listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
-            remedy = "give an object that lacks a view a row of NaN, or pass DataFrames with IDs"
-            raise ValueError(
-                f"the views differ in their number of rows ({listed}): {remedy}{_turning(shapes)}"
-            )
-    try:
-        return join_keys(keys, repeats) if keys else (None, {})
-    except ValueError as error:
-        raise ValueError(f"{error}{_turning(shapes)}") from None
-
-
 def _turning(shapes: dict[str, tuple[int, int]]) -> str:
     """Point out views that would have as many rows as the others if they were transposed."""
-    if len({rows for rows, _ in shapes.values()}) > 1:
-        for n in next(iter(shapes.values())):
-            if all(n in shape for shape in shapes.values()):
-                turned = ", ".join(repr(name) for name, shape in shapes.items() if shape[0] != n)
-                return f"; objects go in rows, so transpose {turned} if there are {n} objects"
+    for n in set.intersection(*map(set, shapes.values())):
+        turned = [repr(name) for name, shape in shapes.items() if shape[0] != n]
+        if 0 < len(turned) < len(shapes):
+            return (
+                f"; objects go in rows, so transpose {', '.join(turned)} if there are {n} objects"
+            )
     return ""
-
-
-def _matched_texts(
-    columns: list[tuple[str, Keys, Column]], ids: np.ndarray | None, n: int
-) -> dict[str, np.ndarray]:
-    texts: dict[str, np.ndarray] = {}
-    for view, keys, column in columns:
-        rows = rows_of_objects(keys, len(column.values), ids, n, f"the text of view {view!r}")
-        name = f"{view}.{column.name}" if column.name in texts else column.name
-        texts[name] = np.append(column.values, [None])[rows]
-    return texts
 
 
 def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:
@@ -491,21 +455,18 @@ def canonical_csr(matrix: Any, what: str) -> sparse.csr_array:
 
 def _count_nan(matrix: Any, table: Table, name: str, first_row: int) -> np.ndarray:
     """Return the number of NaN in each row, and refuse an infinity."""
-    n, d = matrix.shape
-    n_nan = np.zeros(n, dtype=np.intp)
-    is_sparse = sparse.issparse(matrix)
-    step = n if is_sparse else max(1, _BLOCK_ENTRIES // d)
-    for start in range(0, n, step) if matrix.dtype.kind == "f" else ():
-        block = matrix if is_sparse else matrix[start : start + step]
-        if np.isfinite(block.data if is_sparse else block).all():
-            continue
-        for row, column in np.transpose((abs(block) == np.inf).nonzero())[:1]:
+    n_nan = np.zeros(matrix.shape[0], np.intp)
+    with np.errstate(all="ignore"):
+        doubtful = np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))
+    for rows in filter(len, np.array_split(doubtful, _BLOCKS)):
+        block = matrix[rows]
+        for row, column in np.transpose((abs(block) == np.inf).nonzero()):
             raise ValueError(
                 f"view {name!r} has an infinite value in "
-                f"{_locate('row', first_row + start + row, table.index)}, "
+                f"{_locate('row', first_row + rows[row], table.index)}, "
                 f"{_locate('column', column, table.columns)}: replace it, with NaN if unknown"
             )
-        n_nan[start : start + step] = (block != block).sum(axis=1)
+        n_nan[rows] = (block != block).sum(axis=1)
     return n_nan
 
 
@@ -521,86 +482,67 @@ def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix
     Indicators and ranks are made again from the categories, of which new objects may lack some.
     """
     matrix: Any = given.matrices[s]
-    names = given.columns[s]
-    assert names is not None
-    if len(set(names)) < len(names) or len(set(fitted)) < len(fitted):
-        # Gene symbols repeat. Only their order can tell which of two is which.
-        among_fitted = np.flatnonzero(np.isin(names, fitted))
-        if names[among_fitted].tolist() == fitted:
-            return matrix[:, among_fitted]
-        if len(set(fitted)) < len(fitted) or len(set(names[among_fitted])) < len(among_fitted):
+    names: Any = given.columns[s]
+    # Gene symbols repeat. Only their order can tell which of two is which.
+    among_fitted = np.flatnonzero(np.isin(names, fitted))
+    if any(len(set(own)) < len(own) for own in (fitted, names[among_fitted])):
+        if names[among_fitted].tolist() != fitted:
             raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
+        return matrix[:, among_fitted]
 
     positions, derived = _sources(given, s, fitted)
-    if lacking := list(compress(fitted, absent_columns(given, s, fitted))):
+    if lacking := list(compress(fitted, positions < 0)):
         raise ValueError(f"view {view!r} lacks the fitted column(s) {lacking[:5]}")
-    matched = matrix[:, positions]
-    if derived:
-        matched = as_dense(matched).astype(float)
+    matched = as_dense(matrix[:, positions]).astype(float) if derived else matrix[:, positions]
     for variable, levels in derived.items():
-        cells = _categories_of(given, s, variable)
-        known = [level for written in levels.values() for level in written.split(ORDER) if level]
-        cells = [cell or "" for cell in respell(cells, like=known)]
-        values = dict.fromkeys(known, 0.0)
-        for j, level in levels.items():
-            if not level:
-                values = {x: rank for cell in set(cells) for x, rank in plain_ranks([cell]).items()}
-            elif ORDER in level:
-                values = {each: rank for rank, each in enumerate(known, 1)}
-            is_ranked = not level or ORDER in level
-            matched[:, j] = [
-                values.get(cell, np.nan) if is_ranked or not cell else cell == level
-                for cell in cells
-            ]
-        if unseen := sorted(set(cells) - {"", *values}):
+        known = [*levels, *ORDER.join(levels).split(ORDER)]
+        cells = [cell or "" for cell in respell(_categories_of(given, s, variable), like=known)]
+        for level, values in derive(cells, list(levels)).items():
+            matched[:, levels[level]] = values
+        unseen = compress(cells, np.isnan(values)) if "" in levels else set(cells) - set(known)
+        if listed := [f"{variable}={level}" for level in sorted(set(unseen)) if level]:
             warn(
                 f"view {view!r} has categories that were not fitted, and count as none of the "
-                f"fitted ones: {', '.join(f'{variable}={level}' for level in unseen[:5])}"
+                f"fitted ones: {', '.join(listed[:5])}"
             )
     return matched
 
 
 def absent_columns(given: Views, s: int, fitted: list[str]) -> np.ndarray:
     """Mark the `fitted` columns that view `s` neither has, nor has the categories of."""
-    positions, derived = _sources(given, s, fitted)
-    positions[[j for levels in derived.values() for j in levels]] = 0
-    return positions < 0
+    return _sources(given, s, fitted)[0] < 0
 
 
 def _sources(
     given: Views, s: int, fitted: list[str]
-) -> tuple[np.ndarray, dict[str, dict[int, str]]]:
-    """Return the position of each fitted column, and those that each variable gives instead.
-
-    The latter come with the level that follows the variable in their name, if any does.
-    """
-    names = given.columns[s]
-    assert names is not None
+) -> tuple[np.ndarray, dict[str, dict[str, int]]]:
+    """Return where each fitted column is, or -1; and by level, those that each variable gives."""
+    names: Any = given.columns[s]
     positions = locate(fitted, names, len(names))
     variables = given.variable_names[s]
     # Categories may come back as plain numbers, which is also how a column of NaN comes.
-    is_spare = np.broadcast_to(given.variables[s] == -1 if variables else True, len(names)).copy()
-    is_spare[positions[positions >= 0]] = False
-    sources = {normal_form(name): name for name in [*names[is_spare].tolist(), *variables]}
-    derived: dict[str, dict[int, str]] = {}
+    spare = np.delete(names, positions[positions >= 0]).tolist()
+    sources = {normal_form(name): name for name in [*spare, *variables]}
+    derived: dict[str, dict[str, int]] = {}
     for j, name in enumerate(fitted):
-        cuts = [len(name), *(cut.start() for cut in re.finditer("=", name))]
-        for cut in sorted(cuts, reverse=True):  # either part may itself hold "="
-            source = sources.get(normal_form(name[:cut]))
-            if source is not None and (positions[j] < 0 or source in variables):
-                derived.setdefault(source, {})[j] = name[cut + 1 :]
-                break
+        head = name
+        while "=" in head and normal_form(head) not in sources:  # either part may itself hold "="
+            head = head.rpartition("=")[0]
+        source = sources.get(normal_form(head))
+        if source and (positions[j] < 0 or source in variables):
+            derived.setdefault(source, {})[name[len(head) + 1 :]] = j
+            positions[j] = 0
     return positions, derived
 
 
 def _categories_of(given: Views, s: int, variable: str) -> list[str]:
     """Return each object's level, from the variable's indicators or from its one column."""
     matrix: Any = given.matrices[s]
-    names = given.columns[s]
-    assert names is not None
+    names: Any = given.columns[s]
     if variable not in given.variable_names[s]:
         return list(map(level_name, as_dense(matrix[:, names == variable])[:, 0].astype(float)))
-    own = given.variables[s] == given.variable_names[s].index(variable)
-    found = names[own][matrix[:, own].argmax(axis=1)]
-    found[np.isnan(matrix[:, own][:, 0])] = ""
+    own: Any = given.variables[s] == given.variable_names[s].index(variable)
+    found = np.where(
+        np.isnan(matrix[:, own.argmax()]), "", names[own][matrix[:, own].argmax(axis=1)]
+    )
     return [name[len(variable) + 1 :] for name in found.tolist()]

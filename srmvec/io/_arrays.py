@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
-from .._input import ID, IDS, LABELS, MAYBE_LABELS, canonical_csr, is_named, is_whole
-from .._utils import Message, Option, require
-from ._limits import Budget, array_sizes, load_array, read_array, reporting_damage
+from .._input import ID, IDS, LABELS, MAYBE_LABELS, canonical_csr, is_named, is_whole, unsettled
+from .._utils import require
+from ._limits import Budget, load_array, measured, open_hdf5, read_array, reporting_damage
 from ._tables import Contents, Request
 
 # Type codes of the elements of a version 5 file.
@@ -25,52 +25,58 @@ _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 
 def read_arrays(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the one set of variables in a file. Nothing is unpickled."""
-    load = {".mat": _load_matlab, ".npz": _load_npz, ".npy": _load_npy}[path.suffix.lower()]
+    load = _load_matlab if path.suffix.lower() == ".mat" else _load_numpy
     yield sort_variables(load(path, request.budget), path, request)
 
 
 def sort_variables(variables: dict[str, Any], path: Path, request: Request) -> Contents:
     """Give each variable of a MATLAB or .npz file its role, or stop where that is in doubt."""
     contents = Contents(path, path.stem)
-    given = {name: request.role_of(name, *_containers(name)) for name in variables}
+    # An option may name the struct or the cell that holds a variable.
+    given = {
+        x: request.role_of(*(x[: cut.start()] for cut in re.finditer("[.{]|$", x)))
+        for x in variables
+    }
     variables = {name: value for name, value in variables.items() if given[name] != "ignored"}
     lengths = {n for value in variables.values() if _is_matrix(value) for n in value.shape}
     for name, value in variables.items():
         where = f"{path}: variable {name!r}"
         if value is None or value.ndim > 2 or value.dtype.kind not in "biufUS":
-            raise ValueError(
-                Message(
-                    "{} is not a real matrix, a list of text or a MATLAB cell of those (objects"
-                    " and pickles are not read): save it as one, or pass {}",
-                    where,
-                    Option("ignore", name),
-                )
-            )
+            problem = "is no real matrix or list of text (objects and pickles are not read)"
+            raise unsettled(f"{where} {problem}", ignore=name)
         if sparse.issparse(value):
             request.budget.spend(8 * max(value.shape), path)  # the row pointers, either way up
             value = canonical_csr(value, where)
         if 0 in value.shape or (max(value.shape, default=1) == 1 and not given[name]):
             continue
         role = given[name] or _role(name, value, lengths, request, where)
-        if role != "view":
-            contents.roles[name] = role or "skipped"
+        if role == "view":
+            contents.views[name] = value if value.ndim == 2 else value.reshape(-1, 1)
+            contents.has_arrays = True
+            continue
+        contents.roles[name] = role or "skipped"
         if role == "labels":
             contents.columns[name] = _labelling(value, where, name)
         elif role == IDS:
             if contents.ids is not None or _is_matrix(value):
-                raise ValueError(
-                    Message(
-                        "{} is not the one list of IDs: choose it with {}", where, Option("ids")
-                    )
-                )
-            contents.ids = _vector(value)
-        elif role == "view":
-            contents.views[name] = value if value.ndim == 2 else value.reshape(-1, 1)
+                raise unsettled(f"{where} is not the one list of IDs", ids=None)
+            contents.ids = _vector(value).astype(str).astype(object)
     return contents
 
 
-def _containers(name: str) -> list[str]:
-    return [name[: match.start()] for match in re.finditer(r"[.{]", name)]
+def _load_numpy(path: Path, budget: Budget) -> dict[str, Any]:
+    """Return the variables by name, or a lone one under the file's; None stands for a pickle."""
+    with measured(path, budget) as file, reporting_damage(path, f"an {path.suffix} file"):
+        if path.suffix.lower() == ".npy":
+            return {path.stem: read_array(file, path.stat().st_size, "the array")}
+        archive = zipfile.ZipFile(file)
+        members = archive.infolist()
+        budget.spend(sum(x.file_size - x.compress_size for x in members), path)
+        if {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):  # SciPy's save_npz
+            for member in members:
+                load_array(archive, member)  # for its checks
+            return {path.stem: sparse.load_npz(path)}
+        return {x.filename.removesuffix(".npy"): load_array(archive, x) for x in members}
 
 
 def _is_matrix(value: Any) -> bool:
@@ -102,17 +108,8 @@ def _role(name: str, value: Any, lengths: set[int], request: Request, where: str
     if is_text or not fits or _is_axis(_vector(value)):
         return None
     if request.labels is None and is_whole(_vector(value)):
-        raise ValueError(
-            Message(
-                "{} could be labels, IDs or a view of one column: pass {}, {}, {}, or {} to"
-                " read it as a view",
-                where,
-                Option("labels", name),
-                Option("ids", name),
-                Option("ignore", name),
-                Option("labels", False),
-            )
-        )
+        problem = f"{where} could be labels, IDs or a view of one column"
+        raise unsettled(problem, ids=name, ignore=name, labels=[name, False])
     return "view"
 
 
@@ -131,86 +128,8 @@ def _labelling(value: Any, where: str, name: str) -> np.ndarray:
         return _vector(matrix[:, 0])
     if matrix.dtype.kind not in "US" and ((matrix == 1).sum(axis=1) == 1).all():
         return _vector((matrix == 1).argmax(axis=1))
-    raise ValueError(
-        Message(
-            "{} has shape {} and gives no single label to each object: pass {}, or {} "
-            "to read it as a view",
-            where,
-            value.shape,
-            Option("ignore", name),
-            Option("labels", False),
-        )
-    )
-
-
-def orient(views: dict[str, Any], counts: dict[str, int], objects_in: str | None) -> dict[str, Any]:
-    """Put the objects in rows, given the `counts` of objects in labels, IDs and text files."""
-    if objects_in is not None:
-        return {name: view if objects_in == "rows" else _turn(view) for name, view in views.items()}
-    if not views:
-        return {}
-    shapes = [f"{name!r} is {view.shape[0]} x {view.shape[1]}" for name, view in views.items()]
-    listed = ", ".join(shapes + [f"{name} has {count}" for name, count in counts.items()])
-    sizes = [set(view.shape) for view in views.values()] + [{n} for n in counts.values()]
-    possible = set.intersection(*sizes)
-    if not possible:
-        raise ValueError(
-            Message(
-                "no number of objects fits everything ({}): leave out what is not a view of"
-                " them with {}",
-                listed,
-                Option("ignore"),
-            )
-        )
-    n = max(possible)
-    in_rows = {view.shape[0] == n for view in views.values() if view.shape != (n, n)}
-    # A square view lies as the others do, and either way if it is symmetric.
-    undecided = len(in_rows) != 1 and any(
-        view.shape == (n, n) and (view != view.T).sum() for view in views.values()
-    )
-    if len(possible - {1}) > 1 or undecided:
-        raise ValueError(
-            Message(
-                "the objects could be in rows or in columns ({}): pass {} or {}",
-                listed,
-                Option("objects_in", "rows"),
-                Option("objects_in", "columns"),
-            )
-        )
-    return {
-        name: _turn(view) if view.shape[0] != n or in_rows == {False} else view
-        for name, view in views.items()
-    }
-
-
-def _turn(view: Any) -> Any:
-    return view.T.tocsr() if sparse.issparse(view) else view.T
-
-
-def _load_npz(path: Path, budget: Budget) -> dict[str, Any]:
-    """Return the variables by name; None stands for a pickled one."""
-    with (
-        path.open("rb") as file,
-        reporting_damage(path, "an .npz file"),
-        zipfile.ZipFile(file) as archive,
-    ):
-        members = archive.infolist()
-        budget.spend(sum(member.file_size for member in members), path)
-        variables = {
-            item.filename.removesuffix(".npy"): load_array(archive, item) for item in members
-        }
-        if {"format", "shape", "data"} <= variables.keys():  # from scipy.sparse.save_npz
-            variables.clear()
-            return {path.stem: sparse.load_npz(path)}
-        return variables
-
-
-def _load_npy(path: Path, budget: Budget) -> dict[str, Any]:
-    """Return the file's one array under the file's name; None stands for a pickled one."""
-    size = path.stat().st_size
-    budget.spend(size, path)
-    with path.open("rb") as file, reporting_damage(path, "an .npy file"):
-        return {path.stem: read_array(file, size, "the array")}
+    problem = f"{where} has shape {value.shape}, and gives no single label to each object"
+    raise unsettled(problem, ignore=name, labels=False)
 
 
 def _load_matlab(path: Path, budget: Budget) -> dict[str, Any]:
@@ -218,9 +137,8 @@ def _load_matlab(path: Path, budget: Budget) -> dict[str, Any]:
     with path.open("rb") as file, reporting_damage(path, "a MATLAB file"):
         version, _ = matlab.matfile_version(file)
         if version == 2:
-            with require("h5py", "io").File(file, "r") as root:
-                array_sizes(root)  # for its checks: an array is charged each time it is read
-                variables = _load_hdf5(root, path, budget)
+            with open_hdf5(path, "of version 7.3") as (root, _):
+                variables = _load_hdf5(root, path, budget)  # an array counts each time it is read
         elif version == 1:
             _check_version5(file, path, budget)
             with warnings.catch_warnings():

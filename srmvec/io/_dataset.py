@@ -1,11 +1,11 @@
 """Read a data set from one file or several, and bring the files into one order of objects."""
 
-import codecs
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,39 +25,34 @@ from .._input import (
     missing_codes,
     naming,
     notes_on,
-    parse_number,
     respell,
-    scatter_rows,
+    take_rows,
+    unsettled,
 )
-from .._utils import Message, Option, require
-from ._arrays import orient, read_arrays
-from ._cells import read_annotated, read_matrix_market, read_obs, read_tenx_hdf5
+from .._utils import Message, Option, check_choice, check_type, require
+from ._arrays import read_arrays
+from ._cells import read_annotated, read_matrix_market, read_tenx_hdf5
 from ._limits import Budget, plain_name
-from ._tables import Contents, Request, as_text, sort_table
+from ._tables import Contents, Request, as_text
 from ._text import parquet_parts, read_parquet, read_text, read_workbook
 
-__all__ = [
-    "GAPS",
-    "LABELS",
-    "Dataset",
-    "is_named",
-    "missing_codes",
-    "parse_number",
-    "read_files",
-    "read_tables",
-    "read_views",
-]
+__all__ = ["LABELS", "Dataset", "is_named", "read_files", "read_tables", "read_views"]
 
-# A reader of tables gives data frames, which `sort_table` makes sense of. The others give matrices.
-_TABLE_READERS = dict.fromkeys([".csv", ".tsv", ".txt", ".tab", ".dat", ".gct"], read_text) | {
+_READERS = {
+    **dict.fromkeys([".mat", ".npz", ".npy"], read_arrays),
+    **dict.fromkeys([".h5ad", ".h5mu"], read_annotated),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".tab", ".dat", ".gct"], read_text),
     ".xlsx": read_workbook,
     ".parquet": read_parquet,
-}
-_MATRIX_READERS = dict.fromkeys([".mat", ".npz", ".npy"], read_arrays) | {
-    ".h5ad": read_annotated,
-    ".h5mu": read_annotated,
     ".h5": read_tenx_hdf5,
     ".mtx": read_matrix_market,
+}
+_KINDS: dict[str, list[type]] = {
+    "ids": [str],
+    "labels": [str],
+    "header": [bool],
+    "column_groups": [Mapping],
+    "use_rep": [str, Mapping],
 }
 
 
@@ -193,21 +188,24 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     files = [file for path in paths for file in _read(path, request)]
     _check_found(request)
     roles = _ByFile()
-    for file in (file for file in files if file.roles):
-        roles.setdefault(file.where, {}).update(file.roles)
-    files = [file for file in files if file.views or file.columns or file.ids is not None]
+    for file in files:
+        if file.roles:
+            roles.setdefault(file.where, {}).update(file.roles)
+    files = [file for file in files if file.shapes]
     if not any(file.views for file in files):
         raise ValueError(f"{', '.join(map(str, paths))}: no view found, at most labels or IDs")
 
-    _drop_blank_rows(files)
     _name_views(files)
-    _orient_arrays(files, request.objects_in)
+    if any(file.has_arrays for file in files):
+        _orient_arrays(files, request.objects_in)
+    else:
+        _drop_blank_rows(files)
     ids = _align(files)
     views = {}
     for file in files:
         for name, view in file.views.items():
             views[name] = _without_codes(view, request.codes, file.where)
-            if _is_labelled(view):
+            if not file.has_arrays:
                 views[name].attrs = {READ: notes_on(file.name, file.roles)}
     labels, texts, aside = _merge_columns(files, ids, request)
     return Dataset(views, ids, labels, roles=roles, texts=texts, _aside=aside)
@@ -218,51 +216,43 @@ def read_tables(path: Path, **options: Any) -> list[Any]:
 
     The file must name its columns. The options are those of `read_views`.
     """
-    request = replace(_as_request((), **options), header=True, objects_in="rows", as_written=True)
-    if (kind := _kind_of(path)) in (".h5ad", ".h5mu"):
-        frames = [obs.reset_index(names="") for obs in read_obs(path, request.budget)]
-    elif kind in _TABLE_READERS:
-        frames = [frame for _, frame in _TABLE_READERS[kind](path, request) if frame is not None]
-    else:
+    if _reader(path) in (read_arrays, read_tenx_hdf5, read_matrix_market):
         raise ValueError(f"{path}: it must be a table with named columns")
+    request = _as_request((), header=True, objects_in="rows", as_written=True, **options)
+    frames = [frame for file in _read(path, request) for frame in file.views.values()]
     return [frame.apply(as_text).reset_index(drop=True) for frame in frames]
 
 
-def _kind_of(path: Path) -> str:
-    """Return the suffix that chooses the reader."""
+def _reader(path: Path) -> Any:
     if path.is_dir():
-        return ".parquet" if not any(path.glob("*.mtx*")) and parquet_parts(path) else ".mtx"
-    plain = plain_name(path)
-    kind = plain.suffix.lower() or (".txt" if plain.name != path.name else "")
-    if plain.name == path.name or kind == ".mtx" or _TABLE_READERS.get(kind) is read_text:
-        return kind
-    return ""
-
-
-def _read(path: Path, request: Request) -> Iterator[Contents]:
-    kind = _kind_of(path)
-    if kind not in (".mat", ".npz") and request.ignores(plain_name(path).stem):
-        return  # in those two, it names a variable
-    if kind in _MATRIX_READERS:
-        yield from _MATRIX_READERS[kind](path, request)
-    elif kind in _TABLE_READERS:
-        for table, frame in _TABLE_READERS[kind](path, request):
-            with naming(table.where, table.advice):
-                yield table if frame is None else sort_table(frame, table, request)
-    else:
+        is_parquet = not any(path.glob("*.mtx*")) and parquet_parts(path)
+        return read_parquet if is_parquet else read_matrix_market
+    reader = _READERS.get(plain_name(path).suffix.lower() or ".txt")
+    is_compressed = plain_name(path).name != path.name
+    if reader is None or (is_compressed and reader not in (read_text, read_matrix_market)):
         path.stat()  # a folder's name with a typo is a missing file, not a wrong kind of one
-        known = ", ".join([*_MATRIX_READERS, *_TABLE_READERS])
-        raise ValueError(f"{path}: not a {known} or compressed text file")
+        raise ValueError(f"{path}: not a {', '.join(_READERS)} or compressed text file")
+    return reader
+
+
+def _read(path: Path, request: Request) -> Iterable[Contents]:
+    has_variables = path.suffix.lower() in (".mat", ".npz")  # which `ignore` names instead
+    is_ignored = not has_variables and request.ignores(plain_name(path).stem)
+    return () if is_ignored else _reader(path)(path, request)
 
 
 def _as_request(
     features: Iterable[str], aside: Mapping[str, str] | None = None, **given: Any
 ) -> Request:
     options = (read_views.__kwdefaults__ or {}) | given
-    _check_options(options)
+    for name, kinds in _KINDS.items():
+        if options[name] is not None and options[name] is not False:
+            check_type(name, options[name], *kinds)
+    check_choice("objects_in", options["objects_in"] or "rows", ["rows", "columns"])
+    check_choice("decimal", options["decimal"], [".", ","])
     groups = {str(view): _as_names(x) for view, x in (options.pop("column_groups") or {}).items()}
-    if empty := [view for view, group in groups.items() if not group]:
-        raise ValueError(Message("{!r} in {} has no columns", empty[0], Option("column_groups")))
+    if not all(groups.values()):
+        raise ValueError(Message("a view in {} has no columns", Option("column_groups")))
     words, codes = missing_codes(options.pop("missing"), options["decimal"])
     roles = {**(aside or {}), **dict.fromkeys(_as_names(options.pop("ignore")), "ignored")}
     roles |= {options["labels"]: "labels", options["ids"]: IDS}
@@ -282,46 +272,15 @@ def _as_names(given: Any) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
-def _check_options(options: dict[str, Any]) -> None:
-    for name, kind, wanted in [
-        ("ids", str, "a name, or False"),
-        ("labels", str, "a name, or False"),
-        ("header", bool, "True or False"),
-        ("column_groups", Mapping, "a dict of views' columns"),
-        ("use_rep", str | Mapping, "a name, or a dict of names"),
-    ]:
-        if not (isinstance(options[name], kind | None) or (kind is str and options[name] is False)):
-            raise TypeError(Message("{} must be {}", Option(name, options[name]), wanted))
-    for name, choices in [("objects_in", (None, "rows", "columns")), ("decimal", (".", ","))]:
-        if options[name] not in choices:
-            raise ValueError(
-                Message("{} must be {!r} or {!r}", Option(name, options[name]), *choices[-2:])
-            )
-    try:
-        codecs.lookup(options["encoding"])
-    except LookupError:
-        encoding = Option("encoding", options["encoding"])
-        raise ValueError(Message("{} is not a known encoding", encoding)) from None
-
-
 def _check_found(request: Request) -> None:
     """Refuse an option that named nothing in any file."""
-    for name, role in request.given.items():
-        option = {IDS: "ids", "labels": "labels", "ignored": "ignore"}.get(role)
-        if option and name not in request.found:
-            raise ValueError(Message("{} names no column, variable or file", Option(option, name)))
-    for patterns in request.column_groups.values():
-        for pattern in set(patterns) - request.found:
-            template = "{!r} in {} matches no column of features"
-            raise ValueError(Message(template, pattern, Option("column_groups")))
-    for name in set(_as_names(request.use_rep or ())) - request.found:
-        template = "{!r} in {} is no modality, layer or obsm of an .h5ad or .h5mu file"
-        raise ValueError(Message(template, name, Option("use_rep")))
-
-
-def _is_labelled(view: Any) -> bool:
-    """Whether a view came from a table, so that it lies the right way and can be reordered."""
-    return hasattr(view, "iloc") or isinstance(view, LabelledSparse)
+    by_role = {IDS: "ids", "labels": "labels", "ignored": "ignore"}
+    sought = {name: by_role[role] for name, role in request.given.items() if role in by_role}
+    sought |= dict.fromkeys(chain(*request.column_groups.values()), "column_groups")
+    sought |= dict.fromkeys(_as_names(request.use_rep or ()), "use_rep")
+    for name in sorted(sought.keys() - request.found):
+        template = "{!r} in {} is no column, variable, file or other part that it could apply to"
+        raise ValueError(Message(template, name, Option(sought[name])))
 
 
 def _drop_blank_rows(files: list[Contents]) -> None:
@@ -329,79 +288,82 @@ def _drop_blank_rows(files: list[Contents]) -> None:
 
     An empty row stays where another file has an object, which then lacks this view.
     """
-    tables = [file for file in files if file.blank is not None]
-    blanks = [np.asarray(file.blank) for file in tables]
-    others = [file for file in files if file.blank is None]
-    if not tables or not all(_is_labelled(x) for file in others for x in file.views.values()):
-        return
-    ends = [np.flatnonzero(~blank).max(initial=-1) + 1 for blank in blanks]
-    n = max([*ends, *(length for file in others for length in _lengths([file]).values())])
-    is_shared = min(map(len, blanks)) >= n
-    is_kept = ~np.all([blank[:n] for blank in blanks], axis=0) | bool(others) if is_shared else None
-    for file, blank in zip(tables, blanks, strict=True):
-        rows = np.flatnonzero(~blank if is_kept is None else is_kept)
-        if len(rows) < len(blank):
-            file.views = {k: v.iloc[rows].reset_index(drop=True) for k, v in file.views.items()}
-            file.columns = {name: cells[rows] for name, cells in file.columns.items()}
+    tables = [file for file in files if file.filled is not None]
+    rows = [np.flatnonzero(file.filled) for file in tables]
+    rows += [np.arange(n) for file in files if file not in tables for (n,) in file.shapes.values()]
+    shared = np.unique(np.concatenate(rows))
+    is_shared = all((shared < len(file.filled)).all() for file in tables)
+    for file in tables:
+        if not file.filled.all():
+            file.keep(shared if is_shared else file.filled)
 
 
 def _name_views(files: list[Contents]) -> None:
     """Where several files hold views, name the views after their files."""
-    with_views = [file for file in files if file.views]
-    places = [file.where for file in with_views]
-    if twice := [place for place in places if places.count(place) > 1]:
-        raise ValueError(f"{twice[0]}: given twice")
-    stems = {file.path: plain_name(file.path).stem for file in with_views}
-    stems |= {file.path: file.name for file in with_views if file.part is None}
-    n_views = Counter(file.path for file in with_views for _ in file.views)
-    names = Counter(name for file in with_views for name in file.views)
-    taken: set[str] = set()
-    for file in with_views:
-        stem = stems[file.path]
+    stems = {
+        file.path: file.name if file.part is None else plain_name(file.path).stem
+        for file in files
+        if file.views
+    }
+    n_views = Counter(file.path for file in files for _ in file.views)
+    names = Counter(name for file in files for name in file.views)
+    taken = set()
+    for file in files:
         named = {}
-        prefix = stem if list(stems.values()).count(stem) == 1 else file.path.as_posix()
         for name, view in file.views.items():
+            prefix = stems[file.path]
+            if list(stems.values()).count(prefix) > 1:
+                prefix = file.path.as_posix()
             if file.is_grouped:  # the user chose these names
                 name = name if names[name] == 1 else f"{file.part or prefix}.{name}"
             elif len(stems) > 1:
                 name = prefix if n_views[file.path] == 1 else f"{prefix}.{name}"
             if name in taken:
-                raise ValueError(f"{file.where}: two views would be called {name!r}: rename one")
+                raise ValueError(f"{file.where}: given twice, or two views are called {name!r}")
             taken.add(name)
             named[name] = view
         file.views = named
 
 
 def _orient_arrays(files: list[Contents], objects_in: str | None) -> None:
-    with_arrays = [file for file in files if not all(map(_is_labelled, file.views.values()))]
-    arrays = {name: view for file in with_arrays for name, view in file.views.items()}
+    """Put the objects of arrays in rows: they are the one number that fits everything."""
+    with_arrays = [file for file in files if file.has_arrays]
+    arrays = [view for file in with_arrays for view in file.views.values()]
     # Labels that have IDs are matched by those, and may be fewer.
-    counts = _lengths([file for file in files if file.views or file.ids is None], arrays)
-    in_rows = {view.shape[0] for view in arrays.values()} | set(counts.values())
-    suffixes = {file.path.suffix.lower() for file in with_arrays}
-    if objects_in is None and suffixes == {".npy"} and len(in_rows) == 1:
-        objects_in = "rows"  # as is NumPy's custom
-    arrays = orient(arrays, counts, objects_in)
+    shapes = _shapes(file for file in files if file.views or file.ids is None)
+    possible = set.intersection(*map(set, shapes.values()))
+    n = max(possible, default=0)
+    in_rows = {view.shape[0] == n for view in arrays if view.shape != (n, n)}
+    are_npy = all(file.path.suffix.lower() == ".npy" for file in with_arrays)
+    if objects_in is None and are_npy and len({shape[0] for shape in shapes.values()}) == 1:
+        return  # as is NumPy's custom
+    # A square view lies as the others do, and either way if it is symmetric.
+    is_open = len(in_rows) != 1 and any(x.shape == (n, n) and (x != x.T).sum() for x in arrays)
+    if objects_in is None and (not n or len(possible - {1}) > 1 or is_open):
+        problem = "the objects could be in rows or in columns" if n else "no number of objects fits"
+        raise unsettled(
+            f"{problem} ({_listed(shapes)})", objects_in=["rows", "columns"], ignore=None
+        )
     for file in with_arrays:
-        file.views = {name: arrays[name] for name in file.views}
+        for name, view in file.views.items():
+            is_turned = view.shape[0] != n or in_rows == {False}
+            if objects_in == "columns" if objects_in else is_turned:
+                file.views[name] = view.T.tocsr() if sparse.issparse(view) else view.T
 
 
-def _lengths(files: list[Contents], skipped: Iterable[str] = ()) -> dict[str, int]:
-    return {
-        f"{name!r} in {file.where}": part.shape[0]
-        for file in files
-        for name, part in {IDS: file.ids, **file.columns, **file.views}.items()
-        if part is not None and name not in skipped
-    }
+def _shapes(files: Iterable[Contents]) -> dict[str, tuple[int, ...]]:
+    return {name: shape for file in files for name, shape in file.shapes.items()}
+
+
+def _listed(shapes: dict[str, tuple[int, ...]]) -> str:
+    return ", ".join(f"{name} has {' x '.join(map(str, shape))}" for name, shape in shapes.items())
 
 
 def _check_lengths(files: list[Contents]) -> None:
-    if len(set((lengths := _lengths(files)).values())) > 1:
-        listed = ", ".join(f"{where} has {n}" for where, n in lengths.items())
-        template = (
-            "the numbers of objects differ ({}): check {} and {}, or give every file IDs ({})"
-        )
-        raise ValueError(Message(template, listed, *map(Option, ["objects_in", "header", "ids"])))
+    shapes = _shapes(files)
+    if len({shape[0] for shape in shapes.values()}) > 1:
+        problem = f"the numbers of objects differ ({_listed(shapes)})"
+        raise unsettled(problem, objects_in=None, header=None, ids=None)
 
 
 def _align(files: list[Contents]) -> np.ndarray | None:
@@ -415,50 +377,37 @@ def _align(files: list[Contents]) -> np.ndarray | None:
             file.ids = with_ids[0].ids
     if not with_ids:
         return None
-    keys = {file.where: np.asarray(file.ids).astype(str).astype(object) for file in with_ids}
-    leading = [file for file in with_ids if file.views] or with_ids
+    # A file of labels adds no objects, if the views have IDs.
+    followers = [file for file in with_ids if not file.views and any(x.views for x in with_ids)]
+    leaders = [file for file in files if file not in followers]
     advice = Message(" ({} and {} say where the IDs are)", Option("ids"), Option("objects_in"))
     with naming("the files cannot be joined", advice):
-        ids, places = join_keys({file.where: keys[file.where] for file in leading})
-        for file in (file for file in with_ids if file not in leading):
-            join_keys({"the views": ids, file.where: keys[file.where]})  # for its checks
-            places[file.where] = locate(keys[file.where], ids, len(ids))
-
-    by_position = [
-        file
-        for file in files
-        if file.ids is None or not all(map(_is_labelled, file.views.values()))
-    ]
-    if by_position and leading[0].where in places:
-        template = (
-            "{}: its rows can only be matched by position, but the files' IDs differ in order or "
-            "content: give every view an ID column ({})"
-        )
-        raise ValueError(Message(template, by_position[0].where, Option("ids")))
-    _check_lengths(by_position + leading if by_position else [])
+        ids, rows = join_keys({file.where: file.ids for file in leaders})
+        if rows and any(file.has_arrays for file in files):
+            raise ValueError("arrays can only be matched by position, but the files' IDs differ")
+        for file in followers:
+            join_keys({"the views": ids, file.where: file.ids})  # for its checks
+            rows[file.where] = locate(ids, file.ids, len(file.ids))
+    _check_lengths([file for file in leaders if file.where not in rows])
     for file in files:
-        rows: Any = places.get(file.where)
-        for name, view in file.views.items():
-            file.views[name] = _reindexed(view, rows, ids) if _is_labelled(view) else view
-        for name, cells in file.columns.items() if rows is not None else ():
-            file.columns[name] = scatter_rows(
-                cells.astype(object)[rows >= 0], rows[rows >= 0], len(ids)
-            )
+        _reorder(file, rows.get(file.where), ids)
     return ids
 
 
-def _reindexed(view: Any, rows: np.ndarray | None, ids: np.ndarray) -> Any:
-    index = require("pandas", "io").Index(ids, dtype=object)
-    if not isinstance(view, LabelledSparse):
-        view.index = index if rows is None else index[rows]
-        return view if view.index.equals(index) else view.reindex(index)
+def _reorder(file: Contents, rows: np.ndarray | None, ids: np.ndarray) -> None:
+    """Put the file's `rows` in place of its own, unless they are in order, and index its tables."""
     if rows is not None:
-        columns = view.columns
-        view = LabelledSparse(scatter_rows(view, rows, len(ids)))
-        view.columns = columns
-        view.absent = np.bincount(rows, minlength=len(ids)) == 0
-    view.index = index
-    return view
+        file.columns = {name: np.append(x, [None])[rows] for name, x in file.columns.items()}
+    for name, view in file.views.items():
+        if rows is not None and hasattr(view, "iloc"):
+            view = view.reindex(rows)
+        elif rows is not None:
+            view = LabelledSparse(take_rows(view, rows))
+            view.columns = file.views[name].columns
+            view.absent = rows < 0
+        if not file.has_arrays:
+            view.index = require("pandas", "io").Index(ids, object)
+        file.views[name] = view
 
 
 def _without_codes(view: Any, codes: tuple[float, ...], where: str) -> Any:
@@ -492,17 +441,13 @@ def _merge_columns(
             cells = _as_labels(cells) if role == "labels" else cells
             key = role, "" if role == "labels" else name
             first, earlier = merged.setdefault(key, (name, cells))
-            is_known = np.not_equal(earlier, np.array(None))
-            if not (earlier != cells)[is_known & np.not_equal(cells, np.array(None))].any():
-                merged[key] = first, np.where(is_known, earlier, cells)
+            if all(a == b or None in (a, b) for a, b in zip(earlier, cells, strict=True)):
+                merged[key] = first, np.where(earlier == np.array(None), cells, earlier)
             elif role == FREE_TEXT:
                 merged[role, f"{file.name}.{name}"] = name, cells
             else:
-                remedy = Message("pass {} or {}", Option("labels", first), Option("labels", name))
-                if name == first:
-                    remedy = Message("correct them, or pass {}", Option("ignore", name))
-                template = "the {} {!r} in {} and {!r} before it differ: {}"
-                raise ValueError(Message(template, role, name, file.where, first, remedy))
+                problem = f"the {role} {name!r} in {file.where} and {first!r} before it differ"
+                raise unsettled(problem, labels=[first, name] if name != first else [], ignore=name)
     labels = merged.pop(("labels", ""), None)
     aside = {name: cells for (role, name), (_, cells) in merged.items() if role != FREE_TEXT}
     texts = {

@@ -73,28 +73,35 @@ def plain_name(path: Path) -> Path:
     return Path(path.stem if path.suffix.lower() in _OPENERS else path.name)
 
 
-def measured(path: Path, budget: Budget) -> Callable[[], Any]:
-    """Charge the file's decompressed size to `budget`, and return what opens it as bytes."""
-    size, opener = path.stat().st_size, _OPENERS.get(path.suffix.lower())
+def measured(path: Path, budget: Budget) -> Any:
+    """Charge the file's decompressed size to `budget`, and open it as bytes."""
+    size = path.stat().st_size
+    opener = _OPENERS.get(path.suffix.lower())
     if opener is None:
         budget.spend(size, path)
-        return lambda: path.open("rb")
+        return path.open("rb")
     with reporting_damage(path, f"a {path.suffix} file"), opener(path) as stream:
         while block := stream.read(2**20):  # the size that an archive declares may be false
             budget.spend(len(block), path)
-    return lambda: opener(path)
+    return opener(path)
 
 
-def array_sizes(node: Any) -> dict[str, int]:
-    """Return the bytes of each array in a group, by its path. Refuse links out of the file."""
+@contextmanager
+def open_hdf5(path: Path, kind: str) -> Iterator[tuple[Any, dict[str, int]]]:
+    """Give an HDF5 file's root, and the bytes of each array by its path. Refuse links out of it."""
     h5py = require("h5py", "io")
-    if not isinstance(node, h5py.Group):
-        if node.external or node.is_virtual:
-            raise ValueError("it refers to other files")
-        return {node.name: (node.size or 0) * node.dtype.itemsize}
-    if not all(isinstance(node.get(key, getlink=True), h5py.HardLink) for key in node):
-        raise ValueError("it holds links")
-    return {path: size for key in node for path, size in array_sizes(node[key]).items()}
+
+    def sizes(node: Any) -> dict[str, int]:
+        if not isinstance(node, h5py.Group):
+            if node.external or node.is_virtual:
+                raise ValueError("it refers to other files")
+            return {node.name: (node.size or 0) * node.dtype.itemsize}
+        if not all(isinstance(node.get(key, getlink=True), h5py.HardLink) for key in node):
+            raise ValueError("it holds links")
+        return {name: size for key in node for name, size in sizes(node[key]).items()}
+
+    with path.open("rb") as file, reporting_damage(path, kind), h5py.File(file, "r") as root:
+        yield root, sizes(root)
 
 
 def load_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray | None:

@@ -15,7 +15,6 @@ from .._input import (
     FREE_TEXT,
     IDS,
     LABELS,
-    NUMBERS,
     TEXT,
     VECTORS,
     Frame,
@@ -31,6 +30,7 @@ from .._input import (
     stack_vectors,
     suspects,
     take_apart,
+    unsettled,
 )
 from .._utils import Message, Option, require
 from ._limits import Budget
@@ -46,6 +46,7 @@ class Request(Options):
     which the first file had the levels of its index. With `as_written`, every cell stays text.
     """
 
+    decimal: str = "."
     encoding: str
     use_rep: str | Mapping[str, str] | None
     column_groups: dict[str, tuple[str, ...]]
@@ -55,18 +56,13 @@ class Request(Options):
     levels: dict[frozenset[str], list[str]] = field(default_factory=dict)
     as_written: bool = False
 
-    def ignores(self, name: str) -> bool:
-        """Whether `ignore` names this file, sheet, modality or type of feature."""
-        return self.given.get(name) == "ignored" and bool(self.role_of(name))
-
 
 @dataclass(eq=False)
 class Contents:
     """What a file holds, or the `part` of it that is one sheet or modality, sorted by role.
 
     `columns` are the labels, the free text and whatever else is set aside. `roles` tells the user
-    of all that is not a feature. `blank` marks the empty rows of a table without IDs. `stated` has
-    the options that the file's format settles.
+    of all that is not a feature. `filled` marks the rows that are not empty in a table without IDs.
     """
 
     path: Path
@@ -74,13 +70,13 @@ class Contents:
     part: str | None = None
     views: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)
-    ids: np.ndarray | None = None
+    ids: Any = None
+    has_arrays: bool = False
     has_header: bool = True
     has_row_numbers: bool = False
     is_grouped: bool = False
     roles: dict[str, str] = field(default_factory=dict)
-    blank: np.ndarray | None = None
-    stated: dict[str, Any] = field(default_factory=dict)
+    filled: Any = None
 
     @property
     def where(self) -> str:
@@ -88,41 +84,52 @@ class Contents:
         return str(self.path) if self.part is None else f"{self.path}[{self.part}]"
 
     @property
-    def advice(self) -> str:
-        """What to add to an error, if the table is one of several sheets."""
-        template = " ({} leaves the sheet out)"
-        return Message(template, Option("ignore", self.name)) if self.name == self.part else ""
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each array, and the length of everything else."""
+        parts = {IDS: self.ids, **self.columns, **self.views}
+        return {
+            f"{name!r} in {self.where}": part.shape[: 1 + self.has_arrays]
+            for name, part in parts.items()
+            if part is not None
+        }
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Keep only some rows of a table."""
+        self.views = {name: x.iloc[rows].reset_index(drop=True) for name, x in self.views.items()}
+        self.columns = {name: cells[rows] for name, cells in self.columns.items()}
 
 
 def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
     """Fill `contents` from a DataFrame whose index is the IDs, or if it has a name, the lines."""
-    request = replace(request, **contents.stated)
+    if request.as_written:
+        return replace(contents, views={contents.name: table})
     if table.index.name is not None:
         table = arrange(table, request, contents.roles)
-    is_turned = table.index.name is None
-    request = replace(request, objects_in="columns") if is_turned else request
+    has_names = contents.has_header
+    if table.index.name is None:  # it has been turned
+        request = replace(request, objects_in="columns")
+        has_names = table.columns.dtype.kind != "i"
+        if contents.has_header and request.ids is not False:
+            contents.ids = as_text(table.index)
     frame = take_apart(table, request.gaps, request.decimal)
     columns = suspects(frame, request)
-    has_ids = is_turned and request.ids is not False and contents.has_header
-    roles = sort_columns(frame, columns, request, has_ids)
-    free = [j for j in range(len(frame.names)) if j not in roles]
-    roles |= _labels_by_file(frame, free, roles, contents.name, request)
-    found = other_features(frame.names, None, lambda j: frame.column(j).values)
-    roles = {j: role for j, role in found.items() if frame.names[j] not in request.features} | roles
-    groups = (
-        _groups({j: frame.names[j] for j in free if j not in roles}, request)
-        if request.column_groups
-        else {}
-    )
-    if groups:
-        roles = dict.fromkeys(set(free).difference(*groups.values()), "in no group") | roles
-    has_ids = has_ids or IDS in roles.values()
+    roles = sort_columns(frame, columns, request, contents.ids is not None)
+    roles |= _labels_by_file(frame, roles, contents.name, request)
+    for j, role in other_features(frame.names, (), lambda j: frame.column(j).values).items():
+        if frame.names[j] not in request.features:
+            roles.setdefault(j, role)
+    features = {j: name for j, name in enumerate(frame.names) if j not in roles}
+    if groups := _groups(features, request):
+        contents.is_grouped = True
+        roles = dict.fromkeys(set(features).difference(*groups.values()), "in no group") | roles
+    elif features:
+        groups = {contents.name: list(features)}
     kept = {j: column for j, column in columns.items() if j not in roles}
+    has_ids = contents.ids is not None or IDS in roles.values()
     check_features(frame, kept, request, has_ids, table.index)
 
-    contents.ids = table.index.to_numpy(object) if is_turned and has_ids else None
-    worded = {j: CATEGORIES for j, column in frame.others.items() if column.kind != NUMBERS}
-    for j, role in sorted((worded | roles).items()):
+    contents.views = {name: _as_view(frame, own, has_names) for name, own in groups.items()}
+    for j, role in sorted((dict.fromkeys(frame.worded, CATEGORIES) | roles).items()):
         name = frame.names[j]
         if role == IDS:
             contents.ids = as_text(table.iloc[:, j])
@@ -131,51 +138,36 @@ def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
                 contents.columns[name] = contents.ids
         elif role == VECTORS:
             with naming("its vectors", Message(": pass {}", Option("ignore", name))):
-                contents.views[name] = type(table)(stack_vectors(frame.column(j)), copy=False)
+                vectors = type(table)(stack_vectors(frame.column(j)), copy=False)
+            is_alone = not groups and list(roles.values()).count(VECTORS) == 1
+            contents.views[contents.name if is_alone else name] = vectors
         elif role in ("labels", FREE_TEXT, *request.given.values()) and role != "ignored":
             contents.columns[name] = as_text(table.iloc[:, j])
         if role not in ("empty", VECTORS):
             contents.roles[name or f"column {j + 1}"] = role
-
-    features = [j for j in free if j not in roles]
-    contents.is_grouped = bool(groups)
-    groups = groups or ({contents.name: features} if features else {})
-    has_names = table.columns.dtype.kind != "i" if is_turned else contents.has_header
-    views = {name: _as_view(frame, own, has_names) for name, own in groups.items()} | contents.views
-    is_alone = len(views) == 1 and not contents.is_grouped
-    contents.views = dict.fromkeys([contents.name], *views.values()) if is_alone else views
     _check_rows(table, contents)
     return contents
 
 
 def _labels_by_file(
-    frame: Frame, free: list[int], roles: dict[int, str], name: str, request: Request
+    frame: Frame, roles: dict[int, str], name: str, request: Request
 ) -> dict[int, str]:
     """Take a file's only column of data for labels, if it is words or `labels` names the file."""
-    if "labels" in roles.values() or request.labels is False:
-        if request.labels == name:
-            request.found.add(name)
+    kinds = None, "labels", "other labels", VECTORS
+    data = [j for j in range(len(frame.names)) if roles.get(j) in kinds]
+    if len(data) != 1 or request.labels is False:
         return {}
-    others = [j for j, role in roles.items() if role == "other labels"]
+    (j,) = data
+    column = frame.column(j)
     if request.labels == name:
-        if len(free + others) != 1:
-            template = "it has {} columns: pass {} for one of them"
-            raise ValueError(Message(template, len(free + others), Option("labels")))
         request.found.add(name)
-        return dict.fromkeys(free + others, "labels")
-    if (
-        len(free) != 1
-        or others
-        or VECTORS in roles.values()
-        or frame.names[free[0]] in request.features
-    ):
+        return {j: "labels"}
+    if j in roles or column.name in request.features:
         return {}
-    column = frame.column(free[0])
     if column.kind in (TEXT, CATEGORIES) or (column.is_whole and is_named(name, LABELS)):
-        return {free[0]: "labels" if request.labels is None else "other labels"}
+        return {j: "labels" if request.labels is None else "other labels"}
     if request.labels is None and column.is_whole and not column.is_distinct:
-        problem = f"{name!r} could be labels or a feature"
-        request.refuse(problem, "", Option("labels", name), Option("labels", False))
+        raise unsettled(f"{name!r} could be labels or a feature", labels=[name, False])
     return {}
 
 
@@ -201,15 +193,14 @@ def _groups(names: dict[int, str], request: Request) -> dict[str, list[int]]:
 def _as_view(frame: Frame, positions: list[int], has_names: bool) -> Any:
     """Return some columns as a DataFrame of floats and categories."""
     pandas = require("pandas", "io")
-    worded = {j for j, column in frame.others.items() if column.kind != NUMBERS}
-    numbers = frame.matrix([j for j in positions if j not in worded] if worded else positions)
+    worded = frame.worded
+    numbers = frame.matrix(positions)
     view = pandas.DataFrame(numbers.astype(np.result_type(numbers, "f4"), copy=False), copy=False)
-    for k, j in enumerate(positions if worded else ()):
+    for k, j in enumerate(positions):
         if j in worded:
-            column = frame.others[j]
-            cells = [level_name(cell).strip() or None for cell in column.values]
-            order = [level_name(level) for level in column.order] or None
-            view.insert(k, f"{j}", pandas.Categorical(cells, order, ordered=bool(order)))
+            cells = [level_name(cell).strip() or None for cell in frame.others[j].values]
+            order = list(map(level_name, frame.others[j].order))
+            view.insert(k, str(j), pandas.Categorical(cells, order or None, bool(order)))
     view.columns = [frame.names[j] for j in positions] if has_names else range(len(positions))
     return view
 
@@ -217,14 +208,12 @@ def _as_view(frame: Frame, positions: list[int], has_names: bool) -> Any:
 def _check_rows(table: Any, contents: Contents) -> None:
     """Deal with the rows that are empty, that lack an ID, or that sum up the others."""
     if contents.ids is None:
-        contents.blank = table.isna().all(axis=1).to_numpy() & (table.shape[1] > 1)
+        contents.filled = table.notna().any(axis=1).to_numpy() | (table.shape[1] == 1)
     elif not (has_id := contents.ids != "").all():
-        if (filled := table[~has_id].dropna(how="all").index).size:
-            place = f"{filled.name or 'column'} {filled[0]}"
-            raise ValueError(f"{place} has no ID: add it, or remove the row")
+        for line in table[~has_id].dropna(how="all").index:
+            raise ValueError(f"{table.index.name or 'column'} {line} has no ID: add or remove it")
         contents.ids = contents.ids[has_id]
-        contents.views = {name: view[has_id] for name, view in contents.views.items()}
-        contents.columns = {name: cells[has_id] for name, cells in contents.columns.items()}
+        contents.keep(has_id)
     for view in contents.views.values():
         refuse_totals(view.iloc[:, :100].select_dtypes("number").to_numpy(), contents.ids)
 

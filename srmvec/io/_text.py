@@ -1,7 +1,7 @@
-"""Read a table of text, a workbook or a Parquet file into a pandas DataFrame.
+"""Read a table of text, a workbook or a Parquet file.
 
-A reader only finds the table among titles and notes. Its frame is indexed by the number of each
-line, for messages; what the columns mean is left to `_input`.
+A reader only finds the table among titles and notes, and hands it to `sort_table` as a DataFrame
+that is indexed by the number of each line, for messages.
 """
 
 import csv
@@ -9,11 +9,11 @@ import io
 import re
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -27,179 +27,183 @@ from .._input import (
     is_named,
     is_whole,
     naming,
-    parse_number,
     parse_numbers,
     turn,
+    unsettled,
 )
 from .._utils import Message, Option, require
 from ._limits import RefusedError, measured, plain_name, reporting_damage
-from ._tables import Contents, Request
+from ._tables import Contents, Request, sort_table
 
-Tables = Iterator[tuple[Contents, Any]]
-
-_MARKS = ("#", "!")  # of notes
-_NOTE = re.compile(r"!|#( |#|$)")
+_MARKS = ("#", "!", "sep=")  # of notes, and of the line in which Excel names the separator
+_ABOVE = re.compile(r"!|#(?!\d|N/A)|sep=|\s*$")  # "#1" may be an ID, and "#N/A" a gap
+_BELOW = re.compile(r"!|#( |#|$)")
 _QUOTED = re.compile(r'"[^"]*"')
 _GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes
 _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
 _LONGEST_NAME = 1000  # characters
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**20
 _CHUNK_ROWS = 2**13  # which keeps a narrow table in the cache
 _SMALL = 2**22  # bytes
 
 
-def read_text(path: Path, request: Request) -> Tables:
+def read_text(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the one table of a text file, which may be compressed."""
     contents = Contents(path, plain_name(path).stem)
-    source = measured(path, request.budget)
-    with naming(contents.where):
+    with measured(path, request.budget) as stream, naming(contents.where):
         try:
-            with io.TextIOWrapper(source(), request.encoding) as file:
-                lines = file.readlines()
-        except UnicodeError:
+            with io.TextIOWrapper(stream, request.encoding) as file:
+                lines = list(file)
+        except (UnicodeError, LookupError):
             lines = ["\0"]
         if any("\0" in line for line in lines):
-            template = (
-                "it is damaged, or not in the encoding that was expected: save it as UTF-8, or "
-                "pass its encoding, such as {} or {}"
-            )
-            raise ValueError(
-                Message(template, Option("encoding", "cp1252"), Option("encoding", "utf-16"))
-            )
+            template = "it is damaged, or {} is not its encoding"
+            problem = Message(template, Option("encoding", request.encoding))
+            raise unsettled(problem, encoding=["utf-8", "cp1252", "utf-16"])
         sizes = _GCT.match("".join(lines[:2]))
         frame = _gct(lines, sizes, contents, request) if sizes else _parse(lines, contents, request)
-    yield contents, frame
+        yield sort_table(frame, contents, request)
 
 
 def _gct(lines: list[str], sizes: re.Match[str], contents: Contents, request: Request) -> Any:
     """Read a GCT file, which declares how many of its rows and columns are descriptions."""
-    n_features, n_samples = int(sizes[1]), int(sizes[2])
-    n_columns, n_rows = int(sizes[3] or 1), int(sizes[4] or 0)
-    del lines[3 : 3 + n_rows]
-    lines[:3] = "\n", "\n", *["\n"] * n_rows, lines[2]
+    declared = int(sizes[1]), int(sizes[2])
+    start = 1 + int(sizes[3] or 1)
+    n_rows = int(sizes[4] or 0)
+    lines[: 3 + n_rows] = *["\n"] * (2 + n_rows), lines[2]
     frame = _parse(lines, contents, replace(request, header=True)).dropna(how="all")
-    contents.roles |= dict.fromkeys(frame.columns[1 : 1 + n_columns], "annotation")
-    request.found.update(frame.columns[: 1 + n_columns])
-    samples = frame.iloc[:, 1 + n_columns :]
-    if samples.shape != (n_features, n_samples):
+    if (found := (len(frame), frame.shape[1] - start)) != declared:
         raise ValueError(
-            f"it declares {n_features} features and {n_samples} samples, but holds "
-            f"{len(samples)} and {samples.shape[1]}: it may have been cut short"
+            f"it declares {declared[0]} features and {declared[1]} samples, but holds {found}: "
+            "it may have been cut short"
         )
-    samples = samples.drop(columns=list(filter(request.ignores, samples.columns)))
     if request.objects_in == "rows":
-        return samples.set_axis(frame.iloc[:, 0].to_numpy())
-    return turn(frame.iloc[:, 0], samples, request)
+        return frame.iloc[:, start:].set_axis(frame.iloc[:, 0].to_numpy())
+    return turn(frame, range(start, frame.shape[1]), request, contents.roles)
 
 
 def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
     """Return the table in some lines of text. The list is emptied, to make room."""
-    decimal = request.decimal or "."
-    if lines and re.fullmatch(r"sep=.\s*", lines[0]):  # Excel's
-        lines[0] = "\n"
-    sep = _separator(lines, decimal)
+    sep = _separator(_top(lines).values(), request.decimal)
     if sep == " ":
         lines[:] = (" ".join(line.split()) + "\n" for line in lines)
     before = csv.field_size_limit(2**31 - 1)  # which MaxQuant's lists of peptides exceed
     try:
         widths = _count_fields(lines, sep)
-        start, names, top = _find_header(lines, sep, request)
+        start, names, contents.has_header = _find_header(lines, sep, request)
     finally:
         csv.field_size_limit(before)
-    contents.has_header = names is not None
-    width = len(top[0])
-    skipped = [f"line {i + 1}" for i in range(start - bool(names)) if lines[i].strip(f"{sep} \n")]
-    contents.roles |= dict.fromkeys(skipped, "skipped")
-    is_data = _data_rows(lines, widths == width, start, sep)
-    for i in np.flatnonzero(is_data & (widths != width))[:1]:  # pandas would pad a short row
-        problem = f"line {i + 1} has {widths[i]} field(s) but most have {width}"
-        remedy = "remove notes, complete short rows, and pass {} for decimal commas"
-        raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
-    if not is_data.any():
-        raise ValueError("there are column names but no data")
+    titles = [i for i in range(start - contents.has_header) if lines[i].strip(f"{sep} \n")]
+    contents.roles |= {f"line {i + 1}": "skipped" for i in titles}
 
+    # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
+    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
+    ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
+    width = len(names)
+    rows = []
+    for i in range(start, len(lines)):
+        if not (padded if widths[i] == width else ragged).match(lines[i]):
+            rows.append(i)
+            if widths[i] != width:  # pandas would pad a short row
+                problem = f"line {i + 1} has {widths[i]} field(s) but most have {width}"
+                remedy = "remove notes, complete short rows, and pass {} for decimal commas"
+                raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
+    while rows and _BELOW.match(lines[rows[-1]]):
+        rows.pop()
+    if not rows:
+        raise unsettled("there are column names but no data", header=False)
+
+    pandas = require("pandas", "io")
+    data = io.BytesIO()
+    data.writelines(lines[i].encode() for i in rows)
+    lines.clear()
+    frame = pandas.concat(_chunks(data, sep, names, request)).sort_index(axis=1)
+    frame.columns = names
+    frame.index = pandas.Index(rows, name="line") + 1
+    # Below several rows of names, pandas gives the name of the index a row of its own.
+    is_index_name = titles and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
+    return frame.iloc[1:] if is_index_name else frame
+
+
+def _chunks(data: io.BytesIO, sep: str, names: list[str], request: Request) -> Iterator[Any]:
+    """Parse rows of data, a few at a time, and then close them to make room."""
+    pandas = require("pandas", "io")
     # Whatever may be IDs or labels is kept as it is written: 007 is not 7, and NA may be an ID.
-    names = names or [
-        str(j + 1) if any(row[j] for row in top) or j < width - 1 else "" for j in range(width)
-    ]
-    first = next((j for j in range(width) if any(row[j] for row in top)), 0)
     written = [
         j
         for j, name in enumerate(names)
         if request.as_written
-        or j == first
+        or not (j and name)
         or name in request.given
         or (j < _COLUMNS_JUDGED and is_named(name, ID, MAYBE_ID, LABELS))
     ]
-    data = b"".join(map(str.encode, compress(lines, is_data.tolist())))
-    lines.clear()
-    pandas = require("pandas", "io")
     # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
-    is_small = len(data) < _SMALL
+    is_small = data.tell() < _SMALL
     is_exact = is_small and np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
-    chunks = pandas.read_csv(
-        io.BytesIO(data),
-        sep=sep,
-        decimal=decimal,
-        names=range(width),
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        na_values=dict.fromkeys(range(width), _NA) | dict.fromkeys(written, ("",)),
-        keep_default_na=False,
-        dtype=dict.fromkeys(written, object),
-        low_memory=False,
-        chunksize=min(1 + _CHUNK_CELLS // width, _CHUNK_ROWS),
-        **({"float_precision": "round_trip"} if is_exact else {}),
-    )
-    frame = pandas.concat(chunks if is_small else map(_compact, chunks))
-    if not frame.columns.is_monotonic_increasing:
-        frame = frame.sort_index(axis=1)
-    frame.columns = names
-    frame.index = pandas.Index(np.flatnonzero(is_data) + 1, name="line")
-    # Below several rows of names, pandas gives the name of the index a row of its own.
-    is_index_name = skipped and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
-    return frame.iloc[1:] if is_index_name else frame
+    positions = range(len(names))
+    data.seek(0)
+    with data:
+        chunks = pandas.read_csv(
+            data,
+            sep=sep,
+            decimal=request.decimal,
+            names=positions,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            na_values=dict.fromkeys(positions, _NA) | dict.fromkeys(written, ("",)),
+            keep_default_na=False,
+            converters=dict.fromkeys(written, lambda cell: cell or None),
+            low_memory=False,
+            chunksize=min(1 + _CHUNK_CELLS // len(names), _CHUNK_ROWS),
+            **({"float_precision": "round_trip"} if is_exact else {}),
+        )
+        yield from chunks if is_small else map(_compact, chunks)
 
 
 def _compact(chunk: Any) -> Any:
-    """Put a chunk's numbers in one block, in single precision if that holds them exactly."""
-    pandas = require("pandas", "io")
+    """Put a chunk's numbers in one block, of the shortest type that holds them exactly."""
     words = chunk.select_dtypes(exclude="number")
     columns = chunk.columns.difference(words.columns)
     block = chunk[columns].to_numpy(float)
-    with np.errstate(over="ignore"):
-        block = block if (abs(block.astype("f4") - block) > 0).any() else block.astype("f4")
-    return pandas.concat([words, pandas.DataFrame(block, chunk.index, columns, copy=False)], axis=1)
+    with np.errstate(all="ignore"):
+        dtype = next(x for x in ("u1", "f4", "f8") if np.array_equal(block.astype(x), block, True))
+    return words.join(type(chunk)(block.astype(dtype), chunk.index, columns, copy=False))
 
 
-def _separator(lines: list[str], decimal: str) -> str:
+def _top(lines: list[str]) -> dict[int, str]:
+    """Return the first lines that are neither empty nor marked as notes, by their positions."""
+    plain = (
+        (i, line)
+        for i, line in enumerate(lines)
+        if line.strip('\t;," \n') and not line.startswith(_MARKS)
+    )
+    if top := dict(islice(plain, _ROWS_JUDGED)):
+        return top
+    raise ValueError("it is empty, but for any notes that begin with # or !")
+
+
+def _separator(lines: Iterable[str], decimal: str) -> str:
     """Return the mark that is in most lines, or a space if that gives a table of numbers."""
-    top = list(islice((x for x in lines if x.strip() and not x.startswith(_MARKS)), _ROWS_JUDGED))
-    top = _QUOTED.sub("_", "".join(top or lines[:_ROWS_JUDGED])).splitlines()
+    top = [_QUOTED.sub("0", line) for line in lines]
     marks = {mark: sum(mark in line for line in top) for mark in "\t;,".replace(decimal, "")}
     sep = max(marks, key=marks.__getitem__)
-    last = [line.split()[:_COLUMNS_JUDGED] for line in top[len(top) // 2 :] if line.strip()]
-    is_spaced = len({len(row) for row in last}) == 1 and len(last[0]) > 1
+    last = [line.split()[:_COLUMNS_JUDGED] for line in top[len(top) // 2 :]]
+    if 2 * marks[sep] > len(top) or len(set(map(len, last))) > 1 or len(last[0]) < 2:
+        return sep
     # One column of "John Smith" or of "type 1" is no table.
-    words = [row[0] for row in last if row[0] != "_" and _is_word(row[0], decimal)]
-    is_data = all(any(cell == "_" or not _is_word(cell, decimal) for cell in row) for row in last)
-    is_table = is_spaced and is_data and len(set(words)) == len(words)
-    return " " if is_table and 2 * marks[sep] <= len(top) else sep
+    are_words = parse_numbers(last, decimal)[1]
+    names = np.array(last)[are_words[:, 0], 0]
+    return sep if are_words.all(axis=1).any() or len(set(names)) < len(names) else " "
 
 
-def _is_word(cell: str, decimal: str) -> bool:
-    """Whether a cell holds text, as opposed to a number however badly written."""
-    is_numeral = re.fullmatch(r"[\W\d]*\d([eE]?[\W\d])*", cell)
-    return not is_numeral and parse_number(cell, decimal) is None
-
-
-def _count_fields(lines: list[str], sep: str) -> np.ndarray:
+def _count_fields(lines: list[str], sep: str) -> list[int]:
     """Return each line's number of fields. A record of several lines is moved to its first."""
-    widths = np.array([line.count(sep) + 1 for line in lines], int)
-    for i in [i for i, line in enumerate(lines) if '"' in line and not line.startswith(_MARKS)]:
-        if '"' in (bare := _QUOTED.sub("", lines[i])):
+    widths = []
+    for i, line in enumerate(lines):
+        bare = _QUOTED.sub("", line) if '"' in line else line
+        if '"' in bare and not line.startswith(_MARKS):
             reader = _split(map(lines.__getitem__, range(i, len(lines))), sep, strict=True)
             try:
                 bare = sep * (len(next(reader)) - 1)
@@ -207,7 +211,7 @@ def _count_fields(lines: list[str], sep: str) -> np.ndarray:
                 raise ValueError(f"line {i + 1} has broken quoting ({error})") from None
             own = slice(i, i + reader.line_num)
             lines[own] = "".join(lines[own]), *[""] * (reader.line_num - 1)
-        widths[i] = bare.count(sep) + 1
+        widths.append(bare.count(sep) + 1)
     return widths
 
 
@@ -215,107 +219,68 @@ def _split(lines: Iterable[str], sep: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
 
 
-def _find_header(
-    texts: list[str], sep: str, request: Request
-) -> tuple[int, list[str] | None, list[list[str]]]:
-    """Return the first record of data, the columns' names if there are any, and the top rows."""
-    decimal = request.decimal or "."
-    n_marked = next((i for i, text in enumerate(texts) if text[:1] not in "#!\n"), 0)
-    split = (next(_split([text], sep)) for text in texts)
-    filled = (
-        (i, [cell.strip()[:_LONGEST_NAME] for cell in row])
-        for i, row in enumerate(split)
-        if any(row)
-    )
-    rows = dict(islice(filled, n_marked + _ROWS_JUDGED))
-    if not rows:
-        raise ValueError("the file is empty")
-    counts = Counter(len(row) for i, row in rows.items() if i >= n_marked)
-    width = max(counts, key=lambda each: (counts[each], each))
-    most = max(sum(map(bool, row)) for i, row in rows.items() if i >= n_marked)
+def _find_header(lines: list[str], sep: str, request: Request) -> tuple[int, list[str], bool]:
+    """Return the first line of data, the columns' names, and whether the file gave them."""
+    rows = {
+        i: [cell.strip()[:_LONGEST_NAME] for cell in next(_split([line], sep))]
+        for i, line in _top(lines).items()
+    }
+    width = mode(sorted(map(len, rows.values()), reverse=True))
+    n_filled = {i: sum(map(bool, row)) for i, row in rows.items() if width - len(row) in (0, 1)}
+    is_last_filled = any(row[-1] for row in rows.values() if len(row) == width)
 
-    def are_words(row: list[str]) -> bool:
-        return all(_is_word(cell, decimal) for cell in row[:_COLUMNS_JUDGED] if cell)
+    # Above a row of names, anything may be a title: a row of another width, or a half-empty one.
+    below_titles = next(i for i, n in n_filled.items() if 2 * n > max(n_filled.values()))
+    for k in below_titles, min(rows):
+        head = rows[k]
+        is_quoted = '"' in lines[k]
+        are_words = (width > 2 or sep in " \t") and parse_numbers(head, request.decimal)[1].all()
+        if len(head) == width - 1 and (is_quoted or are_words):
+            # Either R left out the name of the row names, or only the data end in a separator.
+            head = ["", *head] if is_last_filled else [*head, ""]
+        body = [row for i, row in rows.items() if i > k and len(row) == width]
+        is_header = len(head) == width and _is_header([head, *body], request)
+        if is_header is not False:
+            break
 
-    def is_note(row: list[str]) -> bool:
-        """Tell a note from "#1,2.5" and "#N/A,2.5"."""
-        is_data = len(row) == width and not are_words(row) and not _NOTE.match(row[0])
-        return row[0].startswith(_MARKS) and not is_data
-
-    def is_title(row: list[str]) -> bool:
-        is_sparse = 2 * sum(map(bool, row)) <= most and not (len(row) == 2 and not row[0])
-        return row[0].startswith(_MARKS) or is_sparse or len(row) not in (width - 1, width)
-
-    # Above a row of names, anything may be a title. With none, the last note may hold the names.
-    k = next((i for i, row in rows.items() if not is_title(row)), min(rows))
-    below = [row for i, row in rows.items() if i > k]
-    is_repeated = any(
-        row[-1] == rows[k][-1] != "" or _stem(row[0]) == _stem(rows[k][0]) for row in below
-    )
-    if rows[k][0] and not is_named(rows[k][0], ID) and (is_repeated or not are_words(rows[k])):
-        k = next((i for i, row in rows.items() if not is_note(row)), min(rows))
-        if k - 1 in rows and request.header is not False:
-            names = [name.strip() for name in texts[k - 1].removeprefix("# ").split(sep)]
-            if len(names) == width and 2 * sum(map(bool, names)) > width:
-                return k, names, [names]
-
-    head = rows[k]
-    body = [row for i, row in rows.items() if i > k and len(row) == width and not is_note(row)]
-    is_quoted = '"' in texts[k]
-    is_short = len(head) == width - 1 and (width > 2 or is_quoted or sep in " \t")
-    if is_short and (is_quoted or are_words(head)):
-        # Either R left out the name of the row names, or only the data end in a separator.
-        head = ["", *head] if any(row[-1] for row in body) else [*head, ""]
-    if len(head) != width:
-        return k, None, [[""] * width]  # which is refused for its width
-    has_header = _has_header(head, body, request) if request.header is None else request.header
-    return (k + 1, head, body or [head]) if has_header else (k, None, [head, *body])
+    # Without a row of names, the last note may hold them.
+    start = next(i for i, line in enumerate(lines) if not _ABOVE.match(line))
+    noted = [name.strip() for name in lines[start - 1].removeprefix("# ").split(sep)]
+    if request.header is not False:
+        if not is_header and start and len(noted) == width < 2 * sum(map(bool, noted)):
+            return start, noted, True
+        if is_header or (request.header and len(head) == width):
+            return k + 1, head, True
+        if is_header is None:
+            problem = f"the first row ({head[:4]}...) could be column names or an object"
+            raise unsettled(problem, header=[True, False])
+    return start, [*map(str, range(1, width)), str(width) if is_last_filled else ""], False
 
 
-def _stem(cell: str) -> str:
-    return re.sub(r"\d+", "", cell)
-
-
-def _has_header(head: list[str], body: list[list[str]], request: Request) -> bool:
-    """Whether the first row names the columns; stop if it could as well be an object."""
-    decimal = request.decimal or "."
-    cells = np.array([row[:_COLUMNS_JUDGED] for row in [head, *body]], object)
-    cells = cells[:, (cells != "").any(axis=0)]
+def _is_header(rows: list[list[str]], request: Request) -> bool | None:
+    """Whether the first row names the columns, or None if it could as well be an object."""
+    cells = np.array([row[:_COLUMNS_JUDGED] for row in rows], object)
     top = cells[0]
-    are_words = np.vectorize(lambda x: x.lower() not in request.gaps and _is_word(x, decimal))(
-        cells[:10]
-    )
-    if not body:
-        return bool(are_words[0].all())
-    stems = np.vectorize(_stem)(cells)
-    is_new = ~(stems[1:] == stems[0]).any(axis=0)  # as "label 1" above "label 2" is not
-    for name in top[are_words[0] & is_new]:
-        if (
-            name in request.given
-            or name in request.features
-            or is_named(name, ID, MAYBE_ID, LABELS)
-        ):
-            return True
-    is_numeric = (cells[1:] != "").any(axis=0) & (are_words[1:].mean(axis=0) <= 0.5)
-    if not is_numeric.any():
-        return not ((cells[1:] == top) & (top != "")).any()
-    numbers = parse_numbers(cells[:, is_numeric].ravel(), decimal)[0].reshape(len(cells), -1)
-    is_default = len(top) > 2 and np.array_equal(numbers[0], range(len(top)))  # pandas' 0, 1, 2
-    n_names = are_words[0, is_numeric].sum()
-    if (
-        2 * n_names > (top[is_numeric] != "").sum()
-        or (len(top) > 1 and not top[0] and all(cells[1:, 0]))
-        or (is_default and not is_whole(numbers[1:]))
+    numbers, are_words = parse_numbers(cells, request.decimal)
+    stems = np.vectorize(lambda cell: re.sub(r"\d+", "", cell))(cells)
+    is_new = (stems[1:] != stems[0]).all(axis=0)  # as "label 1" above "label 2" is not
+    if any(
+        request.names(x) or is_named(x, ID, MAYBE_ID, LABELS) for x in top[are_words[0] & is_new]
     ):
         return True
-    is_odd = is_new[0] and 2 * len(set(stems[1:, 0])) <= len(
-        set(cells[1:, 0])
-    )  # "Mouse", "m1", "m2"
-    if n_names or is_default or (is_odd and not is_numeric[0]) or _is_unlike_the_rest(numbers):
-        template = "the first row ({!r}...) could be column names or an object: pass {} or {}"
-        options = Option("header", True), Option("header", False)
-        raise ValueError(Message(template, ", ".join(top[:4])[:60], *options))
-    return False
+    if len(top) > 1 and not top[0] and len(rows) > 1 and all(cells[1:, 0]):  # an empty corner
+        return True
+    is_numeric = np.isfinite(numbers[1:]).sum(axis=0) > are_words[1:].sum(axis=0)
+    if not is_numeric.any():
+        return bool(are_words.any() and is_new[are_words[0]].all())
+    numbers = numbers[:, is_numeric]
+    is_default = len(top) > 2 and np.array_equal(numbers[0], range(len(top)))  # pandas' 0, 1, 2
+    n_names = are_words[0, is_numeric].sum()
+    if n_names > np.isfinite(numbers[0]).sum() or (is_default and not is_whole(numbers[1:])):
+        return True
+    # As "Mouse" above "m1" and "m2".
+    is_odd = are_words[0, 0] and is_new[0] and 2 * len(set(stems[1:, 0])) <= len(set(cells[1:, 0]))
+    return None if n_names or is_default or is_odd or _is_unlike_the_rest(numbers) else False
 
 
 def _is_unlike_the_rest(numbers: np.ndarray) -> bool:
@@ -330,22 +295,7 @@ def _is_unlike_the_rest(numbers: np.ndarray) -> bool:
     return bool(is_far or (len(top) > 7 and in_order[0] and in_order.mean() < 0.5))
 
 
-def _data_rows(lines: list[str], fits: np.ndarray, start: int, sep: str) -> np.ndarray:
-    """Mark the lines from `start` on that are neither empty nor notes."""
-    end = len(lines)
-    while end > start and (_NOTE.match(lines[end - 1]) or lines[end - 1] == "\n"):
-        end -= 1
-    is_data = np.zeros(len(lines), bool)
-    is_data[start : end if end > start else None] = True
-    # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
-    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
-    ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
-    for i in np.flatnonzero(~fits | [line[:1] in "# \n" for line in lines]).tolist():
-        is_data[i] &= not (padded if fits[i] else ragged).match(lines[i])
-    return is_data
-
-
-def read_workbook(path: Path, request: Request) -> Tables:
+def read_workbook(path: Path, request: Request) -> Iterator[Contents]:
     """Yield each sheet that is visible and not empty, as the text that it would be saved as."""
     openpyxl = require("openpyxl", "excel")
     left_out = Contents(path, path.stem)
@@ -363,13 +313,13 @@ def read_workbook(path: Path, request: Request) -> Tables:
                 elif lines := _sheet_as_lines(sheet, path, request):
                     sheets[sheet.title] = lines
                     _refuse_formulas(sheet, formulas[sheet.title], path, request)
-    yield left_out, None
+    yield left_out
     for title, lines in sheets.items():
         is_alone = len(sheets) == 1 and not left_out.roles and title != request.labels
         contents = Contents(path, path.stem if is_alone else title, part=title)
-        with naming(contents.where, contents.advice):
-            frame = _parse(lines, contents, request)
-        yield contents, frame
+        advice = "" if is_alone else Message(" ({} leaves the sheet out)", Option("ignore", title))
+        with naming(contents.where, advice):
+            yield sort_table(_parse(lines, contents, request), contents, request)
 
 
 def _sheet_as_lines(sheet: Any, path: Path, request: Request) -> list[str]:
@@ -384,7 +334,7 @@ def _sheet_as_lines(sheet: Any, path: Path, request: Request) -> list[str]:
     for cell in filled:
         text = str(cell.value).removesuffix(" 00:00:00")
         if isinstance(cell.value, float):
-            text = text.replace(".", request.decimal or ".")
+            text = text.replace(".", request.decimal)
         elif type(cell.value) is int and not cell.number_format.strip("0"):  # shown as 007
             text = text.zfill(len(cell.number_format))
         rows[cell.row - 1, cell.column - 1] = text
@@ -427,7 +377,7 @@ def parquet_parts(path: Path) -> list[Path]:
     return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part)))
 
 
-def read_parquet(path: Path, request: Request) -> Tables:
+def read_parquet(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the table in a Parquet file, or in a folder of parts. Its columns keep their types."""
     arrow = require("pyarrow", "parquet")
     parquet = require("pyarrow.parquet", "parquet")
@@ -459,8 +409,28 @@ def read_parquet(path: Path, request: Request) -> Tables:
             frame.isetitem(j, column.cat.as_ordered() if note["metadata"]["ordered"] else column)
         elif name in texts and name not in stated:
             frame.isetitem(j, _stated_text(frame.iloc[:, j]))
-    contents = Contents(path, path.stem, stated={"gaps": request.words | {""}})
-    yield contents, _index_as_column(frame, contents, request)
+    index = _stored_index(frame.index, request)
+    if index.name is not None or list(index) != list(range(len(frame))):
+        name = "" if index.name is None else str(index.name)
+        frame.insert(0, name, index, allow_duplicates=True)
+        if name and request.ids is None and not request.names(name):
+            request = replace(request, given={**request.given, name: IDS})
+    frame.index = range(1, len(frame) + 1)
+    frame.index.name = "row"
+    with naming(str(path)):
+        request = replace(request, gaps=request.words | {""})
+        yield sort_table(frame, Contents(path, path.stem), request)
+
+
+def _stored_index(index: Any, request: Request) -> Any:
+    """Return the index that pandas stored, with one level. Levels are matched by name."""
+    if index.name == "__null_dask_index__":  # Dask's name for an index that has none
+        return index.rename(None) if index.is_unique else type(index)(range(len(index)))
+    if index.nlevels == 1:
+        return index
+    if len(names := frozenset(index.names)) == index.nlevels:
+        index = index.reorder_levels(request.levels.setdefault(names, index.names))
+    return index.map(lambda key: "/".join(map(str, key)))
 
 
 def _stated_text(column: Any) -> Any:
@@ -471,21 +441,3 @@ def _stated_text(column: Any) -> Any:
         lambda x: x.decode(errors="replace") if isinstance(x, bytes) else x
     )
     return column if column.cat.categories.str.isdecimal().all() else column.astype(object)
-
-
-def _index_as_column(frame: Any, contents: Contents, request: Request) -> Any:
-    """Make a first column of the index that pandas stored. Its levels are matched by name."""
-    pandas = require("pandas", "io")
-    index = frame.index
-    if index.name == "__null_dask_index__":  # Dask's name for an index that has none
-        index = index.rename(None) if index.is_unique else pandas.RangeIndex(len(frame))
-    if index.nlevels > 1:
-        if len(names := frozenset(index.names)) == index.nlevels:
-            index = index.reorder_levels(request.levels.setdefault(names, index.names))
-        index = index.map(lambda key: "/".join(map(str, key)))
-    if index.name is not None or not index.equals(pandas.RangeIndex(len(frame))):
-        name = "" if index.name is None else str(index.name)
-        frame.insert(0, name, index, allow_duplicates=True)
-        if name and request.ids is None and name not in {*request.given, *request.features}:
-            contents.stated["given"] = {**request.given, name: IDS}
-    return frame.set_axis(pandas.RangeIndex(1, len(frame) + 1, name="row"))

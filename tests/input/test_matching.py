@@ -40,6 +40,8 @@ TABLES = {
 }
 CASES = [(index, table) for index in INDEXES for table in ("pandas", "arrow", "xarray")]
 CASES += [(index, "anndata") for index in ("default", "sorted", "text")]
+QUICK = [("default", "pandas"), ("levels", "arrow"), ("days", "xarray"), ("sorted", "anndata")]
+CASES = [case if case in QUICK else pytest.param(*case, marks=pytest.mark.slow) for case in CASES]
 
 
 @pytest.mark.filterwarnings("ignore")

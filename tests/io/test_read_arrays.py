@@ -203,6 +203,7 @@ def test_wrong_paths(tmp_path):
         read_views([save(tmp_path, "npz", {"a": A})] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "n", "widths", "n_classes"),
     [
