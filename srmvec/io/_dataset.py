@@ -279,8 +279,10 @@ def _check_found(request: Request) -> None:
     sought |= dict.fromkeys(chain(*request.column_groups.values()), "column_groups")
     sought |= dict.fromkeys(_as_names(request.use_rep or ()), "use_rep")
     for name in sorted(sought.keys() - request.found):
-        template = "{!r} in {} is no column, variable, file or other part that it could apply to"
-        raise ValueError(Message(template, name, Option(sought[name])))
+        given: Any = Option(sought[name], name)
+        if given.name not in by_role.values():
+            given = Message("{!r} in {}", name, Option(given.name))
+        raise ValueError(Message("{} is no column, variable, file or part of one", given))
 
 
 def _drop_blank_rows(files: list[Contents]) -> None:
