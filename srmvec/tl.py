@@ -202,8 +202,10 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
     names = np.array(record["names"], dtype=object)
     options = json.loads(stored["options"])
     known = {row: names[labels[row]] for row in np.flatnonzero(is_known)}
-    pairs = sp.csr_array(in_memory(data.obsp.get(f"{key}_pairs", [[0]])))
-    must, cannot = (np.transpose(kind.nonzero()) for kind in (pairs > 0, pairs < 0))
+    must, cannot = (
+        np.transpose(sp.find(in_memory(data.obsp.get(f"{key}_{kind}", [[0]])))[:2])
+        for kind in ("must", "cannot")
+    )
     options["known"] = check_constraints(known, must, cannot, data.n_obs, None)
 
     # A cluster whose cells are all gone is dropped, and a centre that is gone has a successor.
@@ -321,24 +323,9 @@ def _held(data: Any, slot: str, option: Option, where: str = "the data") -> Any:
     return held[option.value]
 
 
-def _cell_values(data: Any, column: Any, option: str) -> Any:
-    """Look up a column that is given by name. Cells whose names repeat go by position."""
-    if isinstance(column, str):
-        column = _obs_column(data, column, option)
-    if data.obs_names.is_unique or not is_instance(column, "pandas", "Series"):
-        return column
-    if column.index.equals(data.obs_names):
-        return column.tolist()
-    if column.index.isin(data.obs_names).any():
-        template = "the cells' names repeat, so {} must list all of them in their order"
-        raise ValueError(Message(template, Option(option)))
-    return column
-
-
 def _are_names(given: Any) -> bool:
-    return isinstance(given, str) or (
-        isinstance(given, list | tuple) and {isinstance(each, str) for each in given} == {True}
-    )
+    listed = given if isinstance(given, list | tuple) else [given]
+    return {isinstance(each, str) for each in listed} == {True}
 
 
 def _named_columns(data: Any, keys: Any, option: str) -> dict[str, Any]:
@@ -347,15 +334,22 @@ def _named_columns(data: Any, keys: Any, option: str) -> dict[str, Any]:
     return {key: _cell_values(data, key, option) for key in np.atleast_1d(keys).tolist()}
 
 
-def _obs_column(data: Any, name: str, option: str) -> Any:
-    """Return a column of obs. In a MuData, "rna:kind" may be the column "kind" of one modality."""
-    if name in data.obs.columns:
-        return in_memory(data.obs[[name]])[name]
-    modality, _, column = name.partition(":")
-    if is_mudata(data) and modality in data.mod and column in data.mod[modality].obs.columns:
-        return data.mod[modality].obs[column]
-    template = "{} is not in obs, which has {}"
-    raise ValueError(Message(template, Option(option, name), list(data.obs.columns)))
+def _cell_values(data: Any, column: Any, option: str) -> Any:
+    """Look up a column of obs that is given by name; in a MuData, perhaps as "rna:kind"."""
+    if isinstance(column, str):
+        modality, _, name = column.partition(":")
+        if column in data.obs.columns:
+            return in_memory(data.obs[[column]])[column]
+        if not (is_mudata(data) and modality in data.mod and name in data.mod[modality].obs):
+            template = "{} is not in obs, which has {}"
+            raise ValueError(Message(template, Option(option, column), list(data.obs.columns)))
+        column = data.mod[modality].obs[name]
+    names = data.obs_names
+    is_labelled = is_instance(column, "pandas", "Series") and column.index.isin(names).any()
+    if is_labelled and not (names.is_unique or names.equals(column.index)):
+        template = "the cells' names repeat, so {} must list all of them in their order"
+        raise ValueError(Message(template, Option(option)))
+    return column
 
 
 def _chosen_sources(data: Any, use_rep: Any, layer: Any) -> dict[str, Source]:
@@ -407,24 +401,20 @@ def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
 
 def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
     """Return the views in these places, with a row for each cell."""
-    tables: dict[str, Any] = dict.fromkeys(sources)
-    cells = None
-    for name, source in sources.items():
-        if source and source[0] is not None:
-            tables[name] = entry_table(data.mod[source[0]], source[1])
-            cells = data.obs_names
-        elif source:
-            tables[name] = table = entry_table(data, source[1])
-            if not data.obs_names.is_unique:  # which AnnData allows
-                is_frame = not isinstance(table, Table)
-                tables[name] = (
-                    table.reset_index(drop=True) if is_frame else table._replace(index=None)
-                )
-    views = check_views(tables, cells=cells)
-    names = np.arange(len(views.present)).astype(str) if views.ids is None else views.ids
-    if cells is not None and not np.array_equal(names, cells):
+    tables = {name: source and _table(data, *source) for name, source in sources.items()}
+    views = check_views(tables, cells=data.obs_names)
+    if len(views.present) != data.n_obs or (
+        views.ids is not None and (views.ids != data.obs_names).any()
+    ):
         raise ValueError("the MuData's cells are not those of its modalities: call its update()")
     return replace(views, ids=_cell_ids(data), indexed=True)
+
+
+def _table(data: Any, modality: str | None, entry: str) -> Any:
+    table = entry_table(data.mod[modality] if modality else data, entry)
+    if modality or data.obs_names.is_unique:  # AnnData allows them to repeat
+        return table
+    return table._replace(index=None) if isinstance(table, Table) else table.reset_index(drop=True)
 
 
 def _find(data: Any, likeliest: Any, is_wanted: Callable[[Source], bool]) -> Source | None:
@@ -512,12 +502,11 @@ def _annotate(
     data.obsm[f"{key}_state"] = np.column_stack(
         [labels, np.isin(rows, constraints.rows), *checksums]
     )
-    data.obsp.pop(f"{key}_pairs", None)
-    if constraints.must.size or constraints.cannot.size:
-        pairs = np.vstack([constraints.must, constraints.cannot])
-        signs = np.repeat([1, -1], [len(constraints.must), len(constraints.cannot)])
-        matrix = sp.csr_matrix((signs, tuple(pairs.T)), (len(result.labels),) * 2)
-        data.obsp[f"{key}_pairs"] = matrix[rows][:, rows]
+    for name, pairs in (f"{key}_must", constraints.must), (f"{key}_cannot", constraints.cannot):
+        data.obsp.pop(name, None)
+        if pairs.size:
+            matrix = sp.csr_matrix((np.ones(len(pairs)), pairs.T), (len(result.labels),) * 2)
+            data.obsp[name] = matrix[rows][:, rows]
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     for j, title in enumerate(provenance.batch_titles):
         codes = np.asarray(provenance.batches)[rows, j]
@@ -574,7 +563,7 @@ def _column_holding(data: Any, name: str, values: Any, key: str) -> str:
         is_known = require("pandas", "anndata").notna(values)
         kind = float if values.dtype == float else str
         with suppress(ValueError):  # it may have text in place of numbers
-            own = np.asarray(_obs_column(data, name, name)[is_known], kind)
+            own = np.asarray(_cell_values(data, name, name)[is_known], kind)
             if np.array_equal(own, np.asarray(values[is_known], kind)):
                 return name
     name = f"{key}_{name.replace('/', '_')}"

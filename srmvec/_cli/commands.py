@@ -18,7 +18,6 @@ from .._params import COUNTING, Params
 from .._report import render
 from .._result import Clustering, provenance_of
 from .._utils import require, spelled
-from ..io import load
 from .flags import (
     VIEW_FLAGS,
     Arguments,
@@ -27,8 +26,16 @@ from .flags import (
     make_parser,
     method_options,
 )
-from .inputs import cluster_named, read_study, rows_named, study_of, table_files
-from .outputs import Folder, Outputs, Writer, assignments, separator_for, write_chart, write_table
+from .inputs import cluster_named, object_names, read_study, rows_named
+from .outputs import (
+    assignments,
+    check_outputs,
+    separator_for,
+    write_chart,
+    write_folder,
+    write_outputs,
+    write_table,
+)
 
 _WINE_VIEWS = {
     "basics": ["alcohol", "malic_acid", "ash", "alcalinity_of_ash", "magnesium", "proline"],
@@ -48,6 +55,7 @@ def run(argv: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
+            check_outputs(args)
             print(_COMMANDS[args.command](args), flush=True)
     except BrokenPipeError:  # as after `| head`; the files are written by now
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -69,7 +77,6 @@ def _demo(args: Arguments) -> str:
     if args.output.suffix.lower() != ".png":
         raise ValueError(f"the chart is a PNG, so its name must end in .png, unlike {args.output}")
     page = args.output.with_suffix(".html")
-    outputs = Outputs([args.output, page], [], {})
     wines = require("sklearn.datasets", "all").load_wine(as_frame=True).frame
     wines = wines.rename(index="wine-{:03}".format).sample(frac=1, random_state=0)
     views = {kind: wines[columns] for kind, columns in _WINE_VIEWS.items()}
@@ -80,7 +87,7 @@ def _demo(args: Arguments) -> str:
     is_wrong = cultivars[result.centers][labels] != cultivars
     is_sure = result.partition.answers().sum(axis=1) == 1
     doubtful = result.to_frame().assign(cultivar=cultivars).nsmallest(5, "probability")
-    writers: dict[Path, Writer] = {
+    writers = {
         args.output: partial(write_chart, result),
         page: lambda file: file.write(render(result, views, {"cultivar": cultivars}, None, None)),
     }
@@ -95,7 +102,7 @@ def _demo(args: Arguments) -> str:
             f"  {wine.Index}, of cultivar {wine.cultivar}: in cluster {wine.answer}"
             for wine in doubtful.itertuples()
         ),
-        outputs.write(writers),
+        write_outputs(args, writers),
     ]
     return "\n".join(lines)
 
@@ -109,10 +116,9 @@ def _cluster(args: Arguments) -> str:
         words, numbers = missing_codes(args.missing, args.decimal or ".")
         options["missing"] = [*sorted(words), *numbers]
     Params.of(**options)  # to refuse a bad value before the files are read
-    folder = Folder(args, args.files)
     study = read_study(args)
     result = cluster(study.views, **study.annotations, **options, n_threads=args.threads)
-    return folder.write_result(_at_chosen_centers(args, result), study)
+    return write_folder(args, _at_chosen_centers(args, result), study)
 
 
 def _cluster_again(args: Arguments) -> str:
@@ -120,9 +126,9 @@ def _cluster_again(args: Arguments) -> str:
         raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
     for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH, "spatial_file"):
         raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
-    folder = Folder(args, [])
-    result = saved = folder.load(args.files[0])
-    study = study_of(args, saved)
+    args.result = args.files.pop()
+    study = read_study(args)
+    result = saved = study.saved
     options = args.given(*method_options()) | study.annotations
     if study.annotations or args.given(*method_options("chart")):
         result = saved.at(options.pop("n_clusters", None), **options, n_threads=args.threads)
@@ -130,26 +136,23 @@ def _cluster_again(args: Arguments) -> str:
         result = saved.at(saved.n_clusters, **options, n_threads=args.threads)
     elif options:
         result = _around(args, saved, saved.centers)
-    return folder.write_result(_at_chosen_centers(args, result), study)
+    return write_folder(args, _at_chosen_centers(args, result), study)
 
 
 def _refuse_contradictions(args: Arguments) -> None:
-    are_chosen = bool(args.given("centers", "min_pos", "min_sep"))
-    ways = len(args.given("n_clusters", "level", "centers")) + bool(
-        args.given("min_pos", "min_sep")
-    )
-    if ways > 1:
+    by_chart = bool(args.given("min_pos", "min_sep"))
+    if len(args.given("n_clusters", "level", "centers")) + by_chart > 1:
         raise ValueError(
             "give only one of --n-clusters, --level, --centers, and --min-pos with --min-sep"
         )
-    for name in args.given("known", *COUNTING) if are_chosen else ():
+    for name in args.given("known", *COUNTING) if by_chart or args.centers else ():
         raise ValueError(f"{flag(name)} chooses the centres: drop --centers, --min-pos, --min-sep")
 
 
 def _at_chosen_centers(args: Arguments, result: Clustering) -> Clustering:
     """Take the centres that the flags read off a result: by name, by thresholds or by level."""
     if args.centers:
-        rows = rows_named(args.centers, result.ids, len(result.labels))
+        rows = rows_named(args.centers, object_names(result))
         if rows.min() < 0:
             stranger = args.centers[rows.argmin()]
             if result.ids is None:
@@ -180,40 +183,39 @@ def _around(args: Arguments, result: Clustering, centers: np.ndarray) -> Cluster
 def _edit(args: Arguments) -> str:
     if not args.edits:
         raise ValueError("there is nothing to edit: give --rename, --merge or --subdivide")
-    folder = Folder(args, [])
-    result = folder.load(args.result)
-    study = study_of(args, result)
+    study = read_study(args)
+    result = study.saved
     for edit, text in args.edits:
         name, equals, value = text.partition("=")
-        if edit == "--merge":
+        if edit == "merge":
             result = result.merge([cluster_named(result, each) for each in text.split(",")])
-        elif edit == "--rename" and equals:
+        elif edit == "rename" and equals:
             result = result.rename({cluster_named(result, name): value.strip() or None})
-        elif edit == "--rename":
+        elif edit == "rename":
             raise ValueError(f"--rename takes CLUSTER=NAME, as in 0='B cells': not {text!r}")
         elif equals and not (value.isdecimal() and int(value) > 1):
             raise ValueError(f"--subdivide takes two or more parts, as in 3=2: not {text!r}")
         else:
-            options = {"n_clusters": int(value) if equals else None, "n_threads": args.threads}
-            result = result.subdivide(cluster_named(result, name), **options)
-    return folder.write_result(result, study)
+            count = int(value) if equals else None
+            result = result.subdivide(
+                cluster_named(result, name), n_clusters=count, n_threads=args.threads
+            )
+    return write_folder(args, result, study)
 
 
 def _update(args: Arguments) -> str:
-    folder = Folder(args, args.files)
-    result = load(args.result, **args.given("max_bytes"))
-    study = read_study(args, result)
-    result = update(result, study.views, **study.annotations, n_threads=args.threads)
-    return folder.write_result(result, study)
+    study = read_study(args)
+    result = update(study.saved, study.views, **study.annotations, n_threads=args.threads)
+    return write_folder(args, result, study)
 
 
 def _predict(args: Arguments) -> str:
-    outputs = Outputs([args.output], [args.result, *args.files, *table_files(args)], {})
     separator = separator_for(args.output)
-    result = load(args.result, **args.given("max_bytes"))
-    study = read_study(args, result)
-    table = assignments(predict(result, study.views, **study.annotations, n_threads=args.threads))
-    wrote = outputs.write({args.output: partial(write_table, table, separator=separator)})
+    study = read_study(args)
+    table = assignments(
+        predict(study.saved, study.views, **study.annotations, n_threads=args.threads)
+    )
+    wrote = write_outputs(args, {args.output: partial(write_table, table, separator=separator)})
     return "\n".join([f"Placed {len(table)} object(s)", *study.notes, wrote])
 
 

@@ -3,8 +3,6 @@
 import argparse
 import re
 import shlex
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,14 +17,9 @@ VIEW_FLAGS = ("ids", "labels", "ignore", "objects_in", "header", "column_groups"
 _FORMULA = re.compile(r"['\s]*[-+=@＝＋－＠]|'*[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _FLAG_NAMES = {"random_state": "seed", "spatial_file": "spatial"}
-_FOLDER = "the folder for the tables, the report, the chart and the result"
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # An abbreviation would stop working as soon as a flag that begins alike was added.
-        super().__init__(allow_abbrev=False, **options)
-
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"srmvec: error: {' '.join(message.split())} (see {self.prog} --help)\n")
 
@@ -39,63 +32,16 @@ class Arguments(argparse.Namespace):
             raise AttributeError(name)
         return None
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that must not be overwritten. Only a result may replace a result."""
+        files = self.given("metadata", "known", "links", "spatial_file").values()
+        result = [self.result] if self.command == "predict" else []
+        return [*files, *(self.files or ()), *result]
+
     def given(self, *names: str) -> dict[str, Any]:
         """Return the values of those of the named flags that were given."""
         return {name: value for name in names if (value := getattr(self, name)) is not None}
-
-
-def make_parser() -> argparse.ArgumentParser:
-    """Describe the commands."""
-    parser = _Parser(prog="srmvec", description="Evidential clustering of multi-view data.")
-    parser.add_argument("--version", action="version", version=f"srmvec {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
-
-    demo = command("demo", "cluster three views of the wines that come with scikit-learn")
-    cluster = command("cluster", "cluster the objects in files, or a saved result again")
-    edit = command("edit", "name, merge and divide the clusters of a saved result")
-    update = command("update", "add new objects to a saved result, and keep its clusters")
-    predict = command("predict", "place new objects among the clusters of a saved result")
-
-    purpose = "where to save the chart (%(default)s); the report goes beside it, as .html"
-    demo.add_argument(
-        "-o", "--output", type=Path, metavar="PNG", help=purpose, default="srmvec-demo.png"
-    )
-    for each in edit, update, predict:
-        each.add_argument("result", type=Path, metavar="RESULT", help="a .srmvec file")
-    for each in cluster, edit, update, predict:
-        add = each.add_argument
-        kind, purpose = ("CSV", "the assignments' file") if each is predict else ("DIR", _FOLDER)
-        add("-o", "--output", type=Path, metavar=kind, help=purpose, required=True)
-        add("--metadata", type=Path, metavar="FILE", help="a table of IDs and other columns")
-        add("--threads", type=int, metavar="N", help="by default, all cores")
-        _add_table_flags(each.add_argument_group("reading files").add_argument)
-    for each, files in (
-        (cluster, "views in any format that srmvec reads; or one .srmvec file"),
-        (update, "the views, with the old objects and the new ones"),
-        (predict, "the new objects' views; some may be left out"),
-    ):
-        each.add_argument("files", nargs="+", type=Path, metavar="FILE", help=files)
-        _add_columns(each.add_argument, "--batch", "of batches to remove")
-        _add_columns(each.add_argument, "--covariates", "of numbers whose effect to remove")
-        _add_view_flags(each.add_argument_group("reading views (an error says which is needed)"))
-    for each in cluster, update:
-        purpose = "the columns of coordinates in a tissue, or a file of IDs and coordinates"
-        each.add_argument("--spatial", type=_names, metavar="X,Y|FILE", help=purpose)
-        purpose = "a table with two IDs in each row, and perhaps a weight"
-        each.add_argument("--links", type=Path, metavar="FILE", help=purpose)
-    for each in update, predict:
-        purpose = "the fitted views that the files hold, in order"
-        each.add_argument("--views", nargs="+", metavar="NAME", help=purpose)
-    for each in cluster, edit, update:
-        _add_analyses(each.add_argument_group("describing the clusters").add_argument)
-    _add_centers(cluster.add_argument_group("choosing the centres").add_argument)
-    _add_options(cluster.add_argument_group("the method").add_argument)
-    title = "edits (made in the order given; a cluster is a name or a number)"
-    _add_edits(edit.add_argument_group(title).add_argument)
-    return parser
 
 
 def flag(option: str) -> str:
@@ -123,78 +69,6 @@ def as_cell(name: Any) -> str:
 def method_options(*steps: str) -> list[str]:
     """List the options of some steps that are flags as they are. The readers share `missing`."""
     return [name for name in options_of(*steps) if name not in ("precomputed", "missing")]
-
-
-def _add_options(add: Callable[..., object]) -> None:
-    for name in method_options():
-        spec = SPECS[name]
-        how: dict[str, Any]
-        if spec.choices:
-            how = {"choices": spec.choices}
-        elif spec.kind is str:  # text without fixed choices may differ from view to view
-            how = {"action": _ByName, "const": _number_or_text, "metavar": "[VIEW=]VALUE"}
-        else:
-            how = {"type": spec.kind, "metavar": "N" if spec.kind is int else "X"}
-        add(flag(name), dest=name, help=spec.help, **how)
-
-
-def _add_centers(add: Callable[..., object]) -> None:
-    add("--level", type=int, metavar="N", help="take the Nth of the summary's levels, from 1")
-    purpose = "which to take: IDs, or rows counted from 0 if the objects have no IDs"
-    add("--centers", nargs="+", action="extend", metavar="ID", help=purpose)
-    add("--min-pos", type=float, metavar="X", help="take those of at least this Pos on the chart")
-    add("--min-sep", type=float, metavar="X", help="take those of at least this Sep on the chart")
-    add("--known", type=Path, metavar="FILE", help="a table of IDs and labels, which may be blank")
-
-
-def _add_analyses(add: Callable[..., object]) -> None:
-    purpose = "the columns of follow-up times and of events, to test and draw"
-    add("--survival", type=_two_names, metavar="TIME,EVENT", help=purpose)
-    add("--reference", metavar="CLUSTER", help="the cluster that hazards are compared with")
-    add("--sample", metavar="COLUMN", help="the column of donors or samples: the units of tests")
-    add("--condition", metavar="COLUMN", help="the column of conditions, to compare abundance in")
-    _add_columns(add, "--adjust-for", "to hold constant in abundance and in hazard ratios")
-    add("--min-fraction", type=float, metavar="X", help="of the objects that must have a marker")
-    add("--no-report", action="store_true", help="do not write report.html")
-
-
-def _add_edits(add: Callable[..., object]) -> None:
-    for name, value, purpose in (
-        ("--rename", "CLUSTER=NAME", "name a cluster"),
-        ("--merge", "A,B,...", "make one cluster of several; later numbers close the gap"),
-        ("--subdivide", "CLUSTER[=N]", "divide a cluster into N parts, or as many as are found"),
-    ):
-        with_flag = partial(lambda *pair: pair, name)  # so that one list keeps their order
-        add(name, dest="edits", action="append", type=with_flag, metavar=value, help=purpose)
-
-
-def _add_columns(add: Callable[..., object], name: str, what: str) -> None:
-    purpose = f"columns {what}, in --metadata or in the views' own files"
-    add(name, type=_names, action="extend", metavar="COLUMN,...", help=purpose)
-
-
-def _add_view_flags(group: Any) -> None:
-    for name, what in ("ids", "IDs"), ("labels", "known classes"):
-        add = group.add_mutually_exclusive_group().add_argument
-        add(f"--{name}", metavar="NAME", help=f"the column or variable of {what}")
-        add(f"--no-{name}", dest=name, action="store_const", const=False, help=f"has no {what}")
-    add = group.add_argument
-    add("--ignore", action="append", metavar="NAME", help="leave out a column, sheet, view or file")
-    add("--objects-in", choices=("rows", "columns"), help="how the views lie")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether columns have names")
-    purpose = "make a view of some columns, as in size=height,weight or rna='gene_*' or lab=a:z"
-    add("--column-groups", action=_ByName, const=_names, metavar="VIEW=COLUMNS", help=purpose)
-    purpose = "the layer or obsm entry to read from .h5ad and .h5mu files, in place of X"
-    add("--use-rep", action=_ByName, const=str, metavar="[MODALITY=]NAME", help=purpose)
-
-
-def _add_table_flags(add: Callable[..., object]) -> None:
-    add("--missing", action="append", metavar="CODE", help="a code for a missing value")
-    purpose = "take every number as real"
-    add("--no-missing", dest="missing", action="store_const", const=[], help=purpose)
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' (the default) or ','")
-    add("--encoding", metavar="NAME", help="of text files; UTF-8 by default")
-    add("--max-bytes", type=int, metavar="N", help="the most to decompress; 4 GiB by default")
 
 
 class _ByName(argparse.Action):
@@ -227,6 +101,185 @@ def _names(text: str) -> list[str]:
 
 def _two_names(text: str) -> tuple[str, ...]:
     names = _names(text)
-    if len(names) != 2 or not all(names) or names[0] == names[1]:
+    if not len(names) == len(set(names) - {""}) == 2:
         raise argparse.ArgumentTypeError(f"takes two columns, as in os_days,os_event: not {text!r}")
     return tuple(names)
+
+
+# How a value is read follows from what stands for it in the help. Any other is one piece of text.
+_READ_AS: dict[str, dict[str, Any]] = {
+    "N": {"type": int},
+    "X": {"type": float},
+    "FILE": {"type": Path},
+    "RESULT": {"type": Path},
+    "PATH": {"type": Path, "nargs": "+"},
+    "DIR": {"type": Path, "required": True},
+    "CSV": {"type": Path, "required": True},
+    "PNG": {"type": Path, "default": "srmvec-demo.png"},
+    "ID": {"nargs": "+", "action": "extend"},
+    "VIEW": {"nargs": "+"},
+    "PART": {"action": "append"},
+    "CODE": {"action": "append"},
+    "MARK": {"choices": (".", ",")},
+    "{rows,columns}": {"choices": ("rows", "columns")},
+    "COLUMN,...": {"type": _names, "action": "extend"},
+    "X,Y|FILE": {"type": _names},
+    "TIME,EVENT": {"type": _two_names},
+    "VIEW=COLUMNS": {"action": _ByName, "const": _names},
+    "[VIEW=]VALUE": {"action": _ByName, "const": _number_or_text},
+    "[MODALITY=]NAME": {"action": _ByName, "const": str},
+    # One list keeps the order of the edits.
+    "CLUSTER=NAME": {"dest": "edits", "action": "append", "type": lambda x: ("rename", x)},
+    "A,B,...": {"dest": "edits", "action": "append", "type": lambda x: ("merge", x)},
+    "CLUSTER[=N]": {"dest": "edits", "action": "append", "type": lambda x: ("subdivide", x)},
+}
+
+# A flag is its name, what stands for its value, and its help. A switch has the value that it sets.
+_RESULT = ("result", "RESULT", "a .srmvec file")
+_FOLDER = ("--output", "DIR", "the folder for the tables, the report, the chart and the result")
+_PLACES = [
+    ("--spatial", "X,Y|FILE", "columns of coordinates in a tissue, or a file of IDs and those"),
+    ("--links", "FILE", "a table with two IDs in each row, and perhaps a weight"),
+]
+_RENAMED = ("--views", "VIEW", "the fitted views that the files hold, in order")
+_THREADS = ("--threads", "N", "by default, all cores")
+_TABLES = [
+    ("--metadata", "FILE", "a table of IDs and other columns, which flags may name"),
+    ("--missing", "CODE", "a code for a missing value"),
+    ("--no-missing", [], "take every number as real"),
+    ("--decimal", "MARK", "'.' (the default) or ','"),
+    ("--encoding", "NAME", "of text files; UTF-8 by default"),
+    ("--max-bytes", "N", "the most to decompress; 4 GiB by default"),
+]
+_VIEWS = [
+    *_TABLES,
+    ("--batch", "COLUMN,...", "columns of batches to remove"),
+    ("--covariates", "COLUMN,...", "columns of numbers whose effect to remove"),
+    ("--ids", "NAME", "the column or variable of IDs"),
+    ("--no-ids", False, "there is none"),
+    ("--labels", "NAME", "the column or variable of known classes"),
+    ("--no-labels", False, "there is none"),
+    ("--ignore", "PART", "leave out a column, sheet, view or file"),
+    ("--objects-in", "{rows,columns}", "how the views lie"),
+    ("--header", True, "the columns have names"),
+    ("--no-header", False, "they have none"),
+    ("--column-groups", "VIEW=COLUMNS", "make a view, as in size=x,y or rna='gene_*' or lab=a:z"),
+    ("--use-rep", "[MODALITY=]NAME", "the layer or obsm entry of an .h5ad or .h5mu, in place of X"),
+]
+_ANALYSES = [
+    ("--survival", "TIME,EVENT", "the columns of follow-up times and of events, to test and draw"),
+    ("--reference", "CLUSTER", "the cluster that hazards are compared with"),
+    ("--sample", "COLUMN", "the column of donors or samples: the units of tests"),
+    ("--condition", "COLUMN", "the column of conditions, to compare abundance in"),
+    ("--adjust-for", "COLUMN,...", "columns to hold constant in abundance and in hazard ratios"),
+    ("--min-fraction", "X", "of the objects that must have a marker"),
+    ("--no-report", False, "do not write report.html"),
+]
+_CENTERS = [
+    ("--level", "N", "take the Nth of the summary's levels, from 1"),
+    ("--centers", "ID", "which to take: IDs, or rows counted from 0 if the objects have no IDs"),
+    ("--min-pos", "X", "take those of at least this Pos on the chart"),
+    ("--min-sep", "X", "take those of at least this Sep on the chart"),
+    ("--known", "FILE", "a table of IDs and labels, which may be blank"),
+]
+_EDITS = [
+    ("--rename", "CLUSTER=NAME", "name a cluster"),
+    ("--merge", "A,B,...", "make one cluster of several; later numbers close the gap"),
+    ("--subdivide", "CLUSTER[=N]", "divide a cluster into N parts, or as many as are found"),
+]
+_READING = "reading files (an error says which flag is needed)"
+
+# Each command's purpose, and its flags under their headings.
+_COMMANDS: dict[str, Any] = {
+    "demo": (
+        "cluster three views of the wines that come with scikit-learn",
+        {"arguments": [("--output", "PNG", "the chart (%(default)s); the report goes beside it")]},
+    ),
+    "cluster": (
+        "cluster the objects in files, or a saved result again",
+        {
+            "arguments": [
+                ("files", "PATH", "views in any format that srmvec reads; or one .srmvec file"),
+                _FOLDER,
+                *_PLACES,
+                _THREADS,
+            ],
+            _READING: _VIEWS,
+            "describing the clusters": _ANALYSES,
+            "choosing the centres": _CENTERS,
+        },
+    ),
+    "edit": (
+        "name, merge and divide the clusters of a saved result",
+        {
+            "arguments": [_RESULT, _FOLDER, _THREADS],
+            "edits (made in the order given; a cluster is a name or a number)": _EDITS,
+            _READING: _TABLES,
+            "describing the clusters": _ANALYSES,
+        },
+    ),
+    "update": (
+        "add new objects to a saved result, and keep its clusters",
+        {
+            "arguments": [
+                _RESULT,
+                ("files", "PATH", "the views, with the old objects and the new ones"),
+                _FOLDER,
+                _RENAMED,
+                *_PLACES,
+                _THREADS,
+            ],
+            _READING: _VIEWS,
+            "describing the clusters": _ANALYSES,
+        },
+    ),
+    "predict": (
+        "place new objects among the clusters of a saved result",
+        {
+            "arguments": [
+                _RESULT,
+                ("files", "PATH", "the new objects' views; some may be left out"),
+                ("--output", "CSV", "the assignments' file"),
+                _RENAMED,
+                _THREADS,
+            ],
+            _READING: _VIEWS,
+        },
+    ),
+}
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Describe the commands."""
+    # An abbreviation would stop working as soon as a flag that begins alike was added.
+    parser = _Parser(
+        "srmvec", description="Evidential clustering of multi-view data.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"srmvec {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, groups) in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False
+        )
+        for heading, flags in groups.items():
+            group = command.add_argument_group(heading)
+            for each in flags:
+                _add(group, *each)
+
+    method = commands.choices["cluster"].add_argument_group("the method")
+    for name in method_options():
+        spec = SPECS[name]
+        # Text without fixed choices may differ from view to view.
+        value = {int: "N", float: "X", str: "[VIEW=]VALUE"}[spec.kind]
+        how = {"choices": spec.choices} if spec.choices else _READ_AS[value] | {"metavar": value}
+        method.add_argument(flag(name), dest=name, help=spec.help, **how)
+    return parser
+
+
+def _add(group: Any, name: str, value: Any, purpose: str) -> None:
+    names = ["-o", name] if name == "--output" else [name]
+    if isinstance(value, str):
+        group.add_argument(*names, metavar=value, help=purpose, **_READ_AS.get(value, {}))
+    else:
+        dest = name[2:].removeprefix("no-")
+        group.add_argument(name, action="store_const", const=value, dest=dest, help=purpose)

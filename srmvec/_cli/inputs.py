@@ -1,5 +1,6 @@
 """Read the views and the tables that the flags name, and line the tables up with the objects."""
 
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from .._describe import abundance, check_survival
 from .._input import GAPS, Views, check_views, locate, missing_codes, parse_numbers, rows_of_objects
 from .._result import Clustering, provenance_of
 from .._utils import require
+from ..io import load
 from ..io._dataset import LABELS, is_named, read_files, read_tables
 from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
@@ -22,52 +24,47 @@ _NEEDS = {
     "adjust_for": ["condition", "survival"],
     "reference": ["survival"],
 }
-_MOST_NAMES = 20  # that a message lists
 
 
 class Study(NamedTuple):
     """What a command has read. A saved result has no views.
 
     `metadata` are compared with the clusters, `annotations` are further arguments of `cluster`,
-    and `notes` say what in the files was not read as a plain feature.
+    `notes` say what in the files was not read as a plain feature, and `saved` is any saved result.
     """
 
     views: Views | None
     metadata: Columns
     annotations: dict[str, Any]
     notes: list[str]
+    saved: Any
 
 
-def read_study(args: Arguments, fitted: Clustering | None = None) -> Study:
-    """Read the views' files. New objects' views get the names of those that were `fitted`."""
+def read_study(args: Arguments) -> Study:
+    """Read the files. New objects' views get the names of those in the saved result."""
+    saved = args.result and load(args.result, **args.given("max_bytes"))
+    if not args.files:
+        return Study(None, *_read_tables(args, {}, object_names(saved)), [], saved)
     reading = args.given(*TABLE_FLAGS, *VIEW_FLAGS)
-    data = read_files(args.files, _fitted_columns(fitted), aside=named_columns(args), **reading)
+    data = read_files(args.files, _fitted_columns(saved), aside=_named_columns(args), **reading)
     given = data.views
-    if fitted and fitted.affinity.view_names:
-        given = _as_fitted(given, args.views, fitted.affinity.view_names)
+    if saved and saved.affinity.view_names:
+        given = _as_fitted(given, args.views, saved.affinity.view_names)
     # Arrays carry neither their files' IDs nor their texts.
     texts = {name: column.to_numpy(object, na_value=None) for name, column in data.texts.items()}
     views = replace(
         check_views(given, fitting=args.command != "predict"), ids=data.ids, texts=texts
     )
-    metadata, annotations = _read_tables(args, data._aside, views.ids, len(views.present))
+    metadata, annotations = _read_tables(args, data._aside, object_names(views))
     if data.labels is not None:
         labels = [None if label is None else str(label) for label in data.labels.tolist()]
         metadata.setdefault(args.labels or "labels", labels)
-    return Study(views, metadata, annotations, [_roles(*each) for each in data.roles.items()])
+    return Study(
+        views, metadata, annotations, [_roles(*each) for each in data.roles.items()], saved
+    )
 
 
-def study_of(args: Arguments, saved: Clustering) -> Study:
-    """Read the tables that describe the objects of a saved result."""
-    return Study(None, *_read_tables(args, {}, saved.ids, len(saved.labels)), [])
-
-
-def table_files(args: Arguments) -> list[Path]:
-    """List the files that are read besides the views."""
-    return list(args.given("metadata", "known", "links", "spatial_file").values())
-
-
-def named_columns(args: Arguments) -> dict[str, str]:
+def _named_columns(args: Arguments) -> dict[str, str]:
     """Return each column that a flag names, and that is therefore no feature, with that flag."""
     given = args.given(*_COLUMN_FLAGS)
     return {column: name for name in given for column in np.atleast_1d(given[name]).tolist()}
@@ -95,40 +92,41 @@ def _as_fitted(
 
 
 def _roles(file: str, roles: dict[str, str]) -> str:
-    parts = []
-    for role in dict.fromkeys(roles.values()):
-        names = [name for name in roles if roles[name] == role]
-        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        parts.append(f"{', '.join(names[:_MOST_NAMES])}{more} ({role})")
+    parts = [
+        f"{_listed(name for name in roles if roles[name] == role)} ({role})"
+        for role in dict.fromkeys(roles.values())
+    ]
     return f"In {file}: {'; '.join(parts)}"
 
 
-def _read_tables(
-    args: Arguments, aside: Columns, ids: np.ndarray | None, n: int
-) -> tuple[Columns, dict[str, Any]]:
+def _listed(names: Any) -> str:
+    return textwrap.shorten(", ".join(names), 300, placeholder=" and more")
+
+
+def _read_tables(args: Arguments, aside: Columns, objects: Any) -> tuple[Columns, dict[str, Any]]:
     """Return the metadata, with the columns that the views' files set `aside`; and annotations."""
-    cells = aside | (_matched_table(args, args.metadata, ids, n) if args.metadata else {})
-    for name, option in named_columns(args).items():
+    cells = aside | (_matched_table(args, args.metadata, objects) if args.metadata else {})
+    for name, option in _named_columns(args).items():
         if name not in cells:
-            others = f": there are {', '.join(list(cells)[:_MOST_NAMES])}" if cells else ""
+            others = f": there are {_listed(cells)}" if cells else ""
             raise ValueError(f"{flag(option)} names {name!r}, which is a column of no file{others}")
     as_text = {*(args.batch or ()), args.sample}  # in which "01" and "1" differ
     metadata = {
         name: own if name in as_text else _as_numbers(own, args.decimal)
         for name, own in cells.items()
     }
-    _check_analyses(args, metadata, n)
+    _check_analyses(args, metadata, len(objects))
     annotations: dict[str, Any] = {
         option: {name: metadata[name] for name in names}
         for option, names in args.given(*_OF_THE_FIT).items()
     }
     if args.spatial_file:
-        places = _matched_table(args, args.spatial_file, ids, n)
+        places = _matched_table(args, args.spatial_file, objects)
         annotations["spatial"] = {axis: _as_numbers(places[axis], args.decimal) for axis in places}
     if args.links:
-        annotations["links"] = _read_links(args, ids, n)
+        annotations["links"] = _read_links(args, objects)
     if args.known:
-        annotations["known"] = _read_known(args, ids, n)
+        annotations["known"] = _read_known(args, objects)
     return metadata, annotations
 
 
@@ -152,23 +150,27 @@ def cluster_named(result: Clustering, text: str) -> Any:
     return names.get(text, int(text) if text.isdecimal() else text)
 
 
-def rows_named(cells: Any, ids: np.ndarray | None, n: int) -> np.ndarray:
+def object_names(source: Any) -> Any:
+    """Name the objects of views or of a result as text, in an index called "id" or "row"."""
+    index = require("pandas", "io").Index
+    if source.ids is not None:
+        return index(map(str, source.ids), object, name="id")
+    n = len(source.present if isinstance(source, Views) else source.labels)
+    return index(map(str, range(n)), object, name="row")
+
+
+def rows_named(cells: Any, objects: Any) -> np.ndarray:
     """Return the object that each cell names, as the assignments do or as its ID is; or -1."""
-    names = _names_of(ids, n)
-    return locate(_unescaped(cells, names), names, n)
+    return locate(_unescaped(cells, objects), objects, len(objects))
 
 
-def _names_of(ids: np.ndarray | None, n: int) -> np.ndarray:
-    return np.array(list(map(str, range(n) if ids is None else ids)), dtype=object)
-
-
-def _unescaped(cells: Any, names: np.ndarray) -> np.ndarray:
-    originals = {as_cell(name): name for name in names} | {name: name for name in names}
+def _unescaped(cells: Any, objects: Any) -> np.ndarray:
+    originals = {as_cell(name): name for name in objects if as_cell(name) not in objects}
     return np.array([originals.get(cell, cell) for cell in cells], dtype=object)
 
 
-def _read_known(args: Arguments, ids: np.ndarray | None, n: int) -> list[str | None]:
-    columns = _matched_table(args, args.known, ids, n, labels_only=True)
+def _read_known(args: Arguments, objects: Any) -> list[str | None]:
+    columns = _matched_table(args, args.known, objects, labels_only=True)
     labels, *others = columns.values()
     if others:
         raise ValueError(
@@ -180,29 +182,26 @@ def _read_known(args: Arguments, ids: np.ndarray | None, n: int) -> list[str | N
     return labels.tolist()
 
 
-def _read_links(args: Arguments, ids: np.ndarray | None, n: int) -> Any:
+def _read_links(args: Arguments, objects: Any) -> Any:
     table = read_tables(args.links, **args.given("decimal", "encoding", "max_bytes"))[0]
-    if (rows_named(table.columns[:2], ids, n) >= 0).all():
+    if (rows_named(table.columns[:2], objects) >= 0).all():
         raise ValueError(f"{args.links}: its first row must name the columns")
     return table.assign(
         **{name: _as_numbers(table[name], args.decimal) for name in table.columns[2:]}
     )
 
 
-def _matched_table(
-    args: Arguments, path: Path, ids: np.ndarray | None, n: int, labels_only: bool = False
-) -> Columns:
+def _matched_table(args: Arguments, path: Path, objects: Any, labels_only: bool = False) -> Columns:
     """Return a file's columns as text, or None, in the objects' order.
 
     Metadata may describe other objects too, but a label that names no object is a mistake.
     """
     blanks = GAPS | missing_codes(args.missing or ())[0]
-    names = _names_of(ids, n)
     columns: Columns = {}
     for sheet in read_tables(path, **args.given("decimal", "encoding", "max_bytes")):
-        table = _indexed_by_object(sheet, path, ids, n)
-        keys = _unescaped(table.index.astype(str), names)
-        rows = rows_of_objects(keys, len(keys), names, n, str(path))
+        table = _indexed_by_object(sheet, path, objects)
+        keys = _unescaped(table.index.astype(str), objects)
+        rows = rows_of_objects(keys, len(keys), objects.to_numpy(), len(objects), str(path))
         wanted = [name for name in table if labels_only and is_named(name, LABELS)]
         for name in wanted or table:
             cells = np.where(table[name].str.lower().isin(blanks), None, table[name])
@@ -215,23 +214,22 @@ def _matched_table(
     return columns
 
 
-def _indexed_by_object(table: Any, path: Path, ids: np.ndarray | None, n: int) -> Any:
+def _indexed_by_object(table: Any, path: Path, objects: Any) -> Any:
     """Index a table by the column that names the most objects, or by its rows."""
-    if ids is None and "row" not in table:
-        if len(table) != n:
+    if objects.name == "row":
+        if "row" in table:
+            return table.set_index("row")
+        if len(table) != len(objects):
             raise ValueError(
-                f"{path}: it has {len(table)} rows for {n} objects, which have no IDs: give a row "
-                "for each, or a column 'row' that counts from 0"
+                f"{path}: it has {len(table)} rows for {len(objects)} objects, which have no IDs: "
+                "give a row for each, or a column 'row' that counts from 0"
             )
         return table
-    candidates = ["row"] if ids is None else list(table)
-    counts = [(rows_named(table[name].unique(), ids, n) >= 0).sum() for name in candidates]
-    if not max(counts):
-        raise ValueError(
-            f"{path}: no column holds the objects' IDs, such as {_names_of(ids, n)[0]!r}"
-        )
-    name = candidates[np.argmax(counts)]
-    if rows_named([name], ids, n)[0] >= 0 and name not in set(table[name]):
+    counts = {name: (rows_named(table[name].unique(), objects) >= 0).sum() for name in table}
+    name = max(counts, key=counts.__getitem__)
+    if not counts[name]:
+        raise ValueError(f"{path}: no column holds the objects' IDs, such as {objects[0]!r}")
+    if rows_named([name], objects)[0] >= 0 and name not in set(table[name]):
         raise ValueError(f"{path}: its first row must name the columns")
     return table.set_index(name)
 

@@ -4,7 +4,7 @@ import csv
 import os
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,13 +16,10 @@ from .._describe import abundance, cluster_frame, compare, hazard_ratios, marker
 from .._report import LIBRARIES, render
 from .._result import Clustering
 from .._utils import require
-from ..io import load
 from ..io._atomic import check_target, write_files
 from ..io._saved.archive import result_writer
 from .flags import Arguments, as_cell
-from .inputs import Study, cluster_named, table_files
-
-Writer = Callable[[BinaryIO], object]
+from .inputs import Columns, Study, cluster_named
 
 _OTHER_FORMATS = re.compile(
     r"\.(xls[xmb]?|ods|parquet|feather|arrow|h5|hdf5|h5ad|h5mu|zarr|loom|mtx|gct|mat|np[yz]|pkl|rds"
@@ -44,132 +41,105 @@ _CSV = {"index": False, "quoting": csv.QUOTE_NONNUMERIC, "encoding": "utf-8-sig"
 _NEEDS = {".png": (["matplotlib"], "plot"), ".html": (LIBRARIES, "report")}
 
 
-class Outputs:
-    """The files of one command. What cannot be written is refused now, before any work is done.
+def check_outputs(args: Arguments) -> None:
+    """Refuse, before any work is done, to write where that cannot succeed."""
+    require("pandas", "io")
+    has_folder = args.command not in ("demo", "predict")
+    paths = [args.output / name for name in _FILES] if has_folder else [args.output]
+    if _is_among(paths[0], args.inputs):
+        raise ValueError(f"{paths[0]} is one of the input files: choose another -o")
+    for path in paths:
+        if not _is_among(path, args.inputs):
+            check_target(path)
+    folder = next(parent for parent in paths[0].absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ValueError(f"{folder} is not a folder that can be written in: choose another -o")
 
-    `skipped` says why some will not be written, or has no words for one that nobody asked for. A
-    picture or a page whose libraries are not installed is added to it.
+
+def write_outputs(args: Arguments, writers: dict[Path, Any], keeps_earlier: bool = False) -> str:
+    """Write files, and return what to say of them.
+
+    Text in place of a writer says why a file is skipped, and is empty if nobody asked for it. An
+    earlier run's copy of such a file is removed, unless this run `keeps_earlier` ones.
     """
-
-    def __init__(self, paths: Iterable[Path], inputs: list[Path], skipped: dict[Path, str]) -> None:
-        require("pandas", "io")
-        self.inputs = inputs
-        self.skipped = skipped
-        for path in paths:
-            if path not in skipped and (why := _missing_library(path)):
-                skipped[path] = why
-            if path not in skipped:
-                _check_writable(path, inputs)
-
-    def write(self, writers: dict[Path, Writer], still_true: Collection[Path] = ()) -> str:
-        """Write the files that are not skipped, and return what to say of them.
-
-        An earlier run's copy of a skipped file is removed, unless it is `still_true`.
-        """
-        written = {path: write for path, write in writers.items() if path not in self.skipped}
-        for path in written:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        write_files(written)
-        lines = []
-        for path, why in self.skipped.items():
-            fate = ""
-            if self.holds_own(path) and path in still_true:
-                fate = ", and kept that of an earlier run"
-            elif self.holds_own(path):
+    reasons = {
+        path: _obstacle(args, path) if callable(write) else write for path, write in writers.items()
+    }
+    written = {path: writers[path] for path in writers if reasons[path] is None}
+    for path in written:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_files(written)
+    lines = []
+    for path, why in reasons.items():
+        if why is not None and _is_own(args, path):
+            if not keeps_earlier:
                 path.unlink()
-                fate = ", and removed that of an earlier run"
-            if fate or why:
-                lines.append(f"Skipped {path}{fate}: {why or 'it was not asked for'}")
-        return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
-
-    def holds_own(self, path: Path) -> bool:
-        """Say whether an earlier run wrote this file, and this one does not read it."""
-        is_spare = path.is_file() and not _is_among(path, self.inputs)
-        return is_spare and _OWN_FILE.search(path.read_bytes()) is not None
+            fate = "kept" if keeps_earlier else "removed"
+            why = why or "it was not asked for"
+            lines.append(f"Skipped {path}, and {fate} that of an earlier run: {why}")
+        elif why:
+            lines.append(f"Skipped {path}: {why}")
+    return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
 
 
-class Folder(Outputs):
-    """The folder of a result."""
-
-    def __init__(self, args: Arguments, view_files: list[Path]) -> None:
-        self.args = args
-        self.earlier: Clustering | None = None
-        self.paths = {name: args.output / name for name in _FILES}
-        inputs = [*view_files, *table_files(args)]
-        skipped = {}
-        if not args.condition:
-            skipped["abundance.csv"] = ""
-        if not args.survival:
-            skipped["hazard_ratios.csv"] = ""
-        if args.no_report:
-            skipped["report.html"] = "--no-report"
-        if not view_files:
-            skipped["markers.csv"] = "markers need the views' files"
-        for name in "clusters.csv", "markers.csv":  # likely names for a view or for known labels
-            if _is_among(self.paths[name], inputs):
-                skipped[name] = "it is one of the input files"
-        super().__init__(
-            self.paths.values(), inputs, {self.paths[name]: why for name, why in skipped.items()}
+def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
+    """Write a result's files, and return its summary with what became of them."""
+    views, metadata, _, notes, saved = study
+    design = args.given("sample", "condition", "adjust_for")
+    writers: dict[str, Any] = {
+        "assignments.csv": partial(write_table, assignments(result)),
+        "chart.png": partial(write_chart, result),
+        "result.srmvec": result_writer(result),
+        "clusters.csv": partial(write_table, cluster_frame(result).round(3)),
+        "markers.csv": "markers need the views' files",
+        "abundance.csv": "",
+        "hazard_ratios.csv": "",
+        "report.html": "--no-report",
+    }
+    lines = [result.summary()]
+    if views:
+        table = markers(result, views, **args.given("min_fraction"))
+        writers["markers.csv"] = partial(write_table, table)
+    if args.condition:
+        table = abundance(result, metadata, **design).reset_index()
+        writers["abundance.csv"] = partial(write_table, table)
+    if args.survival:
+        lines.append(_survival(result, metadata, args))
+        writers["hazard_ratios.csv"] = _hazards(result, metadata, args)
+    if args.report is not False:
+        writers["report.html"] = lambda file: file.write(
+            render(result, views, metadata or None, args.survival, args.threads, **design)
         )
 
-    def load(self, path: Path) -> Clustering:
-        """Load a result, and note whether it is the one that the folder's files describe."""
-        result = load(path, **self.args.given("max_bytes"))
-        if _is_among(path, [self.paths["result.srmvec"]]):
-            self.earlier = result
-        return result
-
-    def write_result(self, result: Clustering, study: Study) -> str:
-        """Write the files, and return the summary with what became of them."""
-        args = self.args
-        metadata = study.metadata
-        design = args.given("sample", "condition", "adjust_for")
-        described = result, study.views, metadata or None, args.survival, args.threads
-        filters = args.given("min_fraction")
-        writers: dict[str, Writer] = {
-            "assignments.csv": partial(write_table, assignments(result)),
-            "chart.png": partial(write_chart, result),
-            "result.srmvec": result_writer(result),
-            "clusters.csv": partial(write_table, cluster_frame(result).round(3)),
-            "markers.csv": lambda file: write_table(markers(result, study.views, **filters), file),
-            "report.html": lambda file: file.write(render(*described, **design)),
-        }
-        lines = [result.summary()]
-        if args.condition:
-            table = abundance(result, metadata, **design).reset_index()
-            writers["abundance.csv"] = partial(write_table, table)
-        if args.survival:
-            lines.append(_survival(result, metadata, args))
-            options = args.given("survival", "adjust_for")
-            reference = args.reference and cluster_named(result, args.reference)
-            try:
-                with warnings.catch_warnings(action="ignore"):  # the table has a note on each
-                    table = hazard_ratios(result, metadata, **options, reference=reference)
-                writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
-            except (ValueError, ImportError) as error:  # as with one cluster; the fit is still kept
-                self.skipped[self.paths["hazard_ratios.csv"]] = str(error)
-        still_true = self._still_true(result)
+    keeps_earlier = False
+    is_in_place = not views and _is_among(args.result, [args.output / "result.srmvec"])
+    if is_in_place and np.array_equal(saved.labels, result.labels):
+        # The folder's tables still hold, and so does its report if no name or doubt has changed.
         for name in _NEED_MORE:
-            path = self.paths[name]
-            if path in still_true and path in self.skipped and self.holds_own(path):
-                del self.skipped[path]
-                writers[name] = partial(_write_renamed, path, result.cluster_names)
-        by_path = {self.paths[name]: write for name, write in writers.items()}
-        return "\n".join([*lines, *study.notes, self.write(by_path, still_true)])
-
-    def _still_true(self, result: Clustering) -> list[Path]:
-        """List the earlier files that describe this result too, once tables have its names."""
-        earlier = self.earlier
-        if earlier is None or not np.array_equal(earlier.labels, result.labels):
-            return []
-        names = zip(earlier.cluster_names, result.cluster_names, strict=True)
-        keeps_names = all(old is None or old == new for old, new in names)
-        if keeps_names and np.array_equal(earlier.partition.margin, result.partition.margin):
-            return list(self.paths.values())
-        return [self.paths[name] for name in _NEED_MORE]
+            if not callable(writers[name]) and _is_own(args, args.output / name):
+                writers[name] = partial(_write_renamed, args.output / name, result.cluster_names)
+        names = zip(saved.cluster_names, result.cluster_names, strict=True)
+        keeps_names = all(old in (None, new) for old, new in names)
+        keeps_earlier = keeps_names and np.array_equal(
+            saved.partition.margin, result.partition.margin
+        )
+    by_path = {args.output / name: writers[name] for name in _FILES}
+    return "\n".join([*lines, *notes, write_outputs(args, by_path, keeps_earlier)])
 
 
-def _survival(result: Clustering, metadata: dict[str, Any], args: Arguments) -> str:
+def _hazards(result: Clustering, metadata: Columns, args: Arguments) -> Any:
+    """Return the writer of the hazard ratios, or why there are none. The fit is still kept."""
+    options = args.given("survival", "adjust_for")
+    reference = args.reference and cluster_named(result, args.reference)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the table has a note on each
+            table = hazard_ratios(result, metadata, **options, reference=reference)
+    except (ValueError, ImportError) as error:
+        return str(error)
+    return partial(write_table, table.reset_index())
+
+
+def _survival(result: Clustering, metadata: Columns, args: Arguments) -> str:
     columns = {name: metadata[name] for name in (*args.survival, args.sample) if name}
     row = compare(result, columns, **args.given("survival", "sample")).iloc[0]
     if row["test"] is None:
@@ -177,12 +147,15 @@ def _survival(result: Clustering, metadata: dict[str, Any], args: Arguments) -> 
     return f"Survival: {row['test']}, {p_words(row['p_value'])}"
 
 
-def _is_among(path: Path, others: Iterable[Path]) -> bool:
+def _is_among(path: Path, others: list[Path]) -> bool:
     """Say whether a path leads to the same file as one of the others."""
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
-def _missing_library(path: Path) -> str | None:
+def _obstacle(args: Arguments, path: Path) -> str | None:
+    """Say why a file must be skipped, if it must."""
+    if _is_among(path, args.inputs):  # markers.csv is a likely name for a view
+        return "it is one of the input files"
     modules, extra = _NEEDS.get(path.suffix, ((), ""))
     try:
         for module in modules:
@@ -192,13 +165,10 @@ def _missing_library(path: Path) -> str | None:
     return None
 
 
-def _check_writable(path: Path, inputs: list[Path]) -> None:
-    check_target(path)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"{folder} is not a folder that can be written in: choose another -o")
-    if _is_among(path, inputs):
-        raise ValueError(f"{path} is one of the input files: choose another -o")
+def _is_own(args: Arguments, path: Path) -> bool:
+    """Say whether an earlier run wrote this file, and this one does not read it."""
+    is_spare = path.is_file() and not _is_among(path, args.inputs)
+    return is_spare and bool(_OWN_FILE.search(path.read_bytes()))
 
 
 def separator_for(path: Path) -> str:

@@ -7,12 +7,3 @@
 
 from .clusters import best_questions, constrained_clusters, reweigh
 from .given import NO_CONSTRAINTS, Constraints, check_constraints
-
-__all__ = [
-    "NO_CONSTRAINTS",
-    "Constraints",
-    "best_questions",
-    "check_constraints",
-    "constrained_clusters",
-    "reweigh",
-]

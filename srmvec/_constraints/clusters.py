@@ -7,6 +7,7 @@ regression, and the clusters that hold no label stay as they are.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -29,7 +30,7 @@ _NOISE = 0.1  # of a label, as a share of the kernel's diagonal
 _CONTRADICTION = 0.7  # the lead of another class, when an object's own label is left out
 _SHARPNESS = 8  # turns the regression's scores into memberships
 _LEAST_MEMBERSHIP = 1e-4
-_PATIENCE = 10  # seconds. Only dense pairs at odds with the data take so long to keep apart
+_MOST_NODES = 200  # of a search. Only dense pairs at odds with the data need so many
 
 
 def reweigh(features: Features, order: Order, constraints: Constraints, n_threads: int) -> Features:
@@ -106,7 +107,7 @@ def best_questions(
     learned = ensemble.learned
     rows = learned.order.rows[: learned.features.n_landmarks]
     on_graph = constraints.moved(learned.landmark_of_row)
-    kernel = _Kernel(ensemble, on_graph, params, n_threads)
+    kernel = _kernel(ensemble, on_graph, params, n_threads)
     labelled = on_graph.rows[_spread_labels(on_graph)]
     pool = np.setdiff1d(np.arange(len(rows)), on_graph.rows)[: max(_MOST_SPREAD, 2 * count)]
     alike = kernel(pool, labelled)
@@ -179,23 +180,22 @@ def _unnamed_clusters(
     return np.lexsort((-np.square(unexplained) * sizes, has_label))[: count - n_classes]
 
 
-class _Kernel:
-    """Two landmarks are alike as far as good partitions join them and their embeddings agree."""
+def _kernel(ensemble: Ensemble, on_graph: Constraints, params: Params, n_threads: int) -> Any:
+    """Return a function for the likeness, up to 1, of each of some landmarks to each of others.
 
-    def __init__(
-        self, ensemble: Ensemble, on_graph: Constraints, params: Params, n_threads: int
-    ) -> None:
-        self.z = ensemble.embedding(n_threads)
-        ranked = _ranked(best_partitions(ensemble, params, n_threads), on_graph)
-        self.partitions = [each.labels.astype(np.int32) for each in ranked[:_KERNEL_PARTITIONS]]
+    Two are alike as far as good partitions join them and their embeddings agree.
+    """
+    z = ensemble.embedding(n_threads)
+    ranked = _ranked(best_partitions(ensemble, params, n_threads), on_graph)
+    partitions = [each.labels.astype(np.int32) for each in ranked[:_KERNEL_PARTITIONS]]
 
-    def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Return the likeness of each of the first landmarks to each of the second, up to 1."""
+    def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         joined = np.zeros((len(first), len(second)), np.float32)
-        for labels in self.partitions:
+        for labels in partitions:
             joined += labels[first, None] == labels[second]
-        near = np.exp(2 * (self.z[first] @ self.z[second].T - 1))
-        return (near + joined / len(self.partitions)) / 2
+        return (np.exp(2 * (z[first] @ z[second].T - 1)) + joined / len(partitions)) / 2
+
+    return likeness
 
 
 def _spread(
@@ -212,7 +212,7 @@ def _spread(
     is_contradicted = np.zeros(len(on_graph.rows), dtype=bool)
     if not on_graph.names:
         return scores, explained, is_contradicted
-    kernel = _Kernel(ensemble, on_graph, params, n_threads)
+    kernel = _kernel(ensemble, on_graph, params, n_threads)
     some = _spread_labels(on_graph)
     labelled = on_graph.rows[some]
     targets = np.eye(len(on_graph.names))[on_graph.classes[some]]
@@ -292,9 +292,9 @@ def _cheapest_colouring(costs: np.ndarray, pairs: np.ndarray) -> np.ndarray | No
         integrality=1,
         bounds=(0, is_allowed),
         constraints=[one_each, not_both],
-        options={"time_limit": _PATIENCE},
+        options={"node_limit": _MOST_NODES},
     )
-    return found.x.reshape(n, u).argmax(axis=1) if found.success else None
+    return found.x.reshape(n, u).argmax(axis=1) if found.x is not None else None
 
 
 def _labels_of(memberships: np.ndarray, fixed: np.ndarray) -> np.ndarray:

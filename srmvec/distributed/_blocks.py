@@ -3,6 +3,7 @@
 import uuid
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._features import Batches
 from .._graph import BATCH, LEAST_POOL, POOL
 from .._input import Table, Views, check_values, report_absent, report_gaps
 from .._result import Clustering, CredalPartition, Predictor
-from ._sources import LazyViews, current_client, sliceable
+from ._sources import LazyViews, current_client
 
 _BLOCK_ENTRIES = 1 << 23
 _POOL_ENTRIES = 1 << 27  # zeros included, so that dense and sparse chunks give the same pool
@@ -76,15 +77,14 @@ def place(
     inputs = fit, da.from_array(starts[:, None], chunks=1), lazy_codes, *arrays
     # Each block of this array is a CredalPartition, from which the others are read.
     placed = da.map_blocks(_placed, *inputs, drop_axis=1, chunks=(heights,), meta=np.empty(0))
-    tables = {"new_axis": 1, "chunks": (heights, (n_sets,))}
+    read = partial(placed.map_blocks, getattr)
+    table = partial(read, new_axis=1, chunks=(heights, n_sets))
     return {
-        "labels": placed.map_blocks(getattr, "labels", meta=np.empty(0, np.intp)),
-        "margin": placed.map_blocks(getattr, "margin", meta=np.empty(0)),
-        "novelty": placed.map_blocks(getattr, "novelty", meta=np.empty(0)),
-        "masses": placed.map_blocks(getattr, "masses", meta=np.empty((0, 0)), **tables),
-        "sparse_masses": placed.map_blocks(
-            getattr, "sparse_masses", meta=sp.csr_array((0, 0)), **tables
-        ),
+        "labels": read("labels", meta=np.empty(0, np.intp)),
+        "margin": read("margin", meta=np.empty(0)),
+        "novelty": read("novelty", meta=np.empty(0)),
+        "masses": table("masses", meta=np.empty((0, 0))),
+        "sparse_masses": table("sparse_masses", meta=sp.csr_array((0, 0))),
     }
 
 
@@ -95,9 +95,8 @@ def _row_blocks(lazy: LazyViews, n_outputs: int) -> tuple[list[Any], np.ndarray]
     """
     tallest = max(max(array.chunks[0]) for array in lazy.arrays)
     height = BATCH * max(min(tallest, _BLOCK_ENTRIES // max(lazy.width, n_outputs)) // BATCH, 1)
-    # Chunks can only be joined once they are of one kind; and only by tasks, if they are sparse.
-    alike = [each.map_blocks(sliceable, meta=np.empty((0, 0), each.dtype)) for each in lazy.arrays]
-    arrays = [array.rechunk((height, -1), method="tasks") for array in alike]
+    # Sparse chunks can only be joined by tasks.
+    arrays = [array.rechunk((height, -1), method="tasks") for array in lazy.arrays]
     return arrays, np.arange(0, lazy.n, height)
 
 

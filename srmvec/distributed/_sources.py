@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import Table, Views, by_name, choose_entries, is_counted, is_instance, kept_features
+from .._input import (
+    Table,
+    Views,
+    by_name,
+    choose_entries,
+    is_counted,
+    is_instance,
+    kept_features,
+)
 from .._utils import require
 
 _PACKING = {"scale_factor", "add_offset", "_FillValue", "_ARRAY_DIMENSIONS"}  # xarray's attributes
@@ -23,16 +31,8 @@ class LazyViews(NamedTuple):
     template: Views
     arrays: list[Any]
     ids: np.ndarray | None
-
-    @property
-    def n(self) -> int:
-        """The number of objects."""
-        return len(self.arrays[0])
-
-    @property
-    def width(self) -> int:
-        """The number of columns in all the views."""
-        return sum(array.shape[1] for array in self.arrays)
+    n: int
+    width: int  # of all the views together
 
 
 def open_views(views: Any) -> LazyViews:
@@ -66,7 +66,9 @@ def open_views(views: Any) -> LazyViews:
         variable_names=((),) * len(given),
         notes=tuple(notes),
     )
-    return LazyViews(template, [table.values for table in tables.values()], _common_ids(tables))
+    arrays = [table.values for table in tables.values()]
+    width = sum(array.shape[1] for array in arrays)
+    return LazyViews(template, arrays, _common_ids(tables), len(arrays[0]), width)
 
 
 def current_client() -> Any:
@@ -77,7 +79,7 @@ def current_client() -> Any:
     return client if hasattr(client, "submit") else None
 
 
-def sliceable(chunk: Any) -> Any:
+def _sliceable(chunk: Any) -> Any:
     """Return a chunk as a plain array, or as CSR."""
     if hasattr(chunk, "tocsr"):  # SciPy's formats, and those of the `sparse` package
         return sp.csr_array(chunk.tocsr())
@@ -155,7 +157,7 @@ def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
         return Table(values, index), ()
     kept, notes = kept_features(columns, kinds, name)
     if not kept.all():
-        values = values.map_blocks(sliceable, meta=np.empty((0, 0), values.dtype))[:, kept]
+        values = values[:, kept]
     return Table(values, index, None if is_counted(columns) else columns[kept]), notes
 
 
@@ -165,7 +167,7 @@ def _as_dask(values: Any, name: str) -> Any:
     if is_instance(values, "zarr", "Array"):
         values = da.from_zarr(values)
     elif isinstance(values, np.ndarray) or sp.issparse(values):
-        values = da.from_array(sliceable(values), asarray=False)
+        values = da.from_array(_sliceable(values), asarray=False)
     if not isinstance(values, da.Array):
         raise TypeError(
             f"view {name!r} is of type {type(values).__name__}: pass a Dask array, a Zarr array or "
@@ -179,7 +181,8 @@ def _as_dask(values: Any, name: str) -> Any:
         )
     if values.dtype.kind not in "biuf":
         raise TypeError(f"view {name!r} holds {values.dtype}: it must hold real numbers")
-    return values
+    # Chunks can only be cut and joined once they are of one kind.
+    return values.map_blocks(_sliceable, meta=np.empty((0, 0), values.dtype))
 
 
 def _reopened(adata: Any, name: str) -> Any:
