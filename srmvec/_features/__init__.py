@@ -6,19 +6,20 @@ objects. `remove_batches` replaces the views by their components, without batche
 """
 
 from .batches import Batches, Effects, Round
+from .building import build_features
 from .features import (
     Features,
     Order,
     Removal,
     Smoothing,
     View,
-    build_features,
     leading_components,
+    match_views,
     object_order,
+    scale_new,
     view_informativeness,
     view_support,
 )
-from .new_objects import match_views, scale_new
 from .removal import (
     check_batches,
     check_new_batches,

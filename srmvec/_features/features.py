@@ -1,25 +1,21 @@
 """The scaled views of the distinct objects, in an order that only their content decides.
 
-Every tie and every sample downstream follows that order, so none depends on the user's.
+Every tie and every sample downstream follows that order, so none depends on the user's. New
+objects are matched to these views, and scaled alike.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 from scipy import sparse as sp
-from scipy.sparse.csgraph import connected_components
 
-from .._input import Views
-from .._params import Params
+from .._input import Matrix, Views, absent_columns, fitted_columns
 from .._utils import (
     Components,
-    Message,
     Rows,
-    check_choice,
-    check_real,
     densified,
     densified_places,
     filled_columns,
@@ -36,18 +32,18 @@ from .._utils import (
 )
 from .batches import Batches, Effects
 from .sample import OUTLYING, SAMPLE
-from .scaler import SCALINGS, Scaler, fingerprints
-from .scaling import scale_view
-from .weights import find_placeholder, weigh_views
+from .scaler import Scaler, fingerprints
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
-_WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
 _NEAREST = 3  # neighbours, whose labels show how informative a view is
 _LONGEST_STRIDE = 8  # the neighbours then reach beyond the objects that share their noise
 _OBJECTS_PER_STRIDE = 200  # with fewer, they would reach beyond a cluster
 _DONORS = 20  # objects whose mean stands in for a missing view
 _SHRINK = 0.6  # a stand-in counts for less than what was seen
-_SLIGHT = 1e-4  # the weight of what only decides when nothing else does
+_NAMED = 5  # columns in a message
+SLIGHT = 1e-4  # the weight of what only decides when nothing else does
+
+Matched = list[tuple[Matrix | None, np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +184,9 @@ class Features:
 
     def shuffled(self) -> np.ndarray:
         """Return all the objects in a random order that does not depend on the seed."""
-        rising = np.argsort(_object_keys([_keys(view.rows) for view in self.views]), kind="stable")
+        rising = np.argsort(
+            object_keys([row_keys(view.rows) for view in self.views]), kind="stable"
+        )
         return np.random.default_rng(0).permutation(rising)
 
     @cached_property
@@ -213,7 +211,7 @@ class Features:
         """Return which of some objects has which of the `measured` views."""
         if not self.views:
             return np.empty((self.n_landmarks, 0), dtype=bool)[objects]
-        return _present(self.measured.views)[objects]
+        return presence(self.measured.views)[objects]
 
     def among(self, objects: np.ndarray, max_landmarks: int | None, n_threads: int) -> "Features":
         """Return the features of some objects alone."""
@@ -232,51 +230,6 @@ class Features:
 def leading_components(rows: Rows, n_threads: int = 1) -> Components:
     """Return as many principal components as the later steps use."""
     return principal_components(rows, random_start(len(rows), _COMPONENTS), n_threads)
-
-
-def build_features(
-    given: Views, params: Params, n_threads: int, batches: Batches | None = None
-) -> tuple[Features, Order]:
-    """Scale, weigh, order and complete the views. Only the order depends on the seed."""
-    kinds = _per_view("scaling", params.scaling, given, "auto")
-    kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
-    codes = _given_codes(params.missing)
-    weights = _given_weights(params, given)
-
-    def scale(s: int) -> View:
-        if not weights[s]:
-            return _unused(given, s, "no weight was given")
-        return _scale(given, s, kinds[s], codes)
-
-    scaled = list(in_threads(scale, range(len(kinds)), n_threads))
-    while True:
-        views, keys = _arranged(scaled, batches, n_threads)
-        used = _present(views).any(axis=0)
-        has_data = _present(views).any(axis=1) | (not used.any())
-        shares = weights[[view.position for view in views]] * (used | (not used.any()))
-        if params.weighting == "agreement" and used.sum() > 1:
-            size = params.max_sample and round(_WEIGHED * params.max_sample)
-            sample = object_order(keys, has_data, 0).rows[:size]
-            views = _without_default_rows(views, sample)
-            shares[used] = _weigh(
-                [view.among(sample) for view in views if view.present.any()], n_threads
-            )
-        is_noise = used & (shares == 0)
-        if not is_noise.any() or not _present(views)[has_data][:, ~is_noise].any(axis=1).all():
-            break
-        # Start again without it, so that not even a tie is broken another way.
-        for s in np.flatnonzero(is_noise):
-            scaled[views[s].position] = _unused(given, views[s].position, "it passes for noise")
-    del scaled
-    shares[is_noise] = _SLIGHT  # it is all that some objects have
-    shares /= shares.sum()
-
-    order = object_order(keys, has_data, params.random_state)
-    features = Features(tuple(views), shares, 0, given.named)
-    features = features.among(order.rows, params.max_landmarks, n_threads)
-    rows = completed(features, features.rows(slice(None)), features.present(slice(None)), n_threads)
-    views = [replace(view, rows=own) for view, own in zip(features.views, rows, strict=True)]
-    return replace(features, views=tuple(views)), order
 
 
 def completed(
@@ -359,27 +312,12 @@ def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
     return Order(rows[first[shuffled]], positions)
 
 
-def _scale(given: Views, s: int, kind: str, codes: list[float] | None = None) -> View:
-    matrix = given.matrices[s]
-    try:
-        scaled = scale_view(
-            matrix, given.present[:, s], kind, given.variables[s], codes, given.columns[s]
-        )
-    except ValueError as error:
-        raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
-    return View(given.names[s], s, given.columns[s], *scaled)
-
-
-def _unused(given: Views, s: int, reason: str) -> View:
-    view = _scale(given, s, "unused")
-    return replace(view, scaler=replace(view.scaler, reason=reason))
-
-
-def _present(views: Sequence[View]) -> Any:
+def presence(views: Sequence[View]) -> Any:
+    """Return which object has which view."""
     return np.column_stack([view.present for view in views])
 
 
-def _keys(rows: Rows) -> np.ndarray:
+def row_keys(rows: Rows) -> np.ndarray:
     """Return a number for each row that only equal rows share.
 
     They sort by a sum over the columns, so that rounding can swap two of them but no more.
@@ -387,102 +325,84 @@ def _keys(rows: Rows) -> np.ndarray:
     sums = rows.sparse.multiply(abs(rows.sparse)) @ np.ones(rows.sparse.shape[1])
     for part in short_slices(len(rows), rows.flops**2):
         sums[part] += np.einsum("ij,ij->i", rows.dense[part], np.abs(rows.dense[part]))
-    return sums + np.sqrt(_SLIGHT) * fingerprints(rows)
+    return sums + np.sqrt(SLIGHT) * fingerprints(rows)
 
 
-def _object_keys(keys: list[np.ndarray]) -> np.ndarray:
+def object_keys(keys: list[np.ndarray]) -> np.ndarray:
     """Add up the views' keys, each with a factor of its own. An unused view takes none."""
     used = [own for own in keys if own.any()] or keys
     return np.sum([np.log(2 + s) * own for s, own in enumerate(used)], axis=0)
 
 
-def _arranged(
-    scaled: list[View], batches: Batches | None, n_threads: int
-) -> tuple[list[View], np.ndarray]:
-    """Return the views by width and content, and a key that only an object's copies share."""
-    keys = list(in_threads(lambda view: _keys(view.rows), scaled, n_threads))
-    contents = [np.sort(own.real**2).sum() for own in keys]
-    ranked = np.lexsort((contents, [view.rows.width for view in scaled]))
-    _check_linked([view for view in scaled if view.present.any()])
-    joint = np.unique(_object_keys([keys[s] for s in ranked]), return_inverse=True)[1]
-    for column in batches.design.T if batches else ():  # equal rows of two batches are two objects
-        joint = np.unique(joint + 1j * np.nan_to_num(column), return_inverse=True)[1]
-    return [scaled[s] for s in ranked], joint
-
-
-def _check_linked(views: list[View]) -> None:
-    """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
-    if not views:
-        return
-    present = _present(views).astype(np.float32)
-    count, component = connected_components(present.T @ present, directed=False)
-    if count > 1:
-        names = np.array([view.name for view in views])
-        some, others = (sorted(names[(component == 0) == own].tolist()) for own in (True, False))
+def match_views(features: Features, given: Views) -> Matched:
+    """Return each fitted view's new matrix or None, the fitted columns it lacks, and who has it."""
+    names = features.in_given_order([view.name for view in features.views]).tolist()
+    if given.named and features.named:
+        if unknown := set(given.names) - set(names):
+            raise ValueError(f"the result has no view {sorted(unknown)}: its views are {names}")
+    elif len(given.names) != len(names):
         raise ValueError(
-            f"no object has data both in {some} and in {others}, so the two sets of objects "
-            "cannot be compared: cluster them separately"
+            f"the result has {len(names)} views, {names}, but {len(given.names)} were given: "
+            "put None for a view that is missing"
         )
+    by_name = given.named and (features.named or set(given.names) == set(names))
+    positions = {name: s for s, name in enumerate(given.names if by_name else names)}
+    matched: Matched = []
+    for view in features.views:
+        s = positions.get(view.name)
+        if s is None or view.scaler.kind == "unused" or not given.matrices[s].shape[1]:
+            matched.append((None, np.empty(0), np.zeros(len(given.present), dtype=bool)))
+        else:
+            matched.append((*_match_columns(view, given, s), given.present[:, s]))
+    return matched
 
 
-def _without_default_rows(views: list[View], sample: np.ndarray) -> list[View]:
-    """Read a row that many objects have in one view alone as missing, if they have another view."""
-    some = [view.rows[sample] for view in views]
-    for s, view in enumerate(views):
-        others = (rows for t, rows in enumerate(some) if t != s)
-        found = find_placeholder(some[s], view.present[sample], others)
-        rows, present = without_placeholders(view.rows, view.present, found)
-        is_lost = view.present & ~present
-        if is_lost.any() and (_present(views)[is_lost].sum(axis=1) > 1).all():
-            reason = (
-                f"{view.scaler.reason}; {is_lost.sum()} objects have one row, and no other view "
-                "sets them apart: they count as lacking the view, unless view_weights is given"
+def scale_new(
+    features: Features, matched: Matched, batch: slice, n_threads: int
+) -> tuple[list[Rows], np.ndarray]:
+    """Return some new objects' scaled and completed views, and who really has each."""
+    scaled = [_scale(view, *own, batch) for view, own in zip(features.views, matched, strict=True)]
+    present = np.column_stack([has for _, has in scaled])
+    return completed(features, [rows for rows, _ in scaled], present, n_threads), present
+
+
+def _match_columns(view: View, given: Views, s: int) -> tuple[Matrix, np.ndarray]:
+    matrix = given.matrices[s]
+    columns = given.columns[s]
+    d = len(view.scaler.factor)
+    if columns is None or view.columns is None or np.array_equal(columns, view.columns):
+        if matrix.shape[1] != d:
+            raise ValueError(
+                f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with {d}"
             )
-            scaler = replace(view.scaler, reason=reason)
-            views[s] = replace(view, scaler=scaler, rows=rows, present=present, placeholders=found)
-    return views
-
-
-def _weigh(views: list[View], n_threads: int) -> np.ndarray:
-    rows = [view.rows for view in views]
-    weights, camps = weigh_views(rows, [view.scaler for view in views], _present(views), n_threads)
-    if camps.any():
-        names = np.array([view.name for view in views])
-        named = sorted(sorted(names[camps == camp].tolist()) for camp in np.unique(camps))
-        warn(
-            f"views {' and '.join(map(str, named))} agree no better than chance: their rows are "
-            "probably mixed up, unless one is noise or they show unrelated things"
+        return matrix, np.zeros(d, bool)
+    is_absent = absent_columns(given, s, view.columns.tolist())
+    lack = (
+        f"view {view.name!r} lacks {is_absent.sum()} of the {d} fitted columns, such as "
+        f"{view.columns[is_absent][:_NAMED].tolist()}"
+    )
+    if 2 * is_absent.sum() >= d:
+        raise ValueError(
+            f"{lack}, and has such as {columns[:_NAMED].tolist()}: rename its columns to the "
+            "fitted ones, leave the view out, or cluster again on the columns that both have"
         )
-    return weights
+    if is_absent.any():
+        warn(f"{lack}: they count as missing values")
+    return fitted_columns(given, s, view.columns[~is_absent].tolist(), view.name), is_absent
 
 
-def _given_weights(params: Params, given: Views) -> np.ndarray:
-    value = 1.0 if isinstance(params.view_weights, str) else params.view_weights
-    values = _per_view("view_weights", value, given)
-    weights = np.array([check_real("each view weight", own, 0, True, 1e300) for own in values])
-    if not weights.any():
-        raise ValueError("view_weights are all zero: at least one view must count")
-    return weights / weights.max()
-
-
-def _given_codes(missing: Any) -> list[float] | None:
-    """Return the numbers among the values that stand for none, or None if they are to be found."""
-    listed = missing if isinstance(missing, list) else [missing]
-    numbers = [value for value in listed if not isinstance(value, str) and value == value]
-    if missing is None or (listed and not numbers):
-        return None
-    return [check_real("missing", value, -1e300, True, 1e300) for value in numbers]
-
-
-def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:
-    """Spread one value, or read a list in the views' order or a dict by their names."""
-    names = given.names
-    if isinstance(value, Mapping):
-        if set(value) - set(names) or (default is None and len(value) < len(names)):
-            raise ValueError(f"{option} names {list(value)}, but the views are {list(names)}")
-        return [value.get(name, default) for name in names]
-    if not isinstance(value, list):
-        return [value] * len(names)
-    if len(value) != len(names):
-        raise ValueError(f"{option} has {len(value)} entries, but there are {len(names)} views")
-    return value
+def _scale(
+    view: View, matrix: Matrix | None, is_absent: np.ndarray, present: np.ndarray, batch: slice
+) -> tuple[Rows, np.ndarray]:
+    if matrix is None:
+        return view.rows.zeros(batch.stop - batch.start), present[batch]
+    block = matrix[batch]
+    if is_absent.any():  # they are filled with NaN only now, a few rows at a time
+        gaps = np.full((block.shape[0], is_absent.sum()), np.nan)
+        block = sp.hstack([sp.csr_array(block), gaps], "csr")[
+            :, np.argsort(np.argsort(is_absent, kind="stable"))
+        ]
+    try:
+        return without_placeholders(*view.scaler.apply(block, present[batch]), view.placeholders)
+    except ValueError as error:
+        raise ValueError(f"view {view.name!r}: {error}") from None

@@ -30,8 +30,7 @@ from .batches import (
     fit_slopes,
     leading_axes,
 )
-from .features import Features, Removal, View
-from .new_objects import Matched, scale_new
+from .features import Features, Matched, Removal, View, scale_new
 from .sample import FEWEST, PANEL, RARE
 from .scaler import flattened
 from .scaling import scale_view

@@ -4,11 +4,11 @@
 Both return `Learned`: the `Graph`, with the features, order and settings that it goes with.
 """
 
-from .._utils import neighbors_of
 from .graph import (
     GRAPH_KINDS,
     Graph,
     Learned,
+    check_square,
     given_graph,
     learn_graph,
     learn_grid,
@@ -16,4 +16,3 @@ from .graph import (
     require_room_for_graph,
 )
 from .landmarks import BATCH, LEAST_POOL, POOL, Cover, batches, cover
-from .precomputed import check_square

@@ -11,7 +11,6 @@ from .communities import (
     louvain,
     modularities,
     modularity,
-    quotient,
     refine,
     ward_tree,
 )
@@ -25,7 +24,6 @@ from .eigenpairs import (
 )
 from .kmeans import (
     cluster_means,
-    cluster_sums,
     k_means,
     mean_directions,
     nearest_centers,
@@ -73,7 +71,6 @@ from .rows import (
     with_entries,
 )
 from .threads import (
-    even_slices,
     in_threads,
     inner_threads,
     resolve_threads,
@@ -85,7 +82,6 @@ from .threads import (
 )
 from .valley import (
     VALLEY_LEVEL,
-    Valley,
     find_valley,
     parted_groups,
     valley_p_value,

@@ -1,27 +1,53 @@
-"""Weigh each view by the evidence that it holds structure, and by how plain that structure is."""
+"""Build the features: scale each view, weigh it, and put the views and the objects in order.
 
-from collections.abc import Iterable, Sequence
+A view weighs by the evidence that it holds structure, and by how plain that structure is.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from .._input import Views
+from .._params import Params
 from .._utils import (
     VALLEY_LEVEL,
+    Message,
     Rows,
+    check_choice,
+    check_real,
     find_valley,
+    in_threads,
     lowest_eigenpairs,
     most_similar,
     principal_components,
     random_start,
     similarities,
+    warn,
     weighted_links,
 )
+from .batches import Batches
+from .features import (
+    SLIGHT,
+    Features,
+    Order,
+    View,
+    completed,
+    object_keys,
+    object_order,
+    presence,
+    row_keys,
+    without_placeholders,
+)
 from .sample import OUTLYING, PANEL, RARE
-from .scaler import FEW, Scaler, fingerprints, flattened
+from .scaler import FEW, SCALINGS, Scaler, fingerprints, flattened
+from .scaling import scale_view
 
+_WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
 _NEIGHBORS = 15
 _JUDGES = 12  # the clearest views, with which all are compared, so that time is linear in the views
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view
@@ -32,6 +58,151 @@ _ERRORS = 3  # standard errors that are taken off an agreement, so that noise ea
 _AXES = 20  # principal components, in which valleys are sought
 _OBJECTS_PER_AXIS = 50  # with fewer, the later components are mostly chance
 _FARTHEST = 3  # typical radii, beyond which an object is drawn in, or it would lead the components
+
+
+def build_features(
+    given: Views, params: Params, n_threads: int, batches: Batches | None = None
+) -> tuple[Features, Order]:
+    """Scale, weigh, order and complete the views. Only the order depends on the seed."""
+    kinds = _per_view("scaling", params.scaling, given, "auto")
+    kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
+    codes = _given_codes(params.missing)
+    weights = _given_weights(params, given)
+
+    def scale(s: int) -> View:
+        if not weights[s]:
+            return _unused(given, s, "no weight was given")
+        return _scale(given, s, kinds[s], codes)
+
+    scaled = list(in_threads(scale, range(len(kinds)), n_threads))
+    while True:
+        views, keys = _arranged(scaled, batches, n_threads)
+        used = presence(views).any(axis=0)
+        has_data = presence(views).any(axis=1) | (not used.any())
+        shares = weights[[view.position for view in views]] * (used | (not used.any()))
+        if params.weighting == "agreement" and used.sum() > 1:
+            size = params.max_sample and round(_WEIGHED * params.max_sample)
+            sample = object_order(keys, has_data, 0).rows[:size]
+            views = _without_default_rows(views, sample)
+            shares[used] = _weigh(
+                [view.among(sample) for view in views if view.present.any()], n_threads
+            )
+        is_noise = used & (shares == 0)
+        if not is_noise.any() or not presence(views)[has_data][:, ~is_noise].any(axis=1).all():
+            break
+        # Start again without it, so that not even a tie is broken another way.
+        for s in np.flatnonzero(is_noise):
+            scaled[views[s].position] = _unused(given, views[s].position, "it passes for noise")
+    del scaled
+    shares[is_noise] = SLIGHT  # it is all that some objects have
+    shares /= shares.sum()
+
+    order = object_order(keys, has_data, params.random_state)
+    features = Features(tuple(views), shares, 0, given.named)
+    features = features.among(order.rows, params.max_landmarks, n_threads)
+    rows = completed(features, features.rows(slice(None)), features.present(slice(None)), n_threads)
+    views = [replace(view, rows=own) for view, own in zip(features.views, rows, strict=True)]
+    return replace(features, views=tuple(views)), order
+
+
+def _scale(given: Views, s: int, kind: str, codes: list[float] | None = None) -> View:
+    matrix = given.matrices[s]
+    try:
+        scaled = scale_view(
+            matrix, given.present[:, s], kind, given.variables[s], codes, given.columns[s]
+        )
+    except ValueError as error:
+        raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
+    return View(given.names[s], s, given.columns[s], *scaled)
+
+
+def _unused(given: Views, s: int, reason: str) -> View:
+    view = _scale(given, s, "unused")
+    return replace(view, scaler=replace(view.scaler, reason=reason))
+
+
+def _arranged(
+    scaled: list[View], batches: Batches | None, n_threads: int
+) -> tuple[list[View], np.ndarray]:
+    """Return the views by width and content, and a key that only an object's copies share."""
+    keys = list(in_threads(lambda view: row_keys(view.rows), scaled, n_threads))
+    contents = [np.sort(own.real**2).sum() for own in keys]
+    ranked = np.lexsort((contents, [view.rows.width for view in scaled]))
+    _check_linked([view for view in scaled if view.present.any()])
+    joint = np.unique(object_keys([keys[s] for s in ranked]), return_inverse=True)[1]
+    for column in batches.design.T if batches else ():  # equal rows of two batches are two objects
+        joint = np.unique(joint + 1j * np.nan_to_num(column), return_inverse=True)[1]
+    return [scaled[s] for s in ranked], joint
+
+
+def _check_linked(views: list[View]) -> None:
+    """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
+    if not views:
+        return
+    present = presence(views).astype(np.float32)
+    some, *rest = _connected(views, present.T @ present)
+    if others := sorted(name for names in rest for name in names):
+        raise ValueError(
+            f"no object has data both in {some} and in {others}, so the two sets of objects "
+            "cannot be compared: cluster them separately"
+        )
+
+
+def _connected(views: Sequence[View], links: np.ndarray) -> list[list[str]]:
+    """Return the names in each set of views that a chain of links joins."""
+    count, component = connected_components(links, directed=False)
+    names = np.array([view.name for view in views])
+    return [sorted(names[component == own].tolist()) for own in range(count)]
+
+
+def _without_default_rows(views: list[View], sample: np.ndarray) -> list[View]:
+    """Read a row that many objects have in one view alone as missing, if they have another view."""
+    some = [view.rows[sample] for view in views]
+    for s, view in enumerate(views):
+        others = (rows for t, rows in enumerate(some) if t != s)
+        found = _find_placeholder(some[s], view.present[sample], others)
+        rows, present = without_placeholders(view.rows, view.present, found)
+        is_lost = view.present & ~present
+        if is_lost.any() and (presence(views)[is_lost].sum(axis=1) > 1).all():
+            reason = (
+                f"{view.scaler.reason}; {is_lost.sum()} objects have one row, and no other view "
+                "sets them apart: they count as lacking the view, unless view_weights is given"
+            )
+            scaler = replace(view.scaler, reason=reason)
+            views[s] = replace(view, scaler=scaler, rows=rows, present=present, placeholders=found)
+    return views
+
+
+def _given_weights(params: Params, given: Views) -> np.ndarray:
+    value = 1.0 if isinstance(params.view_weights, str) else params.view_weights
+    values = _per_view("view_weights", value, given)
+    weights = np.array([check_real("each view weight", own, 0, True, 1e300) for own in values])
+    if not weights.any():
+        raise ValueError("view_weights are all zero: at least one view must count")
+    return weights / weights.max()
+
+
+def _given_codes(missing: Any) -> list[float] | None:
+    """Return the numbers among the values that stand for none, or None if they are to be found."""
+    listed = missing if isinstance(missing, list) else [missing]
+    numbers = [value for value in listed if not isinstance(value, str) and value == value]
+    if missing is None or (listed and not numbers):
+        return None
+    return [check_real("missing", value, -1e300, True, 1e300) for value in numbers]
+
+
+def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:
+    """Spread one value, or read a list in the views' order or a dict by their names."""
+    names = given.names
+    if isinstance(value, Mapping):
+        if set(value) - set(names) or (default is None and len(value) < len(names)):
+            raise ValueError(f"{option} names {list(value)}, but the views are {list(names)}")
+        return [value.get(name, default) for name in names]
+    if not isinstance(value, list):
+        return [value] * len(names)
+    if len(value) != len(names):
+        raise ValueError(f"{option} has {len(value)} entries, but there are {len(names)} views")
+    return value
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,18 +314,14 @@ class _Probe:
         return max(self.confirms(other) + other.confirms(self), 0) / 2
 
 
-def weigh_views(
-    views: Sequence[Rows], scalers: Sequence[Scaler], present: np.ndarray, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weigh the views of some objects in random order. Copies of a view share the weight of one.
-
-    Returns weights that sum to 1, and a number for each set of views that agree among themselves.
-    """
+def _weigh(views: Sequence[View], n_threads: int) -> np.ndarray:
+    """Weigh the views of some objects in random order. Copies of a view share the weight of one."""
+    present = presence(views)
     n, p = present.shape
     k = min(_NEIGHBORS, n // _RAMP)
     if p == 1 or k < 2:
-        return np.full(p, 1 / p), np.zeros(p, dtype=int)
-    probes = [_Probe(views[s], scalers[s], present[:, s], k, n_threads) for s in range(p)]
+        return np.full(p, 1 / p)
+    probes = [_Probe(view.rows, view.scaler, view.present, k, n_threads) for view in views]
     clarity = np.array([probe.clarity() for probe in probes])
     clarity[np.isnan(clarity)] = np.nanmin(clarity, initial=1)
     judges = np.argsort(-clarity, kind="stable")[:_JUDGES]
@@ -174,10 +341,15 @@ def weigh_views(
     # By chance, two views share about k^2 neighbours in all, give or take k.
     agree = (agreement > _CONFIRMED / PANEL) | (overlaps * n > 2 * _ERRORS)
     agree |= 1.0 * present.T @ present < _OBJECTS_PER_AXIS  # too few objects to tell
-    return weights / weights.sum(), connected_components(agree, directed=False)[1]
+    if len(camps := _connected(views, agree)) > 1:
+        warn(
+            f"views {' and '.join(map(str, sorted(camps)))} agree no better than chance: their "
+            "rows are probably mixed up, unless one is noise or they show unrelated things"
+        )
+    return weights / weights.sum()
 
 
-def find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -> np.ndarray:
+def _find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -> np.ndarray:
     """Return the fingerprint of a much repeated row that the `others` do not set apart, if any."""
     own = np.flatnonzero(present)
     values, kinds, counts = np.unique(
