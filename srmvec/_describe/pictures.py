@@ -1,5 +1,6 @@
 """What the pictures hold, whether matplotlib draws them or the report's script does."""
 
+from collections.abc import Sequence
 from colorsys import hls_to_rgb
 from math import log
 from typing import Any, NamedTuple
@@ -158,7 +159,7 @@ def heatmap_of(
     objects: Labelled,
     probability: np.ndarray,
     scores: list[Scores],
-    columns: list[Shown],
+    columns: Sequence[Shown],
     n_markers: int,
     most: int,
 ) -> Heatmap:

@@ -127,6 +127,8 @@ def _status(cell: Any) -> float:
 
 def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
     """Return the Kaplan-Meier curve of each cluster that has objects, and the few round times."""
+    from scipy.stats import CensoredData, ecdf  # slow to import
+
     last = followed.time.max() or 1
     steps = 10 ** np.floor(np.log10(last / 7)) * np.array([1, 2, 5, 10])
     step = steps[steps >= last / 7][0]
@@ -134,13 +136,12 @@ def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
     found = []
     for k in np.unique(followed.labels).tolist():
         own = followed.among(followed.labels == k)
-        places, n_at_risk, n_events = _risk_sets(own)
-        surviving = np.cumprod(1 - n_events / n_at_risk)
-        points = np.array([np.unique(own.time), surviving, np.bincount(places) > n_events])
+        estimate = ecdf(CensoredData.right_censored(own.time, ~own.event)).sf
         # Steps are dropped only where the eye could not tell, and the last is kept.
-        points = points[:, ::-1][:, :: 1 + len(surviving) // _MOST_STEPS][:, ::-1]
-        at_risk = (own.time[:, None] >= ticks).sum(axis=0)
+        times = estimate.quantiles[:: -1 - len(estimate.quantiles) // _MOST_STEPS][::-1]
+        points = times, estimate.evaluate(times), np.isin(times, own.time[~own.event])
         times, surviving, is_censored = np.column_stack([(0, 1, 0), points])
+        at_risk = (own.time[:, None] >= ticks).sum(axis=0)
         found.append(Curve(k, times, surviving, is_censored > 0, at_risk, own.event.sum()))
     return found, ticks
 
@@ -154,8 +155,7 @@ def survival_test(objects: Labelled, followed: Survival, samples: dict[Any, np.n
         return log_rank(followed)
     name, units, times = found
     donors = followed.among(np.searchsorted(followed.rows, times.index))
-    places, n_at_risk, n_events = _risk_sets(donors)
-    scores = donors.event - np.cumsum(n_events / n_at_risk)[places]  # those of the log-rank test
+    scores = donors.event - _risk_sets(donors)[0]  # those of the log-rank test
     column = type(times)(np.append(scores, np.nan)[units])
     return among_samples(objects, column, {name: units}) or NO_TEST
 
@@ -174,8 +174,7 @@ def log_rank(followed: Survival) -> Test:
     u = len(clusters)
     if u < 2 or not event.any():
         return NO_TEST
-    places, n_at_risk, n_events = _risk_sets(followed)
-    hazards = np.cumsum(n_events / n_at_risk)[places]
+    hazards, places, weights = _risk_sets(followed)
     observed = np.bincount(labels, event)
     expected = np.bincount(labels, hazards)
     if expected.min() < _LEAST_EXPECTED:
@@ -190,7 +189,6 @@ def log_rank(followed: Survival) -> Test:
 
     # The covariance of two clusters sums, over the times, the product of their numbers at risk.
     # Summing over objects instead needs no table of times by clusters.
-    weights = n_events * (n_at_risk - n_events) / (n_at_risk - 1).clip(1) / n_at_risk**2
     products = np.empty((u, u))
     for k in range(u):
         own_at_risk = np.cumsum(np.bincount(places[labels == k], minlength=len(weights))[::-1])
@@ -202,9 +200,11 @@ def log_rank(followed: Survival) -> Test:
 
 
 def _risk_sets(followed: Survival) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each object's place among the distinct times, and the objects and events at each."""
+    """Return each object's cumulative hazard and place among the times, and each time's weight."""
     _, places, counts = np.unique(followed.time, return_inverse=True, return_counts=True)
-    return places, np.cumsum(counts[::-1])[::-1] * 1.0, np.bincount(places, followed.event)
+    n_at_risk = np.cumsum(counts[::-1])[::-1]
+    hazards = np.bincount(places, followed.event) / n_at_risk
+    return np.cumsum(hazards)[places], places, hazards * (1 - hazards) / (n_at_risk - 1).clip(1)
 
 
 # Cox's model

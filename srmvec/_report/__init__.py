@@ -186,7 +186,7 @@ def _users_columns(frame: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """Turn records and arrays into what JSON holds, with five figures to a number."""
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):
         return float(f"{value:.5g}") if np.isfinite(value) else None

@@ -135,7 +135,7 @@ class Level:
         room = max(_MOST_MARKERS // len(self.titles), 1)
         chosen = {}
         for s, own in enumerate(self.scores[:room]):
-            most = int(np.clip(room // len(self.scores), 1, _MARKERS_PER_VIEW))
+            most = np.clip(room // len(self.scores), 1, _MARKERS_PER_VIEW)
             # After the best, a marker must be clear, as every informative word is.
             is_clear = (own.view.scale == "words") | (abs(own.auroc[k] - 0.5) >= _CLEAR_MARKER)
             found = [*own.best(k, max(most - 1, 1)), *own.best(k, 1, -1)][:most]
@@ -195,9 +195,9 @@ class Level:
         return {
             "titles": self.titles,
             "colors": self.colors,
-            "labels": shown["label"].to_numpy(),
-            "sizes": shown["size"].to_numpy(),
-            "probabilities": shown["probability"].to_numpy().round(2),
+            "labels": shown["label"],
+            "sizes": shown["size"],
+            "probabilities": shown["probability"].round(2),
             "answers": list(map(brief, shown["answer"])),
         }
 
@@ -217,7 +217,7 @@ class Level:
         u = len(self.titles)
         scores = self.scores[: max(4 * _HEATMAP_MARKERS // u, 1)]
         n_rows = max(u * len(scores), 1)
-        n_markers = int(np.clip(_HEATMAP_MARKERS // n_rows, 1, _MARKERS_PER_VIEW))
+        n_markers = np.clip(_HEATMAP_MARKERS // n_rows, 1, _MARKERS_PER_VIEW)
         most = min(_MOST_IN_HEATMAP, _MOST_CELLS // n_rows)
         probability = self.table["probability"].to_numpy()
         found = heatmap_of(self.objects, probability, scores, self.leading, n_markers, most)
@@ -320,7 +320,7 @@ def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any
 def _coloring(key: str, group: str, shown: Shown) -> dict[str, Any]:
     """Store a byte for each object: the number of its category, or its shade within a range."""
     coloring = shown._asdict() | {"key": key, "group": group}
-    values = coloring.pop("values")
+    values: Any = coloring.pop("values")
     if shown.levels is None:
         known = values[~np.isnan(values)]
         # The extremes would leave the other objects in one shade.

@@ -1,5 +1,6 @@
 """The objects as points: on a map of the learned distances, or where they lie in a tissue."""
 
+from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
@@ -132,8 +133,8 @@ def spatial(result: Clustering, xy: Any, *, ax: Any = None) -> Any:
     sections = sections_of(result, rows)
     count = len(sections)
     if ax is None:
-        width = count if count < 4 else int(np.ceil(np.sqrt(count)))
-        height = -(-count // width)
+        width = count if count < 4 else ceil(sqrt(count))
+        height = ceil(count / width)
         figure = new_figure((_PANEL * width + 1.2, (_PANEL + 0.4) * height))
         ax = [figure.add_subplot(height, width, k + 1) for k in range(count)]
     panels = np.ravel(np.array(ax, object))
@@ -183,18 +184,16 @@ def _draw_objects(
     emphasis: float = 1.8,
 ) -> None:
     """Give each object the shape that goes with the size of its answer."""
-    edge = {"ec": "black", "lw": min(area / 40, 0.4)}
-    marks: list[tuple[str, np.ndarray, dict[str, Any]]] = [
-        ("sure", sizes == 1, {"s": area, "lw": 0}),
-        ("ambiguous", sizes > 1, {"s": emphasis * area, "marker": "^", **edge}),
-        ("outliers", sizes == 0, {"s": 2 * emphasis * area, "marker": "X", **edge}),
-    ]
-    for name, chosen, style in marks:
+    for name, chosen, marker, scale, edge in (
+        ("sure", sizes == 1, "o", 1, 0),
+        ("ambiguous", sizes > 1, "^", emphasis, 0.4),
+        ("outliers", sizes == 0, "X", 2 * emphasis, 0.4),
+    ):
         x, y = points[chosen].T
-        label = f"{name} ({len(x):,})"
-        ax.scatter(
-            x, y, c=colors[chosen], label=label, rasterized=len(x) > MOST_AS_VECTORS, **style
+        dots = ax.scatter(
+            x, y, scale * area, colors[chosen], marker=marker, ec="black", lw=min(area / 40, edge)
         )
+        dots.set(label=f"{name} ({len(x):,})", rasterized=len(x) > MOST_AS_VECTORS)
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
 
