@@ -168,14 +168,19 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             fitting=False,
             missing=self.result_.options.get("missing"),
         )
-        running: dict[str, Any] = {"n_threads": self.n_threads, "progress": self.progress}
-        return predict(self.result_, views, **_by_position(given, views), **running)
+        return predict(
+            self.result_,
+            views,
+            **_by_position(given, views),
+            n_threads=self.n_threads,
+            progress=self.progress,
+        )
 
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
         groups = self.column_groups
         if isinstance(X, list | tuple) and X and all(map(_is_row, X)):
-            X = np.ma.array(X) if any(map(np.ma.is_masked, X)) else np.array(X)
+            X = np.ma.array(X)
         is_dict = isinstance(X, Mapping) and not sp.issparse(X)
         if is_dict or is_several(X) or hasattr(X, "obs_names"):
             if fitting and groups is not None:
@@ -185,14 +190,18 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             return X
 
         X = in_memory(X)
-        if np.ma.is_masked(X) and X.dtype.kind in "biuf":  # scikit-learn would drop the mask
-            X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
-        elif hasattr(X, "indexes") and X.ndim == 2:  # and xarray's coordinates
+        if hasattr(X, "indexes") and X.ndim == 2:  # scikit-learn would drop xarray's coordinates
             X = X.to_pandas()
         is_frame = hasattr(X, "iloc") and X.ndim == 2
-        as_it_is = is_frame or is_columnar(X)
-        checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
-        X = validate_data(self, X, reset=fitting, skip_check_array=as_it_is, **checks)
+        as_it_is = is_frame or is_columnar(X) or np.ma.is_masked(X)  # and a mask
+        X = validate_data(
+            self,
+            X,
+            reset=fitting,
+            skip_check_array=as_it_is,
+            accept_sparse="csr",
+            ensure_all_finite="allow-nan",
+        )
         if is_frame and (X.index.has_duplicates or X.index.to_frame().isna().any(axis=None)):
             X = X.reset_index(drop=True)  # one table needs no join, so its index need not be IDs
         if groups is None:
@@ -238,10 +247,9 @@ def _positions(group: Any, what: str, names: Any, width: int) -> np.ndarray:
         if np.ndim(group) != 1:
             raise TypeError(f"{what} must be a slice or a list of columns, not {group!r}")
         if all(isinstance(column, str) for column in group):
-            places = {name: place for place, name in enumerate(names)}
-            if unknown := [column for column in group if column not in places]:
+            if unknown := sorted(set(group).difference(names)):
                 raise ValueError(f"{what} names {unknown[:5]}, but X has no such column names")
-            group = [places[column] for column in group]
+            group = locate(group, np.asarray(names), width)
         group = list(group)
     try:
         positions = np.arange(width)[group]

@@ -40,7 +40,7 @@ from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
 from ._result import Clustering, is_fitted, provenance_of, with_masses
-from ._utils import Message, Option, check_type, require, row_shares, warn
+from ._utils import Message, Option, check_type, require, row_shares, shared_slices, warn
 from .io._saved.archive import from_bytes
 
 __all__ = ["cluster", "result"]
@@ -49,7 +49,6 @@ __all__ = ["cluster", "result"]
 Source = tuple[str | None, str]
 
 _MOST_DENSE_MASSES = 1 << 27  # a gibibyte
-_LINKS_AT_ONCE = 1 << 16
 
 
 def cluster(
@@ -122,9 +121,13 @@ def cluster(
         raise TypeError("name the batches' column of obs with batch_key, in place of batch")
     if result is not None:
         check_type("result", result, Clustering)
-        given = {"use_rep": use_rep, "layer": layer, "batch_key": batch_key}
-        given |= {"spatial_key": spatial_key, **options}
-        if idle := [name for name, value in given.items() if value is not None]:
+        given = {
+            "use_rep": use_rep,
+            "layer": layer,
+            "batch_key": batch_key,
+            "spatial_key": spatial_key,
+        }
+        if idle := [name for name, value in (given | options).items() if value is not None]:
             template = "{} has no effect on a result that is given: leave it out"
             raise ValueError(Message(template, Option(idle[0])))
     if copy:
@@ -576,10 +579,10 @@ def _neighbor_graphs(result: Clustering) -> dict[str, sp.csr_matrix]:
     z = result.embedding
     links = abs(sp.csr_matrix(result.affinity.graph, dtype=np.float32))
     links.eliminate_zeros()
-    rows = np.repeat(np.arange(len(z)), np.diff(links.indptr))
+    rows = links.tocoo().row
     links.data /= links.max(axis=1).toarray().ravel()[rows]
     distances = links.copy()
-    for part in np.array_split(np.arange(links.nnz), 1 + links.nnz // _LINKS_AT_ONCE):
+    for part in shared_slices(links.nnz):
         distances.data[part] = np.linalg.norm(z[rows[part]] - z[links.indices[part]], axis=1)
     connectivities = sp.csr_matrix(links + links.T - links.multiply(links.T))
     return {"connectivities": connectivities, "distances": distances}

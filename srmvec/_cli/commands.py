@@ -76,7 +76,6 @@ def _demo(args: Arguments) -> str:
     """Cluster the wines of Forina and others, and count the mistakes."""
     if args.output.suffix.lower() != ".png":
         raise ValueError(f"the chart is a PNG, so its name must end in .png, unlike {args.output}")
-    page = args.output.with_suffix(".html")
     wines = require("sklearn.datasets", "all").load_wine(as_frame=True).frame
     wines = wines.rename(index="wine-{:03}".format).sample(frac=1, random_state=0)
     views = {kind: wines[columns] for kind, columns in _WINE_VIEWS.items()}
@@ -89,7 +88,9 @@ def _demo(args: Arguments) -> str:
     doubtful = result.to_frame().assign(cultivar=cultivars).nsmallest(5, "probability")
     writers = {
         args.output: partial(write_chart, result),
-        page: lambda file: file.write(render(result, views, {"cultivar": cultivars}, None, None)),
+        args.output.with_suffix(".html"): lambda file: file.write(
+            render(result, views, {"cultivar": cultivars}, None, None)
+        ),
     }
     lines = [
         result.summary(),

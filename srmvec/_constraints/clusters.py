@@ -18,11 +18,10 @@ from .._ensemble import BasePartition, Chart, Ensemble, best_partitions, centers
 from .._features import Features, Order
 from .._masses import Clusters, memberships_in, strongest
 from .._params import Params
-from .._utils import Message, Option, short_slices, similarities
+from .._utils import Message, Option, local_grams, short_slices
 from .given import Constraints
 
 _MOST_TRUST = 4.0  # the log of the ratio by which the pairs may favour a view
-_PAIRS_AT_ONCE = 2048
 _ENOUGH_OBJECTS = 20  # pairs among so many count for as much as a partition's own score
 _MOST_SPREAD = 1500  # labels; any more are kept, but have no say on other objects
 _KERNEL_PARTITIONS = 40
@@ -41,14 +40,9 @@ def reweigh(features: Features, order: Order, constraints: Constraints, n_thread
         has_view = view.present[pairs].all(axis=1)
         own, is_together = pairs[has_view], together[has_view]
         if is_together.any() and not is_together.all():
-            alike = np.vstack(
-                [
-                    similarities(view.rows[part[:, 0]], view.rows, part[:, 1:].copy(), n_threads)
-                    for part in np.array_split(own, 1 + len(own) // _PAIRS_AT_ONCE)
-                ]
-            )
-            apart = np.sort(alike[~is_together, 0])
-            aurocs[s] = np.searchsorted(apart, alike[is_together, 0]).mean() / len(apart)
+            alike = local_grams(view.rows, view.rows, own, n_threads)[:, 0, 1]
+            apart = np.sort(alike[~is_together])
+            aurocs[s] = np.searchsorted(apart, alike[is_together]).mean() / len(apart)
     if np.isnan(aurocs).all():
         return features
     trust = min(_MOST_TRUST, np.sqrt(np.bincount(together).min()))
