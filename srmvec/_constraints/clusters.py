@@ -29,7 +29,7 @@ _NOISE = 0.1  # of a label, as a share of the kernel's diagonal
 _CONTRADICTION = 0.7  # the lead of another class, when an object's own label is left out
 _SHARPNESS = 8  # turns the regression's scores into memberships
 _LEAST_MEMBERSHIP = 1e-4
-_MOST_NODES = 200  # of a search. Only dense pairs at odds with the data need so many
+_MOST_NODES = 30  # of a search. Only dense pairs at odds with the data need so many
 
 
 def reweigh(features: Features, order: Order, constraints: Constraints, n_threads: int) -> Features:
