@@ -280,7 +280,8 @@ def _new_kinds(
         is_joined = ensemble.valleys(fine)[np.ix_(found, found)] >= VALLEY_LEVEL
         groups = connected_components(is_joined & (homes[:, None] == homes), directed=False)[1]
         sizes = np.bincount(groups, np.bincount(fine[landmarks])[found])
-        kind_of[found] = np.argsort(np.argsort(-sizes, kind="stable"))[groups]
+        ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+        kind_of[found] = np.where(sizes >= params.min_cluster_size, ranks, -1)[groups]
     return kind_of[fine]
 
 

@@ -74,9 +74,11 @@ def today():
 
 def test_what_was_released_is_kept_or_has_an_upgrade_step(today):
     upgrading = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split("### Upgrading")[1]
-    lost = [
-        (where, name) for where in RELEASED for name in set(RELEASED[where]) - set(today[where])
-    ]
+    # An argument that had no default may gain one.
+    kept = {
+        where: {*own, *(each.partition("=")[0] for each in own)} for where, own in today.items()
+    }
+    lost = [(where, name) for where in RELEASED for name in set(RELEASED[where]) - kept[where]]
     named = re.findall(r"`([\w-]+)", upgrading)
     assert [
         (where, name) for where, name in lost if re.match(r"[\w-]+", name)[0] not in named
@@ -101,7 +103,7 @@ def test_the_manual_shows_only_names_that_exist(today):
     }
     options = set(re.findall(r"`([a-z_]+)=(?!level`)", prose))
     of_scanpy = {"axis", "groupby", "neighbors_key", "use"}
-    assert "n_clusters" in options and options - arguments - of_scanpy == set()
+    assert "known" in options and options - arguments - of_scanpy == set()
 
     flags = {flag for where in today if where.startswith("command") for flag in today[where]}
     shown = set(re.findall(r"`(--[a-z-]+)", prose))

@@ -38,6 +38,12 @@ def test_only_new_kinds_are_appended(sizes, result):
     assert "0 of the 150 old objects moved" in grown.edits[-1]
 
 
+@pytest.mark.parametrize(("least", "count"), [(3, 4), (20, 3)])
+def test_a_new_kind_must_reach_the_least_size(least, count):
+    result = srmvec.cluster(OLD, min_cluster_size=least)
+    assert srmvec.update(result, np.vstack([OLD, draw([0, 0, 0, 12], 2)[0]])).n_clusters == count
+
+
 def test_edits_last_through_an_update(result, tmp_path):
     edited = result.merge([0, 2]).subdivide("B", n_clusters=2)
     grown = srmvec.update(edited, np.vstack([OLD, draw([20, 20, 20, 40], 2)[0]]))
