@@ -35,7 +35,7 @@ from .._utils import Message, Option, require
 from ._limits import RefusedError, measured, plain_name, reporting_damage
 from ._tables import Contents, Request, sort_table
 
-_MARKS = ("#", "!", "sep=")  # of notes, and of the line in which Excel names the separator
+# Notes above a table, with the line in which Excel names the separator, and notes below it.
 _ABOVE = re.compile(r"!|#(?!\d|N/A)|sep=|\s*$")  # "#1" may be an ID, and "#N/A" a gap
 _BELOW = re.compile(r"!|#( |#|$)")
 _QUOTED = re.compile(r'"[^"]*"')
@@ -177,7 +177,7 @@ def _top(lines: list[str]) -> dict[int, str]:
     plain = (
         (i, line)
         for i, line in enumerate(lines)
-        if line.strip('\t;," \n') and not line.startswith(_MARKS)
+        if line.strip('\t;," \n') and not _ABOVE.match(line)
     )
     if top := dict(islice(plain, _ROWS_JUDGED)):
         return top
@@ -203,7 +203,7 @@ def _count_fields(lines: list[str], sep: str) -> list[int]:
     widths = []
     for i, line in enumerate(lines):
         bare = _QUOTED.sub("", line) if '"' in line else line
-        if '"' in bare and not line.startswith(_MARKS):
+        if '"' in bare and not _ABOVE.match(line):
             reader = _split(map(lines.__getitem__, range(i, len(lines))), sep, strict=True)
             try:
                 bare = sep * (len(next(reader)) - 1)
@@ -226,11 +226,17 @@ def _find_header(lines: list[str], sep: str, request: Request) -> tuple[int, lis
         for i, line in _top(lines).items()
     }
     width = mode(sorted(map(len, rows.values()), reverse=True))
-    n_filled = {i: sum(map(bool, row)) for i, row in rows.items() if width - len(row) in (0, 1)}
     is_last_filled = any(row[-1] for row in rows.values() if len(row) == width)
 
     # Above a row of names, anything may be a title: a row of another width, or a half-empty one.
-    below_titles = next(i for i, n in n_filled.items() if 2 * n > max(n_filled.values()))
+    n_filled = {
+        i: sum(map(bool, row)) + (len(row) == 2 and not row[0])  # an empty corner counts
+        for i, row in rows.items()
+        if width - len(row) in (0, 1) and lines[i][0] != "#"
+    }
+    below_titles = next(
+        (i for i, n in n_filled.items() if 2 * n > max(n_filled.values())), min(rows)
+    )
     for k in below_titles, min(rows):
         head = rows[k]
         is_quoted = '"' in lines[k]

@@ -79,6 +79,17 @@ def test_a_frame_with_default_names(read, index):
     assert_array_equal(read(pd.DataFrame(values).to_csv(index=index)).views["x"], values)
 
 
+@pytest.mark.parametrize("top", ["", "a,b\n", "Title\n,a,b\n", "# id,a,b\n"])
+def test_ids_may_begin_as_notes_do(read, top):
+    data = read(top + "#1,1.5,-2\n#2,3,4.25\n#3,5,6\n")
+    assert data.ids.tolist() == ["#1", "#2", "#3"]
+    assert_array_equal(data.views["x"], VALUES)
+
+
+def test_a_title_above_one_column(read):
+    assert read("Title\n,w\nm1,1.5\nm2,3\n").views["x"]["w"].tolist() == [1.5, 3]
+
+
 def test_text_in_a_first_row_of_data_is_not_a_header(read):
     data = read("m1,1.5,-2,no\nm2,3,4.25,yes\nm3,5,6,no", labels="4")
     assert (data.ids.tolist(), data.labels.tolist()) == (["m1", "m2", "m3"], ["no", "yes", "no"])
