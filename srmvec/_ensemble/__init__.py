@@ -26,27 +26,3 @@ from .decide import (
 from .ensemble import Ensemble
 from .partitioners import smoothed, walk
 from .search import BasePartition
-
-__all__ = [
-    "BasePartition",
-    "Chart",
-    "Counts",
-    "Ensemble",
-    "Peaks",
-    "best_partitions",
-    "centers_for",
-    "check_count",
-    "choose_centers",
-    "consensus_labels",
-    "distinct_counts",
-    "find_chart",
-    "labels_for",
-    "linkage_of",
-    "p_value_of",
-    "partitions_at",
-    "partitions_near",
-    "smoothed",
-    "stability_of",
-    "stand_ins",
-    "walk",
-]

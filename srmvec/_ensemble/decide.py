@@ -18,7 +18,7 @@ from .._utils import (
     k_means,
     nearest_centers,
 )
-from .._validation import evidence_of, gaussian_p_value, points_of, stability
+from .._validation import cluster_stability, evidence_of, gaussian_p_value, points_of
 from .chart import Peaks, find_peaks, typical_first
 from .corrections import corrected
 from .ensemble import Ensemble
@@ -292,7 +292,7 @@ def stability_of(
     learned = ensemble.learned
     z = ensemble.embedding(n_threads)
     seed = learned.params.random_state
-    return stability(learned.graph.edges, z, labels, own_count, seed, n_threads)
+    return cluster_stability(learned.graph.edges, z, labels, own_count, seed, n_threads)
 
 
 def p_value_of(ensemble: Ensemble) -> float:

@@ -14,18 +14,3 @@ from .pipeline import (
     learn,
     require_room,
 )
-
-__all__ = [
-    "ALPHAS",
-    "BETAS",
-    "FEWEST_WITH_PAIRS",
-    "choose_centers",
-    "clarities",
-    "embedding",
-    "find_chart",
-    "fit",
-    "fit_distances",
-    "fit_masses",
-    "learn",
-    "require_room",
-]

@@ -6,18 +6,3 @@ from .clustering import Clustering, is_fitted, with_masses
 from .partition import CredalPartition, answer_sizes
 from .predictor import Predictor, predictor
 from .provenance import Provenance, points_of, provenance_of
-
-__all__ = [
-    "Affinity",
-    "Clustering",
-    "CredalPartition",
-    "DecisionChart",
-    "Predictor",
-    "Provenance",
-    "answer_sizes",
-    "is_fitted",
-    "points_of",
-    "predictor",
-    "provenance_of",
-    "with_masses",
-]

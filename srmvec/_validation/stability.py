@@ -12,7 +12,7 @@ _KEPT = 0.7  # the share of the objects in each
 _OBJECTS_PER_COARSENESS = 150  # larger clusters can do with larger leaves, which are faster
 
 
-def stability(
+def cluster_stability(
     edges: sp.csr_array,
     z: np.ndarray,
     labels: np.ndarray,

@@ -36,7 +36,9 @@ from ._limits import RefusedError, measured, plain_name, reporting_damage
 from ._tables import Contents, Request, sort_table
 
 # Notes above a table, with the line in which Excel names the separator, and notes below it.
-_ABOVE = re.compile(r"!|#(?!\d|N/A)|sep=|\s*$")  # "#1" may be an ID, and "#N/A" a gap
+# "#1" may be an ID, as may "#A1" if a number follows; and "#N/A" is a gap.
+_NAME_AND_NUMBER = r'[^\s,;]+[,;\t] ?"?[-+]?\.?\d[\d.,eE+-]*"?([,;\t]|\s*$)'
+_ABOVE = re.compile(rf"!|#(?!\d|N/A|{_NAME_AND_NUMBER})|sep=|\s*$")
 _BELOW = re.compile(r"!|#( |#|$)")
 _QUOTED = re.compile(r'"[^"]*"')
 _GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes

@@ -350,3 +350,15 @@ def test_nutrimouse(data_dir):
     assert data.labels.tolist() == pd.read_csv(paths[0])["diet"].tolist()
     pd.testing.assert_frame_equal(data.views["gene"], pd.read_csv(paths[1]))
     assert set(read_views(paths[1:]).labels) == {"wt", "ppar"}
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+def test_an_id_that_begins_with_a_hash_is_no_note(tmp_path, sep):
+    path = tmp_path / "wells.csv"
+    rows = [f"A{i}{sep}{i % 7 - 2.5}{sep}{i % 5 + 0.25}\n" for i in range(30)]
+    path.write_text("".join("#" + row for row in rows))
+    assert read_views(path).ids.tolist() == [f"#A{i}" for i in range(30)]
+    path.write_text("#" + "".join(rows))
+    with pytest.raises(ValueError, match="column names or an object"):
+        read_views(path)
+    assert len(read_views(path, header=False).ids) == 30
