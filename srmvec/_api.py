@@ -80,7 +80,7 @@ def cluster(
     Other Parameters
     ----------------
     preset : {"default", "paper"}
-        "paper" follows the published description wherever it speaks. Later steps inherit it.
+        "paper" keeps close to the published description. Later steps inherit it.
     precomputed : {"affinity", "distances"}, optional
         `views` is instead a square matrix of non-negative similarities, or of distances.
     scaling : str, or a list or dict of them

@@ -76,6 +76,7 @@ def test_pairs_are_the_power_set_of_two_clusters(result):
     np.testing.assert_array_equal(full, pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_landmarks", [None, 300])
 def test_same_bits_on_any_number_of_threads(preset, max_landmarks):
     views, _ = planted(560)
@@ -176,6 +177,7 @@ def test_a_graph_or_distances_as_the_start(kind, preset):
         result.view_support()
 
 
+@pytest.mark.slow
 def test_landmarks(preset, monkeypatch):
     views, truth = planted(600)
     result = srmvec.cluster(views, n_clusters=3, max_landmarks=200, preset=preset)

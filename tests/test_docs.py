@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import srmvec
+from srmvec._params import SPECS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -140,6 +141,8 @@ def undocumented(value):
                 missing += [f"{name}: {part}" for part in undocumented(member)]
     owners = value.__mro__ if inspect.isclass(value) else [value]
     words = {word for owner in owners for word in re.findall(r"\w+", owner.__doc__ or "")}
+    if "options" in words:  # the fields of Params are explained once, in `cluster`
+        words |= SPECS.keys() & set(re.findall(r"(?m)^ *(\w+) :", srmvec.cluster.__doc__))
     return missing + [name for name in names if not name.startswith("_") and name not in words]
 
 

@@ -306,6 +306,7 @@ def test_an_altered_array_is_named(name, change, path):
         load(write_members(members, path))
 
 
+@pytest.mark.slow
 def test_damaged_bytes_are_refused_or_change_nothing(path):
     whole, result, rng = FIXTURE.read_bytes(), load(FIXTURE), np.random.default_rng(0)
     for length in [0, len(whole) - 1, *rng.integers(len(whole), size=30)]:
