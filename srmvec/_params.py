@@ -75,6 +75,12 @@ def _plain(name: str, value: Any) -> Any:
     return value
 
 
+def _codes(name: str, value: Any) -> list[Any]:
+    """List the missing-value codes. NaN becomes a word, since JSON cannot hold it."""
+    codes = _plain(name, value)
+    return [x if x == x else "nan" for x in (codes if isinstance(codes, list) else [codes])]
+
+
 def _view_weights(name: str, value: Any) -> Any:
     if isinstance(value, str):
         return check_choice(name, value, ("agreement", "learned", "equal"))
@@ -101,7 +107,7 @@ class Params:
         None, "graph", "the input is a square matrix of these", ("affinity", "distances")
     )
     scaling: Any = _option("auto", "graph", str, "how views are scaled", _plain, is_literal=True)
-    missing: Any = _option(None, "graph", float, "numbers that stand for no value", _plain)
+    missing: Any = _option(None, "graph", float, "numbers that stand for no value", _codes)
     view_weights: Any = _option("agreement", "graph", str, "how much views count", _view_weights)
     graph: str = _choice(
         "auto",

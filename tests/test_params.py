@@ -59,6 +59,14 @@ def test_every_later_step_keeps_every_option(result, data, step, tmp_path):
     assert len(later.at(3).partition.focal_sets) == 5
 
 
+@pytest.mark.parametrize(
+    ("given", "kept"), [(np.nan, ["nan"]), (99, [99]), ([np.nan, "n.d."], ["nan", "n.d."])]
+)
+def test_missing_value_codes_are_saved(data, given, kept, tmp_path):
+    result = srmvec.cluster(data[0], missing=given)
+    assert saved_and_loaded(result, tmp_path).options["missing"] == kept
+
+
 def test_an_affinity_keeps_only_the_options_of_the_graph(result):
     again = srmvec.cluster(result.affinity)
     assert again.options.keys() == {"preset", *OPTIONS} & set(options_of("graph"))
