@@ -21,7 +21,7 @@ _TILE = 256  # rows, whose products with as many others stay in the cache
 _SPARSE_TILE = 1024  # sparse columns are short, so they need large tiles to pay for a look-up
 _TILES_PER_CALL = 16
 
-# docs/performance.md says how many of the exact neighbours the shortlists find.
+# `benchmarks/race.py --only recall` measures how many exact neighbours the shortlists find.
 _FEWEST_ROWS = 6000  # below this, the exact search is as fast
 _CELL = 128  # rows, on average
 _VISITS = 8  # cells
