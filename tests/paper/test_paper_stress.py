@@ -50,8 +50,8 @@ def test_value_and_gradient_match_the_definition(form, n, u, kind, spread):
     masses, z, focal = problem(n, u, kind, spread)
     found = Stress(form(z), focal, 2)(masses)
     value, line = plain_stress(masses, z, focal)
-    assert found.value == pytest.approx(value, rel=1e-8)
-    assert found.rho == pytest.approx(line, rel=1e-8)
+    assert found.value == pytest.approx(value, rel=1e-10)
+    assert found.rho == pytest.approx(line, rel=1e-10)
 
     nudge = np.random.default_rng(1).normal(size=masses.shape)
     nudge = 1e-6 * (nudge - nudge.mean(axis=1, keepdims=True))
