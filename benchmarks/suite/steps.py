@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import srmvec
-from srmvec._ensemble import Ensemble, best_partitions, consensus_labels, partitions_at
+from srmvec._ensemble import Ensemble, best_partitions, partitions_at
+from srmvec._ensemble.chart import find_peaks
 from srmvec._ensemble.search import search_counts
 from srmvec._features import leading_components, scale_view
 from srmvec._graph.graph import candidates, reconstruct_others
@@ -41,7 +42,7 @@ def _neighbours(work: Ensemble) -> Call:
 
 
 def _chart(work: Ensemble) -> Call:
-    return partial(consensus_labels, work, best_partitions(work, Params(), 1), 5, 1)
+    return partial(find_peaks, work, best_partitions(work, Params(), 1), "all", 5, 1)
 
 
 def _stress(work: Ensemble) -> Call:

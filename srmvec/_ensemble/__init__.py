@@ -5,7 +5,7 @@
 calls them in that order. An `Ensemble` only stores what they find.
 """
 
-from .chart import Peaks, consensus_labels
+from .chart import Peaks
 from .decide import (
     Chart,
     Counts,

@@ -138,13 +138,6 @@ def find_peaks(
     return found, np.argsort(labels[found.peaks])[labels]
 
 
-def consensus_labels(
-    ensemble: Ensemble, partitions: Sequence[BasePartition], min_size: int, n_threads: int
-) -> np.ndarray:
-    """Return the clusters that the chart of these partitions gives. They come best first."""
-    return find_peaks(ensemble, partitions, "all", min_size, n_threads)[1]
-
-
 def typical_first(ensemble: Ensemble, labels: np.ndarray) -> np.ndarray:
     """Order the landmarks by their distance to their cluster's mean.
 

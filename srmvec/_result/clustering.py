@@ -604,12 +604,12 @@ def with_masses(
     grouping = result._grouping._replace(
         table=table, memberships=memberships, centers=centers, names=names
     )
+    grouping = _edits.consistent(grouping)
     own = result.partition.sparse_masses
     if own.shape == table.masses.shape and not (own != table.masses).nnz:
         named = result.partition._changed(cluster_names=_if_any(names))
-        constraints = _edits.consistent(grouping).constraints
-        return replace(result, partition=named, _constraints=constraints, edits=edits)
-    return replace(result._regrouped(_edits.consistent(grouping), None), edits=edits)
+        return replace(result, partition=named, _constraints=grouping.constraints, edits=edits)
+    return replace(result._regrouped(grouping, None), edits=edits)
 
 
 def is_fitted(result: Clustering, views: Views, rows: np.ndarray) -> bool:

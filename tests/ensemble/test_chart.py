@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import srmvec
-from srmvec._ensemble import BasePartition, consensus_labels
-from srmvec._ensemble.chart import TEMPERATURE, Distance
+from srmvec._ensemble import BasePartition
+from srmvec._ensemble.chart import TEMPERATURE, Distance, find_peaks
 from srmvec.metrics import ari
 
 
@@ -80,7 +80,7 @@ def test_the_chart_can_find_what_no_single_partition_has(blobs):
     truth = truth[work.learned.order.rows]
     merged = [np.unique(np.where(truth == k, 0, truth), return_inverse=True)[1] for k in (1, 2, 3)]
     partitions = [BasePartition(labels, 1.0, 1.0) for labels in merged]
-    assert ari(truth, consensus_labels(work, partitions, 3, 1)) == 1
+    assert ari(truth, find_peaks(work, partitions, "all", 3, 1)[1]) == 1
 
 
 def test_support_from_the_graph_makes_centres_of_objects_that_many_draw_on(blobs):
