@@ -112,7 +112,7 @@ def fit_and_report(path: Path) -> tuple[float, float, float]:
 def shortlist_recall(path: Path) -> float:
     """Return the share of the exact neighbours that a fit finds."""
     learned = srmvec.learn_affinity(datasets.load(path, 0)[0], progress=False)._learned
-    pool = learned.features.packed()
+    pool = learned.features.joint
     with_self = most_similar(pool[:_RECALLED], pool, learned.params.n_neighbors + 1, 1)[0]
     projections = learned.features.components().projections
     found = neighbors_of(pool, projections, learned.params.n_neighbors, 1)[:_RECALLED]

@@ -71,7 +71,7 @@ def _explicit(scaler: Scaler, rows: Rows) -> np.ndarray:
     if not (rows.signs < 0).any():
         return rows.dense[:, rows.signs > 0]
     mean = scaler.mean if scaler.kind == "counts" else scaler.mean * scaler.factor
-    mean = mean[scaler.used(dense=False)].astype(np.float32)
+    mean = mean[scaler.used[scaler.n_dense :]].astype(np.float32)
     shrink = rows.dense[:, :2].sum(axis=1) / np.float32(np.sqrt(2))
     explicit = np.hstack([rows.sparse.toarray() - np.outer(shrink, mean), rows.dense[:, 2:]])
 

@@ -55,7 +55,7 @@ def _other_objects(work: Ensemble) -> Call:
 
 
 _STEPS: dict[str, Callable[[Ensemble], Call]] = {
-    "components": lambda work: partial(leading_components, work.learned.features.packed()),
+    "components": lambda work: partial(leading_components, work.learned.features.joint),
     "neighbours": _neighbours,
     "spectrum and trees": lambda work: partial(work.forest, 1),
     "draws": lambda work: partial(search_counts, work.forest(1), 1, False),

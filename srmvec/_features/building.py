@@ -40,7 +40,6 @@ from .features import (
     object_keys,
     object_order,
     presence,
-    row_keys,
     without_placeholders,
 )
 from .sample import OUTLYING, PANEL, RARE
@@ -69,10 +68,13 @@ def build_features(
     codes = _given_codes(params.missing)
     weights = _given_weights(params, given)
 
+    sizes = np.array([matrix.size + 1 for matrix in given.matrices])
+
     def scale(s: int) -> View:
         if not weights[s]:
             return _unused(given, s, "no weight was given")
-        return _scale(given, s, kinds[s], codes)
+        # The views are scaled side by side, each with its share of the threads.
+        return _scale(given, s, kinds[s], codes, round(n_threads * sizes[s] / sizes.sum()) or 1)
 
     scaled = list(in_threads(scale, range(len(kinds)), n_threads))
     while True:
@@ -105,11 +107,19 @@ def build_features(
     return replace(features, views=tuple(views)), order
 
 
-def _scale(given: Views, s: int, kind: str, codes: list[float] | None = None) -> View:
+def _scale(
+    given: Views, s: int, kind: str, codes: list[float] | None = None, n_threads: int = 1
+) -> View:
     matrix = given.matrices[s]
     try:
         scaled = scale_view(
-            matrix, given.present[:, s], kind, given.variables[s], codes, given.columns[s]
+            matrix,
+            given.present[:, s],
+            kind,
+            given.variables[s],
+            codes,
+            given.columns[s],
+            n_threads,
         )
     except ValueError as error:
         raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
@@ -125,7 +135,7 @@ def _arranged(
     scaled: list[View], batches: Batches | None, n_threads: int
 ) -> tuple[list[View], np.ndarray]:
     """Return the views by width and content, and a key that only an object's copies share."""
-    keys = list(in_threads(lambda view: row_keys(view.rows), scaled, n_threads))
+    keys = list(in_threads(lambda view: fingerprints(view.rows), scaled, n_threads))
     contents = [np.sort(own.real**2).sum() for own in keys]
     ranked = np.lexsort((contents, [view.rows.width for view in scaled]))
     _check_linked([view for view in scaled if view.present.any()])

@@ -7,7 +7,7 @@ objects are matched to these views, and scaled alike.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -16,22 +16,16 @@ from .._input import Matrix, Views, absent_columns, fitted_columns
 from .._utils import (
     Components,
     Rows,
-    densified,
-    densified_places,
-    filled_columns,
     in_threads,
     most_similar,
-    one_below_another,
     principal_components,
     random_start,
-    shared_slices,
-    short_slices,
     side_by_side,
     warn,
     weighted_links,
 )
 from .batches import Batches, Effects
-from .sample import OUTLYING, SAMPLE
+from .sample import OUTLYING
 from .scaler import Scaler, fingerprints
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
@@ -164,40 +158,23 @@ class Features:
             return Rows.of(np.empty((self.n_landmarks, 0)))
         return self.joined(slice(self.n_landmarks))
 
-    def packed(self, n_threads: int = 1) -> Rows:
-        """Return `joint` with its well-filled columns dense, for products among the landmarks."""
-        if not (filled := filled_columns(self._glimpse)).size:
-            return self.joint
-        if "packed" not in self._found:
-            parts = shared_slices(self.n_landmarks)
-            found = in_threads(lambda part: densified(self.joined(part), filled), parts, n_threads)
-            self._found["packed"] = one_below_another(list(found))
-        return cast(Rows, self._found["packed"])
-
     def components(self, n_threads: int = 1) -> Components:
         """Return the leading principal components of `joint`, for all steps that want any."""
-        if "components" not in self._found:
-            found = leading_components(self.packed(n_threads), n_threads)
-            places = densified_places(self._glimpse, filled_columns(self._glimpse))
-            self._found["components"] = found._replace(axes=found.axes[places])
-        return cast(Components, self._found["components"])
+        if not self._components:
+            self._components.append(leading_components(self.joint, n_threads))
+        return self._components[0]
+
+    @cached_property
+    def _components(self) -> list[Components]:
+        """A cache, since `n_threads` changes no result."""
+        return []
 
     def shuffled(self) -> np.ndarray:
         """Return all the objects in a random order that does not depend on the seed."""
         rising = np.argsort(
-            object_keys([row_keys(view.rows) for view in self.views]), kind="stable"
+            object_keys([fingerprints(view.rows) for view in self.views]), kind="stable"
         )
         return np.random.default_rng(0).permutation(rising)
-
-    @cached_property
-    def _found(self) -> dict[str, Any]:
-        """A cache for the methods that take `n_threads`, which changes no result."""
-        return {}
-
-    @cached_property
-    def _glimpse(self) -> Rows:
-        """A few landmarks, which show how full each column is."""
-        return self.joined(slice(min(SAMPLE, self.n_landmarks))) if self.views else self.joint
 
     def joined(self, objects: np.ndarray | slice) -> Rows:
         """Return some objects with the weighted views side by side."""
@@ -315,17 +292,6 @@ def object_order(keys: np.ndarray, kept: np.ndarray, seed: int) -> Order:
 def presence(views: Sequence[View]) -> Any:
     """Return which object has which view."""
     return np.column_stack([view.present for view in views])
-
-
-def row_keys(rows: Rows) -> np.ndarray:
-    """Return a number for each row that only equal rows share.
-
-    They sort by a sum over the columns, so that rounding can swap two of them but no more.
-    """
-    sums = rows.sparse.multiply(abs(rows.sparse)) @ np.ones(rows.sparse.shape[1])
-    for part in short_slices(len(rows), rows.flops**2):
-        sums[part] += np.einsum("ij,ij->i", rows.dense[part], np.abs(rows.dense[part]))
-    return sums + np.sqrt(SLIGHT) * fingerprints(rows)
 
 
 def object_keys(keys: list[np.ndarray]) -> np.ndarray:

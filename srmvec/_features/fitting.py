@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import orth
 from scipy.special import entr
 
-from .._utils import VALLEY_LEVEL, per_entry, unit_rows, valley_p_values
+from .._utils import VALLEY_LEVEL, per_entry, row_shares, unit_rows, valley_p_values, with_entries
 from .sample import (
     OUTLYING,
     PANEL,
@@ -31,12 +31,11 @@ from .scaler import (
     Scaler,
     as_csr,
     require_amounts,
-    sparse_blocks,
     without_logarithm,
 )
 
 FEWEST_WITH_DEPTH = 30  # columns; in fewer, the clusters could well differ along any one direction
-_COUNTED_SAMPLE = 1000  # objects, since each says little
+COUNTED_SAMPLE = 1000  # objects, since each says little
 _EXPLAINED = 0.85  # of the variance along a direction, by depth, for it to be left out
 _NEARLY_WHOLE = 2 * OUTLYING  # which allows for values that were saved with a few decimals
 _LOG_BASES = (0.0, 1.0, np.log(2), np.log(10))  # natural logs of the bases in use; 0 for none
@@ -53,20 +52,40 @@ _MOST_GROUPS = 24  # that are sought in a sample
 _FAR_GAP = 0.7  # of a column's range. A long tail seldom leaves three values beyond such a gap
 
 
-def fit_counts(kind: str, view: RawView, *, on_sample: bool = False) -> Scaler:
-    """Fit "counts" or "depth": the columns' weights and means on all rows, the rest on a sample.
+def fit_counts(kind: str, view: RawView) -> Scaler:
+    """Fit "counts" or "depth", which leaves out categories and constants, as they are no reads."""
+    _, deviations, known, filled = view.moments
+    is_used = (deviations > 0) & (view.variables < 0) if kind == "depth" else filled > 0
+    idf = np.log((1 + known) / (1 + filled)) + 1
+    scaler = Scaler(kind, np.zeros(len(idf)), idf * is_used, view.is_filled, view.ranking[1])
+    rows = as_csr(view.rows(COUNTED_SAMPLE))
+    if kind == "depth" and not is_whole((used := rows[:, is_used]).data):
+        scaler = replace(scaler, log_base=multiples_of_a_read(used)[0] or 0.0)
+    sample, gaps = scaler.plain_counts(rows)
+    if not (sample := _filled(sample)).nnz:
+        return Scaler.blank(kind, len(idf))
+    # In units of the median entry, which is mostly 1, the logarithm is blind to the user's units.
+    unit = np.median((row_shares(sample) if kind == "depth" else sample).data)
+    scaler = replace(scaler, unit=float(unit))
+    reads = _one_read(sample)
+    has_depth = kind == "depth" and is_used.sum() >= FEWEST_WITH_DEPTH
+    # Rows with gaps are too long in their other columns, so they are left out if enough remain.
+    needs_all = np.sum(np.diff(gaps.indptr) == 0) < 2 * PANEL
 
-    "depth" leaves out categories and constants, which are no reads.
-    """
-    order = view.ranking[1]
-    means, deviations, _ = view.moments
-    is_used = (
-        (deviations > 0) & (view.variables < 0) if kind == "depth" else means + deviations != 0
-    )
-    used = order[is_used[order]]
-    sample = as_csr(view.rows(_COUNTED_SAMPLE))[:, used]
-    narrow = _fit_used(kind, sample.copy() if on_sample else as_csr(view.matrix)[:, used], sample)
-    return replace(widened(narrow, used, len(order)), order=order)
+    def add_up(block: sp.csr_array) -> np.ndarray:
+        counts, unknown = scaler.plain_counts(block)
+        says = 1.0 * (np.diff(counts.indptr) > 0) * ((np.diff(unknown.indptr) == 0) | needs_all)
+        sums = np.zeros((4, counts.shape[1]))
+        sums[:2] = says @ scaler.weighted_counts(counts), says.sum() - says @ unknown
+        if has_depth:
+            sums[2:] = _drifts(scaler, _filled(counts), np.median(reads))
+        return sums
+
+    total, count, *drifts = sum(view.in_blocks(add_up, True))
+    scaler.mean[scaler.used] = total / count.clip(1)
+    if has_depth:
+        return replace(scaler, nuisance=_depth_direction(scaler, drifts, sample, reads))
+    return scaler
 
 
 def widened(scaler: Scaler, seen: np.ndarray, d: int) -> Scaler:
@@ -114,39 +133,6 @@ def is_whole(values: np.ndarray) -> bool:
     return bool(np.count_nonzero(some % 1 > 0) <= FEW * np.count_nonzero(some))
 
 
-def _fit_used(kind: str, matrix: sp.csr_array, sample: sp.csr_array) -> Scaler:
-    """Fit all the columns of a matrix, which is overwritten."""
-    d = matrix.shape[1]
-    scaler = Scaler.blank(kind, d)
-    if kind == "depth" and not is_whole(sample.data):
-        scaler = replace(scaler, log_base=multiples_of_a_read(sample)[0] or 0.0)
-    counts, unknown = scaler.plain_counts(matrix)
-    sample = _filled(scaler.plain_counts(sample)[0])
-    if not sample.nnz:
-        return scaler
-    is_filled = np.diff(counts.indptr) > 0
-    frequency = np.bincount(counts.indices, minlength=d)
-    n_known = is_filled.sum() - np.bincount(unknown.indices, minlength=d)
-    idf = np.log((1 + np.maximum(n_known, frequency)) / (1 + frequency)) + 1
-    # In units of the median entry, which is mostly 1, the logarithm is blind to the user's units.
-    entries = sample.data / (per_entry(sample.sum(axis=1), sample) if kind == "depth" else 1)
-    unit = float(np.median(entries, overwrite_input=True))
-    del entries
-    scaler = replace(scaler, factor=idf * (frequency > 0), unit=unit)
-
-    # Rows with gaps are too long in their other columns, so they are left out if enough remain.
-    is_complete = is_filled & (np.diff(unknown.indptr) == 0)
-    if is_complete.sum() >= 2 * PANEL:
-        is_filled = is_complete
-        n_known = is_complete.sum()
-    blocks = sparse_blocks(counts if is_filled.all() else counts[is_filled])
-    total = sum(scaler.weighted_counts(block).sum(axis=0) for block in blocks)
-    scaler = replace(scaler, mean=total / np.maximum(n_known, 1))
-    if kind == "counts" or np.count_nonzero(frequency) < FEWEST_WITH_DEPTH:
-        return scaler
-    return replace(scaler, nuisance=_depth_direction(scaler, counts, sample))
-
-
 def _filled(counts: sp.csr_array) -> sp.csr_array:
     is_filled = np.diff(counts.indptr) > 0
     return counts if is_filled.all() else counts[is_filled]
@@ -163,25 +149,23 @@ def _drifts(scaler: Scaler, counts: sp.csr_array, usual_read: float) -> np.ndarr
     Fewer reads mean more zeros, and so a lower mean of the logarithms, by an amount that differs
     among columns. Dividing by the total does not undo that.
     """
-    d = counts.shape[1]
-    counts = _filled(counts)
-    value = counts.data / per_entry(scaler.unit * counts.sum(axis=1), counts)
-    read = per_entry(_one_read(counts), counts)
-    step = read / scaler.unit
+    value = row_shares(counts).data / scaler.unit
+    reads = _one_read(counts)
+    step = per_entry(reads / scaler.unit, counts)
     drift = value / step * np.log1p(-step / (1 + value)) + value / (1 + value)
-    places = counts.indices + d * (read < usual_read)
-    return np.bincount(places, drift, 2 * d).reshape(2, d) * scaler.factor
+    halves = np.array([reads >= usual_read, reads < usual_read])
+    return halves @ with_entries(counts, drift) * scaler.factor[scaler.used]
 
 
-def _depth_direction(scaler: Scaler, counts: sp.csr_array, sample: sp.csr_array) -> np.ndarray:
+def _depth_direction(
+    scaler: Scaler, drifts: list[np.ndarray], sample: sp.csr_array, reads: np.ndarray
+) -> np.ndarray:
     """Return, as a column, the direction in which rows move with depth alone; or an empty array.
 
     It lies in the span of the drifts and of the mean, along which a change of length moves a row.
     """
-    reads = _one_read(sample)
-    drifts = sum(_drifts(scaler, block, np.median(reads)) for block in sparse_blocks(counts))
-    axes = orth(unit_rows(np.vstack([scaler.mean, drifts])).T, rcond=FEW * OUTLYING)
-    along = np.vstack([scaler.weighted_counts(block) @ axes for block in sparse_blocks(sample)])
+    axes = orth(unit_rows(np.vstack([scaler.mean[scaler.used], *drifts])).T, rcond=FEW * OUTLYING)
+    along = scaler.weighted_counts(sample) @ axes
     along -= along.mean(axis=0)
     depth = -np.log(reads.clip(*np.quantile(reads, (OUTLYING, 1 - OUTLYING))))
     depth -= depth.mean()
@@ -189,7 +173,7 @@ def _depth_direction(scaler: Scaler, counts: sp.csr_array, sample: sp.csr_array)
     moved = along @ direction[:, 0]
     # Where kinds of object differ in this direction too, it says more than depth, and is kept.
     is_depth = (moved @ depth) ** 2 > _EXPLAINED * (moved @ moved) * (depth @ depth) > 1e-12
-    return (axes @ direction)[scaler.factor > 0] if is_depth else np.empty((0, 0))
+    return axes @ direction if is_depth else np.empty((0, 0))
 
 
 def fit_columns(kind: str, view: RawView) -> Scaler:
@@ -201,7 +185,9 @@ def fit_columns(kind: str, view: RawView) -> Scaler:
     is_number = variables < 0
     scaler = _transform(kind, view)
     transforms = kind == "levelled" or scaler.offsets.size
-    means, deviations, is_dense = view.moments_after(scaler) if transforms else view.moments
+    means, deviations, *_ = view.moments_after(scaler) if transforms else view.moments
+    if view.is_sparse and not transforms:
+        scaler = replace(scaler, is_dense=view.is_filled)
     if not view.is_sparse:
         deviations = deviations * ~view.sample.is_flat
 
@@ -219,21 +205,20 @@ def fit_columns(kind: str, view: RawView) -> Scaler:
     radii /= max(radii.max(), 1e-305)
     lengths = deviations * np.linalg.norm(radii)
     factor = np.divide(radii, lengths, np.zeros(len(radii)), where=radii > 0)
-    return replace(scaler, mean=means, factor=factor, is_dense=is_dense)
+    return replace(scaler, mean=means, factor=factor)
 
 
 def fit_none(view: RawView) -> Scaler:
     """Find only the means, which stand in for gaps."""
-    means, deviations, is_dense = view.moments
+    means, deviations, *_ = view.moments
     size = np.hypot(means, deviations).max()
-    if deviations.any() and not 1 / UNSCALED_RANGE <= size <= UNSCALED_RANGE:
+    if not 1 / UNSCALED_RANGE <= size <= UNSCALED_RANGE:
         raise ValueError(
             f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to '
             "work in single precision: rescale it"
         )
-    return Scaler(
-        "none", means, np.full(len(means), 1.0 * deviations.any()), is_dense, view.ranking[1]
-    )
+    is_dense = view.is_filled | (not view.is_sparse)
+    return Scaler("none", means, np.ones(len(means)), is_dense, view.ranking[1])
 
 
 def _transform(kind: str, view: RawView) -> Scaler:

@@ -41,13 +41,17 @@ def read_gaps(
     fill = np.empty(0)
     notes = []
     if values.size:
-        view = RawView.of(*recoded(view.matrix, view.present, codes, fill), view.variables)
+        view = RawView.of(
+            *recoded(view.matrix, view.present, codes, fill), view.variables, view.n_threads
+        )
         remedy = ", unless missing=() is given" if missing is None else ""
         notes.append(f"{', '.join(f'{code:g}' for code in values)} is read as no value{remedy}")
     if missing != [] and view.present.any() and _only_gaps_differ(view.probes):
         is_shared = Sample(1.0 * view.sample.gaps).correlations[1] > 1 / 2
         fill = np.where(is_shared & (view.variables < 0), view.probes.ranked[:, 0].min(), np.nan)
-        view = RawView.of(*recoded(view.matrix, view.present, codes[:0], fill), view.variables)
+        view = RawView.of(
+            *recoded(view.matrix, view.present, codes[:0], fill), view.variables, view.n_threads
+        )
         notes.append(f"gaps that whole groups share in {is_shared.sum()} columns are read as low")
     return view, codes, fill, notes
 

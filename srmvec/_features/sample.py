@@ -4,17 +4,17 @@ Only the values count. Their storage, the order of the rows and columns, and the
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix
-from .._utils import unit_rows
-from .scaler import UNSCALED_RANGE, Scaler, as_csr, is_never_negative, row_blocks, sparse_blocks
+from .._utils import unit_rows, with_entries
+from .scaler import Scaler, as_csr, as_dense, entries, in_blocks, is_never_negative, per_column
 
 SAMPLE = 400  # objects: enough for a correlation to within 0.05
 PROBES = 2048  # columns that stand for all of a wider view
@@ -25,17 +25,48 @@ FEWEST = 3  # equal entries, columns or labels; fewer may be chance
 OUTLYING = 0.01  # the share at each end of a column that is drawn in before taking its moments
 RARE = 0.05  # a share of the objects that is too small to speak for a column
 _SPARSE_BELOW = 0.2  # the share of entries that are not zero
+_DENSE_ABOVE = 0.12  # BLAS is faster for a column that is filled beyond this share
 _ROUNDING = 4e-6  # of a value: a few steps of single precision
 _DECIMALS = 8  # of a sum of z-scores, beyond which the order of its terms could show
 _NOISE_EDGE = 1.2  # times Marchenko and Pastur's edge, to allow for a finite sample
 
 
 class Moments(NamedTuple):
-    """Each column's mean, its deviation or 0 if it is constant, and whether it is mostly filled."""
+    """Each column's mean and deviation, and its numbers of values that are known, and not zero."""
 
     means: np.ndarray
     deviations: np.ndarray
-    is_dense: np.ndarray
+    known: np.ndarray
+    filled: np.ndarray
+
+    @classmethod
+    def of(cls, block: Matrix) -> "Moments":
+        """Measure some rows, which are overwritten."""
+        values = entries(block)
+
+        def total(terms: np.ndarray) -> np.ndarray:
+            return np.ones(block.shape[0]) @ with_entries(block, terms)
+
+        gaps = np.isnan(values)
+        values[gaps] = 0
+        is_filled = values != 0
+        known = block.shape[0] - total(gaps)
+        filled = total(is_filled)
+        unit = total(np.abs(values)) + 1e-300  # in which no square overflows
+        values /= per_column(unit, block)
+        means = total(values) / known.clip(1)
+        values -= per_column(means, block)
+        squares = total(values * values * is_filled) + (known - filled) * means**2
+        return cls(means * unit, np.sqrt(squares / known.clip(1)) * unit, known, filled)
+
+    def merged(self, other: "Moments") -> "Moments":
+        """Return the moments of both sets of rows, by the formula of Chan, Golub and LeVeque."""
+        known = self.known + other.known
+        share = other.known / known.clip(1)
+        gap = other.means - self.means
+        own = np.hypot(self.deviations, gap * np.sqrt(share)) * np.sqrt(1 - share)
+        deviations = np.hypot(own, other.deviations * np.sqrt(share))
+        return Moments(self.means + share * gap, deviations, known, self.filled + other.filled)
 
 
 class Sample:
@@ -152,55 +183,38 @@ class RawView:
     present: np.ndarray
     variables: np.ndarray
     is_sparse: bool
+    n_threads: int
 
     @classmethod
-    def of(cls, matrix: Matrix, present: np.ndarray, variables: np.ndarray) -> "RawView":
+    def of(
+        cls, matrix: Matrix, present: np.ndarray, variables: np.ndarray, n_threads: int
+    ) -> "RawView":
         """Store a matrix as its values call for."""
-        d = matrix.shape[1]
-        if isinstance(matrix, np.ndarray):
-            filled = np.count_nonzero(matrix) - np.count_nonzero(matrix[~present])
-        else:
-            filled = matrix.nnz
-        is_sparse = bool(filled < _SPARSE_BELOW * present.sum() * d)
-        return cls(as_csr(matrix) if is_sparse else matrix, present, variables, is_sparse)
+        filled = np.count_nonzero(entries(matrix)) - np.count_nonzero(entries(matrix[~present]))
+        is_sparse = bool(filled < _SPARSE_BELOW * present.sum() * len(variables))
+        if is_sparse and isinstance(matrix, np.ndarray):
+            matrix = sp.vstack(list(in_blocks(as_csr, matrix, True, n_threads)), format="csr")
+        return cls(matrix, present, variables, is_sparse, n_threads)
+
+    def in_blocks(self, work: Callable[[Any], Any], is_sparse: bool) -> Iterator[Any]:
+        """Yield the work's result for each few of the objects that have the view."""
+        own = self.matrix if self.present.all() else self.matrix[self.present]
+        return in_blocks(work, own, is_sparse, self.n_threads)
 
     @cached_property
     def moments(self) -> Moments:
-        """The moments of the known values of all the objects."""
-        if self.is_sparse:
-            return _sparse_moments(self.matrix[self.present])
-        return self.moments_after()
+        """The moments of all the objects. A constant column has a deviation of exactly 0."""
+        return _merged(self.in_blocks(Moments.of, self.is_sparse))
 
-    def moments_after(self, scaler: Scaler | None = None) -> Moments:
-        """Return the moments after a scaler's transform, in one pass and at any magnitude.
+    def moments_after(self, scaler: Scaler) -> Moments:
+        """Return those moments after a scaler's transform."""
+        return _merged(self.in_blocks(lambda block: Moments.of(scaler.transform(block)), False))
 
-        They are held in units of each column's peak, in which no square overflows. The blocks'
-        moments are merged by the formula of Chan, Golub and LeVeque.
-        """
-        d = self.matrix.shape[1]
-        peak = np.full(d, 1e-300)
-        count, mean, squares = np.zeros((3, d))
-        for _, block in row_blocks(
-            self.matrix if self.present.all() else self.matrix[self.present]
-        ):
-            block = scaler.transform(block) if scaler else block
-            gaps = np.isnan(block)
-            block[gaps] = 0
-            new_peak = np.maximum(peak, np.abs(block).max(axis=0))
-            mean *= peak / new_peak
-            squares *= (peak / new_peak) ** 2
-            peak = new_peak
-
-            known = len(block) - (gaps.sum(axis=0) if gaps.any() else 0)
-            block /= peak
-            own_mean = block.sum(axis=0) / np.maximum(known, 1)
-            block -= own_mean
-            block[gaps] = 0
-            share = known / np.maximum(count + known, 1)
-            squares += np.einsum("ij,ij->j", block, block) + (own_mean - mean) ** 2 * count * share
-            mean += (own_mean - mean) * share
-            count += known
-        return _moments(peak, mean, squares / np.maximum(count, 1), np.ones(d, bool))
+    @property
+    def is_filled(self) -> np.ndarray:
+        """Which columns are best stored densely."""
+        is_narrow = len(self.variables) < WIDE
+        return is_narrow | (self.moments.filled > _DENSE_ABOVE * self.present.sum())
 
     @cached_property
     def ranking(self) -> tuple[np.ndarray, np.ndarray]:
@@ -209,32 +223,26 @@ class RawView:
         Rows go by a sum over their z-scores, in which outlying groups come last and so get their
         share of a sample. Columns go by how they vary with that sum. Positions only break ties.
         """
-        d = self.matrix.shape[1]
-        direction = np.random.default_rng(0).random(d)
-        keys = []
-        columns = np.zeros(d)
-        for z in self._z_scores():
-            sums = (z * z + z).sum(axis=1) / d
-            keys.append([z @ direction, sums])
-            columns += np.sin(sums) @ z / len(self.present)
-        ranked = np.lexsort(np.hstack(keys).round(_DECIMALS))
-        order = np.lexsort((self.moments.means, columns.round(_DECIMALS)))
-        return ranked[self.present[ranked]], order
-
-    def _z_scores(self) -> Iterator[Matrix]:
-        """Yield blocks of rows, with 0 in their gaps. A sparse view is not centred."""
-        means, deviations, _ = self.moments
+        means, deviations, *_ = self.moments
         scale = np.divide(1, deviations, np.zeros_like(means), where=deviations > 0)
-        if self.is_sparse:
-            for z in sparse_blocks(self.matrix):
-                z.data = np.nan_to_num(z.data) * scale[z.indices]
-                yield z
-            return
-        for _, block in row_blocks(self.matrix):
-            block -= means
-            block *= scale
-            block[np.isnan(block)] = 0
-            yield block.clip(-UNSCALED_RANGE, UNSCALED_RANGE, out=block)
+        direction = np.random.default_rng(0).random(len(means))
+
+        def rank(z: Matrix) -> tuple[np.ndarray, np.ndarray]:
+            values = entries(z)
+            if not self.is_sparse:
+                values -= means
+            values *= per_column(scale, z)
+            values[np.isnan(values)] = 0
+            sums = with_entries(z, values * (values + 1)).sum(axis=1) / len(means)
+            return np.array([z @ direction, sums]), np.sin(sums) @ z / len(self.present)
+
+        keys = []
+        columns = np.zeros(len(means))
+        for own, terms in self.in_blocks(rank, self.is_sparse):
+            keys.append(own)
+            columns += terms
+        ranked = np.lexsort(np.hstack(keys).round(_DECIMALS))
+        return np.flatnonzero(self.present)[ranked], np.lexsort((means, columns.round(_DECIMALS)))
 
     def rows(self, size: int) -> Matrix:
         """Return so many objects, evenly along their ranking."""
@@ -244,7 +252,7 @@ class RawView:
 
     def sample_of(self, columns: np.ndarray | slice) -> Sample:
         """Return a few objects in some columns."""
-        return Sample(np.vstack([block for _, block in row_blocks(self.rows(SAMPLE)[:, columns])]))
+        return Sample(as_dense(self.rows(SAMPLE)[:, columns]))
 
     @cached_property
     def sample(self) -> Sample:
@@ -286,25 +294,8 @@ def passes_for_noise(scores: np.ndarray) -> bool:
     return bool(top < _NOISE_EDGE * (1 + np.sqrt(d / n)) ** 2)
 
 
-def _sparse_moments(matrix: sp.csr_array) -> Moments:
-    n, d = matrix.shape
-    gaps = np.isnan(matrix.data)
-    known = np.maximum(n - np.bincount(matrix.indices[gaps], minlength=d), 1)
-    columns = matrix.indices[~gaps]
-    values = matrix.data[~gaps]
-    filled = np.bincount(columns, minlength=d)
-    peak = np.full(d, 1e-300)
-    np.maximum.at(peak, columns, np.abs(values))
-    values /= peak[columns]
-    mean = np.bincount(columns, values, d) / known
-    values -= mean[columns]
-    squares = np.bincount(columns, values**2, d) + (known - filled) * mean**2
-    return _moments(peak, mean, squares / known, 2 * filled > known)
-
-
-def _moments(
-    peak: np.ndarray, mean: np.ndarray, variance: np.ndarray, is_dense: np.ndarray
-) -> Moments:
-    deviations = np.sqrt(variance) * peak
-    varies = (variance > 1e-28) & (deviations > 1e-305)  # the reciprocal must be finite
-    return Moments(mean * peak, deviations * varies, is_dense)
+def _merged(parts: Iterator[Moments]) -> Moments:
+    whole = reduce(Moments.merged, parts)
+    # A constant leaves only rounding, and a deviation's reciprocal must be finite.
+    varies = whole.deviations > 1e-12 * np.abs(whole.means) + 1e-305
+    return whole._replace(deviations=whole.deviations * varies)

@@ -1,7 +1,9 @@
 """A view's fitted scaling, which turns its objects, and new ones alike, into unit rows."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from .._utils import (
     Message,
     Option,
     Rows,
+    even_slices,
+    in_threads,
     one_below_another,
     per_entry,
     require_memory,
@@ -37,7 +41,9 @@ UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
 FEW = 0.1  # the share of entries or columns that may differ from the bulk and decide nothing
 _LARGEST_EXPONENT = 200  # whose exponential can still be squared
 _FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
-_BLOCK_ENTRIES = 65_536  # which stay in the cache
+_BLOCK_ENTRIES = 100_000  # which stay in the cache
+_ENTRIES_PER_COLUMN = 4
+_COUNTED_RANGE = (1e-6, 1e30)  # in which log(1 + x) is positive and finite in float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +56,7 @@ class Scaler:
         One of `SCALINGS`, or "unused"; and the evidence for it, in words.
     mean, factor, is_dense
         An entry per column. A factor of 0 drops the column. The mean of counts is that of the
-        weighted unit rows.
+        weighted unit rows. The columns that are not dense are centred without being filled in.
     order
         The columns in the order that the scaled rows have them, which only their values decide.
     unit
@@ -61,7 +67,7 @@ class Scaler:
         What is added to each column before its logarithm, or 0 for none. Empty if no column has.
         For "arcsinh", the cofactors.
     nuisance
-        Orthonormal directions among the counts' columns that are left out of inner products.
+        Orthonormal directions among the `used` columns, which are left out of inner products.
     codes, fill
         The arguments of `recoded`.
     """
@@ -84,20 +90,31 @@ class Scaler:
         """Return a scaler that drops all of d columns."""
         return cls(kind, np.zeros(d), np.zeros(d), np.zeros(d, bool), np.arange(d))
 
-    def used(self, dense: bool) -> np.ndarray:
-        """Return the columns that make the dense or the sparse part of the scaled rows."""
-        return self.order[((self.is_dense == dense) & (self.factor > 0))[self.order]]
+    @cached_property
+    def used(self) -> np.ndarray:
+        """The columns that the scaled rows have: first the dense ones, and then the sparse."""
+        used = self.order[self.factor[self.order] > 0]
+        return used[np.argsort(~self.is_dense[used], kind="stable")]
 
-    def apply(self, matrix: Matrix, present: np.ndarray) -> tuple[Rows, np.ndarray]:
+    @cached_property
+    def n_dense(self) -> int:
+        """The number of used columns that are dense."""
+        return int(self.is_dense[self.used].sum())
+
+    def apply(
+        self, matrix: Matrix, present: np.ndarray, n_threads: int = 1
+    ) -> tuple[Rows, np.ndarray]:
         """Return the scaled rows, zero for an object that lacks the view, and who has it."""
         if self.kind == "unused":
             return Rows.of(np.empty((len(present), 0))), np.zeros_like(present)
         matrix, present = recoded(matrix, present, self.codes, self.fill)
-        if self.kind not in COUNTED:
-            return self._projected(matrix, present), present
-        require_amounts("counts", matrix if isinstance(matrix, np.ndarray) else matrix.data)
-        parts, has_counts = zip(*map(self._counted, sparse_blocks(matrix)), strict=True)
-        return one_below_another(parts), np.concatenate(has_counts)
+        if self.kind in COUNTED:
+            require_amounts("counts", entries(matrix))
+            rows = one_below_another(list(in_blocks(self._counted, matrix, True, n_threads)))
+            return rows, rows.dense.any(axis=1)
+        is_sparse = self.n_dense < len(self.used)
+        rows = one_below_another(list(in_blocks(self._projected, matrix, is_sparse, n_threads)))
+        return rows if present.all() else rows.scaled(present), present
 
     def transform(self, block: np.ndarray) -> np.ndarray:
         """Do what this scaling does before it centres and weighs the columns. May overwrite."""
@@ -115,103 +132,100 @@ class Scaler:
         return block
 
     def plain_counts(self, block: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:
-        """Take any logarithm off counts, in place. Also mark those that are NaN or negative."""
-        gaps = ~(block.data >= 0)
-        unknown = sp.csr_array(block.shape)
-        if gaps.any():
-            unknown = with_entries(block, gaps).copy()
-            unknown.eliminate_zeros()
-            block.data[gaps] = 0
-        block.eliminate_zeros()
-        block.data = without_logarithm(block.data, self.log_base)
-        return block, unknown
+        """Return the used counts without any logarithm, and mark those that are NaN or negative."""
+        counts = block[:, self.used]
+        unknown = with_entries(counts, ~(counts.data >= 0)).copy()
+        counts.data = without_logarithm(np.fmax(counts.data, 0), self.log_base)
+        counts.eliminate_zeros()
+        unknown.eliminate_zeros()
+        return counts, unknown
 
-    def weighted_counts(
-        self, counts: sp.csr_array, known: np.ndarray | float = 1.0
-    ) -> sp.csr_array:
-        """Return unit rows of weighted logarithms, for objects with this share of counts known."""
-        units = np.full(counts.shape[0], self.unit)
+    def weighted_counts(self, counts: sp.csr_array, known: Any = 1.0) -> sp.csr_array:
+        """Return weighted logarithms, each row's squares summing to its share that is `known`."""
+        units = self.unit
         if self.kind == "depth":
-            units *= counts @ (self.factor > 0) / known + 1e-200
-        units = per_entry(units, counts)
-        logs = np.log1p(counts.data.clip(1e-100 * units, 1e100 * units) / units)
-        weighted = with_entries(counts, logs * self.factor[counts.indices]).copy()
-        weighted.eliminate_zeros()
-        weighted.data /= per_entry(np.sqrt(squared_lengths(weighted)), weighted)
+            units *= per_entry(counts.sum(axis=1) / known, counts)
+        with np.errstate(over="ignore"):
+            logs = np.log(1 + (counts.data / units).clip(*_COUNTED_RANGE), dtype=np.float32)
+        weighted = with_entries(counts, logs * per_column(self.factor[self.used], counts))
+        weighted.data *= per_entry(np.sqrt(known / (squared_lengths(weighted) + 1e-300)), counts)
         return weighted
 
-    def _counted(self, block: sp.csr_array) -> tuple[Rows, np.ndarray]:
+    def _counted(self, block: sp.csr_array) -> Rows:
+        """Weigh the counts, centre them, and divide each row by its length."""
+        mean = self.mean[self.used]
         counts, unknown = self.plain_counts(block)
-        known = np.maximum(1 - unknown @ self.mean**2 / max(self.mean @ self.mean, 1e-300), 1e-6)
+        known = np.maximum(1 - unknown @ mean**2 / max(mean @ mean, 1e-300), 1e-6)
+        has_counts = np.diff(counts.indptr) > 0
         counts = self.weighted_counts(counts, known)
-        present = np.diff(counts.indptr) > 0
-        if unknown.nnz:  # those entries take the mean, and the others keep their usual size
-            counts.data *= per_entry(np.sqrt(known), counts)
-            counts = counts + unknown.multiply(self.mean)
-        used = self.used(dense=False)
-        counts = counts[:, used]
-        mean = self.mean[used]
-        nuisance = self.nuisance if self.nuisance.size else np.empty((len(used), 0))
+        if unknown.nnz:
+            counts = counts + unknown.multiply(mean)
+        nuisance = self.nuisance.reshape(len(mean), self.nuisance.shape[1])
         along = counts @ nuisance - mean @ nuisance
-        squares = _squared_distances(counts, mean) - (along**2).sum(axis=1)
-        present &= squares > 1e-12
-        shrink = present * np.sqrt(known / np.maximum(squares, 1e-12))
-        rows = _centred(along * shrink[:, None], counts, mean, shrink)
-        rows.signs[2:] = -1
-        return rows, present
+        dense, sparse, squares = self._centred(counts, mean)
+        squares -= (along**2).sum(axis=1)
+        shrink = (has_counts & (squares > 1e-12)) * np.sqrt(known / np.maximum(squares, 1e-12))
+        return _shrunken(dense, sparse, mean, shrink, along * shrink[:, None], -1)
 
-    def _projected(self, matrix: Matrix, present: np.ndarray) -> Rows:
+    def _projected(self, block: Any) -> Rows:
         """Centre and weigh the columns, and shrink each row onto the sphere.
 
         A last column holds 1 less that factor. With it, the rows are a stereographic projection,
         which keeps the radius; those `WITHOUT_RADIUS` leave it out of inner products.
         """
-        n = len(present)
-        project = self.kind in PROJECTED
-        bound = _FARTHEST if project else UNSCALED_RANGE
+        used = self.used
+        block = block[:, used] if sp.issparse(block) else self.transform(block).take(used, axis=1)
+        values = entries(block)
+        gaps = np.isnan(values)
+        np.copyto(values, per_column(self.mean[used], block), where=gaps)
+        values *= per_column(self.factor[used], block)
+        mean = (self.mean * self.factor)[used] * (self.kind != "none")
+        dense, sparse, squares = self._centred(block, mean)
+        if self.kind == "none":
+            return replace(Rows.of(dense), sparse=sparse.astype(np.float32))
         # A gap adds its expected square, or objects with gaps would gather at the centre.
-        per_gap = 1 / np.maximum(np.count_nonzero(self.factor), 1)
-        sparse = sp.csr_array((n, 0))
-        squares, shrink = np.zeros((2, n))
-        columns = self.used(dense=False)
-        center = (self.mean * self.factor)[columns]
-        if columns.size:
-            sparse = as_csr(matrix)[:, columns]
-            gaps = np.isnan(sparse.data)
-            sparse.data[gaps] = self.mean[columns][sparse.indices[gaps]]
-            sparse.data *= self.factor[columns][sparse.indices] * per_entry(present, sparse)
-            sparse.data = sparse.data.clip(-bound, bound)
-            squares = _squared_distances(sparse, center)
-            squares += per_gap * np.diff(np.append(0, gaps.cumsum())[sparse.indptr])
+        if gaps.any():
+            squares += with_entries(block, gaps).sum(axis=1) / len(used)
+        has_radius = self.kind not in WITHOUT_RADIUS
+        shrink = 2 / (squares + 1) if has_radius else 1 / np.sqrt(squares + 1e-6)
+        return _shrunken(dense, sparse, mean, shrink, 1 - shrink[:, None], has_radius)
 
-        used = self.used(dense=True)
-        dense = np.empty((n, len(used) + project), np.float32)
-        mean = self.mean[used]
-        for part, block in row_blocks(matrix[:, used] if columns.size else matrix):
-            if not columns.size:
-                block = self.transform(block).take(used, axis=1)
-            gaps = np.isnan(block)
-            np.copyto(block, mean, where=gaps)
-            if project:
-                block -= mean
-                block *= self.factor[used]
-            np.clip(block, -bound, bound, out=block)
-            if project:
-                own = squares[part] + np.einsum("ij,ij->i", block, block)
-                own += per_gap * np.count_nonzero(gaps, axis=1) if gaps.any() else 0
-                is_direction = self.kind in WITHOUT_RADIUS
-                shrink[part] = 1 / np.sqrt(own + 1e-6) if is_direction else 2 / (own + 1)
-                block *= shrink[part, None]
-                dense[part, -1] = 1 - shrink[part]
-            dense[part, : len(used)] = block
-        dense[~present] = 0
-        if project and columns.size:
-            rows = _centred(dense, sparse, center, present * shrink)
-        else:
-            rows = replace(Rows.of(dense), sparse=sparse.astype(np.float32).sorted_indices())
-        if self.kind in WITHOUT_RADIUS:
-            rows.signs[-1] = 0
-        return rows
+    def _centred(self, block: Any, mean: np.ndarray) -> tuple[np.ndarray, sp.csr_array, np.ndarray]:
+        """Return the dense columns centred, the sparse ones, and the squared distances to mean."""
+        k = self.n_dense
+        dense, sparse = block, sp.csr_array((block.shape[0], 0))
+        if sp.issparse(block):  # the way through columns sorts each row, and is faster than a sort
+            dense, sparse = block[:, :k].toarray(), block[:, k:].tocsc().tocsr()
+        dense -= mean[:k]
+        bound = UNSCALED_RANGE if self.kind == "none" else _FARTHEST
+        for values in dense, sparse.data:
+            values.clip(-bound, bound, out=values)
+        squares = squared_lengths(sparse) - 2 * (sparse @ mean[k:]) + mean[k:] @ mean[k:]
+        return dense, sparse, squares + np.einsum("ij,ij->i", dense, dense)
+
+
+def _shrunken(
+    dense: np.ndarray,
+    sparse: sp.csr_array,
+    mean: np.ndarray,
+    shrink: np.ndarray,
+    last: np.ndarray,
+    sign: int,
+) -> Rows:
+    """Multiply each row by its `shrink`, and append the `last` columns, which have a `sign`.
+
+    Centred sparse rows would have the products of the plain ones, less shrink_i t_j + t_i shrink_j.
+    That is a difference of squares, for which two more columns come first.
+    """
+    dense *= shrink[:, None]
+    parts = [dense, last]
+    signs = [1] * dense.shape[1] + [sign] * last.shape[1]
+    if (mean := mean[dense.shape[1] :]).size:
+        t = shrink * (sparse @ mean - mean @ mean / 2)
+        parts.insert(0, np.column_stack([shrink - t, shrink + t]) / np.sqrt(2))
+        signs = [1, -1, *signs]
+    sparse.data = (sparse.data * per_entry(shrink, sparse)).astype(np.float32)
+    return Rows(np.hstack(parts, dtype=np.float32), sparse, np.array(signs, np.float32))
 
 
 def recoded(
@@ -229,10 +243,9 @@ def recoded(
         require_memory(2 * size, "Reading zeros as unknown", "use fewer objects or columns")
         matrix = np.where(present[:, None], matrix.toarray(), np.nan)
     matrix = matrix.astype(np.result_type(matrix.dtype, np.float32))
-    is_dense = isinstance(matrix, np.ndarray)
-    values = matrix if is_dense else matrix.data
-    for own in codes if is_dense else codes[:, matrix.indices]:
-        values[np.isclose(values, own, rtol=1e-7, atol=0)] = np.nan  # in either precision
+    values = entries(matrix)
+    for own in codes:  # which are matched in either precision
+        values[np.isclose(values, per_column(own, matrix), rtol=1e-7, atol=0)] = np.nan
     is_gap = matrix != matrix  # NaN, in a way that also works on a sparse matrix
     present = present & (is_gap.sum(axis=1) < matrix.shape[1])
     if fill.size:
@@ -301,37 +314,54 @@ def level_of(block: np.ndarray, mean: np.ndarray, factor: np.ndarray) -> np.ndar
     return shift[:, None] + tilt[:, None] * profile
 
 
+def entries(matrix: Matrix) -> np.ndarray:
+    """Return the stored values themselves."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def per_column(numbers: np.ndarray, matrix: Matrix) -> np.ndarray:
+    """Return each column's number in a form that lines up with the `entries`."""
+    return numbers if isinstance(matrix, np.ndarray) else numbers.take(matrix.indices)
+
+
+def in_blocks(
+    work: Callable[[Any], Any], matrix: Matrix, is_sparse: bool, n_threads: int
+) -> Iterator[Any]:
+    """Yield the work's result for each few rows, which it gets as a CSR or a dense copy."""
+    convert = as_csr if is_sparse else as_dense
+    parts = _block_slices(*matrix.shape, matrix.size if is_sparse else math.prod(matrix.shape))
+    return in_threads(lambda part: work(convert(matrix[part])), parts, n_threads)
+
+
 def row_blocks(matrix: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield float64 copies of a few rows at a time, whatever the dtype and the storage."""
-    step = max(_BLOCK_ENTRIES // max(matrix.shape[1], 1), 2)
-    for first in range(0, matrix.shape[0], step):
-        block = matrix[first : first + step]
-        block = block if isinstance(block, np.ndarray) else block.toarray()
-        yield slice(first, first + step), np.array(block, dtype=float, order="C")
+    """Yield dense copies of a few rows at a time."""
+    for part in _block_slices(*matrix.shape, matrix.size):
+        yield part, as_dense(matrix[part])
 
 
-def sparse_blocks(matrix: Matrix) -> Iterator[sp.csr_array]:
-    """Yield float64 CSR copies of a few rows at a time, in which a row of NaN is empty."""
-    if isinstance(matrix, np.ndarray):
-        for _, block in row_blocks(matrix):
-            block[np.isnan(block).all(axis=1)] = 0
-            filled = np.flatnonzero(block != 0).astype(np.int32)  # faster than SciPy's own search
-            ends = np.searchsorted(filled, np.arange(len(block) + 1) * block.shape[1])
-            parts = block.ravel()[filled], filled % block.shape[1], ends.astype(np.int32)
-            yield sp.csr_array(parts, block.shape)
-        return
-    # Some work on a block is once for each column, so a block has at least as many entries.
-    n, d = matrix.shape
-    step = max(max(_BLOCK_ENTRIES, d) * n // max(matrix.nnz, 1), 1)
-    for first in range(0, n, step):
-        yield matrix[np.arange(first, min(first + step, n))]
+def _block_slices(n: int, d: int, size: int) -> list[slice]:
+    # Some work on a block is once for each column, so a block has several times as many entries.
+    return even_slices(n, min(size // max(_BLOCK_ENTRIES, _ENTRIES_PER_COLUMN * d) + 1, n))
+
+
+def as_dense(matrix: Matrix) -> np.ndarray:
+    """Return a float64 copy."""
+    return (
+        np.array(matrix, float, order="C") if isinstance(matrix, np.ndarray) else matrix.toarray()
+    )
 
 
 def as_csr(matrix: Matrix) -> sp.csr_array:
     """Return float64 CSR, where a row of NaN is empty. A sparse matrix is not copied."""
     if not isinstance(matrix, np.ndarray):
         return matrix
-    return sp.vstack(list(sparse_blocks(matrix)), format="csr")
+    is_filled = (matrix != 0) & (matrix == matrix).any(axis=1, keepdims=True)
+    places = np.flatnonzero(is_filled)  # faster than SciPy's own search
+    ends = np.searchsorted(places, np.arange(len(matrix) + 1) * matrix.shape[1])
+    data = matrix.take(places).astype(float, copy=False)
+    index = np.intc if matrix.size <= np.iinfo(np.intc).max else np.intp
+    columns = places.astype(index) % matrix.shape[1]
+    return sp.csr_array((data, columns, ends.astype(index)), matrix.shape)
 
 
 def _log_ratios(amounts: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -341,22 +371,3 @@ def _log_ratios(amounts: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> n
     # Measured from the columns' means, the level of a row does not depend on its gaps.
     known = np.maximum((~np.isnan(logs)).sum(axis=1, keepdims=True), 1)
     return logs - np.nansum(logs - mean, axis=1, keepdims=True) / known
-
-
-def _squared_distances(matrix: sp.csr_array, point: np.ndarray) -> np.ndarray:
-    return squared_lengths(matrix) - 2 * (matrix @ point) + point @ point
-
-
-def _centred(dense: np.ndarray, sparse: sp.csr_array, mean: np.ndarray, shrink: np.ndarray) -> Rows:
-    """Stand for the rows shrink_i (sparse_i - mean), beside `dense`, without forming them.
-
-    Their products lack only -(shrink_i t_j + t_i shrink_j), which is a difference of squares.
-    """
-    t = shrink * (sparse @ mean - mean @ mean / 2)
-    pair = np.column_stack([shrink - t, shrink + t]) / np.sqrt(2)
-    sparse.data = (sparse.data * per_entry(shrink, sparse)).astype(np.float32)
-    sparse.eliminate_zeros()
-    signs = np.ones(dense.shape[1] + 2, np.float32)
-    signs[1] = -1
-    # The way through columns sorts each row's entries, and is faster than a sort.
-    return Rows(np.hstack([pair, dense], dtype=np.float32), sparse.tocsc().tocsr(), signs)

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix
-from .._utils import VALLEY_LEVEL, Rows, find_valley, require_memory
+from .._utils import VALLEY_LEVEL, Rows, find_valley
 from .fitting import (
+    COUNTED_SAMPLE,
     FEWEST_WITH_DEPTH,
     QUARTER,
     SKEWED,
@@ -37,6 +38,7 @@ from .scaler import (
     WITHOUT_RADIUS,
     Scaler,
     as_csr,
+    entries,
     is_never_negative,
     level_of,
     unprojected,
@@ -76,6 +78,7 @@ def scale_view(
     variables: np.ndarray | None = None,
     missing: list[float] | None = None,
     columns: np.ndarray | None = None,
+    n_threads: int = 1,
 ) -> tuple[Scaler, Rows, np.ndarray]:
     """Return a view's fitted scaling, its scaled rows, and which objects have it.
 
@@ -88,12 +91,16 @@ def scale_view(
         # Most columns of a hashed vocabulary are empty, and should cost little.
         seen = np.unique(matrix.indices)
         names = seen if columns is None else columns[seen]
-        scaler, rows, present = scale_view(matrix[:, seen], present, kind, None, missing, names)
+        scaler, rows, present = scale_view(
+            matrix[:, seen], present, kind, None, missing, names, n_threads
+        )
         return widened(scaler, seen, d), rows, present
     unused = Scaler.blank("unused", d)
     if kind == "unused" or not present.any():
         return unused, *unused.apply(matrix, present)
-    view = RawView.of(matrix, present, np.full(d, -1) if variables is None else variables)
+    view = RawView.of(
+        matrix, present, np.full(d, -1) if variables is None else variables, n_threads
+    )
     view, codes, fill, notes = read_gaps(view, missing)
     constant = replace(unused, reason="constant"), *unused.apply(matrix, present)
     if not view.moments.deviations.any():
@@ -110,17 +117,16 @@ def scale_view(
         if kind != "mixed" and variables is not None:
             view = replace(view, variables=np.full(d, -1))
 
-    values = view.matrix if isinstance(view.matrix, np.ndarray) else view.matrix.data
     scaler = _fit(kind, view)
-    if kind in (*COUNTED, "logratio") and len(notes) == 1 and (values < 0).any():
+    if kind in (*COUNTED, "logratio") and len(notes) == 1 and (entries(view.matrix) < 0).any():
         notes.append(f"negative amounts are read as {'no value' if kind in COUNTED else 'zero'}")
-    rows, has_view = scaler.apply(view.matrix, view.present)
+    rows, has_view = scaler.apply(view.matrix, view.present, n_threads)
     if not (scaler.factor.any() and has_view.any()):
         return constant
     if kind in PROJECTED and (far := _far_out(scaler, rows, has_view)).any():
         robust = _fit(kind, replace(view, present=has_view & ~far))
         scaler = replace(robust, factor=np.where(robust.factor > 0, robust.factor, scaler.factor))
-        rows, has_view = scaler.apply(view.matrix, has_view)
+        rows, has_view = scaler.apply(view.matrix, has_view, n_threads)
     return replace(scaler, codes=codes, fill=fill, reason="; ".join(notes)), rows, has_view
 
 
@@ -140,9 +146,6 @@ def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
 def _fit(kind: str, view: RawView) -> Scaler:
     if kind not in COUNTED:
         return fit_none(view) if kind == "none" else fit_columns(kind, view)
-    size = view.matrix.size if sp.issparse(view.matrix) else np.count_nonzero(view.matrix)
-    what = f"Scaling {size} entries that are not zero"
-    require_memory(_BYTES * int(size), what, "use fewer objects or columns")
     return fit_counts(kind, view)
 
 
@@ -201,7 +204,9 @@ def _choose(view: RawView) -> str:
     if view.is_sparse:
         if not _could_be_counts(view):
             return "standard"
-        tried = fit_counts("depth", view, on_sample=True)  # words have no depth to take out
+        some = view.rows(COUNTED_SAMPLE)
+        few = replace(view, matrix=some, present=np.ones(some.shape[0], bool))
+        tried = fit_counts("depth", few)  # words have no depth to take out
         return "depth" if tried.nuisance.size or tried.log_base else "counts"
     is_image = _is_image(view.probes)
     if has_undetected_intensities(view.probes):
@@ -364,7 +369,7 @@ def _is_embedding(view: RawView) -> bool:
     if max(off_centre, shared.mean()) > _SLIGHT or closest.max() > 1 / 2:
         return False
     narrow, wide = np.quantile(sample.deviations, (QUARTER, 1 - QUARTER))
-    means, deviations, _ = view.moments
+    means, deviations, *_ = view.moments
     is_exact = (np.abs(means) <= _SLIGHT**2 * deviations).all() and np.ptp(deviations) > FEW * wide
     is_near = sample.d >= PANEL and wide > narrow * (1 + 2 / np.sqrt(sample.n))
     return bool((is_exact or is_near) and wide < _ROUND * narrow)

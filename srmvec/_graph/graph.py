@@ -11,8 +11,6 @@ from scipy import sparse as sp
 from scipy.sparse import csgraph
 
 from .._features import (
-    COUNTED,
-    PROJECTED,
     Features,
     Order,
     View,
@@ -103,7 +101,7 @@ class Graph:
         """Derive the other two forms from the links."""
         among = links[: features.n_landmarks]
         if Rule.of(kind, params).is_local and features.views and among.nnz:
-            among = discount_long_links(among, features.packed(n_threads), n_threads)
+            among = discount_long_links(among, features.joint, n_threads)
         transitions = row_shares(among)
         edges = (transitions + transitions.T) / 2
         return cls(links, transitions, edges, kind, reason)
@@ -184,7 +182,7 @@ def learn_graph(
     rule = Rule.of(kind, params)
     features = _with_dimension_term(features, params, n_threads)
     whitening = _whitening(features, kind, params, n_threads)
-    pools = [_pool(features, features.packed(n_threads), whitening)]
+    pools = [_pool(features, features.joint, whitening)]
     if rule.spare > 1:
         rows = pools[0].rows
         k = rule.spare * params.n_neighbors
@@ -238,7 +236,7 @@ def candidates(
     k = stride * params.n_neighbors
     is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
     projections = None if is_exact else features.components(n_threads).projections
-    near = neighbors_of(features.packed(n_threads), projections, k, n_threads, progress)
+    near = neighbors_of(features.joint, projections, k, n_threads, progress)
     return np.ascontiguousarray(near[:, stride - 1 :: stride])
 
 
@@ -380,8 +378,7 @@ def _dimension_metric(
     if not params.beta or not rows.width:
         return None
     split = rows.dense.shape[1]
-    first = split if view.scaler.kind in COUNTED else 2 * (rows.signs < 0).sum()
-    dense = np.arange(first, split - (view.scaler.kind in PROJECTED))
+    dense = np.arange(view.scaler.n_dense) + 2 * (rows.signs[1:2] < 0).sum()
     lengths = np.sqrt(rows.sparse.power(2).sum(axis=0))
     sparse = sp.csr_array(rows.sparse.T.multiply(1 / np.maximum(lengths, 1e-18)[:, None]))
     parts = (

@@ -44,7 +44,7 @@ def batches(start: int, stop: int) -> list[slice]:
 def cover(features: Features, order: Order, n_neighbors: int, n_threads: int) -> Cover:
     """Choose the landmarks from a pool of the first objects, which must be in random order."""
     m, n = features.n_landmarks, len(order.rows)
-    if n < LEAST_POOL * m or not features.packed(n_threads).squared_norms().any():
+    if n < LEAST_POOL * m or not features.joint.squared_norms().any():
         return Cover(features, order, None)
     pool = _coordinates(features, min(n, POOL * m), n_threads)
     cells = _cells(pool, m, n_threads)

@@ -171,7 +171,7 @@ def landmark_likeness(learned: Learned, n_threads: int) -> np.ndarray:
     m = features.n_landmarks
     if not features.views:
         return np.zeros(m)
-    rows = features.packed(n_threads)
+    rows = features.joint
     return likeness_of(rows, rows, learned.graph.links[:m], n_threads)
 
 

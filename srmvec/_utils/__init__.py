@@ -55,9 +55,6 @@ from .neighbors import (
 )
 from .rows import (
     Rows,
-    densified,
-    densified_places,
-    filled_columns,
     greatest_entries,
     kernel_parts,
     one_below_another,
@@ -71,6 +68,7 @@ from .rows import (
     with_entries,
 )
 from .threads import (
+    even_slices,
     in_threads,
     inner_threads,
     resolve_threads,

@@ -14,7 +14,7 @@ from .._kernels.local_gram import add_dense, add_sparse
 from .._kernels.neighbors import top_k, top_k_in_cells
 from .kmeans import k_means, mean_directions, nearest_centers
 from .messages import progress_bar
-from .rows import Rows, densified, filled_columns, kernel_parts, padded_columns, unit_rows
+from .rows import Rows, kernel_parts, padded_columns, unit_rows
 from .threads import SLOW, in_threads, shared_slices, short_slices
 
 _TILE = 256  # rows, whose products with as many others stay in the cache
@@ -119,9 +119,6 @@ def most_similar(
     near, best = _nothing_found(n, max(min(k, m - in_pool), 0))
     if not near.size:
         return near, best
-    filled = filled_columns(pool)
-    pool = densified(pool, filled)
-    queries = pool if in_pool else densified(queries, filled)
     is_sparse = pool.sparse.nnz > pool.dense.size / 8
     side = min(_SPARSE_TILE if is_sparse else _TILE, max(n, m))
     asked = queries.dense, queries.signs, *kernel_parts(queries.sparse)

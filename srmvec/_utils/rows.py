@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 
 from .._kernels.greatest import greatest
 from .threads import SLOW, short_slices
-
-_DENSE_ABOVE = 0.12  # BLAS is faster for a sparse column that is filled beyond this share
-_WORTH_A_COPY = 0.15  # the share of the entries that such columns must hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,30 +110,6 @@ def side_by_side(views: Sequence[Rows], weights: np.ndarray) -> Rows:
     return Rows(dense, sp.hstack(parts, format="csr"), signs)
 
 
-def filled_columns(rows: Rows) -> np.ndarray:
-    """Return the sparse columns that are worth storing densely."""
-    counts = np.bincount(rows.sparse.indices)
-    filled = np.flatnonzero(counts > _DENSE_ABOVE * len(rows))
-    return filled if counts[filled].sum() > _WORTH_A_COPY * counts.sum() else filled[:0]
-
-
-def densified(rows: Rows, columns: np.ndarray) -> Rows:
-    """Move some sparse columns to the end of the dense part."""
-    if not columns.size:
-        return rows
-    rest = np.delete(np.arange(rows.sparse.shape[1]), columns)
-    dense = np.hstack([rows.dense, rows.sparse[:, columns].toarray()])
-    signs = np.pad(rows.signs, (0, len(columns)), constant_values=1)
-    return Rows(dense, rows.sparse[:, rest], signs)
-
-
-def densified_places(rows: Rows, columns: np.ndarray) -> np.ndarray:
-    """Return where each of the rows' columns lies once they are `densified`."""
-    split = rows.dense.shape[1]
-    rest = np.delete(np.arange(split, rows.width), columns)
-    return np.argsort(np.concatenate([np.arange(split), split + columns, rest]))
-
-
 def one_below_another(parts: Sequence[Rows]) -> Rows:
     """Join rows that have the same columns."""
     sparse = sp.vstack([part.sparse for part in parts], format="csr")
@@ -164,8 +138,10 @@ def row_shares(matrix: sp.csr_array) -> sp.csr_array:
     return with_entries(matrix, matrix.data / per_entry(matrix.sum(axis=1), matrix))
 
 
-def with_entries(matrix: sp.csr_array, entries: np.ndarray) -> sp.csr_array:
-    """Return the matrix with other stored entries. The two share their indices."""
+def with_entries(matrix: Any, entries: np.ndarray) -> Any:
+    """Return the matrix with other stored entries. If it is sparse, the two share their indices."""
+    if isinstance(matrix, np.ndarray):
+        return entries
     return sp.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
 
 

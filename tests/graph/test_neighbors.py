@@ -42,11 +42,11 @@ def test_the_shortlist_serves_narrow_views_whose_rows_are_not_centred(width, mon
     assert found.minimum(exact).sum() > 0.99 * exact.sum()
 
 
-def test_components_of_packed_counts_apply_to_the_rows_as_they_are_stored():
+def test_the_well_filled_columns_of_counts_are_dense():
     rng = np.random.default_rng(0)
-    views = [rng.poisson(rng.choice([0.02, 0.6], 60), (4100, 60)) for _ in range(2)]
+    views = [rng.poisson(rng.choice([0.02, 0.6], 120), (4100, 120)) for _ in range(2)]
     features = srmvec.learn_affinity(views, scaling="counts", view_weights=[1, 2])._learned.features
-    assert 0 < features.packed().sparse.nnz < features.joint.sparse.nnz / 2
+    assert 0 < features.joint.sparse.nnz < np.count_nonzero(views) / 2
     components = features.components()
     found = components.coordinates_of(features.joint)
     np.testing.assert_allclose(found, components.coordinates, atol=1e-3)

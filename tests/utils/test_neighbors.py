@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from srmvec._kernels.elastic_net import descend
 from srmvec._utils import threads as _threads
 from srmvec._utils.neighbors import CellIndex, local_grams, most_similar, similarities
-from srmvec._utils.rows import Rows, densified, densified_places, one_below_another, side_by_side
+from srmvec._utils.rows import Rows, side_by_side
 
 seeds = st.integers(0, 10_000)
 layouts = st.sampled_from([(1, 0), (37, 0), (0, 40), (5, 40)])  # dense and sparse columns
@@ -81,17 +81,6 @@ def test_local_products(seed, layout, with_metric, n_threads):
     left = Rows(bent[:, : layout[0]].copy(), sparse.csr_array(bent[:, layout[0] :]), pool.signs)
     out = local_grams(left, pool, near, n_threads)
     np.testing.assert_array_equal(out, every[near[:, :, None], near[:, None, :]])
-
-
-@given(seeds)
-def test_densified_rows_have_the_same_columns_in_other_places(seed):
-    rng = np.random.default_rng(seed)
-    rows = whole_rows(rng, 12, (5, 40))
-    moved = np.flatnonzero(rng.random(40) < 0.3)
-    packed = one_below_another([densified(part, moved) for part in (rows[:5], rows[5:])])
-    assert packed.dense.shape[1] == 5 + len(moved)
-    np.testing.assert_array_equal(plain(packed)[:, densified_places(rows, moved)], plain(rows))
-    np.testing.assert_array_equal(products(packed, packed), products(rows, rows))
 
 
 @given(seeds, layouts, layouts)
