@@ -4,6 +4,7 @@ The latter give every column a radius: its deviation once scaled, up to a common
 """
 
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -81,7 +82,7 @@ def fit_counts(kind: str, view: RawView) -> Scaler:
             sums[2:] = _drifts(scaler, _filled(counts), np.median(reads))
         return sums
 
-    total, count, *drifts = sum(view.in_blocks(add_up, True))
+    total, count, *drifts = reduce(np.add, view.in_blocks(add_up, True))
     scaler.mean[scaler.used] = total / count.clip(1)
     if has_depth:
         return replace(scaler, nuisance=_depth_direction(scaler, drifts, sample, reads))

@@ -111,7 +111,7 @@ class Scaler:
         if self.kind in COUNTED:
             require_amounts("counts", entries(matrix))
             rows = one_below_another(list(in_blocks(self._counted, matrix, True, n_threads)))
-            return rows, rows.dense.any(axis=1)
+            return rows, np.any(rows.dense, axis=1)
         is_sparse = self.n_dense < len(self.used)
         rows = one_below_another(list(in_blocks(self._projected, matrix, is_sparse, n_threads)))
         return rows if present.all() else rows.scaled(present), present
@@ -329,17 +329,18 @@ def in_blocks(
 ) -> Iterator[Any]:
     """Yield the work's result for each few rows, which it gets as a CSR or a dense copy."""
     convert = as_csr if is_sparse else as_dense
-    parts = _block_slices(*matrix.shape, matrix.size if is_sparse else math.prod(matrix.shape))
+    parts = _block_slices(matrix, matrix.size if is_sparse else math.prod(matrix.shape))
     return in_threads(lambda part: work(convert(matrix[part])), parts, n_threads)
 
 
 def row_blocks(matrix: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield dense copies of a few rows at a time."""
-    for part in _block_slices(*matrix.shape, matrix.size):
+    for part in _block_slices(matrix, matrix.size):
         yield part, as_dense(matrix[part])
 
 
-def _block_slices(n: int, d: int, size: int) -> list[slice]:
+def _block_slices(matrix: Matrix, size: int) -> list[slice]:
+    n, d = matrix.shape
     # Some work on a block is once for each column, so a block has several times as many entries.
     return even_slices(n, min(size // max(_BLOCK_ENTRIES, _ENTRIES_PER_COLUMN * d) + 1, n))
 
