@@ -1,27 +1,26 @@
 """Rename, merge and divide clusters, without fitting the others again."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse as sp
 
 from ._constraints import Constraints
 from ._graph import Learned
-from ._masses import Table, coarsen, indicators, memberships_of, refine
-from ._utils import check_whole, greatest_entries, warn
+from ._masses import Table, coarsen, refine
+from ._utils import check_whole, mean_directions, nearest_prototypes, warn
 
 
 class Grouping(NamedTuple):
     """What an edit changes.
 
-    The `table` of masses has a row for each of the user's rows, and `memberships` for each
-    landmark. `names` has None for a cluster without one.
+    The `table` of masses has a row for each of the user's rows. `names` has None for a cluster
+    without one.
     """
 
     table: Table
-    memberships: sp.csr_array
     centers: np.ndarray
     names: np.ndarray
     constraints: Constraints
@@ -87,24 +86,24 @@ def merged(old: Grouping, clusters: list[int], heights: np.ndarray) -> Grouping:
         names[first] = " + ".join(map(str, named)) if len(named) > 1 else named[0]
     centers = old.centers[kept]
     centers[first] = max(old.centers[clusters], key=lambda row: heights[row])
-    table = coarsen(old.table, numbers)
-    memberships = old.memberships @ indicators(numbers, len(kept))
-    return consistent(
-        old._replace(table=table, memberships=memberships, centers=centers, names=names)
-    )
+    return consistent(old._replace(table=coarsen(old.table, numbers), centers=centers, names=names))
 
 
 def subdivided(
-    learned: Learned, old: Grouping, k: int, inner: Grouping, *, keep_center: bool
+    learned: Learned, z: np.ndarray, old: Grouping, k: int, inner: Grouping, *, keep_center: bool
 ) -> Grouping:
-    """Replace cluster k by the `inner` clusters of its members. All but one are appended."""
+    """Replace cluster k by the `inner` clusters of its members. All but one are appended.
+
+    Any other object's mass on it goes to the part that is nearest in the embedding `z`.
+    """
     members = np.flatnonzero(old.table.labels == k)
     # The part that has the cluster's name keeps its number; or else the largest.
     is_other = np.array([own is None or own != old.names[k] for own in inner.names])
     order = np.lexsort((-np.bincount(inner.table.labels), is_other))
     parts = np.append(k, len(old.names) + np.arange(len(order) - 1))
     within = coarsen(inner.table, np.argsort(order))
-    nearest = _nearest_parts(learned, members, within.labels)
+    nearest = nearest_prototypes(z, mean_directions(z[members], within.labels))
+    nearest[members] = within.labels
     table = refine(old.table, parts, members, within, nearest, _is_incomplete(learned))
 
     names = np.append(old.names, [None] * (len(parts) - 1))
@@ -116,11 +115,18 @@ def subdivided(
         centers[parts[nearest[old.centers[k]]]] = old.centers[k]
     table = table.certain_of(centers[parts], parts)
 
-    memberships = _divided(learned, old.memberships, parts, members, within, nearest)
+    # A label is kept where its object's cluster has the name that it had.
+    known = old.constraints
+    added = inner.constraints.moved(members)
     is_same = names[table.labels] == old.names[old.table.labels]
-    constraints = _joined(old.constraints, is_same, inner.constraints.moved(members))
+    constraints = replace(
+        known,
+        rows=np.union1d(known.rows[is_same[known.rows]], added.rows),
+        must=np.unique(np.vstack([known.must, added.must]), axis=0),
+        cannot=np.unique(np.vstack([known.cannot, added.cannot]), axis=0),
+    )
     contradicted = np.union1d(old.contradicted, members[inner.contradicted])
-    return consistent(Grouping(table, memberships, centers, names, constraints, contradicted))
+    return consistent(Grouping(table, centers, names, constraints, contradicted))
 
 
 def gathered(inner: Grouping, constraints: Constraints, ranking: np.ndarray) -> Grouping:
@@ -157,7 +163,7 @@ def gathered(inner: Grouping, constraints: Constraints, ranking: np.ndarray) -> 
     table = table.certain_of(centers, np.arange(len(centers)))
     names = np.full(len(centers), None)
     names[keeper] = name
-    return consistent(Grouping(table, inner.memberships, centers, names, constraints, moved))
+    return consistent(Grouping(table, centers, names, constraints, moved))
 
 
 def consistent(grouping: Grouping) -> Grouping:
@@ -191,52 +197,3 @@ def _is_incomplete(learned: Learned) -> np.ndarray:
     """Mark the rows that lack a view which counts, or have no data."""
     lacking = ~learned.features.present(slice(None)) @ learned.features.measured.weights
     return np.append(lacking > 0, True)[learned.order.positions]
-
-
-def _nearest_parts(learned: Learned, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give members their own part, and others the one that they are most linked to, or else 0."""
-    landmarks = learned.landmark_of_row[members]
-    has_data = landmarks >= 0
-    where = landmarks[has_data], labels[has_data]
-    shape = learned.features.n_landmarks, labels.max() + 1
-    votes = sp.csr_array((np.ones(has_data.sum()), where), shape)
-    votes = votes + learned.graph.edges @ votes
-    linked = greatest_entries(learned.graph.links @ votes, 1)[0][:, 0]
-    nearest = np.append(linked, 0)[learned.order.positions]
-    nearest[members] = labels
-    return nearest
-
-
-def _divided(
-    learned: Learned,
-    old: sp.csr_array,
-    parts: np.ndarray,
-    members: np.ndarray,
-    within: Table,
-    nearest: np.ndarray,
-) -> sp.csr_array:
-    """Divide the landmarks' memberships in the cluster parts[0] among the parts."""
-    m, u = old.shape
-    rows = learned.order.rows[:m]
-    source = nearest.copy()
-    source[members] = len(parts) + np.arange(len(members))
-    ways = sp.vstack(
-        [sp.eye_array(len(parts), format="csr"), memberships_of(within.masses, within.focal)],
-        format="csr",
-    )
-    width = u + len(parts) - 1
-    is_divided = np.arange(u) == parts[0]
-    divided = sp.diags_array(old @ is_divided) @ ways[source[rows]] @ indicators(parts, width)
-    others = old @ sp.diags_array(1.0 - is_divided) @ indicators(np.arange(u), width)
-    return sp.csr_array(others + divided)
-
-
-def _joined(first: Constraints, is_same: np.ndarray, second: Constraints) -> Constraints:
-    """Pool the pairs and the labelled rows, but of `first` only rows whose name `is_same`.
-
-    The classes are left to `consistent`.
-    """
-    rows = np.union1d(first.rows[is_same[first.rows]], second.rows)
-    must = np.unique(np.vstack([first.must, second.must]), axis=0)
-    cannot = np.unique(np.vstack([first.cannot, second.cannot]), axis=0)
-    return Constraints(rows, np.zeros_like(rows), (), must, cannot)

@@ -22,15 +22,13 @@ from ._utils import (
     Option,
     contingency,
     greatest_entries,
-    mean_directions,
     nearest_prototypes,
     row_shares,
 )
 
 _FINER = 1.5  # times the count. At the count itself, a new kind often shares an old one's cluster
 _FEW_OLD = 0.3  # times the usual share of old objects, below which a cluster is of a new kind
-_STEPS = 10  # along W, by which the old clusters reach the new objects
-_LEAST_LOYALTY = 0.2  # from chance (0) to 1, of the old objects' neighbours to their clusters
+_MOST_CROSSING = 0.8  # of the links that would cross between the old clusters by chance
 _PRINT = 6  # numbers in a row's fingerprint
 SAME_ROW = 1e-4  # the most by which rounding moves one
 _OLD_FIRST = (
@@ -42,8 +40,8 @@ _OLD_FIRST = (
 class Earlier(NamedTuple):
     """An earlier result, in the rows of the present objects.
 
-    `labels` is -1 for a new object, `memberships` has a row for each of the others, and `anchors`
-    has a row that stays in each cluster. `fixed` is as in a `Clusters`.
+    A new object has the label -1, and no `memberships`. `anchors` has a row that stays in each
+    cluster. `fixed` is as in a `Clusters`.
     """
 
     labels: np.ndarray
@@ -109,24 +107,23 @@ def options_for(
     The old clusters were found under those choices, so they are not made again.
     """
     measured = learned.features.measured
-    names = measured.in_given_order([view.name for view in measured.views]).tolist()
-    by_name = set(views.names) == set(names)
-    if len(views.names) != len(names) or (views.named and measured.named and not by_name):
+    old = sorted(measured.views, key=lambda view: view.position)
+    names = [view.name for view in old]
+    if set(views.names) == set(names):
+        old = [old[names.index(name)] for name in views.names]
+    elif len(views.names) != len(names) or (views.named and measured.named):
         raise ValueError(
             f"the result has the views {names}, but {list(views.names)} were given: an update "
             "takes the same views, with more objects"
         )
-    fitted = {view.name: view for view in measured.views}
-    old = [fitted[name] for name in (views.names if by_name else names)]
     for view, columns in zip(old, views.columns, strict=True):
         if view.columns is None or columns is None:
             continue
-        if 2 * (shared := (locate(view.columns, columns, len(columns)) >= 0).sum()) < len(
-            view.columns
-        ):
+        is_shared = locate(view.columns, columns, len(columns)) >= 0
+        if 2 * is_shared.mean() < 1:
             raise ValueError(
-                f"view {view.name!r} has only {shared} of its {len(view.columns)} fitted columns: "
-                "an update takes the same columns, with more objects"
+                f"view {view.name!r} has only {is_shared.sum()} of its {len(is_shared)} fitted "
+                "columns: an update takes the same columns, with more objects"
             )
     options = {"preset": params.preset, **params.for_other_clusters().changed()}
     for name in options.keys() & {"scaling", "view_weights"}:  # the views may be in another order
@@ -157,32 +154,25 @@ def check_removed_again(old: Batches | None, new: Batches | None) -> None:
 def earlier_of(learned: Learned, grouping: Grouping, rows: np.ndarray, n: int) -> Earlier:
     """Put a result's clusters in the n rows of new views, of which its own objects are `rows`."""
     table = grouping.table
-    old_labels = table.labels
     old = np.flatnonzero((rows >= 0) & (learned.order.positions >= 0))
-    old = old[np.argsort(rows[old])]
     labels = np.full(n, -1)
-    labels[rows[old]] = old_labels[old]
-
-    centers_first = old[np.argsort(~np.isin(old, grouping.centers), kind="stable")]
-    clusters, firsts = np.unique(old_labels[centers_first], return_index=True)
-    if lost := sorted(set(range(len(grouping.centers))) - set(clusters.tolist())):
+    labels[rows[old]] = table.labels[old]
+    if (lost := np.setdiff1d(range(len(grouping.centers)), labels)).size:
         raise ValueError(
             f"the views have no object of cluster {lost[0]}: give its objects too, or first merge "
             "it with another"
         )
-    constraints = grouping.constraints
-    bound = np.concatenate([constraints.rows, constraints.must.ravel(), constraints.cannot.ravel()])
-    bound = bound[rows[bound] >= 0]
-    fixed = np.full(n, -1)
-    fixed[rows[bound]] = old_labels[bound]
-    memberships = memberships_of(table.masses[old], table.focal)
-    return Earlier(labels, memberships, rows[centers_first[firsts]], fixed)
+    centers_first = rows[np.append(np.intersect1d(grouping.centers, old), old)]
+    anchors = centers_first[np.unique(labels[centers_first], return_index=True)[1]]
+    fixed = np.where(np.isin(range(n), rows[grouping.constraints.involved]), labels, -1)
+    memberships = indicators(rows[old], n).T @ memberships_of(table.masses[old], table.focal)
+    return Earlier(labels, memberships, anchors, fixed)
 
 
 def carried_over(
     ensemble: Ensemble, chart: Chart, earlier: Earlier, params: Params, n_threads: int
 ) -> Clusters:
-    """Return the earlier clusters, and any that the new objects add."""
+    """Put each new object with the nearest old one, unless it is of a new kind."""
     learned = ensemble.learned
     u = len(earlier.anchors)
     positions = learned.order.positions[earlier.anchors]
@@ -193,8 +183,17 @@ def carried_over(
         )
     anchors = stand_ins(learned, positions)
 
-    seeds = _seeds(learned.landmark_of_row, earlier, len(chart.labels))
-    labels = _reached(ensemble, seeds, anchors, n_threads)
+    # Each landmark has the mean memberships of the old objects that it stands for, if any.
+    stands_for = indicators(learned.landmark_of_row + 1, len(chart.labels) + 1)[:, 1:]
+    seeds = row_shares(sp.csr_array(stands_for.T @ earlier.memberships))
+    labels = greatest_entries(seeds, 1)[0][:, 0]
+    labels[anchors] = np.arange(u)
+    is_old = seeds.sum(axis=1) > 0
+    is_old[anchors] = True
+    _refuse_scattered(learned.graph.edges[is_old][:, is_old].tocoo(), labels[is_old])
+    z = ensemble.embedding(n_threads)
+    labels[~is_old] = labels[is_old][nearest_prototypes(z[~is_old], z[is_old])]
+
     kinds = _new_kinds(ensemble, chart.labels, labels, earlier, params, n_threads)
     labels = np.where(kinds >= 0, u + kinds, labels)
     known = earlier.fixed[learned.order.rows[: len(labels)]]
@@ -202,56 +201,19 @@ def carried_over(
     labels[anchors] = np.arange(u)
     labels = np.unique(labels, return_inverse=True)[1]  # a new kind may have been left empty
 
-    count = int(labels.max()) + 1
     memberships = memberships_in(ensemble, labels, params, n_threads)
     # What an old object was counts for as much as what its neighbours now say.
-    memory = sp.diags_array(1.0 * (labels < u)) @ seeds @ indicators(np.arange(u), count)
+    memory = sp.diags_array(1.0 * (labels < u)) @ seeds @ sp.eye_array(u, labels.max() + 1)
     memberships = strongest(sp.csr_array(memberships + memory))
     centers = centers_for(ensemble, chart, labels)
     return Clusters.of(ensemble, centers, labels, memberships)._replace(fixed=earlier.fixed)
 
 
-def _seeds(landmark_of_row: np.ndarray, earlier: Earlier, m: int) -> sp.csr_array:
-    """Give each landmark the mean memberships of the old objects that it stands for, if any."""
-    landmarks = landmark_of_row[earlier.labels >= 0]
-    has_data = np.flatnonzero(landmarks >= 0)
-    return row_shares(
-        sp.csr_array(indicators(landmarks[has_data], m).T @ earlier.memberships[has_data])
-    )
-
-
-def _reached(
-    ensemble: Ensemble, seeds: sp.csr_array, anchors: np.ndarray, n_threads: int
-) -> np.ndarray:
-    """Label the landmarks by spreading the seeds along W; or, beyond its reach, by the means."""
-    _refuse_scattered(ensemble.step(), seeds)
-    is_new = sp.diags_array(1.0 * (np.diff(seeds.indptr) == 0))
-    step = sp.csr_array(is_new @ ensemble.step())
-    votes = seeds
-    for _ in range(_STEPS):
-        votes = strongest(sp.csr_array(seeds + step @ votes))
-    labels = greatest_entries(votes, 1)[0][:, 0]
-    labels[anchors] = np.arange(len(anchors))
-    is_reached = np.diff(votes.indptr) > 0
-    is_reached[anchors] = True
-    if not is_reached.all():
-        z = ensemble.embedding(n_threads)
-        means = mean_directions(z[is_reached], labels[is_reached])
-        labels[~is_reached] = nearest_prototypes(z[~is_reached], means)
-    return labels
-
-
-def _refuse_scattered(step: sp.csr_array, seeds: sp.csr_array) -> None:
-    """Refuse views in which the old clusters' members are neighbours only by chance."""
-    labels = greatest_entries(seeds, 1)[0][:, 0]
-    is_old = np.diff(seeds.indptr) > 0
-    links = step.tocoo()
-    both = is_old[links.row] & is_old[links.col]
-    chance = np.sum((np.bincount(labels[is_old]) / is_old.sum()) ** 2)
-    if not both.any() or chance == 1:
-        return
-    same = np.average(labels[links.row[both]] == labels[links.col[both]], weights=links.data[both])
-    if same - chance < _LEAST_LOYALTY * (1 - chance):
+def _refuse_scattered(links: sp.coo_array, labels: np.ndarray) -> None:
+    """Refuse a graph of the old objects that parts their clusters little better than chance."""
+    by_chance = 1 - np.mean(np.bincount(labels)[labels] / len(labels))
+    crossing = links.data @ (labels[links.row] != labels[links.col])
+    if crossing > _MOST_CROSSING * by_chance * links.sum():
         raise ValueError(
             "the old clusters are scattered in these views: check that the old objects have the "
             "same IDs as before, or else come first and in the same order"
@@ -290,10 +252,8 @@ def _is_new(fine: np.ndarray, reached: np.ndarray, old: np.ndarray) -> np.ndarra
 
     The share is compared, and not fixed, since an old kind may have grown many times over.
     """
-    is_old = old >= 0
     sizes = np.bincount(fine)
-    table = np.zeros((len(sizes), reached.max() + 1))
-    np.add.at(table, (fine[is_old], old[is_old]), 1)
+    table = contingency(fine, old + 1)[:, 1:]
     n_old = table.sum(axis=1)
     whereabouts = table / np.maximum(table.sum(axis=0), 1)
     usual = (n_old / sizes @ whereabouts)[contingency(fine, reached).argmax(axis=1)]

@@ -6,19 +6,19 @@ regression, and the clusters that hold no label stay as they are.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.optimize import LinearConstraint, milp
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from .._ensemble import BasePartition, Chart, Ensemble, best_partitions, centers_for, partitions_at
 from .._features import Features, Order
 from .._masses import Clusters, memberships_in, strongest
 from .._params import Params
-from .._utils import Message, Option, local_grams, short_slices
+from .._utils import Message, Option, local_grams, shared_slices
 from .given import Constraints
 
 _MOST_TRUST = 4.0  # the log of the ratio by which the pairs may favour a view
@@ -63,12 +63,17 @@ def constrained_clusters(
     if lost := [name for name in constraints.names if name not in on_graph.names]:
         raise ValueError(f"no object with the label {lost[0]!r} has any data")
 
-    named, explained, is_contradicted = _spread(ensemble, on_graph, params, n_threads)
+    named, is_contradicted = _spread(ensemble, on_graph, params, n_threads)
     trusted = on_graph.rows[~is_contradicted]
     for base in _ever_finer(ensemble, chart, on_graph, params, n_threads):
-        unnamed = _unnamed_clusters(base, trusted, explained, n_classes, params.n_clusters)
-        if unnamed is None:
-            continue
+        # The clusters without a label are of no known class; or so many as a given count leaves.
+        has_label = np.isin(range(base.max() + 1), base[trusted])
+        unnamed = np.flatnonzero(~has_label)
+        if params.n_clusters and n_classes:
+            room = params.n_clusters - n_classes
+            if len(unnamed) < room and len(has_label) < min(2 * params.n_clusters, len(base)):
+                continue
+            unnamed = np.lexsort((-np.bincount(base), has_label))[:room]
         own = memberships_in(ensemble, base, params, n_threads)[:, unnamed].toarray()
         left = np.maximum(1 - own.sum(axis=1, keepdims=True), _LEAST_MEMBERSHIP)
         memberships = np.hstack([named * left, own])
@@ -105,8 +110,9 @@ def best_questions(
     labelled = on_graph.rows[_spread_labels(on_graph)]
     pool = np.setdiff1d(np.arange(len(rows)), on_graph.rows)[: max(_MOST_SPREAD, 2 * count)]
     alike = kernel(pool, labelled)
+    noisy = kernel(labelled, labelled) + _NOISE * np.eye(len(labelled))
     covariance = kernel(pool, pool)
-    covariance -= alike @ _inverse(kernel(labelled, labelled), _NOISE) @ alike.T
+    covariance -= alike @ np.linalg.solve(noisy, alike.T)
     doubt = (1 + 2 * _NOISE - margin[rows[pool]]).astype(np.float32)
     chosen: list[int] = []
     for _ in range(min(count, len(pool))):
@@ -119,18 +125,19 @@ def best_questions(
     return rows[pool[chosen]]
 
 
-def _ranked(partitions: list[BasePartition], on_graph: Constraints) -> list[BasePartition]:
-    """Add to each score the partition's agreement with the pairs: 0 by chance, and at most 1."""
+def _ranked(partitions: list[BasePartition], on_graph: Constraints) -> list[np.ndarray]:
+    """Order partitions by their score plus their agreement with the pairs, from chance (0) to 1."""
     pairs, together = on_graph.pairs()
     trust = min(np.sqrt(len(np.unique(pairs)) / _ENOUGH_OBJECTS), 2)
-    rescored = []
-    for each in partitions:
-        joins = np.square(np.bincount(each.labels) / len(each.labels)).sum()
+
+    def score(partition: BasePartition) -> float:
+        labels = partition.labels
+        joins = np.square(np.bincount(labels) / len(labels)).sum()
         expected = np.where(together, 1 - joins, joins).sum()
-        broken = (np.equal(*each.labels[pairs].T) != together).sum()
-        kappa = 1 - broken / expected if expected else 0
-        rescored.append(each._replace(score=each.score + trust * kappa))
-    return sorted(rescored, key=lambda each: -each.score)
+        broken = (np.equal(*labels[pairs].T) != together).sum()
+        return partition.score + trust * (1 - broken / expected if expected else 0)
+
+    return [each.labels for each in sorted(partitions, key=score, reverse=True)]
 
 
 def _ever_finer(
@@ -142,36 +149,18 @@ def _ever_finer(
     joined those parts itself would also join classes that nobody labelled.
     """
     pairs = replace(on_graph, rows=on_graph.rows[:0], classes=on_graph.classes[:0])
-    at = partial(partitions_at, ensemble, params=params, n_threads=n_threads)
-    if params.n_clusters:
-        labels = _ranked(at(params.n_clusters), pairs)[0].labels
-    else:
+    count = params.n_clusters
+    if count is None:
         best, *others = best_partitions(ensemble, params, n_threads)
         others = [own for own in others if np.bincount(own.labels).min() >= params.min_cluster_size]
-        labels = _ranked([best._replace(labels=chart.labels), *others], pairs)[0].labels
-    yield labels
-    count = labels.max() + 1
-    while count < len(labels):
-        count = min(count + 1 + count // 10, len(labels))
-        yield _ranked(at(count), pairs)[0].labels
-
-
-def _unnamed_clusters(
-    base: np.ndarray, labelled: np.ndarray, explained: np.ndarray, n_classes: int, count: int | None
-) -> np.ndarray | None:
-    """Return the clusters that are no known class, or None if a finer partition should be tried.
-
-    They are those without a label. If the count is given, they are as many as it leaves, and
-    those of which the labels explain least.
-    """
-    sizes = np.bincount(base)
-    has_label = np.bincount(base[labelled], minlength=len(sizes)) > 0
-    if count is None or not n_classes:
-        return np.flatnonzero(~has_label)
-    if (~has_label).sum() < count - n_classes and len(sizes) < min(2 * count, len(base)):
-        return None
-    unexplained = 1 - np.bincount(base, explained) / sizes
-    return np.lexsort((-np.square(unexplained) * sizes, has_label))[: count - n_classes]
+        labels = _ranked([best._replace(labels=chart.labels), *others], pairs)[0]
+        yield labels
+        count = labels.max() + 2
+    m = len(chart.labels)
+    while count < m:
+        yield _ranked(partitions_at(ensemble, count, params, n_threads), pairs)[0]
+        count += 1 + count // 10
+    yield np.arange(m)
 
 
 def _kernel(ensemble: Ensemble, on_graph: Constraints, params: Params, n_threads: int) -> Any:
@@ -181,51 +170,43 @@ def _kernel(ensemble: Ensemble, on_graph: Constraints, params: Params, n_threads
     """
     z = ensemble.embedding(n_threads)
     ranked = _ranked(best_partitions(ensemble, params, n_threads), on_graph)
-    partitions = [each.labels.astype(np.int32) for each in ranked[:_KERNEL_PARTITIONS]]
+    partitions = np.column_stack(ranked[:_KERNEL_PARTITIONS])
 
     def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        joined = np.zeros((len(first), len(second)), np.float32)
-        for labels in partitions:
-            joined += labels[first, None] == labels[second]
-        return (np.exp(2 * (z[first] @ z[second].T - 1)) + joined / len(partitions)) / 2
+        parted = cdist(partitions[first], partitions[second], "hamming").astype(np.float32)
+        return (np.exp(2 * (z[first] @ z[second].T - 1)) + 1 - parted) / 2
 
     return likeness
 
 
 def _spread(
     ensemble: Ensemble, on_graph: Constraints, params: Params, n_threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Regress the classes' indicators on the kernel.
 
-    Return each landmark's memberships in the classes and the share of its variance that the
-    labels explain, and mark the labels that all the others contradict. Those have little say.
+    Return each landmark's memberships in the classes, and mark the labels that all the others
+    contradict. Those have little say.
     """
-    n = ensemble.learned.features.n_landmarks
-    scores = np.zeros((n, len(on_graph.names)))
-    explained = np.zeros(n)
+    landmarks = np.arange(ensemble.learned.features.n_landmarks)
     is_contradicted = np.zeros(len(on_graph.rows), dtype=bool)
     if not on_graph.names:
-        return scores, explained, is_contradicted
+        return np.empty((len(landmarks), 0)), is_contradicted
     kernel = _kernel(ensemble, on_graph, params, n_threads)
     some = _spread_labels(on_graph)
     labelled = on_graph.rows[some]
     targets = np.eye(len(on_graph.names))[on_graph.classes[some]]
     gram = kernel(labelled, labelled)
 
-    inverse = _inverse(gram, _NOISE)
+    inverse = np.linalg.inv(gram + _NOISE * np.eye(len(gram)))
     left_out = targets - inverse @ targets / inverse.diagonal()[:, None]
     lead = left_out.max(axis=1) - left_out[targets > 0]
     # Nothing could speak for the only label of a class.
     is_contradicted[some] = (lead > _CONTRADICTION) & (targets @ targets.sum(axis=0) > 1)
 
-    inverse = _inverse(gram, np.where(is_contradicted[some], 1, _NOISE))
-    for part in short_slices(n, 2 * len(gram) * (len(gram) + 50 * _KERNEL_PARTITIONS)):
-        alike = kernel(np.arange(n)[part], labelled)
-        weights = alike @ inverse
-        scores[part] = weights @ targets
-        explained[part] = (weights * alike).sum(axis=1)
-    smoothed = (scores + ensemble.step() @ scores) / 2
-    return softmax(_SHARPNESS * smoothed, axis=1), explained, is_contradicted
+    weights = np.linalg.solve(gram + np.diag(np.where(is_contradicted[some], 1, _NOISE)), targets)
+    parts = shared_slices(len(landmarks))
+    scores = np.vstack([kernel(landmarks[part], labelled) @ weights for part in parts])
+    return softmax(_SHARPNESS * (scores + ensemble.step() @ scores) / 2, axis=1), is_contradicted
 
 
 def _spread_labels(on_graph: Constraints) -> np.ndarray:
@@ -236,10 +217,6 @@ def _spread_labels(on_graph: Constraints) -> np.ndarray:
     return by_class[np.argsort(turn, kind="stable")[: max(_MOST_SPREAD, len(on_graph.names))]]
 
 
-def _inverse(gram: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
-    return np.linalg.inv(gram + noise * np.eye(len(gram)))
-
-
 def _assigned(
     constraints: Constraints, landmark: np.ndarray, memberships: np.ndarray
 ) -> np.ndarray | None:
@@ -248,13 +225,11 @@ def _assigned(
     Other rows get -1. Only rows whose pairs are found broken enter the search; most never do.
     """
     group = constraints.groups(len(landmark))
-    rows = np.union1d(constraints.rows, np.vstack([constraints.must, constraints.cannot]))
+    rows = constraints.involved
     used, group[rows] = np.unique(group[rows], return_inverse=True)
     costs = np.zeros((len(used), memberships.shape[1]))
-    with_data = rows[landmark[rows] >= 0]
-    np.add.at(
-        costs, group[with_data], -np.log(memberships[landmark[with_data]] + _LEAST_MEMBERSHIP)
-    )
+    placed = rows[landmark[rows] >= 0]
+    np.add.at(costs, group[placed], -np.log(memberships[landmark[placed]] + _LEAST_MEMBERSHIP))
     costs[group[constraints.rows]] = np.inf
     costs[group[constraints.rows], constraints.classes] = 0
 

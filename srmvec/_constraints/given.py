@@ -26,7 +26,12 @@ class Constraints:
     cannot: np.ndarray
 
     def __bool__(self) -> bool:
-        return bool(self.rows.size or self.must.size or self.cannot.size)
+        return self.involved.size > 0
+
+    @property
+    def involved(self) -> np.ndarray:
+        """The rows that have a label or are in a pair."""
+        return np.union1d(self.rows, np.append(self.must, self.cannot))
 
     def cluster_names(self, u: int) -> np.ndarray | None:
         """Name the first of u clusters after the classes, if there are any."""
@@ -158,24 +163,20 @@ def _refuse_stranger(key: Any, option: str, n: int, ids: np.ndarray | None) -> N
 
 
 def _refuse_contradictions(constraints: Constraints, keys: list[Any]) -> None:
+    """Name the objects and the labels that tie together a pair or two classes that must part."""
     n = len(keys)
     ties = constraints._ties(n)
     component = connected_components(ties, directed=False)[1]
-
-    def chain(start: int, end: int) -> str:
-        """Name the objects and the labels that tie two nodes together."""
+    classes = n + np.argsort(component[n:], kind="stable")
+    apart = np.vstack([constraints.cannot, np.column_stack([classes[:-1], classes[1:]])])
+    for start, end in apart[np.equal(*component[apart].T)]:
         words = [*map(repr, keys), *(f"the label {name!r}" for name in constraints.names)]
         onward = breadth_first_order(ties, end, directed=False)[1]
         path = [start]
         while path[-1] != end:
             path.append(onward[path[-1]])
-        return " with ".join(words[node] for node in path)
-
-    for a, b in constraints.cannot.tolist():
-        if component[a] == component[b]:
-            why = "it is one object" if a == b else f"{chain(a, b)} must go together"
-            raise ValueError(f"cannot_link has {(keys[a], keys[b])}, but {why}")
-    seen: dict[int, int] = {}
-    for node in range(n, len(component)):
-        if (other := seen.setdefault(component[node], node)) != node:
-            raise ValueError(f"must_link joins objects of different labels: {chain(other, node)}")
+        chain = " with ".join(words[node] for node in path)
+        if start >= n:
+            raise ValueError(f"must_link joins objects of different labels: {chain}")
+        why = "it is one object" if start == end else f"{chain} must go together"
+        raise ValueError(f"cannot_link has {(keys[start], keys[end])}, but {why}")

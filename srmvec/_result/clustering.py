@@ -16,7 +16,7 @@ from .._edits import Grouping
 from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
 from .._input import Views
-from .._masses import ROWS_OF_IDS, Model, Table, check_centers, memberships_of, model_of, strongest
+from .._masses import ROWS_OF_IDS, Model, Table, check_centers, memberships_of, model_of
 from .._paper import FEWEST_WITH_PAIRS
 from .._params import COUNTING, Params
 from .._pipeline import chart_and_centers, fit, learn_among
@@ -371,7 +371,7 @@ class Clustering(Frozen):
             warn(f"cluster {k} is left whole, as no parts were found in it: give n_clusters")
             return self
         grouping = _edits.subdivided(
-            learned, self._grouping, k, inner._grouping, keep_center=centers is None
+            learned, self.embedding, self._grouping, k, inner._grouping, keep_center=centers is None
         )
         parts = [k, *range(self.n_clusters, len(grouping.names))]
         sentence = words.divided_sentence(parts, self.cluster_names)
@@ -405,17 +405,17 @@ class Clustering(Frozen):
     def _grouping(self) -> Grouping:
         table = self.partition._table
         known = self._constraints, self._contradicted
-        return Grouping(table, self._model.memberships, self.centers, self.cluster_names, *known)
+        return Grouping(table, self.centers, self.cluster_names, *known)
 
     def _regrouped(self, grouping: Grouping, n_threads: int | None, *edits: str) -> "Clustering":
         """Return a result with other clusters. What was measured of the old ones is dropped."""
         learned = self.affinity._learned
-        table, memberships, centers, names, constraints, contradicted = grouping
+        table, centers, names, constraints, contradicted = grouping
+        landmarks = learned.order.rows[: learned.features.n_landmarks]
+        memberships = memberships_of(table.masses[landmarks], table.focal)
         pinned = stand_ins(learned, learned.order.positions[centers])
         with single_blas():
-            model = model_of(
-                learned, strongest(memberships), pinned, table.focal, resolve_threads(n_threads)
-            )
+            model = model_of(learned, memberships, pinned, table.focal, resolve_threads(n_threads))
         chart = replace(
             self.chart,
             centers=centers,
@@ -598,13 +598,9 @@ def with_masses(
 ) -> Clustering:
     """Return a result of the same objects that has these clusters, as if edits had made them."""
     table = Table(sp.csr_array(masses), focal_sets, result.partition._by_plausibility)
-    learned = result.affinity._learned
-    landmarks = learned.order.rows[: learned.features.n_landmarks]
-    memberships = memberships_of(table.masses[landmarks], focal_sets)
-    grouping = result._grouping._replace(
-        table=table, memberships=memberships, centers=centers, names=names
+    grouping = _edits.consistent(
+        result._grouping._replace(table=table, centers=centers, names=names)
     )
-    grouping = _edits.consistent(grouping)
     own = result.partition.sparse_masses
     if own.shape == table.masses.shape and not (own != table.masses).nnz:
         named = result.partition._changed(cluster_names=_if_any(names))
