@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
-from ._input import Views, check_views, in_memory, is_columnar, is_several, locate
+from ._input import Views, check_views, in_memory, is_columnar, is_several, locate, naming
 from ._params import DEFAULTS, takes_options
 from ._result import CredalPartition
 from ._utils import require
@@ -16,7 +16,7 @@ if not TYPE_CHECKING:
     require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 _NOT_OF_VIEWS = ("precomputed",)
@@ -179,7 +179,11 @@ class SRMVEC(ClusterMixin, BaseEstimator):
     def _views(self, X: Any, fitting: bool) -> Any:
         """Pass views on as they are; check one matrix as scikit-learn does, and split it."""
         groups = self.column_groups
-        if isinstance(X, list | tuple) and X and all(map(_is_row, X)):
+        if (
+            isinstance(X, list | tuple)
+            and X
+            and all(isinstance(x, np.ndarray) and x.ndim == 1 for x in X)
+        ):
             X = np.ma.array(X)
         is_dict = isinstance(X, Mapping) and not sp.issparse(X)
         if is_dict or is_several(X) or hasattr(X, "obs_names"):
@@ -208,20 +212,21 @@ class SRMVEC(ClusterMixin, BaseEstimator):
             return X
         if not isinstance(groups, Mapping | list | tuple):
             raise TypeError(f"column_groups must be a list or dict of groups, not {groups!r}")
-        names = getattr(self, "feature_names_in_", ())
-        keyed = groups if isinstance(groups, Mapping) else dict(enumerate(groups))
         views = {}
-        for key, group in keyed.items():
-            own = _positions(group, f"column_groups[{key!r}]", names, X.shape[1])
-            if is_columnar(X):
-                views[key] = X.select([names[j] for j in own])
-            else:
-                views[key] = (X.iloc if is_frame else X)[:, own]
+        for key, group in groups.items() if isinstance(groups, Mapping) else enumerate(groups):
+            with naming(f"column_groups[{key!r}]"):
+                views[key] = _columns(X, group)
         return views if isinstance(groups, Mapping) else list(views.values())
 
 
-def _is_row(item: Any) -> bool:
-    return isinstance(item, np.ndarray) and item.ndim == 1
+def _columns(X: Any, group: Any) -> Any:
+    """Select columns as scikit-learn's ColumnTransformer does."""
+    if not isinstance(group, slice) and np.ndim(group) != 1:
+        raise TypeError(f"a group must be a slice or a list of columns, not {group!r}")
+    try:
+        return _safe_indexing(X, group if isinstance(group, slice) else list(group), axis=1)
+    except LookupError as error:
+        raise ValueError(f"not all are among X's {X.shape[1]} columns: {error}") from None
 
 
 def _by_position(given: Any, views: Views) -> Any:
@@ -239,24 +244,3 @@ def _by_position(given: Any, views: Views) -> Any:
     if views.indexed and (is_found.all() if given.index.dtype.kind in "iu" else is_found.any()):
         return given
     return given.reset_index(drop=True) if views.ids is None else given.set_axis(views.ids)
-
-
-def _positions(group: Any, what: str, names: Any, width: int) -> np.ndarray:
-    """Return the positions of one group's columns."""
-    if not isinstance(group, slice):
-        if np.ndim(group) != 1:
-            raise TypeError(f"{what} must be a slice or a list of columns, not {group!r}")
-        if all(isinstance(column, str) for column in group):
-            if unknown := sorted(set(group).difference(names)):
-                raise ValueError(f"{what} names {unknown[:5]}, but X has no such column names")
-            group = locate(group, np.asarray(names), width)
-        group = list(group)
-    try:
-        positions = np.arange(width)[group]
-    except (IndexError, TypeError) as error:
-        raise ValueError(
-            f"{what} must be all names, or positions among X's {width} columns ({error})"
-        ) from None
-    if not positions.size:
-        raise ValueError(f"{what} selects none of X's {width} columns")
-    return positions

@@ -1,5 +1,10 @@
 """Put a result into words: names, answers, the evidence, and the summary's table."""
 
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
 import numpy as np
 
 from ._masses import Answers
@@ -7,8 +12,15 @@ from ._utils import VALLEY_LEVEL, parted_groups
 from ._validation import evidence_of
 
 _MOST_NAMED = 5  # clusters, or groups of them, in a sentence
-_MOST_MOVES = 3  # between two clusters, in the sentence on an update
 _MOST_LISTED = 20  # clusters in a summary
+
+
+def listed(items: Iterable[Any], most: int | None = _MOST_NAMED, joint: str = "and") -> str:
+    """Join some words, and only count those beyond the first few."""
+    words = list(map(str, items))
+    if most and len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} others"]
+    return f" {joint} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
 def cluster_words(names: np.ndarray | None, u: int) -> list[str]:
@@ -21,12 +33,9 @@ def answer_words(answers: Answers, names: np.ndarray | None, u: int) -> np.ndarr
     words = cluster_words(names, u)
 
     def brief(size: int, *clusters: int) -> str:
-        members = [words[k] for k in clusters[:size]]
-        if size <= 1:
-            return members[0] if size else "none"
-        if size > len(members):
-            members[-1] = f"{size - len(members) + 1} others"
-        return _joined(members, "or")
+        # Only the first few clusters are given, and `listed` only counts any others.
+        members = np.resize([words[k] for k in clusters], size)
+        return listed(members, len(clusters), "or") or "none"
 
     in_answer = np.arange(answers.clusters.shape[1]) < answers.sizes[:, None]
     keys = np.column_stack([answers.sizes, answers.clusters * in_answer])
@@ -60,10 +69,8 @@ def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | N
     words = np.array(cluster_words(names, len(valleys)), object)
     groups = parted_groups(valleys)
     merged = [words[groups == k].tolist() for k in np.flatnonzero(np.bincount(groups) > 1)]
-    lists = [f"{'between' if len(own) == 2 else 'among'} {_few(own, 'clusters')}" for own in merged]
-    if len(lists) > _MOST_NAMED:
-        lists[_MOST_NAMED - 1 :] = [f"within {len(lists) - _MOST_NAMED + 1} more groups"]
-    where = ", nor ".join(lists)
+    lists = (f"{'between' if len(own) == 2 else 'among'} {listed(own)}" for own in merged)
+    where = ", nor ".join(islice(lists, _MOST_NAMED)) + ", and so on" * (len(merged) > _MOST_NAMED)
     return f"The evidence is partial: valleys part some clusters, but none lies {where}."
 
 
@@ -89,11 +96,8 @@ def link_sentence(say: float, is_tissue: bool) -> str:
 def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) -> str:
     """Warn of the clusters that are of one batch, given with that batch's name."""
     words = cluster_words(names, max(lone) + 1)
-    listed = [f"{words[k]} (in {batch!r})" for k, batch in lone.items()]
-    if len(listed) == 1:
-        subject = f"cluster {listed[0]} is"
-    else:
-        subject = f"clusters {_few(listed, 'clusters')} are each"
+    named = listed(f"{words[k]} (in {batch!r})" for k, batch in lone.items())
+    subject = f"cluster {named} is" if len(lone) == 1 else f"clusters {named} are each"
     return (
         f"Warning: {subject} all, or nearly all, from one batch of {title!r}. That may be a kind "
         "that only this batch has, or an effect of the batch that is left."
@@ -102,60 +106,40 @@ def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) ->
 
 def renamed_sentence(clusters: list[int], names: np.ndarray) -> str:
     """Say which names some clusters were given."""
-    listed = [f"{k} {'nothing' if names[k] is None else repr(names[k])}" for k in clusters]
-    return f"Named cluster {_few(listed, 'clusters')}."
+    named = listed(f"{k} {'nothing' if names[k] is None else repr(names[k])}" for k in clusters)
+    return f"Named cluster {named}."
 
 
 def merged_sentence(clusters: list[int], names: np.ndarray) -> str:
     """Say which clusters were merged, by the numbers and names that they had."""
-    listed = _few([_titled(k, names) for k in clusters], "clusters")
-    return f"Merged clusters {listed} into cluster {clusters[0]}."
+    named = listed(_titled(k, names) for k in clusters)
+    return f"Merged clusters {named} into cluster {clusters[0]}."
 
 
 def divided_sentence(parts: list[int], names: np.ndarray) -> str:
     """Say what the cluster parts[0] was divided into."""
-    listed = _few([str(k) for k in parts], "clusters")
-    return f"Divided cluster {_titled(parts[0], names)} into clusters {listed}."
+    return f"Divided cluster {_titled(parts[0], names)} into clusters {listed(parts)}."
 
 
 def updated_sentence(before: np.ndarray, after: np.ndarray, names: np.ndarray, n_gone: int) -> str:
     """Say what appeared and what moved. `before` is -1 for a new object."""
-    before, after = before[after >= 0], after[after >= 0]
-    is_old = before >= 0
     gone = f", and dropped {n_gone} that the views lack" if n_gone else ""
-    sentences = [f"Added {(~is_old).sum()} object(s){gone}."]
-    sizes = np.bincount(after)
-    appeared = [f"{k} ({sizes[k]} objects)" for k in range(len(names), len(sizes))]
-    if appeared:
-        sentences.append(f"New cluster(s) appeared: {_few(appeared, 'clusters')}.")
-    else:
-        sentences.append("No new cluster appeared.")
-    pairs = np.column_stack([before, after])[is_old & (before != after)]
-    moves, counts = np.unique(pairs, axis=0, return_counts=True)
-    largest = [
-        f"{counts[i]} from {_titled(moves[i, 0], names)} to {_titled(moves[i, 1], names)}"
-        for i in np.argsort(-counts, kind="stable")[:_MOST_MOVES]
-    ]
-    lead = ", among them" if len(moves) > _MOST_MOVES else ":"
-    which = f"{lead} {_few(largest, 'moves')}" if largest else ""
-    sentences.append(f"{len(pairs)} of the {is_old.sum()} old objects moved{which}.")
-    return " ".join(sentences)
+    sizes = Counter(after[after >= len(names)])
+    new = listed(f"{k} ({sizes[k]} objects)" for k in sorted(sizes))
+    appeared = f"New cluster(s) appeared: {new}" if new else "No new cluster appeared"
+    moves = Counter((a, b) for a, b in zip(before, after, strict=True) if a != b and min(a, b) >= 0)
+    which = listed(
+        f"{count} from {_titled(a, names)} to {_titled(b, names)}"
+        for (a, b), count in moves.most_common()
+    )
+    return (
+        f"Added {(after[before < 0] >= 0).sum()} object(s){gone}. {appeared}. {moves.total()} of "
+        f"the {(before >= 0).sum()} old objects moved{': ' if which else ''}{which}."
+    )
 
 
 def _titled(k: int, names: np.ndarray) -> str:
     return str(k) if k >= len(names) or names[k] is None else f"{k} ({names[k]})"
-
-
-def _few(words: list[str], noun: str) -> str:
-    if len(words) == 1:
-        return words[0]
-    if len(words) > _MOST_NAMED:
-        words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1} other {noun}"]
-    return _joined(words, "and")
-
-
-def _joined(words: list[str], joint: str) -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}"
 
 
 def _p_words(p_value: float) -> str:

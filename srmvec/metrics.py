@@ -13,13 +13,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from ._input import as_labels, plain_values
-from ._masses import meeting_mass, meets_of
+from ._masses import BLOCK_ENTRIES, meeting_mass, meets_of
 from ._result import CredalPartition
 from ._utils import agreement
 
 __all__ = ["accuracy", "ari", "credal_rand_index", "nmi"]
-
-_BLOCK_ENTRIES = 1 << 18
 
 
 def accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
@@ -125,7 +123,7 @@ def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | Array
     if n == 1:
         return 1.0
     total = 0.0
-    step = max(1, _BLOCK_ENTRIES // n)
+    step = max(1, BLOCK_ENTRIES // n)
     for start in range(0, n, step):
         rows = slice(start, start + step)
         later = slice(start, n)
@@ -175,9 +173,7 @@ def _codes(labels: ArrayLike, name: str) -> np.ndarray:
         distinct, places = values, np.arange(len(values))
     plain = plain_values(distinct)
     spelled = plain if set(plain) == {-1, 1} else as_labels(plain)
-    number_of = {None: -1}
-    for label in spelled:
-        number_of.setdefault(label, len(number_of) - 1)
+    number_of = {label: k for k, label in enumerate(dict.fromkeys([None, *spelled]), -1)}
     return np.array([number_of[label] for label in spelled])[places]
 
 

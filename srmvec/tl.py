@@ -19,7 +19,7 @@ from scipy import sparse as sp
 
 from . import __version__, _api
 from ._constraints import check_constraints
-from ._describe import cluster_titles
+from ._describe import labelled, sum_known
 from ._input import (
     Table,
     Views,
@@ -33,6 +33,7 @@ from ._input import (
     is_instance,
     is_joint,
     is_mudata,
+    keys_of,
     match_rows,
 )
 from ._links import check_links
@@ -111,35 +112,31 @@ def cluster(
         The copy, if one was asked for.
     """
     _check_annotated(data)
-    check_type("key_added", key_added, str)
-    if not key_added or "/" in key_added:
-        template = "{} could not be written to a file: it must be a name without a slash"
-        raise ValueError(Message(template, Option("key_added", key_added)))
+    if not isinstance(key_added, str) or not key_added or "/" in key_added:
+        raise ValueError(f"key_added must be a name without a slash, unlike {key_added!r}")
     if options.get("precomputed") is not None:
-        raise ValueError(Message("{} is only for srmvec.cluster", Option("precomputed")))
+        raise ValueError("precomputed= is only for srmvec.cluster")
     if options.pop("batch", None) is not None:
         raise TypeError("name the batches' column of obs with batch_key, in place of batch")
+    chosen = {
+        "use_rep": use_rep,
+        "layer": layer,
+        "batch_key": batch_key,
+        "spatial_key": spatial_key,
+    }
     if result is not None:
         check_type("result", result, Clustering)
-        given = {
-            "use_rep": use_rep,
-            "layer": layer,
-            "batch_key": batch_key,
-            "spatial_key": spatial_key,
-        }
-        if idle := [name for name, value in (given | options).items() if value is not None]:
-            template = "{} has no effect on a result that is given: leave it out"
-            raise ValueError(Message(template, Option(idle[0])))
+        if idle := [name for name, value in (chosen | options).items() if value is not None]:
+            raise ValueError(f"{idle[0]}= has no effect on a result that is given: leave it out")
     if copy:
         data = _copy_in_memory(data)
     elif data.isbacked and data.is_view:
-        template = "a part of a file on disk cannot be annotated: pass {} for a copy in memory"
-        raise ValueError(Message(template, Option("copy", True)))
+        raise ValueError("a part of a file on disk cannot be annotated: pass copy=True")
 
+    links = options.get("links")
     if result is None:
         sources = _chosen_sources(data, use_rep, layer)
         views: Any = _views(data, sources)
-        links = options.get("links")
         result = _api.cluster(views, **_looked_up(data, batch_key, spatial_key, options))
         rows = np.arange(data.n_obs)
         if not isinstance(links, str) and (matched := check_links(links, None, None, views)):
@@ -148,8 +145,7 @@ def cluster(
     else:
         rows = _rows_in(result, data)
         sources = _fitted_sources(data, result, rows)
-        views = _views(data, sources) if sources else None
-        links = None
+        views = sources and _views(data, sources)
         if result.affinity.link_say and result.affinity.spatial is None:
             # A result does not keep its links, so they can only be those of an earlier call.
             earlier = json.loads(data.uns.get(key_added, {}).get("record", "{}"))
@@ -185,12 +181,13 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
         the result can still be edited and described, but `srmvec.predict` refuses new cells.
     """
     _check_annotated(data)
-    check_type("key", key, str)
-    stored = data.uns.get(key)
-    if not _holds_result(stored):
-        others = [name for name, entry in data.uns.items() if _holds_result(entry)]
-        advice = f"the keys that do are {others}" if others else "run srmvec.tl.cluster first"
+    keys = [
+        name for name, own in data.uns.items() if isinstance(own, Mapping) and "focal_sets" in own
+    ]
+    if key not in keys:
+        advice = f"the keys that do are {keys}" if keys else "run srmvec.tl.cluster first"
         raise ValueError(f"uns[{key!r}] holds no result: {advice}")
+    stored = data.uns[key]
     masses = sp.csr_array(in_memory(data.obsm[f"{key}_masses"]))
     if "result" in stored:  # version 0.3 kept a saved result here
         saved = from_bytes(np.asarray(stored["result"]), f"uns[{key!r}]")
@@ -218,46 +215,46 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
     claims = in_memory(data.obs[[f"{key}_is_center", f"{key}_probability"]]).to_numpy(float).sum(1)
     centers = np.array([np.where(labels == k, claims, -1).argmax() for k in kept])
     fitted = _fit_again(data, key, record, checksums, options)
-    table = Masses(masses, np.asarray(stored["focal_sets"]))
+    focal = stored["focal_sets"]
     if len(kept) < len(names):
-        table = _among_clusters(table, kept)
-    edits = tuple(record["edits"])
-    return with_masses(fitted, table.masses, table.focal, centers, names[kept], edits)
+        masses, focal, _ = _among_clusters(masses, focal, kept)
+    return with_masses(fitted, masses, focal, centers, names[kept], tuple(record["edits"]))
 
 
-def _among_clusters(table: Masses, kept: np.ndarray) -> Masses:
+def _among_clusters(masses: sp.csr_array, focal: np.ndarray, kept: np.ndarray) -> Masses:
     """Drop the other clusters, and keep the ratios between the probabilities of these."""
-    sizes = table.focal.sum(axis=1)
-    left = np.where(sizes, table.focal[:, kept].sum(axis=1) / np.maximum(sizes, 1), 1)
-    masses = row_shares(sp.csr_array(table.masses @ sp.diags_array(left)))
-    return coarsen(Masses(masses, table.focal[:, kept]), np.arange(len(kept)))
+    left = np.append(1, focal[1:, kept].sum(axis=1) / focal[1:].sum(axis=1))  # the first is empty
+    masses = row_shares(masses @ sp.diags_array(left, format="csr"))
+    return coarsen(Masses(masses, focal[:, kept]), np.arange(len(kept)))
 
 
 def _fit_again(
     data: Any, key: str, record: dict[str, Any], checksums: list[Any], options: dict[str, Any]
 ) -> Clustering:
     """Cluster the views that have these checksums; or the embedding, if they are gone."""
-    sources: dict[str, Any] = {
-        name: _find(data, source, partial(_has_checksums, data, own))
-        for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
-    }
+
+    def has(wanted: np.ndarray, source: Source) -> bool:
+        return np.allclose(sum_known(*_views(data, {"view": source}).matrices), wanted)
+
     try:
+        sources = {
+            name: _find(data, source, partial(has, own))
+            for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
+        }
         given = _looked_up(data, None, record["spatial"], {"links": record["links"]})
         for option, own in record["columns"].items():
             given[option] = {title: _cell_values(data, own[title], option) for title in own}
-    except ValueError:  # one of them has been removed
-        sources = {}
-    if sources and all(sources.values()):
-        options = given | options
-    else:
+        views = _views(data, sources)
+    except ValueError:  # one of them has been removed, or was never there
         warn(
             f"not all that was clustered is still in the data, so "
             f"obsm['X_{key}'] stands in for the views: to predict, keep the values in a layer"
         )
-        sources = {f"X_{key}": (None, f"obsm/X_{key}")}
+        views = _views(data, {f"X_{key}": (None, f"obsm/X_{key}")})
+        given = {}
         options = {name: options[name] for name in options.keys() - options_of("graph")}
     with warnings.catch_warnings(action="ignore"):  # the first fit has given them
-        return _api.cluster(_views(data, sources), **options)
+        return _api.cluster(views, **given | options)
 
 
 def _check_annotated(data: Any) -> None:
@@ -268,21 +265,10 @@ def _check_annotated(data: Any) -> None:
         )
 
 
-def _holds_result(entry: Any) -> bool:
-    return isinstance(entry, Mapping) and "connectivities_key" in entry and "focal_sets" in entry
-
-
-def _cell_ids(data: Any) -> np.ndarray | None:
-    names = data.obs_names
-    return names.to_numpy(object) if names.is_unique and not is_counted(names) else None
-
-
 def _rows_in(result: Clustering, data: Any) -> np.ndarray:
     """Return each cell's row in a result, which must have them all."""
-    n = len(result.labels)
-    keys = _cell_ids(data)
-    counted = range(data.n_obs) if is_counted(data.obs_names) else None
-    objects = match_rows(counted if keys is None else keys, data.n_obs, result.ids, n, "data")
+    keys = keys_of(data.obs_names) if data.obs_names.is_unique else None
+    objects = match_rows(keys, data.n_obs, result.ids, len(result.labels), "data")
     if (objects < 0).any():
         raise ValueError(
             f"the result lacks {(objects < 0).sum()} of the cells, such as "
@@ -306,10 +292,14 @@ def _copy_in_memory(data: Any) -> Any:
 def _looked_up(data: Any, batch_key: Any, spatial_key: Any, options: Any) -> dict[str, Any]:
     """Return the arguments of `srmvec.cluster`, with the data's entries in place of their names."""
     options = options | {"known": _cell_values(data, options.get("known"), "known")}
-    if batch_key is not None:
-        options["batch"] = _named_columns(data, batch_key, "batch_key")
-    if _are_names(options.get("covariates")):
-        options["covariates"] = _named_columns(data, options["covariates"], "covariates")
+    for option, given in ("batch", batch_key), ("covariates", options.get("covariates")):
+        names = given if isinstance(given, list | tuple) else [given]
+        if names and all(isinstance(name, str) for name in names):
+            options[option] = {name: _cell_values(data, name, option) for name in names}
+        elif option == "batch" and given is not None:
+            raise TypeError(
+                "batch_key must be the name of a column of obs, or a list of such names"
+            )
     if spatial_key is not None:
         options["spatial"] = np.asarray(_held(data, "obsm", Option("spatial_key", spatial_key)))
     if isinstance(options.get("links"), str):
@@ -326,17 +316,6 @@ def _held(data: Any, slot: str, option: Option, where: str = "the data") -> Any:
     return held[option.value]
 
 
-def _are_names(given: Any) -> bool:
-    listed = given if isinstance(given, list | tuple) else [given]
-    return {isinstance(each, str) for each in listed} == {True}
-
-
-def _named_columns(data: Any, keys: Any, option: str) -> dict[str, Any]:
-    if not _are_names(keys):
-        raise TypeError(f"{option} must be the name of a column of obs, or a list of such names")
-    return {key: _cell_values(data, key, option) for key in np.atleast_1d(keys).tolist()}
-
-
 def _cell_values(data: Any, column: Any, option: str) -> Any:
     """Look up a column of obs that is given by name; in a MuData, perhaps as "rna:kind"."""
     if isinstance(column, str):
@@ -344,14 +323,14 @@ def _cell_values(data: Any, column: Any, option: str) -> Any:
         if column in data.obs.columns:
             return in_memory(data.obs[[column]])[column]
         if not (is_mudata(data) and modality in data.mod and name in data.mod[modality].obs):
-            template = "{} is not in obs, which has {}"
-            raise ValueError(Message(template, Option(option, column), list(data.obs.columns)))
+            raise ValueError(
+                f"obs has no column {column!r} for {option}: it has {list(data.obs.columns)}"
+            )
         column = data.mod[modality].obs[name]
     names = data.obs_names
     is_labelled = is_instance(column, "pandas", "Series") and column.index.isin(names).any()
     if is_labelled and not (names.is_unique or names.equals(column.index)):
-        template = "the cells' names repeat, so {} must list all of them in their order"
-        raise ValueError(Message(template, Option(option)))
+        raise ValueError(f"the cells' names repeat, so {option} must list them all in their order")
     return column
 
 
@@ -369,17 +348,15 @@ def _chosen_sources(data: Any, use_rep: Any, layer: Any) -> dict[str, Source]:
     if isinstance(use_rep, Mapping) or isinstance(layer, Mapping):
         raise TypeError("a dict names the modalities of a MuData: for an AnnData, give a name")
     listed = use_rep if isinstance(use_rep, list | tuple) else [use_rep or "X"]
-    layered = "X" if "X" in listed else listed[0]
     return {
-        rep: (None, _entry(data, rep, layer if rep == layered else None, "the data"))
+        rep: (None, _entry(data, rep, layer if rep == "X" or "X" not in listed else None))
         for rep in listed
     }
 
 
-def _entry(adata: Any, rep: str, layer: str | None, where: str) -> str:
+def _entry(adata: Any, rep: str, layer: str | None, where: str = "the data") -> str:
     if rep != "X" and layer is not None:
-        template = "{} and {} both replace the X of {}: give only one"
-        raise ValueError(Message(template, Option("use_rep"), Option("layer"), where))
+        raise ValueError(f"use_rep= and layer= both replace the X of {where}: give only one")
     option, slot = (Option("layer", layer), "layers") if layer else (Option("use_rep", rep), "obsm")
     if option.value in ("X", "raw") and option.value not in getattr(adata, slot):
         return find_entry(adata, option.value, where)
@@ -396,45 +373,39 @@ def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
         return dict.fromkeys(having or mdata.mod, given)  # if none has it, `_entry` will say so
     if not isinstance(given, Mapping):
         raise TypeError(f"for a MuData, {option} must be a name or a dict by modality")
-    if unknown := [name for name in given if name not in mdata.mod]:
-        template = "{!r} in {} is none of the modalities {}"
-        raise ValueError(Message(template, unknown[0], Option(option), list(mdata.mod)))
+    for name in given.keys() - mdata.mod.keys():
+        raise ValueError(f"{name!r} in {option}= is none of the modalities {list(mdata.mod)}")
     return {name: key for name, key in given.items() if key is not None}
 
 
 def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
     """Return the views in these places, with a row for each cell."""
-    tables = {name: source and _table(data, *source) for name, source in sources.items()}
-    views = check_views(tables, cells=data.obs_names)
-    if len(views.present) != data.n_obs or (
-        views.ids is not None and (views.ids != data.obs_names).any()
-    ):
+    cells = data.obs_names
+
+    def table(modality: str | None, entry: str) -> Any:
+        own = entry_table(data.mod[modality] if modality else data, entry)
+        if modality or cells.is_unique:  # AnnData allows them to repeat
+            return own
+        return own._replace(index=None) if isinstance(own, Table) else own.reset_index(drop=True)
+
+    views = check_views({name: own and table(*own) for name, own in sources.items()}, cells=cells)
+    if len(views.present) != len(cells) or (views.ids is not None and (views.ids != cells).any()):
         raise ValueError("the MuData's cells are not those of its modalities: call its update()")
-    return replace(views, ids=_cell_ids(data), indexed=True)
+    has_ids = cells.is_unique and not is_counted(cells)
+    return replace(views, ids=cells.to_numpy(object) if has_ids else None, indexed=True)
 
 
-def _table(data: Any, modality: str | None, entry: str) -> Any:
-    table = entry_table(data.mod[modality] if modality else data, entry)
-    if modality or data.obs_names.is_unique:  # AnnData allows them to repeat
-        return table
-    return table._replace(index=None) if isinstance(table, Table) else table.reset_index(drop=True)
-
-
-def _find(data: Any, likeliest: Any, is_wanted: Callable[[Source], bool]) -> Source | None:
+def _find(data: Any, likeliest: Any, is_wanted: Callable[[Source], bool]) -> Source:
     """Return the first of the data's matrices that passes a test, starting with the likeliest."""
-    if is_mudata(data):
-        places = [
-            (name, entry) for name, own in data.mod.items() for entry in entries(own).values()
-        ]
-        places += [(None, f"obsm/{name}") for name in data.obsm]
-    else:
-        places = [(None, entry) for entry in entries(data).values()]
-    for source in sorted(dict.fromkeys(places), key=lambda place: list(place) != likeliest):
+    members = data.mod if is_mudata(data) else {None: data}
+    places = {(name, entry) for name, own in members.items() for entry in entries(own).values()}
+    places |= {(None, f"obsm/{name}") for name in data.obsm}
+    for source in sorted(places, key=lambda place: (list(place) != likeliest, str(place))):
         # Many of them are no views at all, or have other columns.
         with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
             if is_wanted(source):
                 return source
-    return None
+    raise ValueError("none of the data's matrices has the values of the view")
 
 
 def _fitted_sources(data: Any, result: Clustering, rows: np.ndarray) -> dict[str, Source]:
@@ -446,30 +417,17 @@ def _fitted_sources(data: Any, result: Clustering, rows: np.ndarray) -> dict[str
             return name in (source[0], source[1].rpartition("/")[2])
         return is_fitted(result, _views(data, dict.fromkeys(names) | {name: source}), rows)
 
-    sources: dict[str, Any] = {
-        name: _find(data, [name, "X"], partial(holds, name, scaling))
-        for name, scaling in zip(names, result.affinity.scalings, strict=True)
-    }
-    if all(sources.values()):
-        return sources
+    with suppress(ValueError):
+        return {
+            name: _find(data, [name, "X"], partial(holds, name, scaling))
+            for name, scaling in zip(names, result.affinity.scalings, strict=True)
+        }
     if not data.obs_names.is_unique:
         raise ValueError(
             "the cells' names repeat, and their values do not show that they are in the order of "
             "the result: call obs_names_make_unique() before clustering"
         )
     return {}
-
-
-def _checksums(matrix: Any) -> np.ndarray:
-    """Return a number for each cell, by which its values can be known again."""
-    if sp.issparse(matrix):
-        return np.ravel(matrix.sum(axis=1))
-    return matrix.sum(axis=1, dtype=float, where=~np.isnan(matrix))
-
-
-def _has_checksums(data: Any, checksums: np.ndarray, source: Source) -> bool:
-    (matrix,) = _views(data, {"view": source}).matrices
-    return np.allclose(_checksums(matrix), checksums, equal_nan=True)
 
 
 def _annotate(
@@ -483,14 +441,13 @@ def _annotate(
 ) -> None:
     """Write the result's objects `rows` to the cells."""
     categorical = require("pandas", "anndata").Categorical
-    frame = result.to_frame().iloc[rows]
+    frame = result.to_frame().iloc[rows].astype({"answer": "category"})
     labels = result.labels[rows]
     # scanpy's paga crashes on a missing label, so cells without data get a category.
-    titles = np.array([*cluster_titles(result), "no data"])
-    data.obs[key] = categorical(titles[labels], titles if labels.min() < 0 else titles[:-1])
-    data.obs[f"{key}_answer"] = categorical(frame["answer"])
-    for name in "probability", "mass", "ignorance", "margin", "novelty", "is_center":
-        data.obs[f"{key}_{name}"] = frame[name].to_numpy()
+    titles = labelled(result).titles + ["no data"] * int(labels.min() < 0)
+    data.obs[key] = categorical.from_codes(labels % len(titles), titles)
+    for name in "answer", "probability", "mass", "ignorance", "margin", "novelty", "is_center":
+        data.obs[f"{key}_{name}"] = frame[name].values
     masses = sp.csr_matrix(result.partition.sparse_masses[rows])
     is_small = np.prod(masses.shape) <= _MOST_DENSE_MASSES
     data.obsm[f"{key}_masses"] = masses.toarray() if is_small else masses
@@ -501,7 +458,7 @@ def _annotate(
 
     provenance = provenance_of(result)
     constraints = provenance.constraints
-    checksums = map(_checksums, views.matrices if views else ())
+    checksums = map(sum_known, views.matrices if views else ())
     data.obsm[f"{key}_state"] = np.column_stack(
         [labels, np.isin(rows, constraints.rows), *checksums]
     )
@@ -529,11 +486,8 @@ def _annotate(
     options = result.options
     if not isinstance(options.get("focal_sets", ""), str):  # they are written in full
         del options["focal_sets"]
-    names = [
-        own if isinstance(own, int | float | None) else str(own) for own in result.cluster_names
-    ]
     record = {"sources": sources, "columns": columns, "links": links, "spatial": spatial}
-    record |= {"names": names, "edits": result.edits}
+    record |= {"names": list(result.cluster_names), "edits": result.edits}
     affinity = result.affinity
     data.uns[key] = {
         # scanpy reads these three through neighbors_key.
@@ -549,7 +503,7 @@ def _annotate(
         },
         # These two are text, since a file cannot hold None or ragged lists.
         "options": json.dumps(options),
-        "record": json.dumps(record),
+        "record": json.dumps(record, default=str),
         "version": __version__,
         "evidence": result.evidence,
         "levels": np.array(result.levels),

@@ -3,6 +3,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse as sp
 from sklearn.base import clone
@@ -52,6 +54,9 @@ def test_every_sparse_format_fits_and_predicts(container, layout):
         (sp.coo_array(X), [[0, 1, 2], np.arange(6) > 2]),
         (FRAME.assign(note="text"), {"left": list("abc"), "right": FRAME.columns[3:]}),
         (FRAME.set_axis([7] * 90), HALVES),
+        (FRAME, [slice("a", "c"), slice("d", "f")]),
+        (pl.from_pandas(FRAME), [list("abc"), slice(3, None)]),
+        (pa.table(FRAME.reset_index(drop=True)), [list("abc"), slice(3, None)]),
     ],
 )
 def test_every_form_of_input_gives_the_functions_result(data, groups):
@@ -130,14 +135,13 @@ def test_refitting_on_views_forgets_the_matrix():
     [
         (VIEWS, HALVES, "already views"),
         (X, "abc", "list or dict"),
-        (X, [0, 1], r"column_groups\[0\] must be a slice or a list"),
+        (X, [0, 1], r"column_groups\[0\].*must be a slice or a list"),
         (X, [[0], [6]], r"column_groups\[1\].*6 columns"),
-        (X, [slice(6, 9)], "selects none"),
-        (X, [[]], "selects none"),
-        (X, [["a"]], "no such column"),
+        (X, [slice(6, 9)], "has no columns"),
+        (X, [[]], "has no columns"),
+        (X, [["a"]], r"column_groups\[0\].*only supported for dataframes"),
         (FRAME, {"left": ["a", "z"]}, r"'left'.*\['z'\]"),
-        (FRAME, [["a", 1]], "all names, or positions"),
-        (FRAME, [slice("a", "c")], "all names, or positions"),
+        (FRAME, [["a", 1]], r"column_groups\[0\].*No valid specification"),
     ],
 )
 def test_bad_column_groups_are_named(data, groups, message):

@@ -113,7 +113,7 @@ def jousselme(first, second):
 @pytest.mark.parametrize("block_entries", [1, 30, 10_000])
 @pytest.mark.parametrize("hard", [False, True])
 def test_credal_rand_index_matches_python_sets(block_entries, hard, monkeypatch):
-    monkeypatch.setattr(metrics, "_BLOCK_ENTRIES", block_entries)
+    monkeypatch.setattr(metrics, "BLOCK_ENTRIES", block_entries)
     rng = np.random.default_rng(0)
     a = random_partition(rng, 9, 3)
     b = rng.integers(4, size=9) if hard else random_partition(rng, 9, 4, "pairs")

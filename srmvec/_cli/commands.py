@@ -15,9 +15,10 @@ from .._annotations import CONSTRAINTS, OF_GRAPH
 from .._api import cluster, predict, update
 from .._input import missing_codes
 from .._params import COUNTING, Params
-from .._report import render
-from .._result import Clustering, provenance_of
+from .._report import Study, write_report
+from .._result import Clustering, answer_sizes, provenance_of
 from .._utils import require, spelled
+from .._wording import listed
 from .flags import (
     VIEW_FLAGS,
     Arguments,
@@ -84,20 +85,16 @@ def _demo(args: Arguments) -> str:
     result = cluster(views)
     labels = result.labels
     is_wrong = cultivars[result.centers][labels] != cultivars
-    is_sure = result.partition.answers().sum(axis=1) == 1
+    is_sure = answer_sizes(result.partition) == 1
     doubtful = result.to_frame().assign(cultivar=cultivars).nsmallest(5, "probability")
-    writers = {
-        args.output: partial(write_chart, result),
-        args.output.with_suffix(".html"): lambda file: file.write(
-            render(result, views, {"cultivar": cultivars}, None, None)
-        ),
-    }
+    report = partial(write_report, result, views, {"cultivar": cultivars}, Study(), None)
+    writers = {args.output: partial(write_chart, result), args.output.with_suffix(".html"): report}
     lines = [
         result.summary(),
         "Against the three cultivars, which the clustering never saw: "
         f"ARI {metrics.ari(cultivars, labels):.3f}, NMI {metrics.nmi(cultivars, labels):.3f}",
-        f"Of another cultivar than their centre: {is_wrong[is_sure].sum()} of {is_sure.sum()} "
-        f"sure wines, and {is_wrong[~is_sure].sum()} of {(~is_sure).sum()} others",
+        f"Of another cultivar than their centre: {sum(is_wrong & is_sure)} of {sum(is_sure)} "
+        f"sure wines, and {sum(is_wrong & ~is_sure)} of {sum(~is_sure)} others",
         "Most doubtful wines:",
         *(
             f"  {wine.Index}, of cultivar {wine.cultivar}: in cluster {wine.answer}"
@@ -110,33 +107,28 @@ def _demo(args: Arguments) -> str:
 
 def _cluster(args: Arguments) -> str:
     _refuse_contradictions(args)
-    if any(path.suffix.lower() == ".srmvec" for path in args.files):
-        return _cluster_again(args)
     options = args.given(*method_options())
-    if args.missing is not None:  # the result remembers the codes, for new objects
+    if any(path.suffix.lower() == ".srmvec" for path in args.files):
+        if len(args.files) > 1:
+            raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
+        for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH, "spatial_file"):
+            raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
+        args.result = args.files.pop()
+    elif args.missing is not None:  # the result remembers the codes, for new objects
         words, numbers = missing_codes(args.missing, args.decimal or ".")
         options["missing"] = [*sorted(words), *numbers]
     Params.of(**options)  # to refuse a bad value before the files are read
     study = read_study(args)
-    result = cluster(study.views, **study.annotations, **options, n_threads=args.threads)
-    return write_folder(args, _at_chosen_centers(args, result), study)
-
-
-def _cluster_again(args: Arguments) -> str:
-    if len(args.files) > 1:
-        raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-    for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH, "spatial_file"):
-        raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
-    args.result = args.files.pop()
-    study = read_study(args)
-    result = saved = study.saved
-    options = args.given(*method_options()) | study.annotations
-    if study.annotations or args.given(*method_options("chart")):
-        result = saved.at(options.pop("n_clusters", None), **options, n_threads=args.threads)
-    elif options and provenance_of(saved).is_constrained:  # given centres would drop what is known
-        result = saved.at(saved.n_clusters, **options, n_threads=args.threads)
+    options |= study.annotations
+    result = study.saved
+    if not result:
+        result = cluster(study.views, **options, n_threads=args.threads)
+    elif args.given("known", *method_options("chart")):
+        result = result.at(options.pop("n_clusters", None), **options, n_threads=args.threads)
+    elif options and provenance_of(result).is_constrained:  # given centres would drop what is known
+        result = result.at(result.n_clusters, **options, n_threads=args.threads)
     elif options:
-        result = _around(args, saved, saved.centers)
+        result = _around(args, result, result.centers)
     return write_folder(args, _at_chosen_centers(args, result), study)
 
 
@@ -155,22 +147,16 @@ def _at_chosen_centers(args: Arguments, result: Clustering) -> Clustering:
     if args.centers:
         rows = rows_named(args.centers, object_names(result))
         if rows.min() < 0:
-            stranger = args.centers[rows.argmin()]
-            if result.ids is None:
-                raise ValueError(
-                    f"these objects have no IDs, so --centers takes rows: not {stranger!r}"
-                )
-            raise ValueError(f"--centers takes IDs, and no objects have the ID {stranger!r}")
+            fault = "takes rows: not" if result.ids is None else "takes IDs: no objects have the ID"
+            raise ValueError(f"--centers {fault} {args.centers[rows.argmin()]!r}")
         return _around(args, result, rows)
-    if args.given("min_pos", "min_sep"):
-        rows = result.chart.select(min_pos=args.min_pos or 0, min_sep=args.min_sep or 0)
-        return _around(args, result, rows)
+    if thresholds := args.given("min_pos", "min_sep"):
+        return _around(args, result, result.chart.select(**thresholds))
     if args.level is None:
         return result
-    levels = result.levels
-    if not 1 <= args.level <= len(levels):
-        raise ValueError(f"--level {args.level}, but the levels are {', '.join(map(str, levels))}")
-    count = levels[args.level - 1]
+    if not 1 <= args.level <= len(result.levels):
+        raise ValueError(f"--level {args.level}, but the levels are {listed(result.levels, None)}")
+    count = result.levels[args.level - 1]
     is_done = count == result.n_clusters and not result.edits
     return result if is_done else result.at(count, n_threads=args.threads)
 
@@ -192,15 +178,13 @@ def _edit(args: Arguments) -> str:
             result = result.merge([cluster_named(result, each) for each in text.split(",")])
         elif edit == "rename" and equals:
             result = result.rename({cluster_named(result, name): value.strip() or None})
-        elif edit == "rename":
-            raise ValueError(f"--rename takes CLUSTER=NAME, as in 0='B cells': not {text!r}")
-        elif equals and not (value.isdecimal() and int(value) > 1):
-            raise ValueError(f"--subdivide takes two or more parts, as in 3=2: not {text!r}")
-        else:
+        elif edit == "subdivide" and (not equals or (value.isdecimal() and int(value) > 1)):
             count = int(value) if equals else None
             result = result.subdivide(
                 cluster_named(result, name), n_clusters=count, n_threads=args.threads
             )
+        else:
+            raise ValueError(f"write --rename 0=NAME, or --subdivide 0=N from 2 up: not {text!r}")
     return write_folder(args, result, study)
 
 

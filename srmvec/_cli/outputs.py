@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,14 +11,15 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .. import __version__
-from .._describe import abundance, cluster_frame, compare, hazard_ratios, markers, p_words
-from .._report import LIBRARIES, render
+from .._describe import abundance, cluster_frame, compare, cox_table, markers, p_words
+from .._report import LIBRARIES, write_report
+from .._report import Study as Analyses
 from .._result import Clustering
 from .._utils import require
 from ..io._atomic import check_target, write_files
 from ..io._saved.archive import result_writer
 from .flags import Arguments, as_cell
-from .inputs import Columns, Study, cluster_named
+from .inputs import Study, cluster_named, object_names
 
 _OTHER_FORMATS = re.compile(
     r"\.(xls[xmb]?|ods|parquet|feather|arrow|h5|hdf5|h5ad|h5mu|zarr|loom|mtx|gct|mat|np[yz]|pkl|rds"
@@ -44,6 +44,8 @@ _NEEDS = {".png": (["matplotlib"], "plot"), ".html": (LIBRARIES, "report")}
 def check_outputs(args: Arguments) -> None:
     """Refuse, before any work is done, to write where that cannot succeed."""
     require("pandas", "io")
+    if args.survival:
+        require("statsmodels", "report")
     has_folder = args.command not in ("demo", "predict")
     paths = [args.output / name for name in _FILES] if has_folder else [args.output]
     if _is_among(paths[0], args.inputs):
@@ -56,95 +58,85 @@ def check_outputs(args: Arguments) -> None:
         raise ValueError(f"{folder} is not a folder that can be written in: choose another -o")
 
 
-def write_outputs(args: Arguments, writers: dict[Path, Any], keeps_earlier: bool = False) -> str:
+def write_outputs(args: Arguments, writers: dict[Path, Any]) -> str:
     """Write files, and return what to say of them.
 
     Text in place of a writer says why a file is skipped, and is empty if nobody asked for it. An
-    earlier run's copy of such a file is removed, unless this run `keeps_earlier` ones.
+    earlier run's copy of such a file is removed.
     """
-    reasons = {
-        path: _obstacle(args, path) if callable(write) else write for path, write in writers.items()
+    skipped = {
+        path: why for path, write in writers.items() if (why := _obstacle(args, path, write))
     }
-    written = {path: writers[path] for path in writers if reasons[path] is None}
-    for path in written:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    written = {path: write for path, write in writers.items() if write and path not in skipped}
+    next(iter(writers)).parent.mkdir(parents=True, exist_ok=True)
     write_files(written)
     lines = []
-    for path, why in reasons.items():
-        if why is not None and _is_own(args, path):
-            if not keeps_earlier:
-                path.unlink()
-            fate = "kept" if keeps_earlier else "removed"
-            why = why or "it was not asked for"
-            lines.append(f"Skipped {path}, and {fate} that of an earlier run: {why}")
-        elif why:
-            lines.append(f"Skipped {path}: {why}")
+    for path in writers:
+        if path not in written and _is_own(args, path):
+            path.unlink()
+            why = skipped.get(path, "it was not asked for")
+            lines.append(f"Skipped {path}, and removed that of an earlier run: {why}")
+        elif path in skipped:
+            lines.append(f"Skipped {path}: {skipped[path]}")
     return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
 
 
 def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
     """Write a result's files, and return its summary with what became of them."""
     views, metadata, _, notes, saved = study
-    design = args.given("sample", "condition", "adjust_for")
-    writers: dict[str, Any] = {
+    reference = args.reference and cluster_named(result, args.reference)
+    analyses = Analyses(args.survival, args.sample, args.condition, args.adjust_for, reference)
+    clusters = cluster_frame(result)
+    clusters.insert(4, "stability", result.stability.round(3))
+    writers: dict[str, Any] = dict.fromkeys(_FILES, "") | {
         "assignments.csv": partial(write_table, assignments(result)),
         "chart.png": partial(write_chart, result),
         "result.srmvec": result_writer(result),
-        "clusters.csv": partial(write_table, cluster_frame(result).round(3)),
+        "clusters.csv": partial(write_table, clusters),
         "markers.csv": "markers need the views' files",
-        "abundance.csv": "",
-        "hazard_ratios.csv": "",
-        "report.html": "--no-report",
+        "report.html": partial(
+            write_report, result, views, metadata or None, analyses, args.threads
+        ),
     }
+    if args.report is False:
+        writers["report.html"] = "--no-report"
+
+    is_in_place = not views and _is_among(args.result, [args.output / "result.srmvec"])
+    if is_in_place and np.array_equal(saved.labels, result.labels):
+        # The folder's tables still hold, and so does its report if no name or doubt has changed.
+        for name in _NEED_MORE:
+            if _is_own(args, args.output / name):
+                writers[name] = partial(_write_renamed, args.output / name, result.cluster_names)
+        names = zip(saved.cluster_names, result.cluster_names, strict=True)
+        keeps_names = all(old in (None, new) for old, new in names)
+        if (
+            args.report is False
+            and keeps_names
+            and saved.partition.stress == result.partition.stress
+        ):
+            del writers["report.html"]
+
     lines = [result.summary()]
     if views:
         table = markers(result, views, **args.given("min_fraction"))
         writers["markers.csv"] = partial(write_table, table)
     if args.condition:
-        table = abundance(result, metadata, **design).reset_index()
-        writers["abundance.csv"] = partial(write_table, table)
+        table = abundance(result, metadata, **args.given("sample", "condition", "adjust_for"))
+        writers["abundance.csv"] = partial(write_table, table.reset_index())
     if args.survival:
-        lines.append(_survival(result, metadata, args))
-        writers["hazard_ratios.csv"] = _hazards(result, metadata, args)
-    if args.report is not False:
-        writers["report.html"] = lambda file: file.write(
-            render(result, views, metadata or None, args.survival, args.threads, **design)
-        )
-
-    keeps_earlier = False
-    is_in_place = not views and _is_among(args.result, [args.output / "result.srmvec"])
-    if is_in_place and np.array_equal(saved.labels, result.labels):
-        # The folder's tables still hold, and so does its report if no name or doubt has changed.
-        for name in _NEED_MORE:
-            if not callable(writers[name]) and _is_own(args, args.output / name):
-                writers[name] = partial(_write_renamed, args.output / name, result.cluster_names)
-        names = zip(saved.cluster_names, result.cluster_names, strict=True)
-        keeps_names = all(old in (None, new) for old, new in names)
-        keeps_earlier = keeps_names and np.array_equal(
-            saved.partition.margin, result.partition.margin
-        )
-    by_path = {args.output / name: writers[name] for name in _FILES}
-    return "\n".join([*lines, *notes, write_outputs(args, by_path, keeps_earlier)])
-
-
-def _hazards(result: Clustering, metadata: Columns, args: Arguments) -> Any:
-    """Return the writer of the hazard ratios, or why there are none. The fit is still kept."""
-    options = args.given("survival", "adjust_for")
-    reference = args.reference and cluster_named(result, args.reference)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # the table has a note on each
-            table = hazard_ratios(result, metadata, **options, reference=reference)
-    except (ValueError, ImportError) as error:
-        return str(error)
-    return partial(write_table, table.reset_index())
-
-
-def _survival(result: Clustering, metadata: Columns, args: Arguments) -> str:
-    columns = {name: metadata[name] for name in (*args.survival, args.sample) if name}
-    row = compare(result, columns, **args.given("survival", "sample")).iloc[0]
-    if row["test"] is None:
-        return "Survival: not tested, for want of events or of two clusters"
-    return f"Survival: {row['test']}, {p_words(row['p_value'])}"
+        columns = {name: metadata[name] for name in (*args.survival, args.sample) if name}
+        row = compare(result, columns, **args.given("survival", "sample")).iloc[0]
+        finding = row.test and f"{row.test}, {p_words(row.p_value)}"
+        lines.append(f"Survival: {finding or 'not tested, for want of events or of two clusters'}")
+        try:
+            table = cox_table(
+                result, metadata, args.survival, args.adjust_for, reference, args.sample
+            )
+            writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
+        except ValueError as error:  # the fit is still kept
+            writers["hazard_ratios.csv"] = str(error)
+    by_path = {args.output / name: write for name, write in writers.items()}
+    return "\n".join([*lines, *notes, write_outputs(args, by_path)])
 
 
 def _is_among(path: Path, others: list[Path]) -> bool:
@@ -152,8 +144,10 @@ def _is_among(path: Path, others: list[Path]) -> bool:
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
-def _obstacle(args: Arguments, path: Path) -> str | None:
-    """Say why a file must be skipped, if it must."""
+def _obstacle(args: Arguments, path: Path, write: Any) -> str:
+    """Say why a file is skipped, or else nothing."""
+    if isinstance(write, str):
+        return write
     if _is_among(path, args.inputs):  # markers.csv is a likely name for a view
         return "it is one of the input files"
     modules, extra = _NEEDS.get(path.suffix, ((), ""))
@@ -162,7 +156,7 @@ def _obstacle(args: Arguments, path: Path) -> str | None:
             require(module, extra)
     except ImportError as error:
         return str(error)
-    return None
+    return ""
 
 
 def _is_own(args: Arguments, path: Path) -> bool:
@@ -181,12 +175,10 @@ def separator_for(path: Path) -> str:
 
 def assignments(source: Any) -> Any:
     """Return the table of a Clustering or a CredalPartition, with the IDs or the rows first."""
-    frame = source.to_frame().round(6).reset_index(drop=True)
+    frame = source.to_frame().round(6)
     if source.ids is None:
-        frame.insert(0, "row", frame.index)
-    else:
-        frame.insert(0, "id", list(map(str, source.ids)))
-    return frame
+        return frame.reset_index(names="row")
+    return frame.set_axis(object_names(source)).reset_index()
 
 
 def write_table(table: Any, file: BinaryIO, separator: str = ",") -> None:

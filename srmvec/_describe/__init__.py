@@ -1,21 +1,17 @@
 """Say what the clusters are: their markers, what goes with them, and what their pictures hold."""
 
 from .cohort import validate
-from .markers import Scores, Table, describing_views, markers, score, tables_of, texts_of
+from .markers import Scores, Table, describing_views, markers, score, sum_known, tables_of, texts_of
 from .metadata import abundance, abundance_in, compare
 from .objects import (
     Labelled,
     cluster_frame,
-    cluster_titles,
     labelled,
     matched_column,
     matched_frame,
-    unparted,
 )
 from .pictures import (
     BLANK,
-    LIMIT,
-    LINK_HEIGHTS,
     STABLE,
     Shown,
     category_colors,

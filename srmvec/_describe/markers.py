@@ -4,8 +4,8 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,16 @@ from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
 from .._input import UNSPACED, Matrix, Views, check_views, rows_of_objects
-from .._utils import Message, Option, check_real, check_type, check_whole, require
+from .._utils import (
+    Message,
+    Option,
+    check_real,
+    check_type,
+    check_whole,
+    per_entry,
+    require,
+    with_entries,
+)
 from .objects import Labelled, indicators, labelled
 
 _BLOCK_ENTRIES = 1 << 20
@@ -38,7 +47,7 @@ class Table(NamedTuple):
     """
 
     name: str
-    features: np.ndarray
+    features: list[Any]
     matrix: Matrix
     objects: np.ndarray
     scale: str
@@ -54,7 +63,7 @@ class Table(NamedTuple):
     def title(self, column: int) -> str:
         """Call a feature by its name, or else by its position."""
         feature = self.features[column]
-        return str(feature) if isinstance(feature, str) else f"column {feature}"
+        return feature if isinstance(feature, str) else f"column {feature}"
 
 
 class Scores(NamedTuple):
@@ -152,15 +161,12 @@ def markers(
     tables = tables_of(objects, describing_views(views), normalize)
     scores = [score(objects, view) for view in tables]
     rows = []
-    for k in clusters:
-        for own in scores:
-            view, *statistics = own
-            best = np.concatenate([own.best(k, n_markers, sign, min_fraction) for sign in (1, -1)])
-            best = best[np.argsort(-np.abs(own.auroc[k, best] - 0.5), kind="stable")]
-            directions = np.where(own.auroc[k, best] > 0.5, "up", "down").tolist()
-            values = (each[k, best] for each in statistics)
-            found = zip(view.features[best].tolist(), directions, *values, strict=True)
-            rows += [(k, view.name, *row) for row in found]
+    for k, own in product(clusters, scores):
+        view, *statistics = own
+        best = [j for sign in (1, -1) for j in own.best(k, n_markers, sign, min_fraction)]
+        for j in sorted(best, key=abs(own.auroc[k] - 0.5).item, reverse=True):
+            direction = "up" if own.auroc[k, j] > 0.5 else "down"
+            rows.append((k, view.name, view.features[j], direction, *(x[k, j] for x in statistics)))
     names = Scores._fields[1:]
     table = pandas.DataFrame(rows, columns=["cluster", "view", "feature", "direction", *names])
     return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(names, float)))
@@ -192,7 +198,7 @@ def tables_of(objects: Labelled, given: Views, normalize: bool = True) -> Iterat
     for name, cells in texts_of(objects, given).items():
         own = np.flatnonzero(cells.astype(bool))
         words, presence = _word_matrix(cells[own])
-        if words.size:
+        if words:
             yield Table(name, words, presence, own, "words")
 
     rows = _rows_in(objects, given)
@@ -210,7 +216,7 @@ def tables_of(objects: Labelled, given: Views, normalize: bool = True) -> Iterat
             matrix = _at_equal_depth(matrix) if normalize else matrix
             scale = "linear"
         features = used if columns is None else columns[used]
-        yield Table(given.names[s], features, matrix, own, scale, log_base)
+        yield Table(given.names[s], features.tolist(), matrix, own, scale, log_base)
 
 
 def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> tuple[str, float]:
@@ -232,9 +238,16 @@ def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> tuple[str, float]
     return "log2" if np.median(values) > 2 else plain, 0
 
 
+def sum_known(matrix: Matrix) -> np.ndarray:
+    """Sum each row, leaving out NaN."""
+    if isinstance(matrix, np.ndarray):
+        return matrix.sum(axis=1, dtype=float, where=~np.isnan(matrix))
+    return with_entries(matrix, np.nan_to_num(matrix.data)).sum(axis=1)
+
+
 def _at_equal_depth(matrix: Matrix) -> Matrix:
     """Scale counts to one total, or every feature would mark the most deeply counted objects."""
-    totals = _applied(np.nan_to_num, matrix).sum(axis=1, dtype=float)
+    totals = sum_known(matrix)
     factors = np.median(totals[totals > 0]) / np.where(totals > 0, totals, 1)
     return sp.diags_array(factors, format="csr") @ matrix
 
@@ -253,7 +266,7 @@ def _is_embedding(matrix: Matrix, columns: np.ndarray | None, has_text: bool) ->
     return has_text or bool(are_equal and np.ptp(np.abs(matrix[0])) > 0)
 
 
-def _word_matrix(texts: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
+def _word_matrix(texts: np.ndarray) -> tuple[list[str], sp.csr_array]:
     """Return the commonest words that recur, in lower case, and which of the texts hold each."""
     lowered = [unicodedata.normalize("NFC", text).lower() for text in texts]
     # To `re`, vowel signs and accents are no letters, nor are the joiners of Persian or Sinhala.
@@ -263,14 +276,13 @@ def _word_matrix(texts: np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
     # Where words have no spaces between them, every two adjacent characters stand for one.
     word = re.compile(rf"(?=([{UNSPACED}]{{2}}))|({run})")
     found = [{"".join(parts) for parts in word.findall(text)} for text in lowered]
-    counts = Counter(chain.from_iterable(found))
-    ranked = sorted(counts, key=lambda word: (-counts[word], word))[:_MOST_WORDS]
-    position = {word: j for j, word in enumerate(ranked) if counts[word] >= _LEAST_TEXTS}
-    rows = [sorted(position[word] for word in own if word in position) for own in found]
-    columns = np.fromiter(chain.from_iterable(rows), np.intp)
-    starts = np.cumsum([0, *map(len, rows)])
-    matrix = sp.csr_array((np.ones(len(columns)), columns, starts), (len(texts), len(position)))
-    return np.array(list(position), object), matrix
+    counts = Counter(sorted(chain.from_iterable(found)))
+    words = [word for word, count in counts.most_common(_MOST_WORDS) if count >= _LEAST_TEXTS]
+    position = {word: j for j, word in enumerate(words)}
+    matrix = sp.lil_array((len(texts), len(words)))
+    for i, own in enumerate(found):
+        matrix[i, [position[word] for word in own & position.keys()]] = 1
+    return words, matrix.tocsr()
 
 
 # The statistics
@@ -287,24 +299,21 @@ def score(objects: Labelled, view: Table) -> Scores:
     # Of several columns, each combination is a batch.
     codes = [np.zeros_like(objects.labels), *objects.batches.values()]
     batches = np.unique(codes, axis=1, return_inverse=True)[1].ravel()[view.objects]
-    d = view.matrix.shape[1]
-    sums = np.zeros((7, n_groups, d))
-    weights = np.zeros((n_groups, d))
+    d = len(view.features)
+    sums = np.zeros((8, n_groups, d))
     for batch in np.unique(batches):
-        rows = np.flatnonzero(batches == batch)
-        own = view.matrix if len(rows) == len(batches) else view.matrix[rows]
-        own = own if isinstance(own, np.ndarray) else own.tocsc()
-        # The last group holds all the rows.
-        members = sp.vstack([groups[:, rows], np.ones((1, len(rows)))], format="csc")
-        n_blocks = 1 + max(own.size, n_groups * d) // _BLOCK_ENTRIES
-        for columns in np.array_split(np.arange(d), min(d, n_blocks)):
-            block = own[:, columns].astype(float)
-            means, weight = _means(block, members, view.log_base)
-            sums[:, :, columns] += weight * means
-            weights[:, columns] += weight
+        is_own = batches == batch
+        own = view.matrix[is_own].T
+        own = own if isinstance(own, np.ndarray) else own.tocsr()
+        step = max(d * _BLOCK_ENTRIES // max(own.size, n_groups * d), 1)
+        for start in range(0, d, step):
+            block = sp.csr_array(own[start : start + step], dtype=float)
+            sums[..., start : start + step] += _weighted_means(
+                block, groups[:, is_own], view.log_base
+            )
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        auroc, inside, outside, amount_in, amount_out, *fractions = sums / weights
+        auroc, inside, outside, amount_in, amount_out, *fractions = sums[1:] / sums[0]
         ratio = np.log2(amount_in / amount_out)
     change = {"log2": inside - outside, "signed": ratio * np.nan}.get(view.scale, ratio)
     if view.scale == "words":
@@ -315,51 +324,43 @@ def score(objects: Labelled, view: Table) -> Scores:
     return Scores(view, auroc.round(12), inside, outside, change, *np.round(fractions, 12))
 
 
-def _means(block: Matrix, members: sp.csc_array, log_base: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the AUROC, and the mean value, amount and detection inside and out; and a weight."""
+def _weighted_means(block: sp.csr_array, groups: sp.csr_array, log_base: float) -> np.ndarray:
+    """Compare the groups in one batch, whose features are the rows of `block`.
 
-    def totals(matrix: Matrix) -> np.ndarray:
-        sums = members @ matrix
-        return sums if isinstance(sums, np.ndarray) else sums.toarray()
+    Return a weight, and that times each of: the AUROC, and the mean value, amount and detection
+    inside and outside.
+    """
 
-    counts = members.sum(axis=1)[:, None] - totals(_applied(np.isnan, block))
-    n = counts[-1]
-    n_in = counts[:-1]
+    def sides(entries: np.ndarray) -> np.ndarray:
+        inside = (with_entries(block, entries) @ groups.T).T.toarray()
+        return np.array([inside, inside.sum(axis=0) - inside])
 
-    def sides(matrix: Matrix) -> list[np.ndarray]:
-        sums = totals(matrix)
-        return [sums[:-1] / n_in.clip(1), (sums[-1] - sums[:-1]) / (n - n_in).clip(1)]
-
-    rank_in, rank_out = sides(_ranks(block))
+    sizes = groups.sum(axis=1)[:, None]
+    counts = np.array([sizes, sizes.sum() - sizes]) - sides(np.isnan(block.data))
+    n = counts.sum(axis=0)
+    values = np.nan_to_num(block.data)
+    amounts = np.expm1(values * log_base) if log_base else values
+    rank_in, rank_out, *means = np.vstack(
+        [
+            sides(entries) / counts.clip(1)
+            for entries in (_ranks(block), values, amounts, values != 0)
+        ]
+    )
     auroc = 0.5 + (rank_in - rank_out) / n.clip(1)  # from Mann and Whitney's U
-    known = _applied(np.nan_to_num, block)
-    values = sides(known)
-    amounts = sides(_applied(np.expm1, known * log_base)) if log_base else values
-    return np.array([auroc, *values, *amounts, *sides(known != 0)]), n_in * (n - n_in) / (n + 1)
+    weight = counts.prod(axis=0) / (n + 1)
+    return np.array([weight, *(weight * [auroc, *means])])
 
 
-def _ranks(block: Matrix) -> Matrix:
-    """Rank each column, with 0 for NaN. Sparse ranks count from that of 0, and so stay sparse."""
+def _ranks(block: sp.csr_array) -> np.ndarray:
+    """Rank each entry in its row. Ranks count from that of 0, so they stay sparse; NaN has 0."""
     from scipy.stats import rankdata  # slow to import
 
-    if isinstance(block, np.ndarray):
-        is_gap = np.isnan(block)
-        return rankdata(np.where(is_gap, np.inf, block).T, axis=1).T * ~is_gap
-    block.eliminate_zeros()
     lengths = np.diff(block.indptr)
-    column = np.repeat(np.arange(len(lengths)), lengths)
+    row = per_entry(np.arange(len(lengths)), block)
     values = np.nan_to_num(block.data, nan=np.inf)
-    # A float's bits are in the order of its size, so one sort of integers ranks all the columns.
+    # A float's bits are in the order of its size, so one sort of integers ranks all the rows.
     sizes = np.abs(values).astype(np.float32).view(np.int32)
-    ranks = rankdata((column << 32) + np.where(values < 0, -sizes, sizes)) - block.indptr[column]
-    n_zeros = block.shape[0] - lengths
-    zero_rank = np.bincount(column, values < 0, len(lengths)) + (n_zeros + 1) / 2
-    ranks += (values > 0) * n_zeros[column] - zero_rank[column]
-    return sp.csc_array((ranks * np.isfinite(values), block.indices, block.indptr), block.shape)
-
-
-def _applied(function: Callable[[np.ndarray], np.ndarray], matrix: Matrix) -> Matrix:
-    """Apply to each entry a function that leaves 0 as it is."""
-    if isinstance(matrix, np.ndarray):
-        return function(matrix)
-    return type(matrix)((function(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+    ranks = rankdata((row << 32) + np.where(values < 0, -sizes, sizes)) - block.indptr[row]
+    n_zeros = block.shape[1] - lengths
+    zero_rank = np.bincount(row, values < 0, len(lengths)) + (n_zeros + 1) / 2
+    return (ranks + (values > 0) * n_zeros[row] - zero_rank[row]) * np.isfinite(values)

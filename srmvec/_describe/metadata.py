@@ -17,21 +17,20 @@ from .objects import (
     indicators,
     labelled,
     matched_frame,
-    named_column,
+    named_columns,
 )
 from .significance import (
     NO_TEST,
     Test,
-    adjusting_columns,
+    adjusting_names,
     among_samples,
-    are_known,
     categories_test,
     design,
+    known_rows,
     numbers_test,
-    one_for_each,
-    renumbered,
     samples_in,
     share_p_values,
+    shared_by_samples,
     shares_of,
 )
 from .survival import survival_in, survival_test
@@ -88,14 +87,18 @@ def compare(
         test = survival_test(objects, followed, samples)
         frame = frame.drop(columns=list(survival))
         name = "survival (log-rank)" if "survival" in frame else "survival"
-        first.append((name, "survival", *[np.nan] * 3, len(followed.time), *test))
+        first.append((name, "survival", *[np.nan] * 3, len(followed), *test))
     rows: list[tuple[Any, ...]] = []
     for name, column in frame.items():
-        column = column.where(objects.labels >= 0)
-        known = column.notna().to_numpy()
-        among = among_samples(objects, column, samples)
-        kind, *shares, test = _compared(column[known], objects.labels[known], among)
-        rows.append((name, kind, max(shares), *shares, known.sum(), *test))
+        known = column[objects.labels >= 0].dropna()
+        kind, *shares, test = _compared(known, objects.labels[known.index])
+        if (
+            test.name
+            and name not in samples
+            and (found := shared_by_samples(objects, known, samples))
+        ):
+            test = among_samples(objects, *found, found[1].first())
+        rows.append((name, kind, max(shares), *shares, len(known), *test))
     rows.sort(key=lambda row: -np.nan_to_num(row[2], nan=-1))
     table = require("pandas", "io").DataFrame(first + rows, columns=_COLUMNS).set_index("column")
     tested = (table["p_value"].notna() & (table["kind"] != "survival")).to_numpy()
@@ -104,8 +107,8 @@ def compare(
     return table
 
 
-def _compared(column: Any, labels: np.ndarray, test: Test | None) -> tuple[str, float, float, Test]:
-    """Return a column's kind and its two shares; and its test, unless that is given."""
+def _compared(column: Any, labels: np.ndarray) -> tuple[str, float, float, Test]:
+    """Return a column's kind, its two shares, and its test among the objects."""
     n = len(column)
     numbers = as_numbers(column)
     codes = as_codes(column)[0] if numbers is None else np.unique(numbers, return_inverse=True)[1]
@@ -118,19 +121,17 @@ def _compared(column: Any, labels: np.ndarray, test: Test | None) -> tuple[str, 
             return "identifier", np.nan, np.nan, NO_TEST
         levels = _indicators(codes)
         shares = _adjusted_r2(clusters, levels), _adjusted_r2(levels, clusters)
-        return "categorical", *shares, test or categories_test(codes, labels)
+        return "categorical", *shares, categories_test(codes, labels)
 
     ranks = (np.cumsum(counts) - counts / 2)[codes] / n
     n_bins = max(min(_BINS_PER_CLUSTER * clusters.shape[0], n // _LEAST_PER_BIN), 2)
     bins = codes if len(counts) <= n_bins else (ranks * n_bins).astype(int)
     of_clusters = _adjusted_r2(clusters, _indicators(bins))
     of_column = _adjusted_r2(sp.csr_array(ranks[None]), clusters)
-    if test is None:
-        test = numbers_test(codes, labels)
-        if of_clusters > of_column + _LEAD_OF_BINS:
-            p_value, name = categories_test(bins, labels)
-            if _SECOND_TEST * p_value < test.p_value:
-                test = Test(_SECOND_TEST * p_value, name)
+    test = numbers_test(codes, labels)
+    if of_clusters > of_column + _LEAD_OF_BINS:
+        p_value, name = categories_test(bins, labels)
+        test = min(test, Test(_SECOND_TEST * p_value, name))
     return "numeric", of_clusters, of_column, test
 
 
@@ -156,12 +157,14 @@ def _adjusted_r2(values: sp.csr_array, groups: sp.csr_array) -> float:
 class Abundance(NamedTuple):
     """The samples' `shares`, of shape (samples, clusters), and the clusters' adjusted p-values.
 
-    `condition` has each sample's place in `arms`; or its number, if `arms` is None.
+    `condition` has each sample's place in `arms`; or its number, if `arms` is None. `means` are the
+    mean shares in each of the arms, or else in all.
     """
 
     shares: np.ndarray
     condition: np.ndarray
     arms: list[Any] | None
+    means: list[np.ndarray]
     p_values: np.ndarray
 
 
@@ -197,42 +200,39 @@ def abundance(
         number of clusters (Benjamini-Hochberg). A `name` follows if clusters have names.
     """
     objects = labelled(result)
-    frame = matched_frame(objects, metadata, "metadata")
-    shares, values, arms, p_values = abundance_in(objects, frame, sample, condition, adjust_for)
-    if arms is None:
-        columns = {"share": shares.mean(axis=0), "slope": np.polyfit(values, shares, 1)[0]}
-    else:
-        columns = {arm: shares[values == k].mean(axis=0) for k, arm in enumerate(arms)}
-    return objects.by_cluster(columns | {"p_value": p_values})
+    found = abundance_in(objects, metadata, sample, condition, adjust_for)
+    columns = dict(zip(found.arms or ["share"], found.means, strict=True))
+    if found.arms is None:
+        columns["slope"] = np.polyfit(found.condition, found.shares, 1)[0]
+    return objects.by_cluster(columns | {"p_value": found.p_values})
 
 
 def abundance_in(
-    objects: Labelled, frame: Any, sample: Any, condition: Any, adjust_for: Any
+    objects: Labelled, metadata: Any, sample: Any, condition: Any, adjust_for: Any
 ) -> Abundance:
-    """Check the design of the study, in a frame that is matched to the objects, and test it."""
-    adjusted = adjusting_columns(frame, adjust_for)
-    tested = named_column(frame, "condition", condition)
-    units = as_codes(named_column(frame, "sample", sample))[0]
+    """Check the design of the study, and test it."""
+    frame = matched_frame(objects, metadata, "metadata")
+    adjusted = adjusting_names(adjust_for)
+    frame = named_columns(frame, sample=[sample], condition=[condition], adjust_for=adjusted)
     if sample == condition:
         raise ValueError("sample and condition name one column, so each condition has one sample")
-    kept = (objects.labels >= 0) & (units >= 0) & are_known([tested, *adjusted])
-    if not kept.any():
+    frame = known_rows(objects, frame).astype({sample: str})
+    if frame.empty:
         raise ValueError(f"no object has a value in {sample!r}, {condition!r} and any adjust_for")
-    if sample in [column.name for column in adjusted]:  # a donor gave a sample in each condition
-        units = units * len(units) + as_codes(tested)[0]
-    units = renumbered(units, kept)
-
-    by_sample = []
-    for column in (tested, *adjusted):
-        values = one_for_each(column, units)
-        if values is None:
+    # In a paired design, a donor gave a sample in each condition.
+    samples = frame.groupby([sample, condition] if sample in adjusted else sample, observed=True)
+    for name in condition, *adjusted:
+        if samples[name].nunique().max() > 1:
             remedy = f"if each {sample!r} was measured in several conditions, adjust for it too"
             raise ValueError(
-                f"{column.name!r} varies within a sample of {sample!r}: "
-                + (remedy if column is tested else "only a column of the samples can be held fixed")
+                f"{name!r} varies within a sample of {sample!r}: "
+                + (
+                    remedy
+                    if name == condition
+                    else "only a column of the samples can be held fixed"
+                )
             )
-        by_sample.append(values.astype(str) if column.name == sample else values)
-    values, *others = by_sample
+    values, *others = (samples[name].first() for name in (condition, *adjusted))
     codes, arms = as_codes(values)
     if len(arms) < 2:
         raise ValueError(
@@ -244,7 +244,7 @@ def abundance_in(
             f"the condition {arms[counts.argmin()]!r} has only one sample of {sample!r}, so its "
             "effect cannot be told from that sample's: each condition needs at least two"
         )
-    shares = shares_of(objects, units)
+    shares = shares_of(objects, samples)
     p_values = share_p_values(shares, design([values]), design(others))
     if np.isnan(p_values).all():
         raise ValueError(
@@ -252,5 +252,6 @@ def abundance_in(
             f"{len(shares)} samples: adjust for fewer, and for none that decides the condition"
         )
     if numbers is not None:
-        return Abundance(shares, numbers, None, p_values)
-    return Abundance(shares, codes, arms, p_values)
+        return Abundance(shares, numbers, None, [shares.mean(axis=0)], p_values)
+    means = [shares[codes == k].mean(axis=0) for k in range(len(arms))]
+    return Abundance(shares, codes, arms, means, p_values)

@@ -1,14 +1,16 @@
 """The objects that are described: their labels, and their rows in a user's table."""
 
 import re
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
 
+from .._edits import number_of
 from .._input import as_annotation, as_annotations, as_labels, is_instance, respell, rows_of_objects
 from .._result import Clustering, CredalPartition, answer_sizes, provenance_of
-from .._utils import VALLEY_LEVEL, Message, Option, check_whole, require, warn
+from .._utils import VALLEY_LEVEL, Message, Option, require, warn
 from .._wording import cluster_words
 
 _SAMPLE_NAME = re.compile(
@@ -45,17 +47,13 @@ class Labelled(NamedTuple):
         ]
 
     def number_of(self, option: str, given: Any) -> int:
-        """Find the cluster that an option names."""
-        names = self.names.tolist()
-        if given is not None and given in names:
-            return names.index(given)
-        if self.partition is None:
-            raise ValueError(Message("{} is none of the labels {}", Option(option, given), names))
-        if isinstance(given, str) or check_whole(option, given, 0) >= len(names):
-            known = "".join(f", {name!r}" for name in names if name is not None)
-            template = "{} is no cluster: choose from 0 to {}{}"
-            raise ValueError(Message(template, Option(option, given), len(names) - 1, known))
-        return int(given)
+        """Find the cluster that an option names. Those of a column have no numbers."""
+        if self.partition is not None:
+            return number_of(given, self.names)
+        labels = self.names.tolist()
+        if given not in labels:
+            raise ValueError(Message("{} is none of the labels {}", Option(option, given), labels))
+        return labels.index(given)
 
     def with_names(self, table: Any) -> Any:
         """Put labels in place of the numbers under "cluster", or add a result's names."""
@@ -64,7 +62,7 @@ class Labelled(NamedTuple):
             return table.assign(cluster=names)
         return table if self.partition.cluster_names is None else table.assign(name=names)
 
-    def by_cluster(self, columns: dict[Any, Any]) -> Any:
+    def by_cluster(self, columns: Any) -> Any:
         """Make a DataFrame with a row for each cluster."""
         table = require("pandas", "io").DataFrame(columns).rename_axis("cluster")
         return self.with_names(table.reset_index()).set_index("cluster")
@@ -76,15 +74,11 @@ def labelled(given: Any) -> Labelled:
         return given
     if isinstance(given, Clustering):
         provenance = provenance_of(given)
-        labels = np.where(provenance.first_copy >= 0, given.labels, -1)
         codes = () if provenance.batches is None else provenance.batches.T
         batches = dict(zip(provenance.batch_titles, codes, strict=True))
-        return Labelled(labels, given.cluster_names, given.ids, given.partition, batches)
+        return Labelled(given.labels, given.cluster_names, given.ids, given.partition, batches)
     if isinstance(given, CredalPartition):
-        labels = np.where(given.ignorance < 1, given.labels, -1)
-        names = given.cluster_names
-        names = np.full(given.n_clusters, None) if names is None else names
-        return Labelled(labels, names, given.ids, given, {})
+        return Labelled(given.labels, given._names, given.ids, given, {})
     if not (isinstance(given, list | tuple) or len(getattr(given, "shape", ())) == 1):
         raise TypeError(
             "result must be a Clustering, a prediction, or a column of labels such as "
@@ -98,37 +92,24 @@ def labelled(given: Any) -> Labelled:
     labels, levels = as_codes(values)
     if not levels:
         raise ValueError("every label in the column is blank")
-    has_ids = isinstance(keys, np.ndarray) and len(set(keys.tolist())) == len(keys)
-    return Labelled(
-        labels, np.fromiter(levels, object), np.asarray(keys) if has_ids else None, None, {}
-    )
-
-
-def cluster_titles(result: Clustering) -> list[str]:
-    """Call each cluster by its name or its number, and no two alike."""
-    return labelled(result).titles
+    ids = keys if isinstance(keys, np.ndarray) and len(set(keys)) == len(keys) else None
+    return Labelled(labels, np.fromiter(levels, object), ids, None, {})
 
 
 def cluster_frame(result: Clustering) -> Any:
-    """Tabulate each cluster's name, size, sure members, stability, centre and unparted clusters."""
+    """Tabulate each cluster's name, size, sure members and centre, and where no valley lies."""
     u = result.n_clusters
     members = indicators(result.labels, u).astype(int)
+    is_joined = (result.valleys >= VALLEY_LEVEL) & ~np.eye(u, dtype=bool)
     columns = {
-        "cluster": np.arange(u),
+        "cluster": range(u),
         "name": result.cluster_names,
         "size": members.sum(axis=1),
         "sure": members @ (answer_sizes(result.partition) == 1),
-        "stability": result.stability,
         "center": result.centers if result.ids is None else result.ids[result.centers],
-        "no_valley_to": unparted(result),
+        "no_valley_to": list(map(np.flatnonzero, is_joined)),
     }
     return require("pandas", "io").DataFrame(columns)
-
-
-def unparted(result: Clustering) -> list[list[int]]:
-    """List, for each cluster, the others to which it was tested for a valley and showed none."""
-    is_joined = (result.valleys >= VALLEY_LEVEL) & ~np.eye(result.n_clusters, dtype=bool)
-    return [np.flatnonzero(row).tolist() for row in is_joined]
 
 
 def indicators(codes: np.ndarray, count: int) -> sp.csr_array:
@@ -149,18 +130,20 @@ def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
         if 2 * (found := (rows >= 0).sum()) < n:
             warn(f"{what} has only {found} of the {n} objects: are the IDs spelled alike?")
         for name, column in columns:
-            by_row = _in_one_spelling(pandas.Series(column, name=name).reset_index(drop=True))
+            by_row = _tidied(pandas.Series(column, name=name).reset_index(drop=True))
             matched.append(by_row.reindex(rows).reset_index(drop=True))
     return pandas.concat(matched, axis=1)
 
 
-def _in_one_spelling(column: Any) -> Any:
+def _tidied(column: Any) -> Any:
+    """Spell each category in one way, and write as text what cannot be sorted, such as lists."""
     if column.dtype.kind != "O":
         return column
-    texts = [cell for cell in as_codes(column)[1] if isinstance(cell, str)]
-    if respell(texts) == texts:
-        return column
-    return type(column)(respell(column), name=column.name)
+    try:
+        texts = [cell for cell in as_codes(column)[1] if isinstance(cell, str)]
+    except TypeError:
+        return _tidied(column.map(str, na_action="ignore"))
+    return column if respell(texts) == texts else type(column)(respell(column), name=column.name)
 
 
 def matched_column(result: Labelled | Clustering, values: Any, what: str) -> Any:
@@ -170,14 +153,16 @@ def matched_column(result: Labelled | Clustering, values: Any, what: str) -> Any
     return matched_frame(result, values, what).iloc[:, 0]
 
 
-def named_column(frame: Any, option: str, name: Any) -> Any:
-    """Return the column of the metadata that an option names."""
-    if np.ndim(name):
-        raise TypeError(f"{option} must be the name of a column of the metadata, not its values")
-    if list(frame.columns).count(name) != 1:
-        known = ", ".join(map(repr, frame.columns[:20]))
-        raise ValueError(f"{option} names {name!r}, which is not one column among {known}")
-    return frame[name]
+def named_columns(frame: Any, **options: Any) -> Any:
+    """Return the columns of the metadata that some options list, each once."""
+    for option, names in options.items():
+        for name in names:
+            if np.ndim(name):
+                raise TypeError(f"{option} must name a column of the metadata, not hold its values")
+            if list(frame.columns).count(name) != 1:
+                known = ", ".join(map(repr, frame.columns[:20]))
+                raise ValueError(f"{option} names {name!r}, which is not one column among {known}")
+    return frame[list(dict.fromkeys(chain(*options.values())))]
 
 
 def names_samples(name: Any) -> bool:
@@ -205,8 +190,5 @@ def as_codes(column: Any) -> tuple[np.ndarray, list[Any]]:
 
     They are in the order of the column's categories, or else sorted.
     """
-    try:
-        codes, levels = column.factorize(sort=True)
-    except TypeError:  # such as lists, or dates beside text
-        codes, levels = column.map(str, na_action="ignore").factorize(sort=True)
+    codes, levels = column.factorize(sort=True)
     return codes, levels.tolist()

@@ -1,23 +1,22 @@
 """What the pictures hold, whether matplotlib draws them or the report's script does."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from colorsys import hls_to_rgb
-from math import log
+from math import ceil, log
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse as sp
 
 from .._result import Clustering, provenance_of
-from .._utils import Rows, most_similar, resolve_threads, single_blas
+from .._utils import Rows, most_similar, resolve_threads, single_blas, weighted_links
 from .markers import Scores
-from .objects import Labelled, as_codes, as_numbers
+from .objects import as_codes, as_numbers, labelled
 
 BLANK = "#d9d9d9"
-LIMIT = 2.5  # standard deviations, beyond which a heat map's colours stay the same
 STABLE = 0.75  # the least mean Jaccard index of a stable cluster (Hennig, 2007)
 # The heights in `linkage` at which two branches have so many links, against what chance gives.
-LINK_HEIGHTS = {"as by chance": log(2), "a tenth": log(11), "a hundredth": log(101), "none": 7.3}
+_LINK_HEIGHTS = {"as by chance": log(2), "a tenth": log(11), "a hundredth": log(101), "none": 7.3}
 
 _TABLEAU = "1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 7f7f7f bcbd22 17becf"
 # Paul Tol's muted colours, so that a category is not taken for a cluster.
@@ -41,31 +40,25 @@ class Shown(NamedTuple):
     name: str
     values: np.ndarray
     levels: list[str] | None = None
-    colors: list[str] | None = None
+    colors: Any = None
 
     def at(self, rows: np.ndarray) -> "Shown":
         """Keep some of the objects."""
         return self._replace(values=self.values[rows])
 
 
-class Block(NamedTuple):
-    """A view's markers, and their standard scores, of shape (markers, objects)."""
-
-    view: str
-    features: list[str]
-    values: np.ndarray
-
-
 class Heatmap(NamedTuple):
     """Objects by markers, under `bars` for the cluster, its probability and the metadata.
 
-    The clusters with these `titles` run from one of the `borders` to the next.
+    A block has a view's name, its markers' names, and a row of standard scores for each. Colours
+    stay the same beyond the `limit`. The clusters with these `titles` lie between the `borders`.
     """
 
     bars: list[Shown]
-    blocks: list[Block]
+    blocks: list[tuple[str, list[str], np.ndarray]]
     titles: list[str]
     borders: np.ndarray
+    limit: float = 2.5
 
 
 def shorten(name: Any, longest: int = 24) -> str:
@@ -126,20 +119,19 @@ def layout(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Map unit rows by their graph of nearest neighbours.
 
     As in LargeVis and UMAP, each object is drawn towards a few of its neighbours and pushed from a
-    few random objects, in ever smaller steps. It starts from the first two principal components,
+    few random objects, in ever smaller steps. It starts from the two leading coordinates,
     and never sees the labels.
     """
-    left, spreads, _ = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)
-    start = np.pad(left * spreads, ((0, 0), (0, 2)))[:, :2]
     n = len(z)
-    if n < 4:  # a map can hold three distances exactly
+    start = np.pad(z - z.mean(axis=0), ((0, 0), (0, 1)))[:, :2]
+    if n < 4:  # too few to have neighbours
         return start
-    start = _START_SPREAD * start / (start.std() or 1) + rng.normal(0, 0.01, start.shape)
+    start = rng.normal(_START_SPREAD * start / (start.std() or 1), 0.01)
     places = (start @ [1, 1j]).astype(np.complex64)
     rows = Rows.of(z)
     k = min(n // 4, _NEIGHBORS)
     nearest = most_similar(rows, rows, k, resolve_threads(None), in_pool=True)[0]
-    graph = sp.csr_array((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n))
+    graph = weighted_links(nearest, np.ones(nearest.shape), n)
     graph = graph + graph.T
     degrees = np.diff(graph.indptr)
     for progress in np.linspace(0, 1, _STEPS, endpoint=False).tolist():
@@ -147,7 +139,7 @@ def layout(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         near = places[graph.indices[links]] - places
         far = places[rng.integers(n, size=(_PUSHES, n))] - places
         pull = near * (1 / (1 + np.abs(near)))
-        squares = np.abs(far) ** 2
+        squares = abs(far) ** 2
         push = far * (1 / ((_SOFTENING + squares) * (1 + squares)))
         # The push comes in slowly, so that groups can pass through each other to gather.
         strength = _REPULSION * min(2 * progress, 1) ** 2
@@ -156,62 +148,46 @@ def layout(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def heatmap_of(
-    objects: Labelled,
-    probability: np.ndarray,
-    scores: list[Scores],
-    columns: Sequence[Shown],
-    n_markers: int,
-    most: int,
+    result: Clustering, scores: list[Scores], columns: list[Shown], n_markers: int, most: int
 ) -> Heatmap:
-    """Order the objects by cluster, the surest first. Of too many, take an even sample of each."""
-    labels = objects.labels
-    order = np.lexsort((-probability, labels))[(labels < 0).sum() :]
-    clusters, starts = np.unique(labels[order], return_index=True)
-    share = min(most / len(order), 1)
-    samples = [
-        own[np.linspace(0, len(own) - 1, max(int(share * len(own)), 1), dtype=int)]
-        for own in np.split(order, starts[1:])
-    ]
-    rows = np.concatenate(samples)
-
+    """Order the objects by cluster, the surest first. Of too many, take an even sample."""
+    table = result.to_frame().reset_index(drop=True)
+    ordered = table[table.label >= 0].sort_values(["label", "probability"], ascending=[True, False])
+    shown = ordered[ordered.groupby("label").cumcount() % ceil(len(ordered) / most) == 0]
+    rows = shown.index.to_numpy()
     blocks = []
     for own in scores:
         if best := own.leading(n_markers):
             values = np.ma.masked_invalid(own.view.values(best, rows))
-            spread = values.std(axis=0).filled(0)
-            standard = values.anom(axis=0) / np.where(spread > 0, spread, 1)
-            standard = standard.filled(np.nan).clip(-LIMIT, LIMIT)
-            blocks.append(Block(own.view.name, list(map(own.view.title, best)), standard.T))
-    titles = objects.titles
+            standard = values.anom(axis=0) / values.std(axis=0).clip(1e-12)
+            names = list(map(own.view.title, best))
+            blocks.append((own.view.name, names, standard.filled(np.nan).round(1).T))
+    titles = labelled(result).titles
     bars = [
-        Shown("cluster", labels, titles, cluster_colors(len(titles))),
-        Shown("probability", probability),
+        Shown("cluster", result.labels, titles, cluster_colors(len(titles))),
+        Shown("probability", table.probability.to_numpy()),
         *columns,
     ]
-    bars = [bar.at(rows) for bar in bars]
-    return Heatmap(bars, blocks, [titles[k] for k in clusters], np.cumsum([0, *map(len, samples)]))
+    borders = np.searchsorted(shown.label, range(len(titles) + 1))
+    return Heatmap([bar.at(rows) for bar in bars], blocks, titles, borders)
 
 
-def tree_of(result: Clustering) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the clusters in the dendrogram's order, and each bracket's places and heights."""
+def tree_of(result: Clustering) -> dict[str, Any]:
+    """Return SciPy's dendrogram, which has its leaves at 5, 15, 25 and so on; and its `scale`."""
     from scipy.cluster.hierarchy import dendrogram  # slow to import
 
-    if result.n_clusters == 1:
-        return np.zeros(1, int), np.empty((0, 4)), np.empty((0, 4))
-    drawn = dendrogram(result.linkage, no_plot=True)
-    places = (np.array(drawn["icoord"]) - 5) / 10  # SciPy puts the leaves at 5, 15, 25 and so on
-    return np.array(drawn["leaves"]), places, np.array(drawn["dcoord"])
+    drawn = {"leaves": [0], "icoord": np.empty((0, 4)), "dcoord": np.empty((0, 4))}
+    if result.n_clusters > 1:
+        found = dendrogram(result.linkage, no_plot=True)
+        drawn = {name: np.array(found[name]) for name in drawn}
+    return drawn | {"scale": _LINK_HEIGHTS}
 
 
 def sections_of(result: Clustering, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Divide some rows among the sections of a tissue, which are the result's batches."""
-    provenance = provenance_of(result)
-    if provenance.batches is None or not provenance.batch_titles:
-        return {"": rows}
-    sections, which = np.unique(provenance.batches[rows], axis=0, return_inverse=True)
-    found = {}
-    for k, codes in enumerate(sections):
-        pairs = zip(provenance.batch_names, codes, strict=True)
-        title = ", ".join(str(names[code]) if code >= 0 else "no batch" for names, code in pairs)
-        found[title] = rows[which.ravel() == k]
-    return found
+    batches = labelled(result).batches.values()
+    names = [(*own, "no batch") for own in provenance_of(result).batch_names]
+    found = defaultdict(list)
+    for row in rows:
+        found[tuple(codes[row] for codes in batches)].append(row)
+    return {", ".join(map(getitem, names, key)): np.array(found[key]) for key in sorted(found)}

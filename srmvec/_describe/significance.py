@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse as sp
 from scipy.special import rel_entr
 
-from .objects import Labelled, as_codes, as_numbers, indicators, named_column, names_samples
+from .._utils import row_shares
+from .objects import Labelled, as_codes, as_numbers, indicators, named_columns, names_samples
 
 _LEAST_EXPECTED = 5  # in every cell of a table, for the chi-squared tail to hold
 _SHUFFLES = (100, 10_000)  # the fewest and the most
@@ -108,7 +108,7 @@ def samples_in(objects: Labelled, frame: Any, sample: Any) -> dict[Any, np.ndarr
     if sample is False:
         return {}
     if sample is not None:
-        return {sample: as_codes(named_column(frame, "sample", sample))[0]}
+        return {sample: as_codes(named_columns(frame, sample=[sample])[sample])[0]}
     named = {name: as_codes(column)[0] for name, column in frame.items() if names_samples(name)}
     found = sorted((objects.batches | named).items(), key=lambda item: item[1].max())
     # A column whose values hardly repeat names the objects themselves.
@@ -117,29 +117,24 @@ def samples_in(objects: Labelled, frame: Any, sample: Any) -> dict[Any, np.ndarr
 
 def shared_by_samples(
     objects: Labelled, column: Any, samples: dict[Any, np.ndarray]
-) -> tuple[Any, np.ndarray, Any] | None:
-    """Find samples that have one value each. Return their name, their codes and the values."""
+) -> tuple[Any, Any] | None:
+    """Find samples that have one value each. Return their name, and the column grouped by them."""
+    column = known_rows(objects, column.to_frame()).iloc[:, 0]
     for name, codes in samples.items():
-        kept = (objects.labels >= 0) & (codes >= 0) & are_known([column])
-        if name == column.name or not kept.any():
-            continue
-        units = renumbered(codes, kept)
-        values = one_for_each(column, units)
-        if values is None:
+        own = column[codes[column.index] >= 0]
+        groups = own.groupby(codes[own.index])
+        if groups.nunique().max() != 1:
             continue
         # Mere batches may be in the metadata too, under another name.
         is_batch = name in objects.batches and not names_samples(name)
-        if not (is_batch and values.is_unique and values.dtype.kind != "f"):
-            return name, units, values
+        if not (is_batch and groups.first().is_unique and column.dtype.kind != "f"):
+            return name, groups
     return None
 
 
-def among_samples(objects: Labelled, column: Any, samples: dict[Any, np.ndarray]) -> Test | None:
-    """Test a column among the samples, if each has one value, by its least adjusted p-value."""
-    if column.name in samples or (found := shared_by_samples(objects, column, samples)) is None:
-        return None
-    name, units, values = found
-    p_values = share_p_values(shares_of(objects, units), design([values]), [])
+def among_samples(objects: Labelled, name: Any, groups: Any, values: Any) -> Test:
+    """Test a value of each sample against the samples' shares, by its least adjusted p-value."""
+    p_values = share_p_values(shares_of(objects, groups), design([values]), [])
     return Test(p_values.min(), f"shares among {len(values)} samples of {name!r}")
 
 
@@ -150,14 +145,10 @@ def adjusting_names(adjust_for: Any) -> list[Any]:
     return [] if adjust_for is None else [adjust_for]
 
 
-def adjusting_columns(frame: Any, adjust_for: Any) -> list[Any]:
-    """Return the columns that `adjust_for` names."""
-    return [named_column(frame, "adjust_for", name) for name in adjusting_names(adjust_for)]
-
-
-def are_known(columns: list[Any]) -> np.ndarray:
-    """Mark the objects that have neither a blank nor an infinity in any column."""
-    return np.all([own.notna() & ~own.isin([np.inf, -np.inf]) for own in columns], axis=0)
+def known_rows(objects: Labelled, frame: Any) -> Any:
+    """Keep the rows that are in a cluster, and have neither a blank nor an infinity."""
+    is_usable = (objects.labels[frame.index] >= 0) & ~frame.isin([np.inf, -np.inf]).any(axis=1)
+    return frame[is_usable].dropna()
 
 
 def design(columns: list[Any]) -> list[np.ndarray]:
@@ -173,32 +164,15 @@ def design(columns: list[Any]) -> list[np.ndarray]:
     return terms
 
 
-def renumbered(codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Give the samples of the kept objects numbers from 0, and other objects -1."""
-    units = np.full(len(codes), -1)
-    units[kept] = np.unique(codes[kept], return_inverse=True)[1]
-    return units
-
-
-def one_for_each(column: Any, units: np.ndarray) -> Any:
-    """Return each sample's value, or None if some sample has several."""
-    rows = np.flatnonzero(units >= 0)
-    firsts = rows[np.unique(units[rows], return_index=True)[1]]
-    codes = as_codes(column)[0]
-    return column.iloc[firsts] if (codes[rows] == codes[firsts][units[rows]]).all() else None
-
-
-def shares_of(objects: Labelled, units: np.ndarray) -> np.ndarray:
-    """Average the objects' pignistic probabilities in each sample, with no table of them all."""
-    members = indicators(units, units.max() + 1)
+def shares_of(objects: Labelled, samples: Any) -> np.ndarray:
+    """Average the pignistic probabilities in each group of rows, with no table of them all."""
+    units = samples.ngroup().reindex(range(len(objects.labels)), fill_value=-1)
+    members = row_shares(indicators(units.to_numpy(), samples.ngroups))
     if objects.partition is None:
-        sums = (members @ indicators(objects.labels, len(objects.names)).T).toarray()
-    else:
-        focal = objects.partition.focal_sets
-        masses = objects.partition.sparse_masses
-        scaled = members @ sp.diags_array(1 / (masses @ focal.any(axis=1)).clip(1e-12))
-        sums = scaled @ masses @ (focal / focal.sum(axis=1, keepdims=True).clip(1))
-    return sums / sums.sum(axis=1, keepdims=True).clip(1e-12)
+        return (members @ indicators(objects.labels, len(objects.names)).T).toarray()
+    focal = objects.partition.focal_sets[1:]  # the first is the empty set
+    masses = row_shares(objects.partition.sparse_masses[:, 1:])
+    return members @ masses @ (focal / focal.sum(axis=1, keepdims=True))
 
 
 def share_p_values(

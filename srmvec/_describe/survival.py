@@ -2,21 +2,23 @@
 
 import re
 import warnings
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
 
 from .._utils import require, warn
-from .objects import Labelled, as_codes, as_numbers, labelled, matched_frame, named_column
+from .objects import Labelled, as_codes, as_numbers, labelled, matched_frame, named_columns
 from .significance import (
     NO_TEST,
     Test,
-    adjusting_columns,
+    adjusting_names,
     among_samples,
-    are_known,
     design,
     deviance,
+    known_rows,
     samples_in,
     shared_by_samples,
     shuffled_p_value,
@@ -40,19 +42,6 @@ _CENSORED = (
 _UNKNOWN = "unknown|not reported|not available|na|n a|nan|"
 
 
-class Survival(NamedTuple):
-    """The objects that were followed: how long, whether to the event, their clusters and rows."""
-
-    time: np.ndarray
-    event: np.ndarray
-    labels: np.ndarray
-    rows: np.ndarray
-
-    def among(self, kept: np.ndarray) -> "Survival":
-        """Keep some of the objects."""
-        return Survival(*(each[kept] for each in self))
-
-
 class Curve(NamedTuple):
     """A cluster's estimate from each of `times` on, and whether an object was censored then.
 
@@ -63,54 +52,50 @@ class Curve(NamedTuple):
     times: np.ndarray
     surviving: np.ndarray
     is_censored: np.ndarray
-    at_risk: np.ndarray
+    at_risk: list[int]
     n_events: int
 
 
-def survival_in(objects: Labelled, frame: Any, names: Any) -> Survival:
+def survival_in(objects: Labelled, frame: Any, names: Any) -> Any:
     """Read the two columns that `survival=` names, in a frame that is matched to the objects."""
-    if not isinstance(names, tuple | list) or len(names) != 2 or any(map(np.ndim, names)):
+    if not isinstance(names, tuple | list) or len(names) != 2:
         raise TypeError("survival must be the names of two columns of the metadata: (time, event)")
-    return survival_of(objects, *(named_column(frame, "survival", name) for name in names))
+    return survival_of(objects, *map(named_columns(frame, survival=names).get, names))
 
 
-def survival_of(objects: Labelled, time: Any, event: Any) -> Survival:
-    """Keep the objects that have both a time and an event, of two Series matched to them."""
-    times, events = check_survival(time, event)
-    if n_negative := (times < 0).sum():
+def survival_of(objects: Labelled, time: Any, event: Any) -> Any:
+    """Tabulate, by row, the `time`, `event` and `cluster` of the objects that have all three."""
+    followed = check_survival(time, event).assign(cluster=objects.labels)
+    if n_negative := (followed.time < 0).sum():
         warn(f"{n_negative} object(s) with a negative time under {time.name!r} are left out")
-    everyone = Survival(times, events == 1, objects.labels, np.arange(len(times)))
-    return everyone.among((times >= 0) & ~np.isnan(events) & (objects.labels >= 0))
+    return followed[(followed >= 0).all(axis=1)].astype({"event": bool})
 
 
-def check_survival(time: Any, event: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return two Series as floats, or say what is wrong with them. Durations become days."""
+def check_survival(time: Any, event: Any) -> Any:
+    """Return two Series as a table of floats, or say what is wrong with them."""
     if time.dtype.kind == "m":
         time = time.dt.total_seconds() / 86_400
-    times = _floats(time, float, "must hold times of follow-up, as numbers")
     meaning = (
         "must hold 1 or True for an event, and 0 or False for a censored time; or words such as "
         "'Dead' and 'Alive'"
     )
-    events = _floats(event, _status, meaning)
-    if not ((times >= 0) & ~np.isnan(events)).any():
+    times = _floats(time, float, "must hold times of follow-up, as numbers")
+    table = times.to_frame("time").assign(event=_floats(event, _status, meaning))
+    if not (table >= 0).all(axis=1).any():
         raise ValueError(
             f"no object has both a time in {time.name!r} and a value in {event.name!r}"
         )
-    return times, events
+    return table
 
 
-def _floats(column: Any, read: Any, meaning: str) -> np.ndarray:
-    codes, cells = as_codes(column)
-    numbers = np.full(len(cells) + 1, np.nan)  # the last is for blanks
-    for i, cell in enumerate(cells):
-        try:
-            numbers[i] = read(cell)
-        except (TypeError, ValueError):
-            raise ValueError(f"{column.name!r} {meaning}, not {cell!r}") from None
-    if np.isinf(numbers).any():
-        raise ValueError(f"{column.name!r} {meaning}, not infinity")
-    return numbers[codes]
+def _floats(column: Any, read: Any, meaning: str) -> Any:
+    def number(cell: Any) -> float:
+        with suppress(TypeError, ValueError):
+            if not np.isinf(value := read(cell)):
+                return value
+        raise ValueError(f"{column.name!r} {meaning}, not {cell!r}")
+
+    return column.dropna().astype(object).map(cache(number)).astype(float).reindex(column.index)
 
 
 def _status(cell: Any) -> float:
@@ -125,7 +110,7 @@ def _status(cell: Any) -> float:
     return float(cell)
 
 
-def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
+def curves(followed: Any) -> tuple[list[Curve], np.ndarray]:
     """Return the Kaplan-Meier curve of each cluster that has objects, and the few round times."""
     from scipy.stats import CensoredData, ecdf  # slow to import
 
@@ -134,77 +119,56 @@ def curves(followed: Survival) -> tuple[list[Curve], np.ndarray]:
     step = steps[steps >= last / 7][0]
     ticks = step * np.arange(last // step + 1)
     found = []
-    for k in np.unique(followed.labels).tolist():
-        own = followed.among(followed.labels == k)
+    for k, own in followed.groupby("cluster"):
         estimate = ecdf(CensoredData.right_censored(own.time, ~own.event)).sf
-        # Steps are dropped only where the eye could not tell, and the last is kept.
-        times = estimate.quantiles[:: -1 - len(estimate.quantiles) // _MOST_STEPS][::-1]
-        points = times, estimate.evaluate(times), np.isin(times, own.time[~own.event])
-        times, surviving, is_censored = np.column_stack([(0, 1, 0), points])
-        at_risk = (own.time[:, None] >= ticks).sum(axis=0)
-        found.append(Curve(k, times, surviving, is_censored > 0, at_risk, own.event.sum()))
+        # Steps are dropped only where the eye could not tell.
+        times = np.union1d(0, own.time.quantile(np.linspace(0, 1, _MOST_STEPS), "nearest"))
+        is_censored = np.isin(times, own.time[~own.event])
+        at_risk = [(own.time >= tick).sum() for tick in ticks]
+        found.append(
+            Curve(k, times, estimate.evaluate(times), is_censored, at_risk, own.event.sum())
+        )
     return found, ticks
 
 
 # The log-rank test
 
 
-def survival_test(objects: Labelled, followed: Survival, samples: dict[Any, np.ndarray]) -> Test:
+def survival_test(objects: Labelled, followed: Any, samples: dict[Any, np.ndarray]) -> Test:
     """Test whether the clusters differ in survival. If donors share it, test among the donors."""
-    if (found := _donors_of(objects, followed, samples)) is None:
+    if not (found := shared_by_samples(objects, followed.time, samples)):
         return log_rank(followed)
-    name, units, times = found
-    donors = followed.among(np.searchsorted(followed.rows, times.index))
-    scores = donors.event - _risk_sets(donors)[0]  # those of the log-rank test
-    column = type(times)(np.append(scores, np.nan)[units])
-    return among_samples(objects, column, {name: units}) or NO_TEST
+    donors = followed.groupby(found[1].ngroup()).first()
+    return among_samples(objects, *found, donors.event - _cumulative_hazards(donors))
 
 
-def _donors_of(objects: Labelled, followed: Survival, samples: dict[Any, np.ndarray]) -> Any:
-    time = require("pandas", "io").Series(followed.time, followed.rows)
-    return shared_by_samples(objects, time.reindex(range(len(objects.labels))), samples)
-
-
-def log_rank(followed: Survival) -> Test:
+def log_rank(followed: Any) -> Test:
     """Test whether the clusters differ in survival; by shuffling, if some expect few events."""
-    from scipy.stats import chi2  # slow to import
-
-    event = followed.event
-    clusters, labels = np.unique(followed.labels, return_inverse=True)
-    u = len(clusters)
-    if u < 2 or not event.any():
+    labels, clusters = as_codes(followed.cluster)
+    event = followed.event.to_numpy()
+    if len(clusters) < 2 or not event.any():
         return NO_TEST
-    hazards, places, weights = _risk_sets(followed)
-    observed = np.bincount(labels, event)
-    expected = np.bincount(labels, hazards)
-    if expected.min() < _LEAST_EXPECTED:
-        rng = np.random.default_rng(0)
+    hazards = _cumulative_hazards(followed)
+    if np.bincount(labels, hazards).min() >= _LEAST_EXPECTED and np.ptp(hazards):
+        test = require("statsmodels.duration.survfunc", "report").survdiff
+        return Test(test(followed.time, event, labels)[1], "log-rank")
 
-        def shuffled(count: int) -> list[float]:
-            orders = (rng.permutation(labels) for _ in range(count))
-            return [deviance(np.bincount(own, event), np.bincount(own, hazards)) for own in orders]
+    def statistic(own: np.ndarray) -> float:
+        return deviance(np.bincount(own, event), np.bincount(own, hazards))
 
-        p_value = shuffled_p_value(deviance(observed, expected), shuffled, u - 1, len(labels))
-        return Test(p_value, "log-rank by permutation")
+    rng = np.random.default_rng(0)
 
-    # The covariance of two clusters sums, over the times, the product of their numbers at risk.
-    # Summing over objects instead needs no table of times by clusters.
-    products = np.empty((u, u))
-    for k in range(u):
-        own_at_risk = np.cumsum(np.bincount(places[labels == k], minlength=len(weights))[::-1])
-        products[k] = np.bincount(labels, np.cumsum(weights * own_at_risk[::-1])[places])
-    covariance = (np.diag(products.sum(axis=1)) - products)[1:, 1:]
-    excess = (observed - expected)[1:]
-    statistic = excess @ np.linalg.lstsq(covariance, excess, rcond=None)[0]
-    return Test(float(chi2.sf(statistic, u - 1)), "log-rank")
+    def shuffled(count: int) -> list[float]:
+        return [statistic(rng.permutation(labels)) for _ in range(count)]
+
+    p_value = shuffled_p_value(statistic(labels), shuffled, len(clusters) - 1, len(labels))
+    return Test(p_value, "log-rank by permutation")
 
 
-def _risk_sets(followed: Survival) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each object's cumulative hazard and place among the times, and each time's weight."""
-    _, places, counts = np.unique(followed.time, return_inverse=True, return_counts=True)
-    n_at_risk = np.cumsum(counts[::-1])[::-1]
-    hazards = np.bincount(places, followed.event) / n_at_risk
-    return np.cumsum(hazards)[places], places, hazards * (1 - hazards) / (n_at_risk - 1).clip(1)
+def _cumulative_hazards(followed: Any) -> np.ndarray:
+    """Return the events that each object expects by its own time (Nelson and Aalen)."""
+    hazards = followed.event / followed.time.rank(method="max", ascending=False)
+    return hazards.groupby(followed.time).sum().cumsum().loc[followed.time].to_numpy()
 
 
 # Cox's model
@@ -249,8 +213,7 @@ def hazard_ratios(
         If a cluster has under five events, or its ratio plainly changes with time.
     """
     objects = labelled(result)
-    frame = matched_frame(objects, metadata, "metadata")
-    table = cox_table(objects, frame, survival, adjust_for, reference, None)
+    table = cox_table(objects, metadata, survival, adjust_for, reference, None)
     notes = zip(objects.titles, table["note"], strict=True)
     if flawed := [f"{title} ({note})" for title, note in notes if note not in ("", "reference")]:
         warn(f"see the column 'note' for {len(flawed)} cluster(s), such as {', '.join(flawed[:5])}")
@@ -258,75 +221,60 @@ def hazard_ratios(
 
 
 def cox_table(
-    objects: Labelled, frame: Any, survival: Any, adjust_for: Any, reference: Any, sample: Any
+    result: Any, metadata: Any, survival: Any, adjust_for: Any, reference: Any, sample: Any
 ) -> Any:
-    """Do as `hazard_ratios` does, in a frame that is matched to the objects, without a warning."""
-    from scipy.stats import norm  # slow to import
-
-    u = len(objects.names)
+    """Do as `hazard_ratios` does, without a warning."""
+    objects = labelled(result)
+    frame = matched_frame(objects, metadata, "metadata")
     followed = survival_in(objects, frame, survival)
-    if found := _donors_of(objects, followed, samples_in(objects, frame, sample)):
+    if found := shared_by_samples(objects, followed.time, samples_in(objects, frame, sample)):
         raise ValueError(
             f"the objects of each {found[0]!r} share one time of survival, so they are no "
             "replicates: give one object for each, or use compare, which tests among them"
         )
-    adjusted = adjusting_columns(frame, adjust_for)
-    if adjusted:
-        followed = followed.among(are_known(adjusted)[followed.rows])
-    n_objects = np.bincount(followed.labels, minlength=u)
-    n_events = np.bincount(followed.labels[followed.event], minlength=u)
-    if np.count_nonzero(n_events) < 2:
+    adjusted = named_columns(frame, adjust_for=adjusting_names(adjust_for))
+    followed = followed.loc[known_rows(objects, adjusted.loc[followed.index]).index]
+    table = followed.groupby("cluster").event.agg(n_objects="size", n_events="sum")
+    table = table.reindex(range(len(objects.names)), fill_value=0)
+    if np.count_nonzero(table.n_events) < 2:
         raise ValueError("hazard ratios need two clusters that each have an event")
-    first = int(n_events.clip(max=_LEAST_EVENTS).argmax())
+    first = table.n_events.clip(upper=_LEAST_EVENTS).argmax()
     first = first if reference is None else objects.number_of("reference", reference)
-    if not n_events[first]:
+    if not table.n_events[first]:
         raise ValueError(f"the reference, {objects.titles[first]}, has no events: choose another")
 
     # A group without events has a hazard of 0, and then says nothing of the others.
-    groups = [as_codes(column)[0] for column in adjusted if as_numbers(column) is None]
-    for codes in (objects.labels, *groups):
-        own = codes[followed.rows]
-        followed = followed.among(np.isin(own, own[followed.event]))
-    others = np.setdiff1d(np.flatnonzero(n_events), first)
-    logs, errors, trends = np.full((3, u), np.nan)
-    terms = design([column.iloc[followed.rows] for column in adjusted])
-    logs[others], errors[others], trends[others] = _cox(followed, others, terms)
-    logs[~(errors < _GREATEST_ERROR)] = np.nan
-    p_values = 2 * norm.sf(np.abs(logs / errors))
-    logs[first] = errors[first] = 0
+    categories = [column for _, column in adjusted.items() if as_numbers(column) is None]
+    for groups in followed.cluster, *categories:
+        followed = followed[followed.groupby(groups, observed=True).event.transform("any")]
+    terms = design([column.loc[followed.index] for _, column in adjusted.items()])
+    table = table.join(_cox(followed, first, terms))
+    table.loc[first, ["hazard_ratio", "low", "high"]] = 1
 
     notes = {
-        "reference": np.arange(u) == first,
-        "too few events": n_events < _LEAST_EVENTS,
-        "no finite estimate": np.isnan(logs),
-        "hazards are not proportional": 2 * norm.sf(np.abs(trends)) < _PLAIN / len(others),
+        "reference": table.index == first,
+        "too few events": table.n_events < _LEAST_EVENTS,
+        "no finite estimate": table.hazard_ratio.isna(),
+        "hazards are not proportional": table.pop("trend") < _PLAIN,
     }
-    reach = norm.ppf(0.975) * errors
-    columns = {
-        "n_objects": n_objects,
-        "n_events": n_events,
-        "hazard_ratio": np.exp(logs),
-        "low": np.exp(logs - reach),
-        "high": np.exp(logs + reach),
-        "p_value": p_values,
-        "note": ["; ".join(note for note in notes if notes[note][k]) for k in range(u)],
-    }
-    return objects.by_cluster(columns)
+    table["note"] = ["; ".join(note for note in notes if notes[note][k]) for k in table.index]
+    return objects.by_cluster(table)
 
 
-def _cox(followed: Survival, clusters: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
-    """Return the clusters' log ratios, their errors, and the z-scores of their trends with time.
+def _cox(followed: Any, reference: int, terms: list[np.ndarray]) -> Any:
+    """Tabulate the clusters that have a finite ratio, with an adjusted p-value for its `trend`.
 
-    The trend is that of the scaled Schoenfeld residuals (Grambsch and Therneau, 1994).
+    The trend with time is that of the scaled Schoenfeld residuals (Grambsch and Therneau, 1994).
     """
-    from scipy.stats import rankdata  # slow to import
+    from scipy.stats import norm, zscore  # slow to import
 
-    time, event, labels, _ = followed
-    adjusting = np.empty((len(time), 0))
+    pandas = require("pandas", "io")
+    event = followed.event.to_numpy()
+    members = pandas.get_dummies(followed.cluster, dtype=float).drop(columns=reference)
+    x = members.to_numpy()
     if terms:  # columns may repeat each other, and only their span matters
         centered = np.column_stack(terms) - np.mean(terms, axis=1)
-        adjusting = orth(centered, rcond=1e-8) * np.sqrt(len(time))
-    x = np.column_stack([labels[:, None] == clusters, adjusting]).astype(float)
+        x = np.hstack([x, orth(centered, rcond=1e-8) * np.sqrt(len(x))])
     if x.shape[1] >= event.sum() or np.linalg.matrix_rank(x - x.mean(axis=0)) < x.shape[1]:
         raise ValueError(
             f"the clusters cannot be told apart from the columns of adjust_for in {event.sum()} "
@@ -334,10 +282,18 @@ def _cox(followed: Survival, clusters: np.ndarray, terms: list[np.ndarray]) -> n
         )
     model = require("statsmodels.duration.hazard_regression", "report").PHReg
     with warnings.catch_warnings(action="ignore"):  # the table notes what did not converge
-        fit = model(time, x, status=event, ties="efron").fit()
-        covariance = fit.cov_params()
-        errors = np.sqrt(covariance.diagonal())
-        ranks = rankdata(time[event]) - (event.sum() + 1) / 2
-        slopes = ranks @ fit.schoenfeld_residuals[event] @ covariance
-        trends = slopes / errors / np.sqrt(np.mean(ranks**2))
-    return np.array([fit.params, errors, trends])[:, : len(clusters)]
+        fit = model(followed.time.to_numpy(), x, status=event, ties="efron").fit()
+        ranks = np.asarray(zscore(followed.time[event].rank()))
+        trends = ranks @ fit.schoenfeld_residuals[event] @ fit.cov_params() / fit.bse
+        low, high = np.exp(fit.conf_int().T)
+        table = pandas.DataFrame(
+            {
+                "hazard_ratio": np.exp(fit.params),
+                "low": low,
+                "high": high,
+                "p_value": fit.pvalues,
+                "trend": 2 * norm.sf(abs(trends)) * members.shape[1],
+            }
+        )
+    is_finite = fit.bse < _GREATEST_ERROR
+    return table.loc[is_finite].reindex(range(members.shape[1])).set_axis(members.columns)

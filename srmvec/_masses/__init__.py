@@ -13,7 +13,14 @@ from .focal import (
     meets_of,
     require_room_for_masses,
 )
-from .memberships import indicators, memberships_in, memberships_of, strongest, with_pinned
+from .memberships import (
+    indicators,
+    memberships_in,
+    memberships_of,
+    strongest,
+    with_pinned,
+    with_rows,
+)
 from .model import Model, model_of, predict_masses
 from .operations import (
     BYTES_PER_ENTRY,
@@ -27,4 +34,4 @@ from .operations import (
 )
 from .outliers import Extent, landmark_likeness
 from .stress import Solution
-from .table import Answers, Table, margins, probabilities
+from .table import BLOCK_ENTRIES, Answers, Table, margins, probabilities

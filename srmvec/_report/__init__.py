@@ -4,33 +4,37 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import __version__
 from .._describe import (
     STABLE,
     adjusting_names,
+    category_colors,
     describing_views,
     labelled,
     matched_frame,
     p_words,
     tables_of,
     texts_of,
+    tree_of,
 )
 from .._result import Clustering, provenance_of
 from .._utils import check_type, require, resolve_threads
-from .._wording import evidence_sentence
+from .._wording import evidence_sentence, listed
 from .level import SIGNIFICANT, Level, Study, brief, shared_map
 
 LIBRARIES = ("jinja2", "plotly", "pandas")
 _MOST_LEVELS = 4
 # Each other level is a fit of its own, so a large result has fewer of them.
 _MOST_REFITTED = 10_000  # objects, over all the other levels; but there is always room for one
-_OWN_COLUMNS = {
+_OWN_COLUMNS = (
     "label",
     "decision",
     "mass",
@@ -42,7 +46,7 @@ _OWN_COLUMNS = {
     "second",
     "second_probability",
     "novelty",
-}
+)
 _DISSOLVED = 0.5  # the stability below which a cluster is not found again
 _CLOSE = 0.3  # the score of a technical column that deserves a warning
 _TECHNICAL = re.compile(r"(?<![a-z])(batch|plate|lane|run|flowcell|chip)(?![a-z])", re.IGNORECASE)
@@ -89,44 +93,36 @@ def report(
 
     check_type("result", result, Clustering)
     check_target(target := Path(path))
+    resolve_threads(n_threads)
     if not target.absolute().parent.is_dir():
         raise FileNotFoundError(f"there is no folder {target.parent} to write the report in")
-    page = render(result, views, metadata, survival, n_threads, sample, condition, adjust_for)
-    write_files({target: lambda file: file.write(page)})
+    if metadata is None and (survival is not None or sample or condition is not None):
+        raise ValueError("survival, sample and condition name columns: pass metadata too")
+    if condition is not None and sample is None:
+        raise ValueError("condition needs sample too, the column of the donors or samples")
+    study = Study(survival, sample, condition, adjusting_names(adjust_for))
+    if study.adjust_for and survival is None and condition is None:
+        raise ValueError("adjust_for has no effect without survival or condition")
+    write_files({target: partial(write_report, result, views, metadata, study, n_threads)})
 
 
-def render(
-    result: Clustering,
-    views: Any,
-    metadata: Any,
-    survival: Any,
-    n_threads: int | None,
-    sample: Any = None,
-    condition: Any = None,
-    adjust_for: Any = (),
-) -> bytes:
-    """Return the page in UTF-8."""
+def write_report(
+    result: Clustering, views: Any, metadata: Any, study: Study, n_threads: int | None, file: Any
+) -> None:
+    """Write the page in UTF-8."""
     jinja, _, pandas = [require(name, "report") for name in LIBRARIES]
     objects = labelled(result)
     frame = pandas.DataFrame()
     if metadata is not None:
         frame = _users_columns(matched_frame(objects, metadata, "metadata"))
-    elif survival is not None or sample or condition is not None:
-        raise ValueError("survival, sample and condition name columns: pass metadata too")
-    if condition is not None and sample is None:
-        raise ValueError("condition needs sample too, the column of the donors or samples")
-    study = Study(frame, survival, sample, condition, adjusting_names(adjust_for))
-    if study.adjust_for and survival is None and condition is None:
-        raise ValueError("adjust_for has no effect without survival or condition")
-    texts = {}
+    texts = []
     tables = []
     if views is not None:
         given = describing_views(views)
-        texts = texts_of(objects, given)
+        texts = list(texts_of(objects, given).values())
         tables = list(tables_of(objects, given))
-    results = [result, *_other_levels(result, resolve_threads(n_threads))]
-    levels = [Level(each, result, tables, texts, study) for each in results]
-    rows, points = shared_map(levels)
+    results = [result, *_other_levels(result, n_threads)]
+    levels = [Level(each, each is result, tables, texts, frame, study) for each in results]
 
     environment = jinja.Environment(
         loader=jinja.PackageLoader(__package__, "."),
@@ -136,48 +132,43 @@ def render(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    sentences = finding, details, cautions, survival_sentence, abundance_sentence, chart_note
-    for function in (*sentences, methods, adjusted, brief, listed, p_words, plain):
+    sentences = finding, details, cautions, survival_sentence, abundance_sentence
+    figures = category_colors, plain, tree_of
+    for function in (*sentences, *figures, methods, adjusted, brief, listed, p_words):
         environment.filters[function.__name__] = function
     page = environment.get_template("page.html").render(
         result=result,
         reasons=provenance_of(result).reasons,
         levels=levels,
-        mapped=rows,
-        points=points,
+        points=shared_map(levels),
         stable=STABLE,
-        version=version("srmvec"),
-        style=files(__package__).joinpath("page.css").read_text("utf-8"),
-        script=files(__package__).joinpath("page.js").read_text("utf-8"),
+        version=__version__,
+        source=lambda name: files(__package__).joinpath(name).read_text("utf-8"),
         plotly=require("plotly.offline", "report").get_plotlyjs(),
     )
-    return page.encode("utf-8", "replace")
+    file.write(page.encode("utf-8", "replace"))
 
 
-def _other_levels(result: Clustering, n_threads: int) -> list[Clustering]:
+def _other_levels(result: Clustering, n_threads: int | None) -> list[Clustering]:
     """Return the result's best other levels that can honour what is known."""
     room = np.clip(_MOST_REFITTED // len(result.labels), 1, _MOST_LEVELS - 1)
     levels: list[Clustering] = []
     for count in result.levels:
         if count == result.n_clusters or len(levels) == room:
             continue
-        try:
-            with warnings.catch_warnings(action="ignore"):  # the page says what is wrong
-                levels.append(result.at(count, n_threads=n_threads, progress=False))
-        except ValueError:
-            if not provenance_of(result).is_constrained:
-                raise
+        # What is known may not fit this count. The page itself says what else is wrong.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            levels.append(result.at(count, n_threads=n_threads, progress=False))
     return levels
 
 
 def _users_columns(frame: Any) -> Any:
     """Drop what srmvec wrote, which must go with the clusters, and number repeated names."""
     names = [str(name) for name in frame.columns]
-    keys = [name for name in names if {f"{name}_ignorance", f"{name}_margin"} <= set(names)]
-    own = {"srmvec", *keys}
-    own |= {f"{key}_{column}" for key in own for column in _OWN_COLUMNS}
-    if {"decision", "ignorance", "margin"} <= set(names):
-        own |= _OWN_COLUMNS
+    # `tl` puts its key in front of our columns' names, and `to_frame` puts nothing.
+    prefixes = {name.removesuffix("ignorance") for name in names if name.endswith("ignorance")}
+    prefixes = {"srmvec_", *(prefix for prefix in prefixes if f"{prefix}margin" in names)}
+    own = {(prefix + column).rstrip("_") for prefix in prefixes for column in ("", *_OWN_COLUMNS)}
     frame.columns = [
         name if names.count(str(name)) == 1 else f"{name} ({j})" for j, name in enumerate(frame)
     ]
@@ -199,43 +190,39 @@ def plain(value: Any) -> Any:
 # The sentences
 
 
-def listed(items: Iterable[str], most: int | None = 6) -> str:
-    """Join some words, and only count those beyond the first few."""
-    words = list(items)
-    if most and len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} and {words[-1]}"
-
-
 def finding(level: Level) -> list[str]:
     """Say in two sentences how many clusters there are, and whether they are real."""
     own = level.result
-    u = own.n_clusters
-    count = f"fall into {u} clusters" if u > 1 else "form one cluster"
-    if not level.is_result:
-        count += f" at this level, where the result has {level.original.n_clusters}"
-    elif own.chart.clear_gap is None:
-        count += ", after editing" if own.edits else ", a number that was given"
-    names = np.array(level.titles, object)
+    count = f"fall into {own.n_clusters} clusters" if own.n_clusters > 1 else "form one cluster"
+    how = origin(level)
     return [
-        f"The {len(own.labels):,} objects {count}.",
-        evidence_sentence(own.valleys, own.p_value, names),
+        f"The {len(own.labels):,} objects {count}{how and f', a number that {how}'}.",
+        evidence_sentence(own.valleys, own.p_value, level.titles),
     ]
+
+
+def origin(level: Level) -> str:
+    """Say how the number of clusters came about, unless it was simply found."""
+    if not level.is_result:
+        return "was chosen among the levels that the data support"
+    if level.result.chart.clear_gap is None:
+        return "was reached after editing" if level.result.edits else "was given"
+    return ""
 
 
 def details(level: Level) -> Iterator[str]:
     """Say how many objects are sure, what other counts there are, and how the batches mix."""
     result = level.result
-    sizes = level.table["size"][level.objects.labels >= 0]
+    sizes = level.table["size"][result.labels >= 0]
     sure = (sizes == 1).sum()
     yield (
         f"{sure:,} objects ({100 * sure // len(sizes)}%) are sure of their cluster, with a "
         f"probability of at least 90%; {(sizes > 1).sum():,} are torn between clusters, and "
         f"{(sizes == 0).sum():,} fit none."
     )
-    if others := [str(each) for each in result.levels if each != result.n_clusters]:
+    if others := [each for each in result.levels if each != result.n_clusters]:
         yield f"Other numbers of clusters that the data support: {listed(others)}."
-    yield from [f"{sentence.strip().rstrip('.')}." for sentence in provenance_of(result).mixing]
+    yield from provenance_of(result).mixing
     if level.followed is not None:
         yield survival_sentence(level)
     if level.abundance is not None:
@@ -245,7 +232,7 @@ def details(level: Level) -> Iterator[str]:
 def survival_sentence(level: Level) -> str:
     """Say whether survival differs between the clusters, by which test and on how many events."""
     row = level.compared.iloc[0]
-    events = f"{level.followed.event.sum():,} events among {len(level.followed.event):,} objects"
+    events = f"{level.followed.event.sum():,} events among {len(level.followed):,} objects"
     if np.isnan(row["p_value"]):
         return f"Survival cannot be compared without events and two clusters ({events})."
     verb = "differs" if row["p_value"] < SIGNIFICANT else "is not shown to differ"
@@ -257,14 +244,14 @@ def abundance_sentence(level: Level) -> str:
     """Say which clusters' shares go with the condition, and among how many samples."""
     found = level.abundance
     basis = f"“{brief(level.study.condition)}”, among {len(found.shares):,} samples"
-    if named := listed(level.titles[k] for k in np.flatnonzero(found.p_values < SIGNIFICANT)):
+    if named := listed(level.titles[found.p_values < SIGNIFICANT]):
         return f"The shares of these clusters differ with {basis}: {named}."
     return f"No cluster's share is shown to differ with {basis}."
 
 
 def adjusted(level: Level) -> str:
     """Say what the analyses are adjusted for, as the end of a sentence."""
-    names = [f"“{name}”" for name in level.study.adjust_for]
+    names = [f"“{name}”" for name in level.study.adjust_for or ()]
     return f", adjusted for {listed(names, None)}" if names else ""
 
 
@@ -284,29 +271,17 @@ def cautions(level: Level) -> Iterator[str]:
                 f"The clusters go with {named}, so they may show how the data were gathered. "
                 "If so, cluster again with that as the batch."
             )
-    if level.is_result and (dissolved := np.flatnonzero(result.stability < _DISSOLVED)).size:
-        named = listed(level.titles[k] for k in dissolved)
+    if level.is_result and (named := listed(level.titles[result.stability < _DISSOLVED])):
         yield f"Clusters that dissolve when the objects are resampled: {named}."
     views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
     if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
         yield f"Views that could not be used: {listed(unused)}."
-    if empty := (level.objects.labels < 0).sum():
+    if empty := (result.labels < 0).sum():
         yield f"Objects with no data, which are in no cluster: {empty:,}."
-    if provenance.contradicted.size:
-        named = listed(level.names(provenance.contradicted))
+    if named := listed(level.names(provenance.contradicted)):
         yield f"Objects whose known label the data contradict: {named}."
     if not (result.affinity.converged and result.partition.converged):
         yield "A solver stopped before it converged."
-
-
-def chart_note(level: Level) -> str:
-    """Say how the centres relate to the chart."""
-    provenance = provenance_of(level.result)
-    if level.result.chart.clear_gap is None or provenance.is_constrained:
-        return "These centres follow from what was given, so some may lie among the grey objects."
-    if provenance.preset == "paper":
-        return "The centres are the objects that stand apart in the top right corner."
-    return "The centres are the objects with a Sep above a half and enough Pos."
 
 
 def methods(level: Level) -> Iterator[str]:
@@ -314,18 +289,13 @@ def methods(level: Level) -> Iterator[str]:
     own = level.result
     provenance = provenance_of(own)
     affinity = own.affinity
-    source = "a precomputed matrix"
-    if affinity.view_names:
-        views = zip(affinity.view_names, affinity.scalings, own.view_weights, strict=True)
-        each = [
-            f"{name} (scaling “{scaling}”, weight {weight:.2f})" for name, scaling, weight in views
-        ]
-        source = f"{len(each)} view{'s' * (len(each) > 1)}: {listed(each, None)}"
+    views = zip(affinity.view_names, affinity.scalings, own.view_weights, strict=True)
+    each = [f"{name} (scaling “{scaling}”, weight {weight:.2f})" for name, scaling, weight in views]
     yield (
-        f"We clustered {len(own.labels):,} objects with srmvec {version('srmvec')}, which is based "
+        f"We clustered {len(own.labels):,} objects with srmvec {__version__}, which is based "
         f"on sparse reconstructive multi-view evidential clustering ({_CITATION})."
     )
-    yield f"The input was {source}."
+    yield f"The input was {listed(each, None) or 'a precomputed matrix'}."
     yield (
         f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
         f"random seed {provenance.random_state}. The graph was of the kind “{affinity.kind}”."
@@ -344,12 +314,7 @@ def methods(level: Level) -> Iterator[str]:
             f"A sample of {len(provenance.landmarks):,} objects was clustered and the others were "
             "placed among them, so rare groups may be missed."
         )
-    how = "was found from the data"
-    if not level.is_result:
-        how = "was chosen among the levels that the data support"
-    elif own.chart.clear_gap is None:
-        how = "follows from the edits" if own.edits else "was given"
-    yield f"The number of clusters, {own.n_clusters}, {how}."
+    yield f"The number of clusters, {own.n_clusters}, {origin(level) or 'was found from the data'}."
     if own.edits:
         yield from ["The result was edited as follows.", *own.edits]
     yield "An object was called sure if one cluster held 90% of its pignistic probability."
@@ -358,17 +323,13 @@ def methods(level: Level) -> Iterator[str]:
     if level.scores:
         within = " within batches" * bool(level.objects.batches)
         yield f"Markers were ranked by their AUROC against all other objects{within}."
-    if level.compared is None:
-        return
-    tests = level.compared.dropna(subset=["p_value"])
-    is_survival = tests["kind"] == "survival"
-    if names := sorted(set(tests["test"][~is_survival])):
+    if level.compared is not None and (tests := set(level.compared["test"].dropna())):
         yield (
-            f"Metadata were compared between the clusters ({'; '.join(names)}), with p-values "
-            "adjusted by the Benjamini-Hochberg method."
+            f"Metadata were compared between the clusters ({'; '.join(sorted(tests))}). Except for "
+            "any test of survival, p-values were adjusted by the Benjamini-Hochberg method."
         )
-    for name in tests["test"][is_survival]:
-        yield f"Kaplan-Meier curves of survival were compared between the clusters ({name})."
+    if level.followed is not None:
+        yield "Survival curves are Kaplan-Meier estimates."
     if level.hazards is not None:
         yield (
             "Hazard ratios and their 95% Wald intervals came from a Cox model with Efron's method "

@@ -56,10 +56,10 @@ async function unpack(base64) {
 // Return the markers' colours, each object's value in words, and the entries of the key.
 async function paintOf(level, key) {
   if (key === "cluster") {
-    return { marker: { color: level.labels.map((k) => level.colors[k]) }, entries: [] };
+    return { marker: { color: level.label.map((k) => level.colors[k]) }, entries: [] };
   }
   if (key === "probability") {
-    return { marker: shades(level.probabilities, 0, 1), range: [0, 1], entries: [] };
+    return { marker: shades(level.probability, 0, 1), range: [0, 1], entries: [] };
   }
   const { name, codes, levels, colors, low, high, step } = colorings.get(key);
   const values = await unpack(codes);
@@ -100,7 +100,7 @@ function keyOf({ entries = [], range, ramp = "" }) {
 function labelsOf(level, isSmall) {
   const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
   const members = level.titles.map(() => []);
-  level.labels.forEach((k, i) => members[k].push(i));
+  level.label.forEach((k, i) => members[k].push(i));
   const places = members.map((own) => {
     const x = median(own.map((i) => points.x[i]));
     const y = median(own.map((i) => points.y[i]));
@@ -129,17 +129,17 @@ async function drawMap(section) {
   const paint = await paintOf(level, key);
   if (chooser.value !== key) return; // a later choice has overtaken this one
   const hovertext = points.names.map((name, i) => {
-    const share = Math.round(100 * level.probabilities[i]);
-    const answer = level.answers[i];
-    const cluster = `cluster ${answer}${level.sizes[i] ? ` (${share}%)` : ""}`;
-    const lines = [name, points.texts?.[i], cluster, paint.words?.[i]];
+    const share = Math.round(100 * level.probability[i]);
+    const answer = brief(level.answer[i]);
+    const cluster = `cluster ${answer}${level.size[i] ? ` (${share}%)` : ""}`;
+    const lines = [name, points.texts[i], cluster, paint.words?.[i]];
     return lines.filter(Boolean).map(plain).join("<br>");
   });
   const size = points.x.length > 1000 || map.clientWidth < 600 ? 5 : 8;
   const marker = {
     ...paint.marker,
-    symbol: level.sizes.map(symbolOf),
-    size: level.sizes.map((count) => (count === 1 ? size : size + 2)),
+    symbol: level.size.map(symbolOf),
+    size: level.size.map((count) => (count === 1 ? size : size + 2)),
     opacity: 0.85,
     line: { width: 0 },
   };
@@ -202,7 +202,7 @@ const legendBelow = {
 // Each takes a figure's data, the level's titles and colours, and the element that will hold it.
 // It returns Plotly's traces and layout.
 const figures = {
-  tissue({ name, x, y, labels, sizes }, { titles, colors }, element) {
+  tissue({ name, x, y, label: labels, size: sizes }, { titles, colors }, element) {
     const room = Math.min(element.clientWidth, element.clientHeight);
     const marker = {
       color: labels.map((k) => colors[k]),
@@ -247,7 +247,7 @@ const figures = {
     const rows = bars.map((bar, line) => [line, bar.name]);
     const annotations = [];
     let top = bars.length;
-    for (const { view, features, values } of blocks) {
+    for (const [view, features, values] of blocks) {
       top += 1.6; // for the view's name
       const place = { x: 0, xref: "paper", y: top - 0.5, yanchor: "bottom", borderpad: 0 };
       annotations.push({ ...place, text: `<b>${label(view)}</b>`, showarrow: false });
@@ -333,11 +333,11 @@ const figures = {
     return [[{ ...dots(ratios, titles.map((_, k) => k), names, marker), error_x }], layout];
   },
 
-  profile({ name, quartiles, counts, levels, colors }, level) {
+  profile({ name, rows, levels, colors }, level) {
     const layout = { xaxis: clusterAxis(level.titles), title: { text: label(name), font: { size: 14 } } };
-    if (quartiles) {
-      const boxes = quartiles.flatMap((cuts, k) => {
-        if (!cuts) return [];
+    if (!levels) {
+      const boxes = rows.flatMap((cuts, k) => {
+        if (cuts.includes(null)) return [];
         const [lowerfence, q1, median, q3, upperfence] = cuts.map((cut) => [cut]);
         const line = { color: level.colors[k], width: 1.5 };
         return { type: "box", x: [k], lowerfence, q1, median, q3, upperfence, line, hoverinfo: "y" };
@@ -347,7 +347,7 @@ const figures = {
     const bars = levels.map((each, j) => ({
       type: "bar",
       name: label(each),
-      y: counts.map((own) => own[j]),
+      y: rows.map((own) => own[j]),
       marker: { color: colors[j] },
       hoverinfo: "y+name",
     }));
@@ -368,8 +368,9 @@ const figures = {
     return [[others, centers], { xaxis, yaxis: titled("Pos: evidence of being a centre") }];
   },
 
-  tree({ leaves, places, heights, scale }, { titles, colors }) {
-    const [x, y] = [places, heights].map((brackets) => brackets.flatMap((own) => [...own, null]));
+  tree({ leaves, icoord, dcoord, scale }, { titles, colors }) {
+    const places = icoord.map((bracket) => bracket.map((x) => (x - 5) / 10));
+    const [x, y] = [places, dcoord].map((brackets) => brackets.flatMap((own) => [...own, null]));
     const lines = { x, y, mode: "lines", line: { color: INK, width: 1 }, hoverinfo: "skip" };
     const names = leaves.map((k) => titles[k]);
     const marker = { color: leaves.map((k) => colors[k]), size: names.length <= MOST_NAMED ? 11 : 4 };

@@ -12,6 +12,7 @@ from scipy import sparse as sp
 from .._features import Batches
 from .._graph import BATCH, LEAST_POOL, POOL
 from .._input import Table, Views, check_values, report_absent, report_gaps
+from .._masses import with_rows
 from .._result import Clustering, CredalPartition, Predictor
 from ._sources import LazyViews, current_client
 
@@ -65,10 +66,9 @@ def place(
     import dask.array as da
 
     placing.check(lazy.template)
-    fitted = slice(len(rows))
-    masses, novelty = result.partition.sparse_masses[fitted], result.partition.novelty[fitted]
-    own = replace(result.partition, masses=masses, ids=None, _novelty=novelty)
-    fit = _shipped(_Fit(lazy.template, placing.portable(), own, rows))
+    fit = _shipped(
+        _Fit(lazy.template, placing.portable(), result.partition._changed(ids=None), rows)
+    )
     n_sets = len(result.partition.focal_sets)
     arrays, starts = _row_blocks(lazy, n_sets)
     heights = arrays[0].chunks[0]
@@ -146,11 +146,9 @@ def _placed(fit: _Fit, start: np.ndarray, codes: Any, *blocks: Any) -> CredalPar
     views = _checked(fit.template, first, blocks)[0]
     is_first_of_new = first == 0 and not fit.rows.size
     masses, novelty = fit.predictor(views, codes, 1, False, check_cohort=is_first_of_new)
-    # The fitted objects of this block take the rows of the fit, which are stacked below.
-    n = len(novelty)
-    own = slice(*np.searchsorted(fit.rows, (first, first + n)))
-    source = np.arange(n)
-    source[fit.rows[own] - first] = n + np.arange(own.stop - own.start)
-    masses = sp.csr_array(sp.vstack([masses, fit.partition.sparse_masses[own]]))
-    novelty = np.append(novelty, fit.partition.novelty[own])
-    return replace(fit.partition, masses=masses[source], _novelty=novelty[source])
+    # The fitted objects of this block keep what the fit gave them.
+    own = np.flatnonzero((fit.rows >= first) & (fit.rows < first + len(novelty)))
+    rows = fit.rows[own] - first
+    novelty[rows] = fit.partition.novelty[own]
+    masses = with_rows(masses, rows, fit.partition.sparse_masses[own])
+    return replace(fit.partition, masses=masses, _novelty=novelty)

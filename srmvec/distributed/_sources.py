@@ -2,6 +2,8 @@
 
 import os
 import posixpath
+from dataclasses import replace
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from .._input import (
     Table,
     Views,
     by_name,
+    check_views,
     choose_entries,
     is_counted,
     is_instance,
@@ -25,7 +28,7 @@ _PACKING = {"scale_factor", "add_offset", "_FillValue", "_ARRAY_DIMENSIONS"}  # 
 class LazyViews(NamedTuple):
     """A Dask array for each view that was given, and the objects' IDs if they have any.
 
-    The `template` has the views' names and columns, and no rows.
+    The `template` has the views' names and columns, and none of their values.
     """
 
     template: Views
@@ -54,18 +57,13 @@ def open_views(views: Any) -> LazyViews:
             f"the views differ in their number of rows ({listed}): give an object that lacks a "
             "view a row of NaN"
         )
-    every = [tables.get(name, Table(np.empty((0, 0)))) for name in given]
-    template = Views(
-        names=tuple(given),
-        named=named,
-        matrices=tuple(np.empty((0, table.values.shape[1])) for table in every),
-        present=np.empty((0, len(given)), dtype=bool),
-        ids=None,
-        columns=tuple(None if own.columns is None else np.array(own.columns, str) for own in every),
-        variables=(None,) * len(given),
-        variable_names=((),) * len(given),
-        notes=tuple(notes),
-    )
+    # One row of zeros stands for the values, which are not read yet.
+    blanks = {
+        name: own._replace(values=np.zeros((1, own.values.shape[1])), index=None)
+        for name, own in tables.items()
+    }
+    template = check_views(dict.fromkeys(given) | blanks, fitting=False)
+    template = replace(template, named=named, notes=tuple(notes))
     arrays = [table.values for table in tables.values()]
     width = sum(array.shape[1] for array in arrays)
     return LazyViews(template, arrays, _common_ids(tables), len(arrays[0]), width)
@@ -201,11 +199,11 @@ def _reopened(adata: Any, name: str) -> Any:
 
 
 def _common_ids(tables: dict[str, Table]) -> np.ndarray | None:
-    labelled = [name for name, own in tables.items() if own.index is not None]
-    for name in labelled:
-        if not tables[name].index.equals(tables[labelled[0]].index):
+    indexes = {name: own.index for name, own in tables.items() if own.index is not None}
+    for first, second in pairwise(indexes):
+        if not indexes[first].equals(indexes[second]):
             raise ValueError(
-                f"views {labelled[0]!r} and {name!r} differ in their IDs, or in the order of "
+                f"views {first!r} and {second!r} differ in their IDs, or in the order of "
                 "those. Rows are matched by position here: align the views first"
             )
-    return tables[labelled[0]].index.to_numpy() if labelled else None
+    return next(map(np.asarray, indexes.values()), None)

@@ -1,7 +1,6 @@
 """Pictures of the fit: the chart and its centres, the counts, tree, overlaps and weights."""
 
-import warnings
-from collections.abc import Iterable
+from math import dist
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseButton
 from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
 from matplotlib.ticker import PercentFormatter
+from scipy.spatial.distance import pdist
 
-from .._describe import LINK_HEIGHTS, STABLE, labelled, shorten, tree_of
+from .._describe import STABLE, labelled, shorten, tree_of
 from .._result import Affinity, Clustering, CredalPartition, DecisionChart, provenance_of
-from .._utils import check_type
-from .._wording import cluster_words
+from .._utils import check_type, warn
 from ._style import (
     ACCENT,
     MAIN,
@@ -28,8 +27,9 @@ from ._style import (
     set_title,
 )
 
-_SLIP = 4  # points that the mouse may move in a click
-_REACH = 8  # points by which a click may miss its object
+_SLIP = 6  # pixels that the mouse may move in a click
+_REACH = 11  # pixels by which a click may miss its object
+_HINT = "Drag a corner, or click an object to add or remove it"
 _MOST_NAMED = 40  # clusters
 _MOST_PAIRS = 15
 _LEAST_OVERLAP = 0.001  # below this, it is the solver's noise
@@ -52,27 +52,22 @@ def chart(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes
     Axes
     """
     decision, centers = chart_and_centers(result)
-    drawing = Drawing(decision, axes_or_new(ax))
-    drawing.mark(centers)
-    set_title(drawing.ax, headline(decision, centers), levels_line(decision))
-    return drawing.ax
+    ax = axes_or_new(ax)
+    Drawing(decision, ax).mark(centers)
+    set_title(ax, headline(decision, centers), levels_line(decision))
+    return ax
 
 
 class Drawing:
     """The objects of a chart on an Axes, and the marks that show which are centres."""
 
-    MARK_RADIUS = 3.2  # in points
-
     def __init__(self, decision: DecisionChart, ax: Axes) -> None:
-        self.decision = decision
-        self.ax = ax
         self.rows = decision.ranking
         self.points = np.column_stack([decision.sep, decision.pos])[self.rows]
+        self._ids = self.rows if decision.ids is None else decision.ids[self.rows]
         x, y = self.points.T
         ax.scatter(x, y, 12, MUTED, alpha=0.5, lw=0, rasterized=len(x) > MOST_AS_VECTORS)
-        self._marks = ax.scatter(
-            [], [], (2 * self.MARK_RADIUS) ** 2, ACCENT, edgecolors="white", lw=0.5, label="centres"
-        )
+        self._marks = ax.scatter([], [], 40, ACCENT, ec="white", lw=0.5, label="centres")
         self._names = Names(ax)
         ax.margins(0.08)
         ax.set_xlabel("Sep (distance to an object of higher Pos)")
@@ -82,10 +77,7 @@ class Drawing:
         """Mark those of `centers` that are on the chart, in place of any marked before."""
         is_center = np.isin(self.rows, centers)
         self._marks.set_offsets(self.points[is_center])
-        is_named = is_center & named
-        rows = self.rows[is_named]
-        ids = self.decision.ids
-        self._names.show(self.points[is_named], rows if ids is None else ids[rows])
+        self._names.show(self.points[is_center & named], self._ids[is_center & named])
 
 
 def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart, np.ndarray]:
@@ -101,9 +93,7 @@ def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre")
     text = counted(len(centers), noun)
     if noun == "centre" and (absent := np.isin(centers, decision.ranking, invert=True).sum()):
         text += f" ({absent} not on the chart)"
-    if decision.imposed:
-        return f"{text}, imposed"
-    return text + (", no clear gap" if decision.clear_gap is False else "")
+    return text + decision._caveat
 
 
 def levels_line(decision: DecisionChart) -> str:
@@ -130,14 +120,12 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
     Axes
     """
     decision, centers = chart_and_centers(result)
-    scores = dict(sorted(decision.all_scores.items()))
+    tried, scores = np.reshape(sorted(decision.all_scores.items()), (-1, 2)).T
+    is_level = np.isin(tried, decision.levels)
     ax = axes_or_new(ax)
-    levels = {level: scores[level] for level in decision.levels if level in scores}
-    ax.plot(list(scores), list(scores.values()), ".-", color=MUTED, lw=1, label="counts tried")
+    ax.plot(tried, scores, ".-", color=MUTED, lw=1, label="counts tried")
     ax.axvline(len(centers), color=ACCENT, lw=1, label="count in use")
-    ax.scatter(list(levels), list(levels.values()), 45, MAIN, zorder=3, label="levels")
-    for point in levels.items():
-        ax.annotate(str(point[0]), point, (4, 5), textcoords="offset points")
+    ax.scatter(tried[is_level], scores[is_level], 45, MAIN, zorder=3, label="levels")
     log_scale(ax)
     ax.margins(0.05, 0.15)
     ax.set(xlabel="Number of clusters", ylabel="Score of the best partition")
@@ -147,89 +135,66 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
 
 
 class CenterPicker:
-    """The centres now chosen on the chart in `ax`. Made by `choose_centers`."""
+    """The `centers` now chosen on the chart in `ax`, as rows. Made by `choose_centers`."""
 
-    def __init__(self, drawing: Drawing, centers: np.ndarray, hint: str) -> None:
-        self.ax = drawing.ax
-        self._drawing = drawing
-        self._centers = centers
-        self._hint = hint
-        self._pressed_at: np.ndarray | None = None
-        self._dragging = False
-        (self._corner,) = self.ax.plot([], [], "s--", color=MAIN, lw=1, markevery=[], ms=5)
-        self._show()
-        canvas: Any = self.ax.figure.canvas
-        for name, handler in {
-            "button_press_event": self._press,
-            "motion_notify_event": self._move,
-            "button_release_event": self._release,
-            "figure_leave_event": self._finish,  # a browser sends no release from outside
-        }.items():
+    def __init__(self, decision: DecisionChart, centers: np.ndarray, ax: Axes, hint: str) -> None:
+        self.ax = ax
+        self.centers = centers
+        self._decision = decision
+        self._drawing = Drawing(decision, ax)
+        self._pressed_at: Any = None
+        self._is_dragging = False
+        (self._corner,) = ax.plot([], [], "--", color=MAIN, lw=1)
+        self._show(hint)
+        canvas: Any = ax.figure.canvas
+        # A browser sends no release from outside the figure.
+        for name in "button_press", "motion_notify", "button_release", "figure_leave":
             # A figure holds a method weakly, but a function strongly: this keeps us alive.
-            canvas.mpl_connect(name, lambda event, call=handler: call(event))
+            canvas.mpl_connect(f"{name}_event", lambda event: self._follow(event))
 
-    def __repr__(self) -> str:
-        return f"CenterPicker({counted(len(self._centers), 'centre')})"
-
-    @property
-    def centers(self) -> np.ndarray:
-        """The chosen rows, shape (u,), to pass to `srmvec.cluster`."""
-        return self._centers.copy()
-
-    def _press(self, event: Any) -> None:
-        self._finish(event)
-        ours = event.inaxes is self.ax and self._corner in self.ax.lines  # unless it was cleared
-        zooming = event.canvas.widgetlock.locked()
-        # A browser's double click is a further press, with no release.
-        if ours and event.button == MouseButton.LEFT and not (zooming or event.dblclick):
-            self._pressed_at = np.array([event.x, event.y])
-
-    def _move(self, event: Any) -> None:
-        if self._pressed_at is None:
-            return
-        ax = self.ax
-        mouse = np.array([event.x, event.y])
-        self._dragging |= bool(self._points_between(mouse, self._pressed_at) > _SLIP)
-        if self._dragging:
-            corner = ax.transData.inverted().transform(np.clip(mouse, ax.bbox.min, ax.bbox.max))
-            points = self._drawing.points
-            self._centers = self._drawing.rows[(points >= corner).all(axis=1)]
-            sep, pos = corner
-            right, top = np.maximum(ax.viewLim.max, points.max(axis=0))
-            self._corner.set(data=([sep, sep, right], [top, pos, pos]), markevery=[1])
-            self._hint = f"Corner at Sep {sep:.3g} and Pos {pos:.3g}"
-            self._show()
-
-    def _release(self, event: Any) -> None:
-        self._move(event)
-        if self._pressed_at is not None and not self._dragging:
-            self._toggle(self._pressed_at)
-        self._finish(event)
-
-    def _finish(self, _event: Any) -> None:
-        if self._pressed_at is not None:
+    def _follow(self, event: Any) -> None:
+        mouse = event.x, event.y
+        if event.name == "button_press_event":
+            is_ours = event.inaxes is self.ax and self._corner.axes  # unless it was cleared
+            # A browser's double click is a further press, with no release.
+            is_other = event.dblclick or event.canvas.widgetlock.locked()
+            is_left = event.button == MouseButton.LEFT
+            self._pressed_at = mouse if is_ours and is_left and not is_other else None
+            self._is_dragging = False
+        elif self._pressed_at and event.name == "figure_leave_event":
             self._pressed_at = None
-            self._dragging = False
+            self._show()
+        elif self._pressed_at:
+            self._is_dragging |= dist(mouse, self._pressed_at) > _SLIP
+            if event.name == "button_release_event":
+                self._pressed_at = None
+            if self._is_dragging:
+                self._place_corner(mouse)
+            elif not self._pressed_at:
+                self._toggle(mouse)
+
+    def _place_corner(self, mouse: Any) -> None:
+        ax = self.ax
+        sep, pos = ax.transData.inverted().transform(np.clip(mouse, ax.bbox.min, ax.bbox.max))
+        self.centers = self._drawing.rows[(self._drawing.points >= (sep, pos)).all(axis=1)]
+        right, top = ax.viewLim.max
+        self._corner.set_data([sep, sep, right], [top, pos, pos])
+        self._show(f"Corner at Sep {sep:.3g} and Pos {pos:.3g}")
+
+    def _toggle(self, mouse: Any) -> None:
+        rows = self._drawing.rows
+        misses = np.linalg.norm(self.ax.transData.transform(self._drawing.points) - mouse, axis=1)
+        # A centre is drawn over its neighbours, so a click on its marker is meant for it.
+        misses[np.isin(rows, self.centers) & (misses < _SLIP)] -= _SLIP
+        if misses.min() <= _REACH:
+            row = rows[misses.argmin()]
+            others = self.centers[self.centers != row]
+            self.centers = others if row in self.centers else np.append(others, row)
             self._show()
 
-    def _toggle(self, mouse: np.ndarray) -> None:
-        ranking = self._drawing.rows
-        spots = self.ax.transData.transform(self._drawing.points)
-        misses = self._points_between(spots, mouse)
-        # A centre is drawn over its neighbours, so a click on its marker is meant for it.
-        covered = np.isin(ranking, self._centers) & (misses <= Drawing.MARK_RADIUS)
-        nearest = np.lexsort((misses, ~covered))[0]
-        if misses[nearest] <= _REACH:
-            row = ranking[nearest]
-            centers = self._centers
-            self._centers = centers[centers != row] if row in centers else np.append(centers, row)
-
-    def _points_between(self, pixels: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(pixels - others, axis=-1) * 72 / self.ax.figure.dpi
-
-    def _show(self) -> None:
-        self._drawing.mark(self._centers, named=not self._dragging)  # names would slow a drag
-        set_title(self.ax, headline(self._drawing.decision, self._centers), self._hint)
+    def _show(self, hint: str = _HINT) -> None:
+        self._drawing.mark(self.centers, named=not self._pressed_at)  # names would slow a drag
+        set_title(self.ax, headline(self._decision, self.centers), hint)
         self.ax.figure.canvas.draw_idle()
 
 
@@ -260,16 +225,15 @@ def choose_centers(result: Clustering | DecisionChart, *, ax: Axes | None = None
     decision, centers = chart_and_centers(result)
     ax = axes_or_new(ax)
     canvas = ax.figure.canvas
-    hint = "Drag a corner, or click an object to add or remove it"
+    hint = _HINT
     if not (canvas.required_interactive_framework or isinstance(canvas, FigureCanvasWebAggCore)):
         hint = "This figure is not interactive"
-        warnings.warn(
+        warn(
             "this figure is not interactive, so the mouse cannot choose centres: in a notebook, "
             "install ipympl and run %matplotlib widget; in a script, use a backend with windows, "
-            "such as TkAgg; or call result.chart.select(min_pos=..., min_sep=...)",
-            stacklevel=2,
+            "such as TkAgg; or call result.chart.select(min_pos=..., min_sep=...)"
         )
-    return CenterPicker(Drawing(decision, ax), centers, hint)
+    return CenterPicker(decision, centers, ax, hint)
 
 
 def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
@@ -290,20 +254,21 @@ def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
     """
     check_type("result", result, Clustering)
     u = result.n_clusters
-    stability = result.stability
-    leaves, places, heights = tree_of(result)
-    is_named = u <= _MOST_NAMED
+    drawn = tree_of(result)
+    places = 5 + 10 * np.arange(u)
     ax = axes_or_new(ax, (7.6, 2.2 + 0.2 * min(u, _MOST_NAMED)))
-    ax.plot(heights.T, places.T, color=MUTED, lw=1 if is_named else 0.5)
-    colors = np.where(stability[leaves] >= STABLE, MAIN, ACCENT)
-    ax.scatter(np.zeros(u), range(u), 36 if is_named else 8, colors, lw=0, zorder=3)
-    words = labelled(result).titles
-    sizes = np.bincount(result.labels[result.labels >= 0], minlength=u)
-    names = [f"{shorten(words[k])}  ({sizes[k]:,}; {stability[k]:.2f})" for k in leaves]
-    name_ticks(ax.yaxis, names if is_named else [])
-    ax.set(xlim=(-0.2, 8.2), ylim=(u - 0.4, -0.6), xlabel="Links between the two branches")
-    ax.set_ylabel("Cluster (objects; stability)" if is_named else "Clusters")
-    ax.set_xticks(list(LINK_HEIGHTS.values()), list(LINK_HEIGHTS))
+    ax.plot(drawn["dcoord"].T, drawn["icoord"].T, color=MUTED, lw=1)
+    colors = np.where(result.stability[drawn["leaves"]] >= STABLE, MAIN, ACCENT)
+    ax.scatter(np.zeros(u), places, min(36, 1000 / u), colors, lw=0, zorder=3)
+    titles = labelled(result).titles
+    names = [
+        f"{shorten(titles[k])}  ({(result.labels == k).sum():,}; {result.stability[k]:.2f})"
+        for k in drawn["leaves"]
+    ]
+    name_ticks(ax.yaxis, names, places, _MOST_NAMED)
+    ax.set(xlim=(-0.2, 8.2), ylim=(10 * u, 0))
+    ax.set(xlabel="Links between the two branches", ylabel="Cluster (objects; stability)")
+    ax.set_xticks(list(drawn["scale"].values()), drawn["scale"])
     add_key(ax, [("stable", MAIN), ("unstable", ACCENT)])
     set_title(ax, headline(result.chart, result.centers, "cluster"), levels_line(result.chart))
     return ax
@@ -330,41 +295,29 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
     """
     check_type("result", result, Clustering, CredalPartition)
     partition = result if isinstance(result, CredalPartition) else result.partition
-    first, second = np.triu_indices(partition.n_clusters, 1)
-    shares = _overlap(partition)[first, second]
+    u = partition.n_clusters
+    plausible = partition.plausibility - partition.ignorance[:, None] * (u > 2)
+    # The lesser and the greater of two numbers follow from their sum and their difference.
+    first, second = np.triu_indices(u, 1)
+    sums = plausible.sum(axis=0)
+    differences = pdist(plausible.T.copy(), "cityblock")
+    both = sums[first] + sums[second]
+    shares = (both - differences) / (both + differences).clip(1e-12)
     order = np.argsort(-shares, kind="stable")[:_MOST_PAIRS]
     order = order[shares[order] >= _LEAST_OVERLAP]
 
-    words = cluster_words(partition.cluster_names, partition.n_clusters)
-    ax = _draw_bars(
-        ax, (f"{words[first[k]]} and {words[second[k]]}" for k in order), shares[order], "{:.1%}"
-    )
-    # A floor on the scale keeps slight overlaps from looking large.
-    ax.set_xlim(0, max(1.15 * shares.max(initial=0), 0.1))
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.locator_params("x", steps=[1, 2, 5])
+    words = labelled(partition).titles
+    names = [f"{words[first[k]]} and {words[second[k]]}" for k in order]
+    ax = _draw_bars(ax, names, shares[order], "{:.1%}")
     ax.set(
-        xlabel="Overlap (plausible in both, as a share of plausible in either)", ylabel="Clusters"
+        xlim=(0, 1.15 * shares.max(initial=0.1)),  # so that slight overlaps do not look large
+        xlabel="Overlap (plausible in both, as a share of plausible in either)",
+        ylabel="Clusters",
     )
-    if not len(order):
-        set_title(ax, "No clusters overlap" if len(shares) else "One cluster, so no overlap")
-    elif len(order) < len(shares):
-        set_title(ax, f"Greatest overlaps: {len(order)} of {counted(len(shares), 'pair')}")
-    else:
-        set_title(ax, "Overlap between clusters")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    title = f"Greatest overlaps: {len(names)} of {counted(len(shares), 'pair')}"
+    set_title(ax, title if names else "No clusters overlap")
     return ax
-
-
-def _overlap(partition: CredalPartition) -> np.ndarray:
-    """Return the Jaccard index of each two clusters' plausibilities, shape (u, u)."""
-    plausible = partition.plausibility
-    if partition.n_clusters > 2:
-        plausible -= partition.ignorance[:, None]
-    both = np.array(
-        [np.minimum(plausible[own > 0], own[own > 0, None]).sum(0) for own in plausible.T]
-    )
-    either = both.diagonal() + both.diagonal()[:, None] - both
-    return np.divide(both, either, out=np.zeros_like(both), where=either > 0)
 
 
 def view_weights(result: Clustering | Affinity, *, ax: Axes | None = None) -> Axes:
@@ -391,12 +344,12 @@ def view_weights(result: Clustering | Affinity, *, ax: Axes | None = None) -> Ax
     return ax
 
 
-def _draw_bars(ax: Axes | None, names: Iterable[str], lengths: np.ndarray, form: str) -> Axes:
+def _draw_bars(ax: Axes | None, names: Any, lengths: np.ndarray, form: str) -> Axes:
     """Draw named bars from the top down, each with its length written in the format `form`."""
     ax = axes_or_new(ax, (6.4, 1.5 + 0.25 * len(lengths)))
     places = np.arange(len(lengths))
     ax.bar_label(ax.barh(places, lengths, color=MAIN), fmt=form, padding=3, fontsize="small")
-    name_ticks(ax.yaxis, list(names))
+    name_ticks(ax.yaxis, names)
     ax.set_ylim(len(lengths), -1)
     ax.margins(x=0.15)
     return ax
@@ -421,14 +374,11 @@ def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:
     # The partition's trace begins before its first iteration, and the affinity's after it.
     solvers: Any = [("affinity", result.affinity, 1), ("credal partition", result.partition, 0)]
     for name, solver, first in solvers:
-        if not len(trace := solver.trace):
-            continue
-        steps = first + np.arange(len(trace))
-        values = f"{trace[0]:.3g}" + (f" to {trace[-1]:.3g}" if len(trace) > 1 else "")
-        ending = "converged in" if solver.converged else "not converged after"
-        label = f"{name}: {values}, {ending} {counted(steps[-1], 'iteration')}"
-        shares = trace / trace[0] if trace[0] else np.ones(len(trace))
-        ax.plot(steps, shares, "o-", ms=4, markevery=[0, -1], label=label)
+        if len(trace := solver.trace):
+            steps = first + np.arange(len(trace))
+            ending = "converged in" if solver.converged else "not converged after"
+            label = f"{name}: {trace[-1]:.3g}, {ending} {counted(steps[-1], 'iteration')}"
+            ax.plot(steps, trace / (trace[0] or 1), ".-", label=label)
     ax.locator_params("x", integer=True, min_n_ticks=1)
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.set(xlabel="Iteration", ylabel="Objective, as a share of its first value")

@@ -7,11 +7,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from .. import _describe
 from .._describe import (
     BLANK,
-    LIMIT,
     Scores,
     Shown,
     abundance_in,
@@ -42,8 +42,8 @@ _MOST_IN_KEY = 12  # categories of a column
 _GAP = 1.4  # rows of the heat map, for a view's name
 _MOST_AT_RISK = 20  # clusters, with their numbers at risk
 _MOST_ROWS = 60  # clusters, with their figures beside them
-_LINE = 13  # points between two rows of numbers
-_FIRST_LINE = 44  # points from the axis down to their heading
+_LINE = 0.18  # inches between two rows of numbers
+_FIRST_LINE = 0.6  # inches from the axis down to their heading
 
 
 def markers(
@@ -71,19 +71,16 @@ def markers(
     Axes
     """
     scores = _scores(result, views, n_markers, normalize)
-    names = []
-    rows = []
-    for own in scores:
-        best = own.leading(n_markers)
-        prefix = f"{shorten(own.view.name, 14)}: " * (len(scores) > 1)
-        names += [prefix + shorten(own.view.features[j]) for j in best]
-        rows.append(own.auroc[:, best].T)
-
+    prefix = "{}: " * (len(scores) > 1)
+    aurocs = [
+        (prefix.format(shorten(own.view.name, 14)) + shorten(own.view.features[j]), own.auroc[:, j])
+        for own in scores
+        for j in own.leading(n_markers)
+    ]
+    names, rows = zip(*aurocs, strict=True)
     ax = axes_or_new(ax, (4 + 0.25 * min(result.n_clusters, 60), 2 + 0.17 * min(len(names), 60)))
-    image = _draw_rows(ax, np.vstack(rows), 0, "RdBu_r", (0, 1))
+    image = _draw_rows(ax, rows, 0, "RdBu_r", (0, 1))
     ax.figure.colorbar(image, ax=ax, shrink=0.6, label="AUROC against the other clusters")
-    for border in np.cumsum([len(own) for own in rows[:-1]]):
-        ax.axhline(border - 0.5, color="black", lw=1)
     name_ticks(ax.xaxis, labelled(result).titles)
     name_ticks(ax.yaxis, names)
     ax.set_xlabel("Cluster")
@@ -126,19 +123,13 @@ def heatmap(
     """
     scores = _scores(result, views, n_markers, normalize)
     frame = {} if metadata is None else matched_frame(result, metadata, "metadata")
-    bars, blocks, titles, borders = heatmap_of(
-        labelled(result),
-        result.to_frame()["probability"].to_numpy(),
-        scores,
-        [shown_column(column) for _, column in frame.items()],
-        n_markers,
-        check_whole("max_objects", max_objects, 1),
-    )
-    height = len(bars) + sum(_GAP + len(block.features) for block in blocks)
+    columns = [shown_column(column) for _, column in frame.items()]
+    most = check_whole("max_objects", max_objects, 1)
+    bars, blocks, titles, borders, limit = heatmap_of(result, scores, columns, n_markers, most)
+    height = len(bars) + sum(_GAP + len(features) for _, features, _ in blocks)
     ax = axes_or_new(ax, (9.5, 2.5 + 0.13 * min(height, _MOST_ROWS_NAMED)))
     _draw_bar(ax, bars[0], 0)
-    _draw_rows(ax, bars[1].values[None], 1, "Greys", (0, 1))
-    key = [("probability: 0", "white"), ("probability: 1", "black")]
+    key = _draw_bar(ax, bars[1], 1, "Greys", (0, 1))
     for line, bar in enumerate(bars[2:], 2):
         key += _draw_bar(ax, bar, line)
     ticks: dict[float, str] = dict(enumerate(bar.name for bar in bars))
@@ -146,19 +137,17 @@ def heatmap(
     for view, features, values in blocks:
         top += _GAP
         ax.text(0, top - 0.7, shorten(view), size="small", weight="bold", parse_math=False)
-        image = _draw_rows(ax, values, top, "RdBu_r", (-LIMIT, LIMIT))
+        image = _draw_rows(ax, values, top, "RdBu_r", (-limit, limit))
         ticks |= {top + i: name for i, name in enumerate(features)}
         top += len(features)
 
     ax.xaxis.tick_top()
     name_ticks(ax.xaxis, titles, (borders[:-1] + borders[1:] - 1) / 2, _MOST_NAMED)
     name_ticks(ax.yaxis, list(ticks.values()), list(ticks), _MOST_ROWS_NAMED)
-    for border in borders[1:-1] if len(titles) <= _MOST_NAMED else ():
-        ax.axvline(border - 0.5, color="white", lw=1)
+    ax.vlines(borders - 0.5, -0.5, top, "white", lw=int(len(titles) <= _MOST_NAMED))
     ax.set(ylim=(top - 0.5, -0.5), frame_on=False)
     ax.tick_params(length=0)
-    n = len(result.labels)
-    ax.set_xlabel(f"{borders[-1]:,} of " * int(borders[-1] < n) + counted(n, "object"))
+    ax.set_xlabel(f"{borders[-1]:,} of {len(result.labels):,} objects")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.02, 0.2)), label="Standard deviations")
     add_key(ax, key)
     return ax
@@ -168,36 +157,36 @@ def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> 
     check_type("result", result, Clustering)
     check_whole("n_markers", n_markers, 1)
     objects = labelled(result)
-    scores = [
-        score(objects, view) for view in tables_of(objects, describing_views(views), normalize)
-    ]
+    scores = [score(objects, own) for own in tables_of(objects, describing_views(views), normalize)]
     if scores := [own for own in scores if own.leading(1)]:
         return scores
     raise ValueError("there are no markers to draw: no named feature or word sets a cluster apart")
 
 
-def _draw_rows(ax: Axes, values: np.ndarray, top: float, palette: Any, limits: Any) -> Any:
+def _draw_rows(
+    ax: Axes, values: Any, top: float, palette: Any = "viridis", limits: Any = None
+) -> Any:
     return ax.imshow(
         values,
         colormaps.get_cmap(palette).with_extremes(bad=BLANK),
         clim=limits,
         origin="upper",
-        extent=(-0.5, values.shape[1] - 0.5, top + len(values) - 0.5, top - 0.5),
+        extent=(-0.5, len(values[0]) - 0.5, top + len(values) - 0.5, top - 0.5),
         aspect="auto",
         interpolation="nearest",
     )
 
 
-def _draw_bar(ax: Axes, bar: Shown, line: int) -> list[tuple[str, Any]]:
+def _draw_bar(ax: Axes, bar: Shown, line: int, *shades: Any) -> list[tuple[str, Any]]:
     """Draw a column above the heat map, and return its entries in the key."""
-    if bar.levels is None:
-        image = _draw_rows(ax, bar.values[None], line, "viridis", None)
-        entries = [(f"{end:.4g}", image.to_rgba(end)) for end in image.get_clim()]
+    if bar.levels:
+        entries = list(zip(bar.levels, bar.colors, strict=True))
+        _draw_rows(ax, [bar.values], line, ListedColormap(bar.colors), (-0.5, len(entries) - 0.5))
     else:
-        colors = bar.colors or [BLANK]
-        _draw_rows(ax, bar.values[None], line, ListedColormap(colors), (-0.5, len(colors) - 0.5))
-        entries = list(zip(bar.levels, colors, strict=False)) * (len(colors) <= _MOST_IN_KEY)
-    return [(f"{shorten(bar.name)}: {shorten(level)}", color) for level, color in entries]
+        image = _draw_rows(ax, [bar.values], line, *shades)
+        entries = [(f"{end:.4g}", image.to_rgba(end)) for end in image.get_clim()]
+    key = [(f"{shorten(bar.name)}: {shorten(level)}", color) for level, color in entries]
+    return key if len(key) <= _MOST_IN_KEY else []
 
 
 def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
@@ -223,51 +212,43 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
     followed = survival_of(objects, time, matched_column(objects, event, "event"))
     test = log_rank(followed)
     found, ticks = curves(followed)
-    named = found if len(found) <= _MOST_AT_RISK else []
-    ax = axes_or_new(ax, (6.4, 4.4 + len(named) * _LINE / 72))
-    titles = [shorten(title) for title in objects.titles]
+    has_table = len(found) <= _MOST_AT_RISK
+    ax = axes_or_new(ax, (6.4, 4.4 + _LINE * len(found) * has_table))
+    titles = list(map(shorten, objects.titles))
     colors = cluster_colors(len(titles))
-    for k, times, surviving, is_censored, *_ in found:
+    if has_table:
+        _write_below(ax, 0, "At risk", {})
+    for line, (k, times, surviving, is_censored, at_risk, _) in enumerate(found, 1):
         ax.step(
             times,
             surviving,
             "|-",
             where="post",
-            color=colors[k],
+            c=colors[k],
             label=titles[k],
             markevery=is_censored,
         )
-
+        if has_table:
+            _write_below(ax, line, titles[k], dict(zip(ticks, at_risk, strict=True)), colors[k])
     ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
     ax.set_xlabel(shorten(time.name), parse_math=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    if named:
-        _write_below(ax, "At risk", None, 0, weight="bold")
-    for line, curve in enumerate(named, 1):
-        k = curve.cluster
-        _write_below(ax, titles[k], None, line, color=colors[k], weight="bold")
-        for place, count in zip(ticks, curve.at_risk, strict=True):
-            _write_below(ax, str(count), place, line)
     finding = f"{test.name}, {p_words(test.p_value)}" if test.name else ""
     set_title(ax, f"Survival: {counted(followed.event.sum(), 'event')}", finding)
     return ax
 
 
-def _write_below(ax: Axes, text: str, time: float | None, line: int, **style: Any) -> None:
-    """Write under a time, or else to the left of the axis."""
-    is_name = time is None
-    ax.annotate(
-        text,
-        (time or 0, 0),
-        (-6 * is_name, -_FIRST_LINE - line * _LINE),
-        xycoords=("axes fraction" if is_name else "data", "axes fraction"),
-        textcoords="offset points",
-        ha="right" if is_name else "center",
-        fontsize="small",
-        parse_math=False,
-        annotation_clip=False,
-        **style,
-    )
+def _write_below(
+    ax: Axes, line: int, name: str, counts: dict[float, int], color: Any = "k"
+) -> None:
+    """Write a name to the left of the axis, and a count under each time."""
+    drop = ScaledTranslation(0, -_FIRST_LINE - line * _LINE, ax.figure.dpi_scale_trans)
+    style: Any = {"size": "small", "parse_math": False, "color": color}
+    ax.text(-0.02, 0, name, transform=ax.transAxes + drop, ha="right", weight="bold", **style)
+    for time, count in counts.items():
+        ax.text(
+            time, 0, str(count), transform=ax.get_xaxis_transform() + drop, ha="center", **style
+        )
 
 
 def hazard_ratios(
@@ -342,17 +323,18 @@ def abundance(
     Axes
     """
     objects = labelled(result)
-    frame = matched_frame(objects, metadata, "metadata")
-    shares, values, arms, p_values = abundance_in(objects, frame, sample, condition, adjust_for)
-    row_height = 0.15 + 0.15 * (len(arms) if arms else 2)
-    ax = _rows_of_clusters(ax, objects.titles, list(map(p_words, p_values)), row_height)
-    rows = np.arange(len(p_values))
+    shares, values, arms, means, p_values = abundance_in(
+        objects, metadata, sample, condition, adjust_for
+    )
+    ax = _rows_of_clusters(
+        ax, objects.titles, list(map(p_words, p_values)), 0.2 + 0.13 * len(means)
+    )
     # Within its cluster's row, a sample stands by its condition.
-    offsets = 0.7 * (values - values.min()) / np.ptp(values) - 0.35
-    offsets *= 1 - 1 / len(arms) if arms else 1
-    y = offsets[:, None] + rows
+    y = np.interp(values, (values.min(), values.max()), (-0.25, 0.25))[:, None] + range(
+        len(p_values)
+    )
     if arms is None:
-        dots = ax.scatter(shares, y, 16, np.repeat(values, len(rows)), lw=0)
+        dots = ax.scatter(shares, y, 16, np.repeat(values, len(p_values)), lw=0)
         bar = ax.figure.colorbar(dots, ax=ax, location="bottom", shrink=0.5)
         bar.set_label(shorten(condition), parse_math=False)
     else:
@@ -360,11 +342,10 @@ def abundance(
         for k, color in enumerate(colors):
             own = values == k
             ax.scatter(shares[own], y[own], 18, color, ec="black", lw=0.3)
-            ax.scatter(shares[own].mean(axis=0), y[own][0], 90, "black", marker="|")
-        key = list(zip(map(shorten, arms), colors, strict=True))
-        add_key(ax, key, shorten(condition), left=1.2)
+            ax.scatter(means[k], y[own][0], 90, "black", marker="|")
+        add_key(ax, zip(arms, colors, strict=True), condition, left=1.2)
     ax.set_xlabel("Share of the sample")
-    ax.xaxis.set_major_formatter(lambda x, _: f"{100 * x:g}%")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     set_title(ax, f"Abundance in {counted(len(shares), 'sample')}", _adjusted(adjust_for))
     return ax
 

@@ -1,5 +1,6 @@
 """The objects as points: on a map of the learned distances, or where they lie in a tissue."""
 
+from itertools import compress
 from math import ceil, sqrt
 from typing import Any
 
@@ -82,10 +83,9 @@ def embedding(
         points = np.full((n, 2), np.nan)
         rows, places = object_map(result, most, seed)
         points[rows] = places
-        heads = points[first_copy[result.centers]]
+        points = points[first_copy]
     else:
         rows, points = _given_points(result, coordinates, "coordinates", seed)
-        heads = points[result.centers]
 
     ax = axes_or_new(ax, (6.4 if color is None else 7.6, 6))
     if values is None:
@@ -94,11 +94,12 @@ def embedding(
         colors = _explained_colors(ax, values.iloc[rows])
     area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     _draw_objects(ax, points[rows], colors, answer_sizes(result.partition)[rows], area)
-    is_drawn = np.isfinite(heads).all(axis=1)
-    x, y = heads[is_drawn].T
+    is_drawn = np.isfinite(points[result.centers]).all(axis=1)
+    heads = points[result.centers[is_drawn]]
+    x, y = heads.T
     star = 130 if len(x) <= 20 else 36
-    ax.scatter(x, y, star, "black", marker="*", ec="white", lw=0.3, label="centres", zorder=2)
-    Names(ax).show(heads[is_drawn], np.array(labelled(result).titles)[is_drawn])
+    ax.scatter(x, y, star, "black", marker="*", ec="white", lw=0.3, label="centres")
+    Names(ax).show(heads, compress(labelled(result).titles, is_drawn))
     _explain_shapes(ax)
 
     shown = f"{len(rows):,} of " * (len(rows) < n) + counted(n, "object")
@@ -149,12 +150,10 @@ def spatial(result: Clustering, xy: Any, *, ax: Any = None) -> Any:
         # The dots nearly fill the panel, so that regions read as areas.
         area = np.clip(45_000 / len(own), 0.3, 60)
         _draw_objects(axes_or_new(panel), points[own], colors[own], sizes[own], area, 1)
+        _explain_shapes(panel)
         set_title(panel, shorten(title, 48) or counted(len(own), "object"))
     if result.n_clusters <= _MOST_IN_KEY:
-        key = list(zip(map(shorten, labelled(result).titles), palette, strict=True))
-        add_key(panels[-1], key, "Cluster")
-    for panel in panels:
-        _explain_shapes(panel)
+        add_key(panels[-1], zip(labelled(result).titles, palette, strict=True), "Cluster")
     return panels if count > 1 else panels[0]
 
 
@@ -169,7 +168,7 @@ def _given_points(
         points = frame.astype(float).to_numpy()
     except (TypeError, ValueError) as error:
         raise TypeError(f"{what} must be numbers: {error}") from None
-    rows = np.flatnonzero(np.isfinite(points).all(axis=1) & (labelled(result).labels >= 0))
+    rows = np.flatnonzero(np.isfinite(points).all(axis=1) & (result.labels >= 0))
     if not rows.size:
         raise ValueError(f"{what} has no object with two finite numbers")
     return np.random.default_rng(seed).permutation(rows), points
@@ -202,14 +201,15 @@ def _explained_colors(ax: Axes, column: Any) -> np.ndarray:
     """Colour by numbers or by categories, with the key to the right of the map."""
     name, values, levels, colors = shown_column(column, _MOST_COLORS)
     title = "" if column.name in (0, "color") else shorten(name, 48)
-    if levels is None or colors is None:
+    if levels is None:
         scale = ScalarMappable(cmap=colormaps["viridis"].with_extremes(bad=BLANK))
         shades = scale.to_rgba(np.ma.masked_invalid(values))
         ax.figure.colorbar(scale, ax=ax, shrink=0.6).set_label(title, parse_math=False)
         return np.asarray(shades)
-    key = list(zip(map(shorten, levels), colors, strict=True))
-    add_key(ax, key + [("other or blank", BLANK)] * int(np.isnan(values).any()), title)
-    return to_rgba_array([*colors, BLANK])[np.nan_to_num(values, nan=-1).astype(int)]
+    codes = np.nan_to_num(values, nan=-1).astype(int)
+    key = [*zip(levels, colors, strict=True), ("other or blank", BLANK)]
+    add_key(ax, key if codes.min() < 0 else key[:-1], title)
+    return to_rgba_array([*colors, BLANK])[codes]
 
 
 def _explain_shapes(ax: Axes) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator
@@ -68,25 +69,24 @@ def log_scale(ax: Axes, subs: tuple[int, ...] = (1, 2, 5)) -> None:
     ax.minorticks_off()
 
 
-def add_key(
-    ax: Axes, entries: Sequence[tuple[Any, Any]], title: str = "", left: float = 1.01
-) -> None:
+def add_key(ax: Axes, entries: Iterable[Any], title: Any = "", left: float = 1.01) -> None:
     """List names and their colours to the right of the Axes."""
-    legend = ax.legend(
-        [Patch(facecolor=color, edgecolor=BLANK) for _, color in entries],
-        [" "] * len(entries),  # before 3.10, a legend drops a label that begins with "_"
-        title=title,
+    names, colors = zip(*entries, strict=True)
+    legend = Legend(
+        ax,
+        [Patch(facecolor=color, edgecolor=BLANK) for color in colors],
+        [" "] * len(names),  # before 3.10, a legend drops a label that begins with "_"
+        title=shorten(title, 48),
         loc="upper left",
         bbox_to_anchor=(left, 1),
-        ncols=1 + len(entries) // 25,
+        ncols=1 + len(names) // 25,
         frameon=False,
         fontsize="small",
     )
     legend.get_title().set_parse_math(False)
-    for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=name, parse_math=False)
-    ax.add_artist(legend).set_clip_on(False)  # or a second legend would replace it
-    ax.legend_ = None
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=shorten(name, 48), parse_math=False)
+    ax.add_artist(legend).set_clip_on(False)  # beside any legend of the Axes' own
 
 
 class Names(Artist):

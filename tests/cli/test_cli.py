@@ -55,7 +55,9 @@ def run(tmp_path, monkeypatch, capsys):
 def quick_pictures(request, monkeypatch):
     """Drawing takes most of a command's time, so only the slow tests do it."""
     if not request.node.get_closest_marker("slow"):
-        monkeypatch.setattr("srmvec._cli.outputs.render", lambda *_, **__: b"Made by srmvec ")
+        monkeypatch.setattr(
+            "srmvec._cli.outputs.write_report", lambda *given: given[-1].write(b"Made by srmvec ")
+        )
         monkeypatch.setattr("srmvec._cli.outputs.write_chart", lambda *_: None)
 
 

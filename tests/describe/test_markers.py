@@ -49,7 +49,7 @@ def test_depth_does_not_make_every_count_a_marker():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cluster": "W"}, "cluster='W' is no cluster: choose from 0 to 2, 'X'"),
+        ({"cluster": "W"}, r"no cluster 'W': choose by name or number from \['X'"),
         ({"against": 1}, "needs another cluster"),
         ({"views": np.ones((5, 2))}, "5 rows and the result has 90"),
         ({"views": pd.DataFrame([[1.0]], ["other"])}, "none of the result's IDs"),
