@@ -209,7 +209,7 @@ def test_a_file_whose_batches_do_not_add_up_is_refused(result, tmp_path):
     srmvec.io.save(result, tmp_path / "good")
     with zipfile.ZipFile(tmp_path / "good") as good, zipfile.ZipFile(tmp_path / "bad", "w") as bad:
         manifest = json.loads(good.read("srmvec.json"))
-        manifest["batches"]["names"][0].pop()
+        manifest["batches/names"][0].pop()
         for name in good.namelist():
             bad.writestr(name, json.dumps(manifest) if name == "srmvec.json" else good.read(name))
     with pytest.raises(ValueError, match="batches/codes"):

@@ -6,7 +6,7 @@ import os
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -15,8 +15,8 @@ from ..._result import Clustering
 from ..._utils import check_type, check_whole, require_memory
 from .._atomic import write_files
 from .._limits import Budget, RefusedError, load_array, reporting_damage
-from .fields import Fields, entry, expect
-from .migrations import MIGRATIONS, Fetch
+from .fields import Fields, expect
+from .migrations import migrate
 from .result import pack, unpack
 
 _VERSION = 5
@@ -81,15 +81,21 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
         size = sum(member.file_size for member in members)
         budget.spend(size, path)
         require_memory(size, f"Loading {path}", "load it where there is more")
-        manifest = _read_manifest(archive, path)
-
-        def fetch(name: str) -> np.ndarray | None:
-            return load_array(archive, archive.getinfo(f"{name}.npy"))
-
-        migrated: Fetch = fetch
-        for migrate in MIGRATIONS[manifest["version"] - 1 :]:
-            manifest, migrated = migrate(manifest, migrated)
-        return unpack(manifest, Fields(migrated))
+        with archive.open(_MANIFEST) as stream:
+            saved = json.loads(stream.read(size))
+        fields = Fields(saved)
+        if (version := fields.entry("version", int)) > _VERSION:
+            raise RefusedError(
+                f"{path}: saved in version {version} of the format, and this srmvec reads up to "
+                f"version {_VERSION}: upgrade srmvec"
+            )
+        expect(version >= 1, f"there is no version {version}")
+        for member in members:
+            if member.filename != _MANIFEST and not member.is_dir():
+                saved[member.filename.removesuffix(".npy")] = load_array(archive, member)
+        if version < _VERSION:
+            migrate(saved, version)
+        return unpack(fields)
 
 
 def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
@@ -97,11 +103,12 @@ def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
     check_type("result", result, Clustering)
     positions = result.affinity._learned.order.positions
     try:
-        Fields({"centers": result.centers}.get).rows("centers", positions)
-        manifest, arrays = pack(result)
-        unpack(manifest, Fields(arrays.get))
+        Fields({"centers": result.centers}).rows("centers", positions)
+        unpack(Fields(saved := pack(result)))
     except ValueError as error:
         raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error
+    arrays = {name: own for name, own in saved.items() if isinstance(own, np.ndarray)}
+    manifest = {name: own for name, own in saved.items() if name not in arrays}
     text = json.dumps({"version": _VERSION, **manifest}, allow_nan=False)
 
     def write(file: BinaryIO) -> None:
@@ -113,16 +120,3 @@ def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
                     npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
 
     return write
-
-
-def _read_manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
-    member = archive.getinfo(_MANIFEST)
-    with archive.open(member) as stream:
-        manifest = json.loads(stream.read(member.file_size))
-    if (version := entry(manifest, "version", int)) > _VERSION:
-        raise RefusedError(
-            f"{path}: saved in version {version} of the format, and this srmvec reads up to "
-            f"version {_VERSION}: upgrade srmvec"
-        )
-    expect(version >= 1, f"there is no version {version}")
-    return manifest

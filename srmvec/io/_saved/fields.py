@@ -1,7 +1,9 @@
-"""Hand out a saved result's values, each only if it has the type, shape and range asked for."""
+"""A saved result as named values, each handed out only with the type, shape and range asked for."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,11 @@ from scipy import sparse as sp
 
 Shape = tuple[int | None, ...]  # None stands for any length
 
-Arrays = dict[str, np.ndarray]
+Saved = dict[str, Any]  # arrays, and whatever JSON holds, by paths such as "views/0/mean"
 
 TINY = 5e-324  # the least positive number
 UNIT = (-1.01, 1.01)  # an entry of a unit vector, with room for rounding
-_LARGEST = float(np.finfo(float).max)
+_LARGEST = sys.float_info.max
 
 
 def expect(condition: Any, fault: str) -> None:
@@ -22,38 +24,66 @@ def expect(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def entry(record: Any, name: str, *types: type) -> Any:
-    """Return an entry of a JSON object, if it has exactly one of the types."""
-    expect(isinstance(record, Mapping) and name in record, f"{name} is missing")
-    expect(type(record[name]) in types, f"{name} has the wrong type")
-    return record[name]
+def texts(stored: Any) -> tuple[str, ...]:
+    """Return a list of strings as a tuple."""
+    is_text = isinstance(stored, list) and all(isinstance(each, str) for each in stored)
+    expect(is_text, "a name or a note is not text")
+    return tuple(stored)
 
 
-def sparse_arrays(name: str, matrix: sp.csr_array) -> Arrays:
-    """Name the three arrays of a CSR matrix, as `Fields.sparse` reads them."""
-    return {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
+def folder(name: str, values: Mapping[str, Any]) -> Saved:
+    """Put values in a folder. A CSR matrix is a folder of its own, as `Fields.sparse` reads it."""
+    saved = {}
+    for key, own in values.items():
+        if sp.issparse(own):
+            parts = {"data": own.data, "indices": own.indices, "indptr": own.indptr}
+            saved |= folder(f"{name}/{key}", parts)
+        else:
+            saved[f"{name}/{key}"] = own
+    return saved
 
 
+@dataclass(frozen=True)
 class Fields:
-    """Named arrays, checked as they are fetched, since the kernels trust what they are given."""
+    """The values in one folder, checked as they are fetched, since the kernels trust them."""
 
-    def __init__(self, fetch: Callable[[str], np.ndarray | None]) -> None:
-        self._fetch = fetch
+    saved: Saved
+    path: str = ""
+
+    def __contains__(self, name: str) -> bool:
+        return self.saved.get(self.path + name) is not None
+
+    def within(self, name: str | int) -> "Fields":
+        """Return a folder's fields."""
+        return Fields(self.saved, f"{self.path}{name}/")
+
+    def numbered(self, member: str) -> Iterator["Fields"]:
+        """Yield the folders 0, 1 and so on, as long as they have this member."""
+        return takewhile(lambda own: member in own, map(self.within, count()))
+
+    def expect(self, condition: Any, name: str, fault: str = "does not fit the rest") -> None:
+        """Raise a ValueError that names a field, unless the condition holds."""
+        expect(condition, f"{self.path}{name} {fault}")
+
+    def entry(self, name: str, *types: type) -> Any:
+        """Return a value that has exactly one of the types. One that is missing is None."""
+        value = self.saved.get(self.path + name)
+        self.expect(type(value) in types, name, "is missing or has the wrong type")
+        return value
 
     def array(self, name: str, kinds: str, shape: Shape) -> np.ndarray:
         """Return an array of one of the dtype kinds, in C order and native byte order."""
-        array = self._fetch(name)
-        if array is None or array.dtype.kind not in kinds:
-            raise ValueError(f"{name} has the wrong type")
+        array = np.asarray(self.entry(name, np.ndarray, float, np.float64))
+        self.expect(array.dtype.kind in kinds, name, "has the wrong type")
         fits = array.ndim == len(shape) and all(
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
         )
-        expect(fits, f"{name} has the wrong shape, {array.shape}")
+        self.expect(fits, name, f"has the wrong shape, {array.shape}")
         array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
         if array.dtype.kind == "b":
-            expect(array.view(np.uint8).max(initial=0) <= 1, f"{name} is not boolean")
+            self._within(array.view(np.uint8), name, 0, 1)
         if array.dtype.kind == "U":
-            expect(array.view(np.uint32).max(initial=0) <= sys.maxunicode, f"{name} is not text")
+            self._within(array.view(np.uint32), name, 0, sys.maxunicode)
         return array
 
     def reals(
@@ -61,39 +91,38 @@ class Fields:
     ) -> np.ndarray:
         """Return float32 or float64 numbers from `low` to `high`, and so never NaN."""
         array = self.array(name, "f", shape)
-        expect(array.itemsize in (4, 8), f"{name} has the wrong type")
-        return _within(array, name, low, high)
+        self.expect(array.itemsize in (4, 8), name, "has the wrong type")
+        return self._within(array, name, low, high)
 
     def shares(self, name: str, shape: Shape) -> np.ndarray:
-        """Return non-negative float64 numbers that sum to 1 along the last axis."""
-        array = self.reals(name, shape, 0, 2).astype(float, copy=False)
-        expect(np.allclose(array.sum(axis=-1), 1, atol=1e-4), f"{name} does not sum to 1")
+        """Return non-negative float64 numbers, if any, that sum to 1 along the last axis."""
+        array = self.reals(name, shape, 0, 2).astype(float)
+        self.expect(
+            np.allclose(array.sum(axis=-1), array.size > 0, atol=1e-4), name, "does not sum to 1"
+        )
         return array
 
     def indices(self, name: str, shape: Shape, stop: int, start: int = 0) -> np.ndarray:
         """Return integers in range(start, stop)."""
-        array = _within(self.array(name, "i", shape), name, start, stop - 1)
-        return array.astype(np.intp, copy=False)
+        return self._within(self.array(name, "i", shape), name, start, stop - 1).astype(np.intp)
 
     def rows(self, name: str, positions: np.ndarray) -> np.ndarray:
         """Return the rows of one or more distinct objects that have data."""
         rows = self.indices(name, (None,), len(positions))
         distinct = np.unique(positions[rows])
-        expect(0 < len(rows) == len(distinct) and distinct[0] >= 0, f"{name} is not of objects")
+        self.expect(0 < len(rows) == len(distinct) and distinct[0] >= 0, name, "is not of objects")
         return rows
 
     def sparse(self, name: str, shape: tuple[int, int], low: float, high: float) -> sp.csr_array:
         """Return a CSR matrix whose entries are from `low` to `high`."""
-        data = self.reals(f"{name}/data", (None,), low, high)
-        indices = self.indices(f"{name}/indices", data.shape, shape[1])
-        starts = self.indices(f"{name}/indptr", (shape[0] + 1,), len(data) + 1)
+        parts = self.within(name)
+        data = parts.reals("data", (None,), low, high)
+        starts = parts.indices("indptr", (shape[0] + 1,), len(data) + 1)
         spans = starts[0] == 0 and starts[-1] == len(data) and (np.diff(starts) >= 0).all()
-        expect(spans, f"{name}/indptr does not span its entries")
-        return sp.csr_array((data, indices, starts), shape)
+        parts.expect(spans, "indptr", "does not span its entries")
+        return sp.csr_array((data, parts.indices("indices", data.shape, shape[1]), starts), shape)
 
-
-def _within(array: np.ndarray, name: str, low: float, high: float) -> np.ndarray:
-    if array.size:
-        inside = low <= array.min().item() and array.max().item() <= high
-        expect(inside, f"{name} has values out of range")
-    return array
+    def _within(self, array: np.ndarray, name: str, low: float, high: float) -> np.ndarray:
+        is_inside = not array.size or (low <= array.min().item() and array.max().item() <= high)
+        self.expect(is_inside, name, "has values out of range")
+        return array

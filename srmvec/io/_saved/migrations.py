@@ -1,87 +1,74 @@
 """Bring a file of an older version of the format up to the current one, as it is read."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import asdict
 
 import numpy as np
 from scipy import sparse as sp
 
+from ..._features import Scaler
 from ..._masses import memberships_of
-from .fields import Fields, entry, expect
-
-Fetch = Callable[[str], np.ndarray | None]
+from .fields import Fields, Saved, folder
 
 
-def from_version_1(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
-    """Supply what version 2 added, with values that leave the result as it was."""
-    manifest |= {
-        "imposed": False,
-        "has_tree": False,
+def migrate(saved: Saved, version: int) -> None:
+    """Turn the values of a file of versions 1 to 4 into those of version 5, in place."""
+    fields = Fields(saved)
+    views = fields.entry("views", list)
+    if version < 3:  # the masses were dense
+        masses = sp.csr_array(fields.shares("partition/masses", (None, None)))
+        saved |= folder("partition", {"masses": masses})
+    if version < 4:  # the landmarks had no memberships
+        focal = fields.array("partition/focal_sets", "b", (None, None))
+        masses = fields.sparse("partition/masses", (len(saved["affinity/slots"]), len(focal)), 0, 2)
+        landmarks = saved["affinity/firsts"][: len(saved["chart/ranking"])]
+        shares = memberships_of(masses[landmarks], focal).sorted_indices()
+        saved |= folder("model", {"shares": shares})
+
+    # What a version lacks gets the values that leave its results as they were.
+    nothing = np.empty(0, int)
+    known = dict.fromkeys(("rows", "classes", "contradicted"), nothing)
+    known |= dict.fromkeys(("must_link", "cannot_link"), nothing.reshape(0, 2))
+    added = folder("known", known) | {
+        "options": _options(fields, views),
+        "edits": [],
+        "notes": [],
         "class_names": [],
         "id_levels": [],
-    }
-    nothing, no_pairs = np.empty(0, np.int64), np.empty((0, 2), np.int64)
-    added: dict[str, Any] = {
+        "imposed": False,
+        "graph": "neighbors",
+        "graph_reason": "",
+        "by_plausibility": True,
+        "doubts_novelty": False,
         "chart/levels": nothing,
-        "chart/all_counts": fetch("chart/counts"),
-        "chart/all_scores": fetch("chart/scores"),
-        "model/telling": np.zeros(len(entry(manifest, "views", list))),
-        **{f"known/{name}": nothing for name in ("rows", "classes", "contradicted")},
-        **{f"known/{name}": no_pairs for name in ("must_link", "cannot_link")},
+        "chart/all_counts": saved["chart/counts"],
+        "chart/all_scores": saved["chart/scores"],
+        "affinity/view_shares": np.empty(0),
+        "model/telling": np.zeros(len(views)),
     }
-    for s, view in enumerate(entry(manifest, "views", list)):
-        expect(isinstance(view, dict), "a view has the wrong type")
-        view["reason"] = ""
-        added |= {
-            f"views/{s}/log_base": np.zeros(()),
-            f"views/{s}/offsets": np.empty(0),
-            f"views/{s}/nuisance": np.empty((0, 0)),
-            f"views/{s}/placeholders": np.empty((0, 2)),
-        }
-    return manifest, lambda name: added[name] if name in added else fetch(name)
+    records = {f"views/{s}": view for s, view in enumerate(views)}
+    if batches := saved.get("batches"):
+        records["corrected"] = saved["corrected"]
+        n, width = len(saved["batches/codes"]), len(saved["corrected/mean"])
+        empty = {"values": np.empty((n, 0)), "origin": np.empty(0), "slopes": np.empty((0, width))}
+        added |= folder("batches", batches) | folder("covariates", empty | {"titles": []})
+        for e, effects in enumerate(batches["effects"]):
+            added |= folder(f"batches/{e}", effects)
+    for name, record in records.items():
+        blank = asdict(Scaler.blank(record["scaling"], len(saved[f"{name}/mean"])))
+        added |= folder(name, blank | {"placeholders": np.empty((0, 2))} | record)
+    saved |= added | saved
 
 
-def from_version_2(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
-    """Store the masses sparsely, as version 3 does."""
-    masses = sp.csr_array(Fields(fetch).shares("partition/masses", (None, None)))
-    return manifest, _with_sparse(fetch, "partition/masses", masses)
-
-
-def from_version_3(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
-    """Give the landmarks shares, from their masses. The valleys are tested when first asked for."""
-    fields = Fields(fetch)
-    focal = fields.array("partition/focal_sets", "b", (None, None))
-    n = len(fields.array("affinity/slots", "i", (None,)))
-    m = len(fields.array("chart/ranking", "i", (None,)))
-    landmarks = fields.indices("affinity/firsts", (None,), n)[:m]
-    masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2)
-    shares = memberships_of(masses[landmarks], focal).sorted_indices()
-    return manifest | {"has_valleys": False}, _with_sparse(fetch, "model/shares", shares)
-
-
-def from_version_4(manifest: dict[str, Any], fetch: Fetch) -> tuple[dict[str, Any], Fetch]:
+def _options(fields: Fields, views: list[Saved]) -> Saved:
     """Turn the settings into options. A scaling without a reason was given by the user."""
-    options = dict(entry(manifest, "settings", dict))
-    views = sorted(entry(manifest, "views", list), key=lambda view: entry(view, "position", int))
-    weighting = options.pop("weighting", None)
-    if weighting == "given":
-        weighting = Fields(fetch).shares("affinity/view_weights", (len(views),)).tolist()
+    options = dict(fields.entry("settings", dict))
+    options["view_weights"] = options.pop("weighting")
+    if options["view_weights"] == "given":
+        options["view_weights"] = fields.shares("affinity/view_weights", (len(views),)).tolist()
     scalings = [
-        "auto"
-        if entry(view, "reason", str) or view.get("scaling") == "unused"
-        else view.get("scaling")
-        for view in views
+        "auto" if view.get("reason") or view["scaling"] == "unused" else view["scaling"]
+        for view in sorted(views, key=lambda view: view["position"])
     ]
-    options["view_weights"] = weighting
-    options["scaling"] = scalings if any(own != "auto" for own in scalings) else "auto"
+    options["scaling"] = scalings if set(scalings) - {"auto"} else "auto"
     options["graph"] = "neighbors" if views else "auto"
-    added = {"edits": [], "notes": [], "options": options, "graph": "neighbors", "graph_reason": ""}
-    return added | manifest, fetch
-
-
-def _with_sparse(fetch: Fetch, name: str, matrix: sp.csr_array) -> Fetch:
-    added = {f"{name}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr")}
-    return lambda wanted: added[wanted] if wanted in added else fetch(wanted)
-
-
-MIGRATIONS = (from_version_1, from_version_2, from_version_3, from_version_4)
+    return options

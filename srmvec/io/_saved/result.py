@@ -1,4 +1,4 @@
-"""Lay a result out as a manifest and named arrays, and rebuild it from them, trusting neither.
+"""Lay a result out as named values, and rebuild it from them, trusting none.
 
 Sizes: n objects, in `n_distinct` distinct ones, of which m are landmarks; u clusters; f focal sets.
 """
@@ -19,39 +19,38 @@ from ..._params import PRESETS, SPECS, Params, options_of
 from ..._result import Affinity, Clustering, DecisionChart
 from ..._utils import check_choice, require
 from .features import pack_features, unpack_features
-from .fields import TINY, UNIT, Arrays, Fields, entry, expect, sparse_arrays
+from .fields import TINY, UNIT, Fields, Saved, expect, folder, texts
 from .masses import pack_masses, unpack_model, unpack_partition
 
 
-def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
-    """Return what goes into JSON, and what goes into .npy members."""
+def pack(result: Clustering) -> Saved:
+    """Name all of a result's values."""
     learned = result.affinity._learned
-    model = result._model
     constraints = result._constraints
     affinity, chart, partition = result.affinity, result.chart, result.partition
     ids = affinity.ids
-    manifest: dict[str, Any] = {
+    names = partition.cluster_names
+    return {
         "options": _options(result),
         "notes": list(affinity._notes),
         "edits": list(result.edits),
-        "ids": None,
+        "ids": _encode_ids(ids) if ids is not None and ids.dtype == object else ids,
         "affinity_converged": bool(affinity.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
-        "has_tree": True,
-        "has_valleys": not np.isnan(result.valleys).any(),
         "graph": learned.graph.kind,
         "graph_reason": learned.graph.reason,
-        "class_names": [_encode_id(name) for name in constraints.names],
-        "id_levels": [_encode_id(name) for name in _level_names(ids)],
-    }
-    arrays = {
+        "class_names": _encode_ids(constraints.names),
+        "id_levels": _encode_ids(_level_names(ids)),
+        "cluster_names": None if names is None else _encode_ids(names),
+        "spatial": affinity.spatial,
+        "valleys": None if np.isnan(result.valleys).any() else result.valleys,
         "centers": result.centers,
         "affinity/view_weights": affinity.view_weights,
         "affinity/trace": affinity.trace,
         "affinity/firsts": learned.order.rows,
         "affinity/slots": learned.order.positions,
-        **sparse_arrays("affinity/links", learned.graph.links),
+        **folder("affinity", {"links": learned.graph.links}),
         "chart/pos": chart.pos,
         "chart/sep": chart.sep,
         "chart/centers": chart.centers,
@@ -68,24 +67,9 @@ def pack(result: Clustering) -> tuple[dict[str, Any], Arrays]:
         "known/contradicted": result._contradicted,
         "linkage": result.linkage,
         "stability": result.stability,
+        **pack_features(learned.features),
+        **pack_masses(partition, result._model),
     }
-    if partition.cluster_names is not None:
-        manifest["cluster_names"] = [
-            None if name is None else _encode_id(name) for name in partition.cluster_names
-        ]
-    if ids is not None and ids.dtype == object:
-        manifest["ids"] = [_encode_id(value) for value in ids]
-    elif ids is not None:
-        manifest["ids"], arrays["ids"] = "array", ids
-    if affinity.spatial is not None:
-        manifest["has_spatial"] = True
-        arrays["spatial"] = affinity.spatial
-    if manifest["has_valleys"]:
-        arrays["valleys"] = result.valleys
-    for own_manifest, own_arrays in pack_features(learned.features), pack_masses(partition, model):
-        manifest |= own_manifest
-        arrays |= own_arrays
-    return manifest, arrays
 
 
 def _options(result: Clustering) -> dict[str, Any]:
@@ -99,44 +83,39 @@ def _options(result: Clustering) -> dict[str, Any]:
     return options
 
 
-def _level_names(ids: np.ndarray | None) -> list[Any]:
-    """Return the names of a MultiIndex's levels, with "" for one that has none."""
-    levels = ids.dtype.metadata["levels"] if ids is not None and ids.dtype.metadata else ()
-    return ["" if name is None else name for name in levels]
+def _level_names(ids: np.ndarray | None) -> Any:
+    """Return the names of a MultiIndex's levels."""
+    return ids.dtype.metadata["levels"] if ids is not None and ids.dtype.metadata else ()
 
 
-def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
+def unpack(fields: Fields) -> Clustering:
     """Undo `pack`, or raise an error that names the first field at fault."""
-    params = _params(entry(manifest, "options", dict))
-    learned = _learned(manifest, fields, params.for_graph())
+    params = _params(fields.entry("options", dict))
+    learned = _learned(fields, params.for_graph())
     positions = learned.order.positions
-    ids = _ids(manifest, fields, n := len(positions))
+    ids = _ids(fields, n := len(positions))
     u = len(centers := fields.rows("centers", positions))
-    constraints = _constraints(manifest, fields, n)
+    constraints = _constraints(fields, n)
     expect(len(constraints.names) <= u, "there are more classes than clusters")
-    partition = unpack_partition(manifest, fields, (n, u), ids, _names(manifest, constraints, u))
-    model = unpack_model(manifest, fields, learned, partition)
+    partition = unpack_partition(fields, (n, u), ids, _names(fields, constraints, u))
+    model = unpack_model(fields, learned, partition)
     contradicted = fields.indices("known/contradicted", (None,), n)
     linkage = stability = None
-    if entry(manifest, "has_tree", bool):
-        linkage, stability = (
-            fields.reals("linkage", (u - 1, 4), 0),
-            fields.reals("stability", (u,), 0, 1),
-        )
+    if "linkage" in fields:
+        linkage = fields.reals("linkage", (u - 1, 4), 0)
+        stability = fields.reals("stability", (u,), 0, 1)
         joined = np.sort(linkage[:, :2], axis=None)
         is_tree = (
             np.array_equal(joined, np.arange(2 * u - 2))
             and (u + np.arange(u - 1) > linkage[:, :2].T).all()
         )
         expect(is_tree, "linkage is not a tree")
-    valleys = (
-        fields.reals("valleys", (u, u), 0, 1) if entry(manifest, "has_valleys", bool) else None
-    )
-    chart = _chart(manifest, fields, positions, ids)
-    spatial = fields.reals("spatial", (n, None)) if "has_spatial" in manifest else None
+    valleys = fields.reals("valleys", (u, u), 0, 1) if "valleys" in fields else None
+    chart = _chart(fields, positions, ids)
+    spatial = fields.reals("spatial", (n, None)) if "spatial" in fields else None
     return Clustering(
         centers=centers,
-        affinity=Affinity._of(Ensemble(learned), ids, _sentences(manifest, "notes"), spatial),
+        affinity=Affinity._of(Ensemble(learned), ids, texts(fields.entry("notes", list)), spatial),
         chart=chart,
         partition=partition._changed(_novelty=model.fitted_novelty(learned)),
         _params=params,
@@ -146,14 +125,8 @@ def unpack(manifest: dict[str, Any], fields: Fields) -> Clustering:
         _linkage=linkage,
         _stability=stability,
         _valleys=valleys,
-        edits=_sentences(manifest, "edits"),
+        edits=texts(fields.entry("edits", list)),
     )
-
-
-def _sentences(manifest: dict[str, Any], name: str) -> tuple[str, ...]:
-    stored = entry(manifest, name, list)
-    expect(all(isinstance(each, str) for each in stored), f"{name} has the wrong type")
-    return tuple(stored)
 
 
 def _params(stored: dict[str, Any]) -> Params:
@@ -164,19 +137,21 @@ def _params(stored: dict[str, Any]) -> Params:
     return replace(preset, **{name: SPECS[name].check(name, own) for name, own in kept.items()})
 
 
-def _names(manifest: dict[str, Any], constraints: Constraints, u: int) -> np.ndarray | None:
-    if "cluster_names" not in manifest:
+def _names(fields: Fields, constraints: Constraints, u: int) -> np.ndarray | None:
+    if "cluster_names" not in fields:
         return constraints.cluster_names(u)
-    stored = entry(manifest, "cluster_names", list)
-    expect(len(stored) == u, "cluster_names does not list every cluster")
-    return np.fromiter((None if name is None else _decode_id(name) for name in stored), object, u)
+    return _objects(fields, "cluster_names", u)
 
 
-def _constraints(manifest: dict[str, Any], fields: Fields, n: int) -> Constraints:
-    names, rows = (
-        tuple(map(_decode_id, entry(manifest, "class_names", list))),
-        fields.indices("known/rows", (None,), n),
-    )
+def _objects(fields: Fields, name: str, count: int) -> np.ndarray:
+    stored = fields.entry(name, list)
+    fields.expect(len(stored) == count, name, "has the wrong length")
+    return np.fromiter(map(_decode_id, stored), object)
+
+
+def _constraints(fields: Fields, n: int) -> Constraints:
+    names = _decode_id(fields.entry("class_names", list))
+    rows = fields.indices("known/rows", (None,), n)
     classes = fields.indices("known/classes", rows.shape, len(names))
     must, cannot = (
         fields.indices(f"known/{kind}_link", (None, 2), n) for kind in ("must", "cannot")
@@ -184,7 +159,7 @@ def _constraints(manifest: dict[str, Any], fields: Fields, n: int) -> Constraint
     return Constraints(rows, classes, names, must, cannot)
 
 
-def _learned(manifest: dict[str, Any], fields: Fields, params: Params) -> Learned:
+def _learned(fields: Fields, params: Params) -> Learned:
     n_distinct = len(fields.array("affinity/firsts", "i", (None,)))
     positions = fields.indices("affinity/slots", (None,), n_distinct, start=-1)
     firsts = fields.rows("affinity/firsts", positions)
@@ -194,10 +169,8 @@ def _learned(manifest: dict[str, Any], fields: Fields, params: Params) -> Learne
     )
     links = fields.sparse("affinity/links", (n_distinct, m), TINY, 1e100)
 
-    features = unpack_features(manifest, fields, n_distinct, m)
-    p = len(features.measured.views)
-    weights = fields.shares("affinity/view_weights", (p,)) if p else np.empty(0)
-    kind = check_choice("graph", entry(manifest, "graph", str), GRAPH_KINDS)
+    features = unpack_features(fields, n_distinct, m)
+    kind = check_choice("graph", fields.entry("graph", str), GRAPH_KINDS)
     return Learned(
         params=params,
         order=Order(firsts, positions),
@@ -207,31 +180,25 @@ def _learned(manifest: dict[str, Any], fields: Fields, params: Params) -> Learne
             features,
             params,
             kind,
-            entry(manifest, "graph_reason", str),
+            fields.entry("graph_reason", str),
         ),
-        view_weights=weights,
+        view_weights=fields.shares("affinity/view_weights", features.measured.weights.shape),
         trace=fields.reals("affinity/trace", (None,)),
-        converged=entry(manifest, "affinity_converged", bool),
+        converged=fields.entry("affinity_converged", bool),
     )
 
 
-def _ids(manifest: dict[str, Any], fields: Fields, n: int) -> np.ndarray | None:
-    stored = entry(manifest, "ids", NoneType, str, list)
-    if stored is None:
-        return None
-    if stored == "array":
-        return fields.array("ids", "biufcmMSU", (n,))
-    expect(isinstance(stored, list) and len(stored) == n, "ids does not list every object")
-    ids = np.fromiter(map(_decode_id, stored), object, n)
-    if levels := tuple(_decode_id(name) for name in entry(manifest, "id_levels", list)):
-        levels = tuple(None if name == "" else name for name in levels)
+def _ids(fields: Fields, n: int) -> np.ndarray | None:
+    if not isinstance(fields.entry("ids", NoneType, np.ndarray, list), list):
+        return fields.array("ids", "biufcmMSU", (n,)) if "ids" in fields else None
+    ids = _objects(fields, "ids", n)
+    # Older files have "" for a level without a name.
+    if levels := tuple(None if x == "" else x for x in _decode_id(fields.entry("id_levels", list))):
         return ids.astype(np.dtype(object, metadata={"levels": levels}))
     return ids
 
 
-def _chart(
-    manifest: dict[str, Any], fields: Fields, positions: np.ndarray, ids: np.ndarray | None
-) -> DecisionChart:
+def _chart(fields: Fields, positions: np.ndarray, ids: np.ndarray | None) -> DecisionChart:
     def counts(name: str) -> list[int]:
         return fields.indices(f"chart/{name}", (None,), len(positions) + 1, start=1).tolist()
 
@@ -247,22 +214,26 @@ def _chart(
         centers=fields.rows("chart/centers", positions),
         ranking=fields.rows("chart/ranking", positions),
         count_scores=scores(""),
-        clear_gap=entry(manifest, "clear_gap", NoneType, bool),
+        clear_gap=fields.entry("clear_gap", NoneType, bool),
         ids=ids,
         levels=tuple(counts("levels")),
         all_scores=scores("all_"),
-        imposed=entry(manifest, "imposed", bool),
+        imposed=fields.entry("imposed", bool),
     )
 
 
+def _encode_ids(values: Any) -> list[Any]:
+    return list(map(_encode_id, values))
+
+
 def _encode_id(value: Any) -> Any:
-    """Keep text and integers, make a list of a tuple, and tag any other kind with its name."""
+    """Keep text, integers and None, make a list of a tuple, and tag any other kind by name."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = value.item()
-    if isinstance(value, str | int):
+    if isinstance(value, str | int | None):
         return value
     if isinstance(value, tuple):
-        return [_encode_id(part) for part in value]
+        return _encode_ids(value)
     if isinstance(value, float):
         return {"float": repr(value)}
     if isinstance(value, bytes):
@@ -282,10 +253,10 @@ def _encode_id(value: Any) -> Any:
 def _decode_id(stored: Any) -> Any:
     """Undo `_encode_id`."""
     match stored:
-        case str() | int():
+        case str() | int() | None:
             return stored
         case list():
-            return tuple(_decode_id(part) for part in stored)
+            return tuple(map(_decode_id, stored))
         case {"float": str(text)}:
             return float(text)
         case {"bytes": str(text)}:
