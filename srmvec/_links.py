@@ -34,7 +34,6 @@ from ._utils import (
 
 _NEIGHBORS = 8  # in a tissue: the ring around a place of a square grid
 _MOST_AXES = 3  # of a tissue
-_COMPARED = 30  # leading components, in which linked objects are compared
 _GREATEST_SAY = 0.9  # with more, a tissue's regions would bleed far across their borders
 _HOPS = 12  # along the links, the furthest that an object is heard
 
@@ -83,14 +82,13 @@ def smooth_over_links(
     weights = links.weights[rows][:, rows].sorted_indices()
     every = measured.among(order.positions[rows], params.max_landmarks, n_threads)
     removal, x = corrected_components(every, batches and batches.among(rows), n_threads)
-    own = _drawn_in(x)
 
-    shared, say = _shared_signal(own[:, :_COMPARED], weights)
+    shared, say = _shared_signal(x, weights)
     if not say:
         if batches:
             measured = remove_batches(measured, batches.among(order.rows), n_threads)
         return replace(measured, smoothing=no_say), order
-    z = _smoothed(own, _reweighted(weights, shared), say, n_threads)
+    z = _smoothed(x, _reweighted(weights, shared), say, n_threads)
 
     # An object without links gets what its own components predict, as a new object will.
     is_linked = np.diff(weights.indptr) > 0
@@ -113,13 +111,6 @@ def _every_row(order: Order, links: Links, seed: int) -> np.ndarray:
         places = pattern @ (pattern @ pattern.sum(axis=1))[:, None]
     rising = np.lexsort((*places.T, order.positions))
     return np.random.default_rng(seed).permutation(rising[order.positions[rising] >= 0])
-
-
-def _drawn_in(x: np.ndarray) -> np.ndarray:
-    """Centre the rows, and shorten the long ones, so that no outlier spoils its neighbours."""
-    x = x - x.mean(axis=0)
-    squares = np.einsum("ij,ij->i", x, x)
-    return x / np.sqrt(squares + squares.mean())[:, None]
 
 
 def _shared_signal(x: np.ndarray, links: sp.csr_array) -> tuple[np.ndarray, float]:
@@ -152,7 +143,7 @@ def _shared_signal(x: np.ndarray, links: sp.csr_array) -> tuple[np.ndarray, floa
     returns = shares @ walk.power(2)
     two_steps = (shares @ (walk @ x) ** 2 - returns @ x**2) / max(1 - returns.sum(), 1e-9)
     say = _say(*np.average([one_step, two_steps], axis=1, weights=one_step))
-    return x * np.sqrt(one_step / np.maximum(1 - one_step, 1e-6)).astype(np.float32), say
+    return x * found, say
 
 
 def _say(one_step: float, two_steps: float) -> float:

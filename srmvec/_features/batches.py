@@ -27,13 +27,11 @@ from .._utils import (
     principal_components,
     random_start,
 )
+from .sample import NEIGHBORS, OBJECTS_PER_NEIGHBOR, SAMPLE
 
 TINY = 5  # objects, below which a batch cannot show a kind of its own
 REFERENCE = 2_000  # objects among which a batch looks for partners
-PARTNERS = 15  # the most neighbours among which a pair must be mutual
-OBJECTS_PER_PARTNER = 4  # a small batch has fewer, or they would reach into other kinds
 _SAMPLE = 20_000  # objects that are fitted, shared equally among the batches
-_MATCHED = 500  # objects of a batch that look for partners
 _COMPONENTS = 40  # more add noise, which blurs the pairs
 _SHIFT_COST = 0.2  # a shift must bring objects nearer by this share of its length
 _NARROW = 0.2  # a batch with this share of the variance that tells kinds apart holds only one
@@ -138,7 +136,10 @@ def fit_effects(x: np.ndarray, codes: np.ndarray) -> tuple[Effects, ...]:
     for column in sorted(np.flatnonzero(codes.max(axis=0) > 0).tolist(), key=coarseness):
         known = x[codes[:, column] >= 0]
         batch = codes[codes[:, column] >= 0, column]
-        shifts, hosts = fit_shifts(known, batch)
+        shifts = fit_shifts(known, batch)
+        # The batches that stay, which are the first and any kind of its own, count as one.
+        moves = shifts.any(axis=1)
+        hosts = np.where(moves, np.arange(len(moves)), moves.argmin())
         rounds = fit_rounds(known + shifts[batch], batch, hosts)
         effects.append(
             Effects(column, shifts, rounds, known[:REFERENCE].copy(), batch[:REFERENCE].copy())
@@ -160,12 +161,9 @@ def add_batches(
         rounds = [r._replace(offsets=np.pad(r.offsets, (more, (0, 0), (0, 0)))) for r in own.rounds]
         reference = own.reference + own.shifts[own.reference_batch]
         for number, rows in members(np.where(batch >= n_fitted, batch, -1)).items():
-            shift = _shift_onto(x[rows], reference)
-            if _is_kind_of_its_own(x[rows], reference, shift, own.shifts):
-                continue
-            shifts[number] = shift
-            moved = x[rows] + shift
-            for fitted in rounds:
+            shifts[number] = _shift_onto(x[rows], reference, own.shifts)
+            moved = x[rows] + shifts[number]
+            for fitted in rounds if shifts[number].any() else ():
                 memberships = fitted.memberships(moved)
                 fitted.offsets[number] = _offsets(moved, memberships, fitted.means, 1.0)
                 moved -= memberships @ fitted.offsets[number]
@@ -195,28 +193,23 @@ def fit_slopes(x: np.ndarray, values: np.ndarray, codes: np.ndarray) -> np.ndarr
     return slopes
 
 
-def fit_shifts(x: np.ndarray, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each batch's shift onto those before it, and the batch that it is corrected as.
+def fit_shifts(x: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """Return each batch's shift onto those before it.
 
     The most varied batch comes first, as it is the likeliest to share a kind with every other. A
-    batch that holds a kind of its own is corrected as that first one.
+    tiny one counts as less varied than it seems.
     """
-    hosts = np.arange(batch.max() + 1)
-    shifts = np.zeros((len(hosts), x.shape[1]), np.float32)
-    first, *others = _widest_first(x, batch)
-    placed = first[:REFERENCE]
+    shifts = np.zeros((batch.max() + 1, x.shape[1]), np.float32)
+    placed, *others = sorted(
+        members(batch).values(),
+        key=lambda own: -x[own].var(axis=0).sum() / (1 + 2 * TINY / len(own)),
+    )
     for own in others:
-        reference = x[placed] + shifts[batch[placed]]
-        shift = _shift_onto(x[own], reference)
-        if _is_kind_of_its_own(x[own], reference, shift, shifts):
-            hosts[batch[own[0]]] = batch[first[0]]
-        else:
-            shifts[batch[own[0]]] = shift
         # Small batches need few partners, and there may be thousands of them.
-        placed = np.sort(np.append(placed, own))[: min(_CELL * len(own), REFERENCE) + _MATCHED][
-            :REFERENCE
-        ]
-    return shifts, hosts
+        placed = placed[: min(_CELL * len(own) + SAMPLE, REFERENCE)]
+        shifts[batch[own[0]]] = _shift_onto(x[own], x[placed] + shifts[batch[placed]], shifts)
+        placed = np.union1d(placed, own)
+    return shifts
 
 
 def fit_rounds(x: np.ndarray, batch: np.ndarray, hosts: np.ndarray) -> tuple[Round, ...]:
@@ -267,22 +260,17 @@ def members(batch: np.ndarray) -> dict[int, np.ndarray]:
     return {int(batch[own[0]]): own for own in sorted(groups, key=lambda own: own[0])}
 
 
-def _widest_first(x: np.ndarray, batch: np.ndarray) -> list[np.ndarray]:
-    """Return each batch's objects. A tiny batch counts as less varied than it seems."""
-    groups = members(batch).values()
-    return sorted(groups, key=lambda own: -x[own].var(axis=0).sum() / (1 + 2 * TINY / len(own)))
-
-
-def _shift_onto(x: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _shift_onto(x: np.ndarray, reference: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return the shift that lays the objects of one batch on their like in `reference`.
 
     Pairs only find a shift near the one they start from, so they start twice: from no shift,
     which suits a batch of other kinds, and from equal means, which suits a distant batch. A batch
-    of one kind fits on any kind about as well, and then the shorter shift wins.
+    of one kind fits on any kind about as well, and then the shorter shift wins. A kind of its own,
+    as judged beside the shifts of the `others`, gets none.
     """
     to_equal_means = reference.mean(axis=0) - x.mean(axis=0)
-    x = x[:_MATCHED]
-    k = int(np.clip(min(len(x), len(reference)) // OBJECTS_PER_PARTNER, 1, PARTNERS))
+    x = x[:SAMPLE]
+    k = int(np.clip(min(len(x), len(reference)) // OBJECTS_PER_NEIGHBOR, 1, NEIGHBORS))
     tried = []
     for shift in (0 * to_equal_means, to_equal_means):
         for _ in range(2):  # with more, the shift drifts to where the reference is densest
@@ -296,7 +284,8 @@ def _shift_onto(x: np.ndarray, reference: np.ndarray) -> np.ndarray:
             shift = weights @ (reference[partners] - x[own]) / weights.sum()
         left = np.sqrt(_squared_distances(x + shift, reference).min(axis=1)).mean()
         tried.append((left + _SHIFT_COST * np.linalg.norm(shift), shift))
-    return min(tried, key=lambda each: each[0])[1]
+    shift = min(tried, key=lambda each: each[0])[1]
+    return shift * (not _is_kind_of_its_own(x, reference, shift, others))
 
 
 def _is_kind_of_its_own(

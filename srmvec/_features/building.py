@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._input import Views
@@ -42,12 +41,10 @@ from .features import (
     presence,
     without_placeholders,
 )
-from .sample import OUTLYING, PANEL, RARE
+from .sample import NEIGHBORS, OBJECTS_PER_NEIGHBOR, OUTLYING, PANEL, RARE
 from .scaler import FEW, SCALINGS, Scaler, fingerprints, flattened
-from .scaling import scale_view
+from .scaling import scale_view, unused
 
-_WEIGHED = 0.6  # the share of `max_sample` on which the views are weighed
-_NEIGHBORS = 15
 _JUDGES = 12  # the clearest views, with which all are compared, so that time is linear in the views
 _COPY_OVERLAP = 0.8  # share of neighbours, beyond chance, that makes two views the same view
 _CONFIRMED = 0.05  # until some agreement reaches this, that of a view's own halves counts too
@@ -68,22 +65,19 @@ def build_features(
     codes = _given_codes(params.missing)
     weights = _given_weights(params, given)
 
-    sizes = np.array([matrix.size + 1 for matrix in given.matrices])
-
-    def scale(s: int) -> View:
-        if not weights[s]:
-            return _unused(given, s, "no weight was given")
-        # The views are scaled side by side, each with its share of the threads.
-        return _scale(given, s, kinds[s], codes, round(n_threads * sizes[s] / sizes.sum()) or 1)
-
-    scaled = list(in_threads(scale, range(len(kinds)), n_threads))
+    scaled = [
+        _scale(given, s, kind, codes, n_threads)
+        if weights[s]
+        else _unused(given, s, "no weight was given")
+        for s, kind in enumerate(kinds)
+    ]
     while True:
         views, keys = _arranged(scaled, batches, n_threads)
         used = presence(views).any(axis=0)
         has_data = presence(views).any(axis=1) | (not used.any())
         shares = weights[[view.position for view in views]] * (used | (not used.any()))
         if params.weighting == "agreement" and used.sum() > 1:
-            size = params.max_sample and round(_WEIGHED * params.max_sample)
+            size = params.max_sample and params.max_sample // 2
             sample = object_order(keys, has_data, 0).rows[:size]
             views = _without_default_rows(views, sample)
             shares[used] = _weigh(
@@ -102,33 +96,22 @@ def build_features(
     order = object_order(keys, has_data, params.random_state)
     features = Features(tuple(views), shares, 0, given.named)
     features = features.among(order.rows, params.max_landmarks, n_threads)
-    rows = completed(features, features.rows(slice(None)), features.present(slice(None)), n_threads)
+    rows = completed(features, features.rows(slice(None)), presence(features.views), n_threads)
     views = [replace(view, rows=own) for view, own in zip(features.views, rows, strict=True)]
     return replace(features, views=tuple(views)), order
 
 
-def _scale(
-    given: Views, s: int, kind: str, codes: list[float] | None = None, n_threads: int = 1
-) -> View:
-    matrix = given.matrices[s]
+def _scale(given: Views, s: int, kind: str, codes: list[float] | None, n_threads: int) -> View:
+    about = given.variables[s], codes, given.columns[s], n_threads
     try:
-        scaled = scale_view(
-            matrix,
-            given.present[:, s],
-            kind,
-            given.variables[s],
-            codes,
-            given.columns[s],
-            n_threads,
-        )
+        scaled = scale_view(given.matrices[s], given.present[:, s], kind, *about)
     except ValueError as error:
         raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
     return View(given.names[s], s, given.columns[s], *scaled)
 
 
 def _unused(given: Views, s: int, reason: str) -> View:
-    view = _scale(given, s, "unused")
-    return replace(view, scaler=replace(view.scaler, reason=reason))
+    return View(given.names[s], s, given.columns[s], *unused(given.matrices[s], reason))
 
 
 def _arranged(
@@ -138,7 +121,7 @@ def _arranged(
     keys = list(in_threads(lambda view: fingerprints(view.rows), scaled, n_threads))
     contents = [np.sort(own.real**2).sum() for own in keys]
     ranked = np.lexsort((contents, [view.rows.width for view in scaled]))
-    _check_linked([view for view in scaled if view.present.any()])
+    _check_linked([view for view in scaled if view.present.any()] or scaled[:1])
     joint = np.unique(object_keys([keys[s] for s in ranked]), return_inverse=True)[1]
     for column in batches.design.T if batches else ():  # equal rows of two batches are two objects
         joint = np.unique(joint + 1j * np.nan_to_num(column), return_inverse=True)[1]
@@ -147,8 +130,6 @@ def _arranged(
 
 def _check_linked(views: list[View]) -> None:
     """Refuse views that no chain of shared objects joins, as nothing says how clusters match."""
-    if not views:
-        return
     present = presence(views).astype(np.float32)
     some, *rest = _connected(views, present.T @ present)
     if others := sorted(name for names in rest for name in names):
@@ -240,20 +221,20 @@ class _Probe:
         return near
 
     @cached_property
-    def kinds(self) -> np.ndarray:
-        """A number for each object that has the view, which is the same for equal rows."""
-        return np.unique(fingerprints(self.own), return_inverse=True)[1]
+    def distinct(self) -> np.ndarray:
+        """The first of each set of equal rows, among `own`."""
+        return np.sort(np.unique(fingerprints(self.own), return_index=True)[1])
 
     @cached_property
     def group_sizes(self) -> np.ndarray:
         """The sizes of the groups that valleys part. A row counts once, however often it recurs."""
         n = len(self.own)
-        if n <= _NEIGHBORS:
+        if n <= NEIGHBORS:
             return np.array([n])
         count = int(np.clip(n // _OBJECTS_PER_AXIS, 2, _AXES))
         flat = flattened(self.scaler, self.own, _FARTHEST)
         x = principal_components(flat, random_start(n, count)).coordinates[:, :count]
-        valley = find_valley(x[np.sort(np.unique(self.kinds, return_index=True)[1])])
+        valley = find_valley(x[self.distinct])
         # A false valley would give a view of noise full weight.
         return np.bincount(valley.groups * (valley.p_value < 2 * OUTLYING * VALLEY_LEVEL))
 
@@ -279,7 +260,9 @@ class _Probe:
             return np.nan
         near = (self.present.cumsum() - 1)[self.near[self.present]]
         links = weighted_links(near, np.full(near.shape, 1 / self.k), n)
-        values = lowest_eigenpairs(links + links.T, min(PANEL, n // _RAMP) + 1, self.n_threads)[0]
+        values = lowest_eigenpairs(
+            links + links.T, min(PANEL, n // OBJECTS_PER_NEIGHBOR) + 1, self.n_threads
+        )[0]
         persistence = 1 - values[1:].sum() / max(len(values) - 1, 1)
         mutual = links.multiply(links.T).nnz / links.nnz
         others = (np.arange(n)[:, None] + np.arange(1, self.k + 1)) % n  # which are random ones
@@ -315,7 +298,8 @@ class _Probe:
     def self_agreement(self) -> float:
         """Say how far two halves of the columns confirm each other, as those of noise do not."""
         flat = flattened(self.scaler, self.rows, _FARTHEST)
-        matrix = flat.sparse if flat.sparse.nnz else flat.dense[:, flat.signs > 0]
+        dense = flat.dense[:, flat.signs > 0]
+        matrix = flat.sparse if flat.sparse.nnz > np.count_nonzero(dense) / 2 else dense
         first, second = (replace(self, rows=Rows.of(matrix[:, half::2])) for half in range(2))
         return first.agreement(second)
 
@@ -328,7 +312,7 @@ def _weigh(views: Sequence[View], n_threads: int) -> np.ndarray:
     """Weigh the views of some objects in random order. Copies of a view share the weight of one."""
     present = presence(views)
     n, p = present.shape
-    k = min(_NEIGHBORS, n // _RAMP)
+    k = min(NEIGHBORS, n // OBJECTS_PER_NEIGHBOR)
     if p == 1 or k < 2:
         return np.full(p, 1 / p)
     probes = [_Probe(view.rows, view.scaler, view.present, k, n_threads) for view in views]
@@ -344,8 +328,9 @@ def _weigh(views: Sequence[View], n_threads: int) -> np.ndarray:
     copies = overlaps > _COPY_OVERLAP
     weights = _relevance(probes, np.where(copies, 0, agreement).max(axis=1))
     weights *= clarity / copies.sum(axis=1)
-    for s, probe in enumerate(probes):
-        weights[s] *= _discount_for_repeats(probe, [probes[t].near for t in judges if t != s])
+    # Equal rows are each other's neighbours, so at full weight a donor's measurements, copied to
+    # its cells, would make them a cluster. A weight acts on pairs of objects, hence the square.
+    weights *= [(len(probe.distinct) / max(len(probe.own), 1)) ** 2 for probe in probes]
     weights = _with_smooth_views_behind(weights, probes, agreement > _CONFIRMED / 2)
 
     # By chance, two views share about k^2 neighbours in all, give or take k.
@@ -367,7 +352,7 @@ def _find_placeholder(view: Rows, present: np.ndarray, others: Iterable[Rows]) -
     )
     most = counts.max(initial=0)
     # With fewer copies, they would not fill each other's neighbourhoods.
-    fewest = _NEIGHBORS + 1
+    fewest = NEIGHBORS + 1
     # The repeats of a discrete view are its values.
     is_discrete = (counts == 1).sum() < max((len(own) - most) / 2, fewest)
     if is_discrete or most < max(fewest, 2 * OUTLYING * len(own)):
@@ -404,29 +389,6 @@ def _relevance(probes: list[_Probe], agreement: np.ndarray) -> np.ndarray:
         if probes[s].has_valley:  # clusters count though no other view has them
             relevance[s] = 1
     return np.where(relevance < _NOISE, 0, relevance)
-
-
-def _discount_for_repeats(probe: _Probe, others: list[np.ndarray]) -> float:
-    """Count a row once, as a donor's is one measurement however many cells it is copied to.
-
-    Copies are each other's nearest neighbours, so at full weight each set of them is a cluster.
-    They keep that weight as far as another view's neighbours tell each set from the likeliest
-    other. The share is squared, since a weight acts on pairs of objects.
-    """
-    sizes = np.bincount(probe.kinds)
-    if len(sizes) == len(probe.kinds):
-        return 1.0
-    kept = len(sizes) / len(probe.kinds)
-    kinds = np.full(len(probe.present), -1)
-    kinds[probe.present] = probe.kinds
-    for near in others:
-        objects, places = np.nonzero((kinds[:, None] >= 0) & (near >= 0) & (kinds[near] >= 0))
-        theirs = kinds[near[objects, places]]
-        rates = sp.csr_array((1 / sizes[theirs], (kinds[objects], theirs)), (len(sizes),) * 2)
-        own = rates.diagonal()
-        likeliest = (rates - sp.diags_array(own)).max(axis=1)
-        kept = max(kept, (own.sum() - likeliest.sum()) / max(own.sum(), 1e-300))
-    return kept**2
 
 
 def _with_smooth_views_behind(

@@ -22,19 +22,16 @@ from .._utils import (
     random_start,
     side_by_side,
     warn,
-    weighted_links,
 )
 from .batches import Batches, Effects
-from .sample import OUTLYING
+from .sample import FEWEST, NEIGHBORS, OUTLYING
 from .scaler import Scaler, fingerprints
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
 _NEAREST = 3  # neighbours, whose labels show how informative a view is
 _LONGEST_STRIDE = 8  # the neighbours then reach beyond the objects that share their noise
 _OBJECTS_PER_STRIDE = 200  # with fewer, they would reach beyond a cluster
-_DONORS = 20  # objects whose mean stands in for a missing view
 _SHRINK = 0.6  # a stand-in counts for less than what was seen
-_NAMED = 5  # columns in a message
 SLIGHT = 1e-4  # the weight of what only decides when nothing else does
 
 Matched = list[tuple[Matrix | None, np.ndarray, np.ndarray]]
@@ -213,23 +210,19 @@ def completed(
     features: Features, views: list[Rows], present: np.ndarray, n_threads: int
 ) -> list[Rows]:
     """Stand in for the views that objects lack, with those of the most similar landmarks."""
-    landmarks = slice(features.n_landmarks)
-    has_view = features.present(landmarks)
+    has_view = features.present(slice(features.n_landmarks))
     lacking = ~present & has_view.any(axis=0)
     if not lacking.any():
         return views
     filled = list(views)
     queries = side_by_side(views, features.weights)
-    pool = features.joined(landmarks)
     for s in np.flatnonzero(lacking.any(axis=0)):
-        having = np.flatnonzero(has_view[:, s])
-        near = most_similar(queries[lacking[:, s]], pool[having], _DONORS, n_threads)[0]
-        donors = np.zeros((len(present), near.shape[1]), np.intp)
-        donors[lacking[:, s]] = near
-        shares = np.zeros(donors.shape, np.float32)
-        shares[lacking[:, s]] = _SHRINK / near.shape[1]
-        mix = weighted_links(having[donors], shares, len(pool))
-        filled[s] = views[s].plus(mix, features.views[s].rows[landmarks])
+        having, asked = np.flatnonzero(has_view[:, s]), np.flatnonzero(lacking[:, s])
+        near = most_similar(queries[asked], features.joined(having), NEIGHBORS, n_threads)[0]
+        k = near.shape[1]
+        shares = np.full(near.size, _SHRINK / k, np.float32)
+        mix = sp.csr_array((shares, (asked.repeat(k), near.ravel())), (len(present), len(having)))
+        filled[s] = views[s].plus(mix, features.views[s].rows[having])
     return filled
 
 
@@ -345,11 +338,11 @@ def _match_columns(view: View, given: Views, s: int) -> tuple[Matrix, np.ndarray
     is_absent = absent_columns(given, s, view.columns.tolist())
     lack = (
         f"view {view.name!r} lacks {is_absent.sum()} of the {d} fitted columns, such as "
-        f"{view.columns[is_absent][:_NAMED].tolist()}"
+        f"{view.columns[is_absent][:FEWEST].tolist()}"
     )
     if 2 * is_absent.sum() >= d:
         raise ValueError(
-            f"{lack}, and has such as {columns[:_NAMED].tolist()}: rename its columns to the "
+            f"{lack}, and has such as {columns[:FEWEST].tolist()}: rename its columns to the "
             "fitted ones, leave the view out, or cluster again on the columns that both have"
         )
     if is_absent.any():
@@ -361,7 +354,7 @@ def _scale(
     view: View, matrix: Matrix | None, is_absent: np.ndarray, present: np.ndarray, batch: slice
 ) -> tuple[Rows, np.ndarray]:
     if matrix is None:
-        return view.rows.zeros(batch.stop - batch.start), present[batch]
+        return view.rows.zeros(len(present[batch])), present[batch]
     block = matrix[batch]
     if is_absent.any():  # they are filled with NaN only now, a few rows at a time
         gaps = np.full((block.shape[0], is_absent.sum()), np.nan)

@@ -50,7 +50,6 @@ _RUN = 8  # neighbouring values, whose span measures the density where they lie
 _DIP = 5  # how many times thinner than on both sides they must lie, for a column to be tested
 _MOST_TESTED = 4  # columns. Groups that show in more survive z-scores anyway
 _MOST_GROUPS = 24  # that are sought in a sample
-_FAR_GAP = 0.7  # of a column's range. A long tail seldom leaves three values beyond such a gap
 
 
 def fit_counts(kind: str, view: RawView) -> Scaler:
@@ -76,11 +75,10 @@ def fit_counts(kind: str, view: RawView) -> Scaler:
     def add_up(block: sp.csr_array) -> np.ndarray:
         counts, unknown = scaler.plain_counts(block)
         says = 1.0 * (np.diff(counts.indptr) > 0) * ((np.diff(unknown.indptr) == 0) | needs_all)
-        sums = np.zeros((4, counts.shape[1]))
-        sums[:2] = says @ scaler.weighted_counts(counts), says.sum() - says @ unknown
-        if has_depth:
-            sums[2:] = _drifts(scaler, _filled(counts), np.median(reads))
-        return sums
+        drifts = _drifts(scaler, _filled(counts), np.median(reads)) if has_depth else ()
+        return np.array(
+            [says @ scaler.weighted_counts(counts), says.sum() - says @ unknown, *drifts]
+        )
 
     total, count, *drifts = reduce(np.add, view.in_blocks(add_up, True))
     scaler.mean[scaler.used] = total / count.clip(1)
@@ -178,17 +176,24 @@ def _depth_direction(
 
 
 def fit_columns(kind: str, view: RawView) -> Scaler:
-    """Fit one of the `PROJECTED` scalings, so that the rows have a mean square of 1."""
+    """Fit "none", or one of the `PROJECTED` scalings, so that the rows have a mean square of 1."""
     variables = view.variables
     if kind == "mixed":  # columns of a few values, such as years, count as categories too
         has_few = (variables < 0) & (view.sample.steps < _FEW_VALUES)
-        variables = np.where(has_few, variables.max() + 1 + np.arange(len(variables)), variables)
+        variables = np.where(has_few, variables.max() + has_few.cumsum(), variables)
     is_number = variables < 0
     scaler = _transform(kind, view)
     transforms = kind == "levelled" or scaler.offsets.size
     means, deviations, *_ = view.moments_after(scaler) if transforms else view.moments
     if view.is_sparse and not transforms:
         scaler = replace(scaler, is_dense=view.is_filled)
+    if kind == "none":  # which needs only the means, to stand in for gaps
+        if not 1 / UNSCALED_RANGE <= (size := np.hypot(means, deviations).max()) <= UNSCALED_RANGE:
+            raise ValueError(
+                f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to '
+                "work in single precision: rescale it"
+            )
+        return replace(scaler, mean=means)
     if not view.is_sparse:
         deviations = deviations * ~view.sample.is_flat
 
@@ -209,24 +214,11 @@ def fit_columns(kind: str, view: RawView) -> Scaler:
     return replace(scaler, mean=means, factor=factor)
 
 
-def fit_none(view: RawView) -> Scaler:
-    """Find only the means, which stand in for gaps."""
-    means, deviations, *_ = view.moments
-    size = np.hypot(means, deviations).max()
-    if not 1 / UNSCALED_RANGE <= size <= UNSCALED_RANGE:
-        raise ValueError(
-            f'its largest magnitude is about {size:.1g}, too far from 1 for scaling="none" to '
-            "work in single precision: rescale it"
-        )
-    is_dense = view.is_filled | (not view.is_sparse)
-    return Scaler("none", means, np.ones(len(means)), is_dense, view.ranking[1])
-
-
 def _transform(kind: str, view: RawView) -> Scaler:
     """Return a scaler whose `transform` is fitted."""
     d = len(view.variables)
     scaler = Scaler(kind, np.zeros(d), np.ones(d), np.ones(d, bool), view.ranking[1])
-    if kind in ("standard", "spread", "cosine", "selected"):
+    if kind in ("standard", "spread", "cosine", "selected", "none"):
         return scaler
     sample = view.sample
     is_number = view.variables < 0
@@ -319,8 +311,7 @@ def _category_radii(sample: Sample, variables: np.ndarray, deviations: np.ndarra
     tie = np.zeros(owner.max() + 1)
     np.maximum.at(tie, owner[is_level], cosines.max(axis=1, initial=0))
     is_tied = tie > np.sqrt(2 * np.log(sample.d**2 / RARE) / sample.n)
-    has_other_evidence = is_tied.any() or not is_level.all()
-    trust = np.where(is_tied, tie, 2 * OUTLYING if has_other_evidence else 1)
+    trust = np.where(is_tied, tie, 2 * OUTLYING)
     whole = np.sqrt(np.bincount(owner, np.where(is_level, deviations, 1) ** 2) + 1e-300)
     return (deviations * (trust / whole)[owner])[is_level]
 
@@ -366,8 +357,7 @@ def _find_groups(sample: Sample) -> np.ndarray:
     groups = np.zeros(sample.n, np.intp)
     if sample.n <= 2 * _RUN or not sample.d:
         return groups
-    gaps = np.diff(sample.ranked, axis=1)
-    gaps.sort(axis=1)
+    gaps = np.sort(np.diff(sample.ranked, axis=1), axis=1)
     steps = gaps[np.arange(sample.d), -1 - sample.steps // 2]  # the median between distinct values
     # A dip is how many times wider a run of values is than runs on both sides of it.
     spans = sample.ranked[:, _RUN:] - sample.ranked[:, :-_RUN]
@@ -375,16 +365,10 @@ def _find_groups(sample: Sample) -> np.ndarray:
     tightest = np.minimum.accumulate(spans, axis=1)
     np.maximum(tightest, np.minimum.accumulate(spans[:, ::-1], axis=1)[:, ::-1], out=tightest)
     dips = (spans / tightest).max(axis=1)
-    # A rare group has too few members in a sample to show a dip, yet it can leave a wide gap.
-    dips += _DIP * (gaps[:, -1] > _FAR_GAP * gaps.sum(axis=1))
 
     for column in np.argsort(-dips, kind="stable")[:_MOST_TESTED]:
-        # Beside a column with modes, another gets the benefit of the doubt. Were its modes missed,
-        # the first alone would be stretched, and a grid of clusters would fall into rows.
-        is_second = groups.any() and sample.d <= PANEL
-        if (dips[column] > _DIP or is_second) and sample.steps[column]:
-            level = np.inf if is_second else VALLEY_LEVEL / sample.d
-            modes = _modes(sample.values[:, column], steps[column], level)
+        if dips[column] > _DIP:
+            modes = _modes(sample.values[:, column], steps[column], VALLEY_LEVEL / sample.d)
             groups = np.unique(groups * sample.n + modes, return_inverse=True)[1]
     if groups.any() and 1 < sample.d <= PANEL:
         # Clusters scattered over a plane may line up in rows by chance. Those are not the groups.
@@ -397,16 +381,10 @@ def _modes(column: np.ndarray, step: float, level: float) -> np.ndarray:
     """Cut a column into its modes, if a valley parts any two of them.
 
     Not every cut must be a valley, since a small group has too few members in a sample to show one.
-    Beyond a gap that is most of the range, three distinct values are enough: fewer may be outliers.
     """
-    distinct = np.unique(column)
-    gaps = np.diff(distinct)
-    widest = gaps.argmax()
-    if gaps[widest] > _FAR_GAP * gaps.sum() and 2 <= widest < len(gaps) - 2:
-        level = np.inf
     rng = np.random.default_rng(0)
     # The gaps between the values of a rating are no valleys, so each value is spread over its step.
-    dithered = (column - distinct[0] + step * rng.random(len(column)))[:, None] / gaps.sum()
+    dithered = (column - column.min() + step * rng.random(len(column)))[:, None] / np.ptp(column)
     labels = _best_groups(dithered, np.zeros(len(column), np.intp))
     # One repeated value, such as 0 for none, makes a mode that has no width.
     modes = (column[labels == label] for label in range(labels.max() + 1))

@@ -23,7 +23,7 @@ from .sample import (
     Sample,
     passes_for_noise,
 )
-from .scaler import FEW, as_csr, recoded
+from .scaler import FEW, as_csr
 
 # Small negative numbers, runs of one digit (77, 98, -999.25), -1000, and the limits of integers.
 _CODE = re.compile(r"-\d|-?(9*[7-9]|9+6|7+|8+)|-?99+\.\d+|-10+|255|32767|-32768|65535")
@@ -41,17 +41,13 @@ def read_gaps(
     fill = np.empty(0)
     notes = []
     if values.size:
-        view = RawView.of(
-            *recoded(view.matrix, view.present, codes, fill), view.variables, view.n_threads
-        )
+        view = view.recoded(codes, fill)
         remedy = ", unless missing=() is given" if missing is None else ""
         notes.append(f"{', '.join(f'{code:g}' for code in values)} is read as no value{remedy}")
     if missing != [] and view.present.any() and _only_gaps_differ(view.probes):
         is_shared = Sample(1.0 * view.sample.gaps).correlations[1] > 1 / 2
         fill = np.where(is_shared & (view.variables < 0), view.probes.ranked[:, 0].min(), np.nan)
-        view = RawView.of(
-            *recoded(view.matrix, view.present, codes[:0], fill), view.variables, view.n_threads
-        )
+        view = view.recoded(codes[:0], fill)
         notes.append(f"gaps that whole groups share in {is_shared.sum()} columns are read as low")
     return view, codes, fill, notes
 

@@ -20,7 +20,6 @@ from .._utils import (
     warn,
 )
 from .batches import (
-    OBJECTS_PER_PARTNER,
     REFERENCE,
     TINY,
     Batches,
@@ -31,7 +30,7 @@ from .batches import (
     leading_axes,
 )
 from .features import Features, Matched, Removal, View, scale_new
-from .sample import FEWEST, PANEL, RARE
+from .sample import FEWEST, OBJECTS_PER_NEIGHBOR, PANEL, RARE
 from .scaler import flattened
 from .scaling import scale_view
 
@@ -218,7 +217,7 @@ def mixing(rows: Rows, batch: np.ndarray) -> float:
     if (sizes == len(batch)).all():
         return 1.0
     # An object of a small batch would run out of neighbours in it, however far apart it lay.
-    k = int(np.clip(np.median(sizes) // OBJECTS_PER_PARTNER, 1, PANEL))
+    k = int(np.clip(np.median(sizes) // OBJECTS_PER_NEIGHBOR, 1, PANEL))
     near = most_similar(rows, rows, k, 1, in_pool=True)[0]
     by_chance = np.mean((len(batch) - sizes) / (len(batch) - 1))
     return float(min(np.mean(batch[near] != batch[:, None]) / by_chance, 1))

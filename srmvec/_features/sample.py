@@ -14,13 +14,24 @@ from scipy import sparse as sp
 
 from .._input import Matrix
 from .._utils import unit_rows, with_entries
-from .scaler import Scaler, as_csr, as_dense, entries, in_blocks, is_never_negative, per_column
+from .scaler import (
+    Scaler,
+    as_csr,
+    as_dense,
+    entries,
+    in_blocks,
+    is_never_negative,
+    per_column,
+    recoded,
+)
 
 SAMPLE = 400  # objects: enough for a correlation to within 0.05
 PROBES = 2048  # columns that stand for all of a wider view
 PANEL = 10  # columns. In fewer, proportions say little, and clusters can be sought in all at once
 WIDE = 100  # columns, from which a view is a profile rather than a panel of chosen measurements
 SHORT_SCALE = 20  # distinct values, up to which numbers may be ratings or small counts
+NEIGHBORS = 15  # of an object, wherever views are weighed, completed or laid on each other
+OBJECTS_PER_NEIGHBOR = 4  # a small set has fewer neighbours, or they would reach into other kinds
 FEWEST = 3  # equal entries, columns or labels; fewer may be chance
 OUTLYING = 0.01  # the share at each end of a column that is drawn in before taking its moments
 RARE = 0.05  # a share of the objects that is too small to speak for a column
@@ -195,6 +206,11 @@ class RawView:
         if is_sparse and isinstance(matrix, np.ndarray):
             matrix = sp.vstack(list(in_blocks(as_csr, matrix, True, n_threads)), format="csr")
         return cls(matrix, present, variables, is_sparse, n_threads)
+
+    def recoded(self, codes: np.ndarray, fill: np.ndarray) -> "RawView":
+        """Return the view with NaN for its codes, and with any `fill` in its gaps."""
+        matrix, present = recoded(self.matrix, self.present, codes, fill)
+        return self.of(matrix, present, self.variables, self.n_threads)
 
     def in_blocks(self, work: Callable[[Any], Any], is_sparse: bool) -> Iterator[Any]:
         """Yield the work's result for each few of the objects that have the view."""

@@ -42,7 +42,6 @@ FEW = 0.1  # the share of entries or columns that may differ from the bulk and d
 _LARGEST_EXPONENT = 200  # whose exponential can still be squared
 _FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
 _BLOCK_ENTRIES = 100_000  # which stay in the cache
-_ENTRIES_PER_COLUMN = 4
 _COUNTED_RANGE = (1e-6, 1e30)  # in which log(1 + x) is positive and finite in float32
 
 
@@ -105,8 +104,6 @@ class Scaler:
         self, matrix: Matrix, present: np.ndarray, n_threads: int = 1
     ) -> tuple[Rows, np.ndarray]:
         """Return the scaled rows, zero for an object that lacks the view, and who has it."""
-        if self.kind == "unused":
-            return Rows.of(np.empty((len(present), 0))), np.zeros_like(present)
         matrix, present = recoded(matrix, present, self.codes, self.fill)
         if self.kind in COUNTED:
             require_amounts("counts", entries(matrix))
@@ -181,7 +178,7 @@ class Scaler:
         values *= per_column(self.factor[used], block)
         mean = (self.mean * self.factor)[used] * (self.kind != "none")
         dense, sparse, squares = self._centred(block, mean)
-        if self.kind == "none":
+        if self.kind not in PROJECTED:
             return replace(Rows.of(dense), sparse=sparse.astype(np.float32))
         # A gap adds its expected square, or objects with gaps would gather at the centre.
         if gaps.any():
@@ -341,8 +338,8 @@ def row_blocks(matrix: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
 
 def _block_slices(matrix: Matrix, size: int) -> list[slice]:
     n, d = matrix.shape
-    # Some work on a block is once for each column, so a block has several times as many entries.
-    return even_slices(n, min(size // max(_BLOCK_ENTRIES, _ENTRIES_PER_COLUMN * d) + 1, n))
+    # Some work on a block is once for each column, so a block has more entries than that.
+    return even_slices(n, min(size // max(_BLOCK_ENTRIES, 2 * d) + 1, n))
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:

@@ -20,7 +20,6 @@ from .fitting import (
     deviations_within,
     fit_columns,
     fit_counts,
-    fit_none,
     has_skewed_rows,
     has_undetected_intensities,
     is_whole,
@@ -30,7 +29,18 @@ from .fitting import (
     widened,
 )
 from .missing import read_gaps
-from .sample import OUTLYING, PANEL, RARE, SAMPLE, SHORT_SCALE, WIDE, RawView, Sample, drawn_in
+from .sample import (
+    FEWEST,
+    OUTLYING,
+    PANEL,
+    RARE,
+    SAMPLE,
+    SHORT_SCALE,
+    WIDE,
+    RawView,
+    Sample,
+    drawn_in,
+)
 from .scaler import (
     COUNTED,
     FEW,
@@ -63,11 +73,9 @@ _SKEWED_SHARES = 0.2  # the skewness from which shares, which are bounded, are b
 _UNCOMPRESSED = 50  # a value that the logarithm or arcsinh of an intensity does not reach
 _BRIGHTEST = 255  # the ceiling of pixels that are whole numbers
 _PROFILE = 8  # the mean row's squared interquartile range over a row's noise: a correlation of 0.9
-_UNEVEN = 0.03  # the share of a profile's variance in its level, from which that makes clusters
 _SLIGHT = 0.02  # a squared correlation, or a relative difference, that is as good as none
 _ROUND = 3  # the greatest ratio of two columns' deviations that counts as round
 _SHARED = 0.6  # of the z-scores' shared variance, which the columns' own units must keep
-_MANY_DIMENSIONS = 10  # effective ones, in which no column leads and the radius is mostly noise
 _BYTES = 64  # at the peak, for each column and each entry that is sparse or in a sample
 
 
@@ -95,21 +103,19 @@ def scale_view(
             matrix[:, seen], present, kind, None, missing, names, n_threads
         )
         return widened(scaler, seen, d), rows, present
-    unused = Scaler.blank("unused", d)
-    if kind == "unused" or not present.any():
-        return unused, *unused.apply(matrix, present)
+    if not present.any():
+        return unused(matrix, "")
     view = RawView.of(
         matrix, present, np.full(d, -1) if variables is None else variables, n_threads
     )
     view, codes, fill, notes = read_gaps(view, missing)
-    constant = replace(unused, reason="constant"), *unused.apply(matrix, present)
     if not view.moments.deviations.any():
-        return constant
+        return unused(matrix, "constant")
     if kind == "auto":
         kind, view, is_odd = _choose_beside_odd_columns(view)
         notes.insert(0, _REASONS[kind])
         if is_odd.any():
-            named = (np.arange(d) if columns is None else columns)[is_odd][:_ROUND].tolist()
+            named = (np.arange(d) if columns is None else columns)[is_odd][:FEWEST].tolist()
             fate = "are left out" if kind == "depth" else "count as far as they go with the rest"
             notes.append(f"{is_odd.sum()} column(s) of another kind, such as {named}, {fate}")
     else:
@@ -122,12 +128,19 @@ def scale_view(
         notes.append(f"negative amounts are read as {'no value' if kind in COUNTED else 'zero'}")
     rows, has_view = scaler.apply(view.matrix, view.present, n_threads)
     if not (scaler.factor.any() and has_view.any()):
-        return constant
+        return unused(matrix, "constant")
     if kind in PROJECTED and (far := _far_out(scaler, rows, has_view)).any():
         robust = _fit(kind, replace(view, present=has_view & ~far))
         scaler = replace(robust, factor=np.where(robust.factor > 0, robust.factor, scaler.factor))
         rows, has_view = scaler.apply(view.matrix, has_view, n_threads)
     return replace(scaler, codes=codes, fill=fill, reason="; ".join(notes)), rows, has_view
+
+
+def unused(matrix: Matrix, reason: str) -> tuple[Scaler, Rows, np.ndarray]:
+    """Return what `scale_view` does, for a view that is left out."""
+    n, d = matrix.shape
+    scaler = replace(Scaler.blank("unused", d), reason=reason)
+    return scaler, Rows.of(np.empty((n, 0))), np.zeros(n, bool)
 
 
 def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
@@ -144,9 +157,7 @@ def bytes_for_scaling(matrices: Sequence[Matrix]) -> int:
 
 
 def _fit(kind: str, view: RawView) -> Scaler:
-    if kind not in COUNTED:
-        return fit_none(view) if kind == "none" else fit_columns(kind, view)
-    return fit_counts(kind, view)
+    return (fit_counts if kind in COUNTED else fit_columns)(kind, view)
 
 
 def _far_out(scaler: Scaler, rows: Rows, present: np.ndarray) -> np.ndarray:
@@ -216,7 +227,7 @@ def _choose(view: RawView) -> str:
     sample = view.measured
     if not is_image and _is_relative_amounts(sample):
         return "logratio"
-    if _has_uneven_level(view.probes):
+    if _follows_one_profile(view.probes):
         return "levelled"
     if sample.d <= 1 or sample.n < _FEWEST_OBJECTS:
         return "standard"
@@ -292,11 +303,7 @@ def _is_skewed(sample: Sample) -> bool:
     """Say whether most columns have a long tail. A profile may show it along its rows instead."""
     if sample.n < _FEWEST_OBJECTS:
         return has_skewed_rows(sample, SKEWED)
-    if np.median(sample.skewness) > SKEWED:
-        return True
-    # A tail along the rows says less, unless the columns are too low to have one.
-    are_low = np.mean(sample.values == 0) > FEW and sample.ranked[:, -1].max() > SHORT_SCALE
-    return has_skewed_rows(sample, SKEWED) if are_low else has_skewed_rows(sample)
+    return np.median(sample.skewness) > SKEWED or has_skewed_rows(sample)
 
 
 def _are_alike(sizes: np.ndarray) -> bool:
@@ -319,7 +326,7 @@ def _rises_together(sample: Sample) -> bool:
     return bool(level.var() > FEW * logs.var() and slopes.std() < _EVEN_SLOPES)
 
 
-def _has_uneven_level(sample: Sample) -> bool:
+def _follows_one_profile(sample: Sample) -> bool:
     """Say whether all rows follow one profile, each shifted or tilted by an amount of its own.
 
     If a valley parts those amounts, they are kinds of object, and are kept.
@@ -330,12 +337,9 @@ def _has_uneven_level(sample: Sample) -> bool:
     values = sample.values / sample.deviations.max()
     mean = np.median(values, axis=0)
     level = level_of(values, mean, factor) * factor
-    explained = np.mean(level**2, axis=1)
     left = np.mean(((values - mean) * factor - level) ** 2, axis=1)
     quartiles = np.argsort(mean)[(sample.d * np.array([QUARTER, 1 - QUARTER])).astype(int)]
     if np.ptp(mean[quartiles]) ** 2 < _PROFILE * np.median(left):
-        return False
-    if np.mean(explained / (explained + left + 1e-300)) < _UNEVEN:
         return False
     # Two columns of the level show both its shift and its tilt.
     shuffled = np.random.default_rng(0).permutation(level[:, quartiles])
@@ -387,7 +391,7 @@ def _shares_by_its_units(sample: Sample) -> bool:
     """Say whether the columns share as much of their variance in their own units as in z-scores."""
     variances = (sample.deviations / sample.deviations.max()) ** 2
     # Were the units unlike, a few columns would hold all the variance, whatever they said.
-    if variances.sum() ** 2 / (variances @ variances) < max(_MANY_DIMENSIONS, RARE * sample.d):
+    if variances.sum() ** 2 / (variances @ variances) < max(PANEL, RARE * sample.d):
         return False
     shared = sample.correlations[0]
     return bool(np.average(shared, weights=variances) >= _SHARED * shared.mean() > 0)
@@ -395,9 +399,9 @@ def _shares_by_its_units(sample: Sample) -> bool:
 
 def _has_many_directions(sample: Sample) -> bool:
     """Say whether a view has so many effective dimensions that its radius is noise."""
-    if sample.d < 2 * _MANY_DIMENSIONS:
+    if sample.d < 2 * PANEL:
         return False
     centred = sample.values - sample.values.clip(*sample.ends()).mean(axis=0)
     x = drawn_in(centred / sample.deviations.max()).astype(np.float32)
     products = (x.T @ x if sample.n > sample.d else x @ x.T).astype(float)
-    return bool(products.trace() ** 2 / (products**2).sum() >= _MANY_DIMENSIONS)
+    return bool(products.trace() ** 2 / (products**2).sum() >= PANEL)

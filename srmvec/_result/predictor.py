@@ -60,8 +60,8 @@ class Predictor(NamedTuple):
     def lacks(self, batches: Batches) -> bool:
         """Say whether some of these batches were not fitted."""
         removal = self.learned.features.removal
-        codes = batches.renamed(removal.batches.names).codes if removal else batches.codes
-        return bool((batches.codes[codes < 0] >= 0).any())
+        pairs = zip(batches.names, removal.batches.names, strict=True) if removal else ()
+        return any(set(names) - set(fitted) for names, fitted in pairs)
 
     def with_batches(self, views: Views, batches: Batches | None, n_threads: int) -> "Predictor":
         """Learn, from these objects, the effects of the batches that were not fitted."""

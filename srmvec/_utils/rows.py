@@ -51,8 +51,9 @@ class Rows:
 
     def scaled(self, factors: np.ndarray) -> "Rows":
         """Multiply each row by its factor."""
-        factors = factors.astype(np.float32)[:, None]
-        return Rows(self.dense * factors, sp.csr_array(self.sparse.multiply(factors)), self.signs)
+        factors = factors.astype(np.float32)
+        sparse = with_entries(self.sparse, self.sparse.data * per_entry(factors, self.sparse))
+        return Rows(self.dense * factors[:, None], sparse, self.signs)
 
     def plus(self, links: sp.csr_array, pool: "Rows") -> "Rows":
         """Add to each row the rows of a pool that it links to, times the links' weights."""

@@ -221,7 +221,7 @@ def test_the_axes_are_the_principal_ones(form):
 def test_shifts_follow_the_classes_and_not_their_shares():
     study = draw([[200, 40], [40, 200]])
     centred = study.x - class_means(study.x, study.batch)[study.batch]
-    shifted = study.x + fit_shifts(study.x, study.batch)[0][study.batch]
+    shifted = study.x + fit_shifts(study.x, study.batch)[study.batch]
     assert widest_gap(shifted, study) < 0.3 * widest_gap(centred, study)
 
 

@@ -214,7 +214,7 @@ def test_a_few_libraries_are_grouped_by_condition_and_not_by_depth(groups, size)
     assert (result.affinity.scalings, ari(truth, result.labels)) == (("depth",), 1)
 
 
-@pytest.mark.parametrize("sizes", [(1000, 10), (1000, 30), (100, 100), (200, 40, 90, 300)])
+@pytest.mark.parametrize("sizes", [(1000, 30), (100, 100), (200, 40, 90, 300)])
 @pytest.mark.parametrize("width", [2, 5, 30])
 @pytest.mark.parametrize("gap", [30, 200])
 @pytest.mark.slow
@@ -224,6 +224,15 @@ def test_groups_that_one_column_parts_stay_round(sizes, width, gap):
     view[:, 0] += gap * truth
     factor = scaler_of(view).factor
     assert 0.5 < np.median(factor[1:]) / factor[0] < 1.5
+
+
+@pytest.mark.parametrize(("width", "gap"), [(5, 15), (30, 30), (100, 200)])
+@pytest.mark.slow
+def test_a_group_too_rare_for_the_sample_stays_apart(width, gap):
+    truth = np.repeat([0, 1], [1000, 10])
+    view = np.random.default_rng(0).normal(size=(len(truth), width))
+    view[:, 0] += gap * truth
+    assert ari(truth, srmvec.cluster(view).labels) == 1
 
 
 @pytest.mark.resource

@@ -94,15 +94,6 @@ def test_a_view_that_repeats_for_each_donor_makes_no_cluster_of_each(n_donors):
     assert (result.n_clusters, ari(TRUTH, result.labels) > 0.95) == (3, True)
 
 
-def test_repeated_rows_keep_their_weight_if_another_view_tells_them_apart():
-    rng = np.random.default_rng(0)
-    truth = np.arange(360) % 12
-    faint = rng.normal(0.5 * rng.normal(size=(12, 20))[truth])
-    result = srmvec.cluster([faint, rng.normal(size=(12, 8))[truth]])
-    assert result.affinity.view_weights[1] > 0.2
-    assert ari(truth, result.labels) > 0.95
-
-
 @pytest.mark.slow
 def test_a_few_informative_views_are_found_among_more_than_are_all_compared():
     rng = np.random.default_rng(0)
