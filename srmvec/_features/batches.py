@@ -26,6 +26,7 @@ from .._utils import (
     nearest_prototypes,
     principal_components,
     random_start,
+    squared_lengths,
 )
 from .sample import NEIGHBORS, OBJECTS_PER_NEIGHBOR, SAMPLE
 
@@ -297,7 +298,7 @@ def _is_kind_of_its_own(
     fits on any kind, so the fit is no evidence that it belongs there.
     """
     moved = others[others.any(axis=1)]
-    usual = np.median(np.square(moved).sum(axis=1)) if moved.size else 0
+    usual = np.median(squared_lengths(moved)) if moved.size else 0
     if 2 * len(x) < _CELL or shift @ shift <= _UNUSUAL * usual:
         return False
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(reference.T)))
@@ -323,7 +324,7 @@ def _offsets(
     """
     sizes = memberships.sum(axis=0)
     offsets = (memberships.T @ x - sizes[:, None] * means) / (sizes[:, None] + 1e-9)
-    gaps = np.square(offsets).sum(axis=1) / (of_others**2 + 1e-9)
+    gaps = squared_lengths(offsets) / (of_others**2 + 1e-9)
     rising = np.argsort(gaps)
     overlap = np.cumsum((sizes * of_others)[rising])
     limit = _UNUSUAL * gaps[rising[np.argmax(overlap >= overlap[-1] / 2)]] + 1e-12
@@ -332,6 +333,6 @@ def _offsets(
 
 def _squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     distances = left @ (-2 * right.T)
-    distances += np.square(left).sum(axis=1)[:, None]
-    distances += np.square(right).sum(axis=1)
+    distances += squared_lengths(left)[:, None]
+    distances += squared_lengths(right)
     return np.maximum(distances, 0, out=distances)

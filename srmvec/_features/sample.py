@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix
-from .._utils import unit_rows, with_entries
+from .._utils import squared_lengths, unit_rows, with_entries
 from .scaler import (
     Scaler,
     as_csr,
@@ -58,16 +58,19 @@ class Moments(NamedTuple):
         def total(terms: np.ndarray) -> np.ndarray:
             return np.ones(block.shape[0]) @ with_entries(block, terms)
 
-        gaps = np.isnan(values)
-        values[gaps] = 0
-        is_filled = values != 0
-        known = block.shape[0] - total(gaps)
-        filled = total(is_filled)
+        known = np.full(block.shape[1], block.shape[0])
+        if (gaps := np.isnan(values)).any():
+            values[gaps] = 0
+            known = known - total(gaps)
+        filled = total(values != 0)
         unit = total(np.abs(values)) + 1e-300  # in which no square overflows
-        values /= per_column(unit, block)
+        values *= per_column(1 / unit, block)
         means = total(values) / known.clip(1)
         values -= per_column(means, block)
-        squares = total(values * values * is_filled) + (known - filled) * means**2
+        values[gaps] = 0
+        squares = total(np.square(values, out=values))
+        if sp.issparse(block):  # whose zeros are not stored
+            squares += (known - filled) * means**2
         return cls(means * unit, np.sqrt(squares / known.clip(1)) * unit, known, filled)
 
     def merged(self, other: "Moments") -> "Moments":
@@ -201,6 +204,8 @@ class RawView:
         cls, matrix: Matrix, present: np.ndarray, variables: np.ndarray, n_threads: int
     ) -> "RawView":
         """Store a matrix as its values call for."""
+        if matrix.dtype == np.float16:  # on which NumPy is slow
+            matrix = matrix.astype(np.float32)
         filled = np.count_nonzero(entries(matrix)) - np.count_nonzero(entries(matrix[~present]))
         is_sparse = bool(filled < _SPARSE_BELOW * present.sum() * len(variables))
         if is_sparse and isinstance(matrix, np.ndarray):
@@ -249,7 +254,7 @@ class RawView:
                 values -= means
             values *= per_column(scale, z)
             values[np.isnan(values)] = 0
-            sums = with_entries(z, values * (values + 1)).sum(axis=1) / len(means)
+            sums = (squared_lengths(z) + z @ np.ones(len(means))) / len(means)
             return np.array([z @ direction, sums]), np.sin(sums) @ z / len(self.present)
 
         keys = []
@@ -296,7 +301,7 @@ class RawView:
 
 def drawn_in(centred: np.ndarray) -> np.ndarray:
     """Shorten the few longest rows, in place, so that no object makes all columns go together."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+    lengths = np.sqrt(squared_lengths(centred))
     longest = np.quantile(lengths, 1 - OUTLYING, method="lower")
     centred *= np.divide(longest, lengths, np.ones(len(lengths)), where=lengths > longest)[:, None]
     return centred

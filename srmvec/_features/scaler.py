@@ -1,6 +1,5 @@
 """A view's fitted scaling, which turns its objects, and new ones alike, into unit rows."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -41,7 +40,8 @@ UNSCALED_RANGE = 1e9  # within which sums of squares suit float32
 FEW = 0.1  # the share of entries or columns that may differ from the bulk and decide nothing
 _LARGEST_EXPONENT = 200  # whose exponential can still be squared
 _FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
-_BLOCK_ENTRIES = 100_000  # which stay in the cache
+_BLOCK_ENTRIES = 65_536  # of a dense block, which stay in the cache
+_SPARSE_ENTRIES = 250_000  # with fewer, the calls into SciPy would take much of the time
 _COUNTED_RANGE = (1e-6, 1e30)  # in which log(1 + x) is positive and finite in float32
 
 
@@ -131,10 +131,12 @@ class Scaler:
     def plain_counts(self, block: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:
         """Return the used counts without any logarithm, and mark those that are NaN or negative."""
         counts = block[:, self.used]
-        unknown = with_entries(counts, ~(counts.data >= 0)).copy()
-        counts.data = without_logarithm(np.fmax(counts.data, 0), self.log_base)
-        counts.eliminate_zeros()
-        unknown.eliminate_zeros()
+        unknown = sp.csr_array(counts.shape)
+        if not (counts.data > 0).all():
+            unknown += with_entries(counts, ~(counts.data >= 0))
+            counts.data = np.fmax(counts.data, 0)
+            counts.eliminate_zeros()
+        counts.data = without_logarithm(counts.data, self.log_base)
         return counts, unknown
 
     def weighted_counts(self, counts: sp.csr_array, known: Any = 1.0) -> sp.csr_array:
@@ -174,14 +176,15 @@ class Scaler:
         block = block[:, used] if sp.issparse(block) else self.transform(block).take(used, axis=1)
         values = entries(block)
         gaps = np.isnan(values)
-        np.copyto(values, per_column(self.mean[used], block), where=gaps)
+        if has_gaps := gaps.any():
+            np.copyto(values, per_column(self.mean[used], block), where=gaps)
         values *= per_column(self.factor[used], block)
         mean = (self.mean * self.factor)[used] * (self.kind != "none")
         dense, sparse, squares = self._centred(block, mean)
         if self.kind not in PROJECTED:
             return replace(Rows.of(dense), sparse=sparse.astype(np.float32))
         # A gap adds its expected square, or objects with gaps would gather at the centre.
-        if gaps.any():
+        if has_gaps:
             squares += with_entries(block, gaps).sum(axis=1) / len(used)
         has_radius = self.kind not in WITHOUT_RADIUS
         shrink = 2 / (squares + 1) if has_radius else 1 / np.sqrt(squares + 1e-6)
@@ -198,7 +201,7 @@ class Scaler:
         for values in dense, sparse.data:
             values.clip(-bound, bound, out=values)
         squares = squared_lengths(sparse) - 2 * (sparse @ mean[k:]) + mean[k:] @ mean[k:]
-        return dense, sparse, squares + np.einsum("ij,ij->i", dense, dense)
+        return dense, sparse, squares + squared_lengths(dense)
 
 
 def _shrunken(
@@ -326,20 +329,23 @@ def in_blocks(
 ) -> Iterator[Any]:
     """Yield the work's result for each few rows, which it gets as a CSR or a dense copy."""
     convert = as_csr if is_sparse else as_dense
-    parts = _block_slices(matrix, matrix.size if is_sparse else math.prod(matrix.shape))
+    parts: Any = _block_slices(matrix, is_sparse)
+    if sp.issparse(matrix):  # SciPy takes rows faster by their numbers than by a slice
+        parts = [np.r_[part] for part in parts]
     return in_threads(lambda part: work(convert(matrix[part])), parts, n_threads)
 
 
 def row_blocks(matrix: Matrix) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield dense copies of a few rows at a time."""
-    for part in _block_slices(matrix, matrix.size):
+    for part in _block_slices(matrix, False):
         yield part, as_dense(matrix[part])
 
 
-def _block_slices(matrix: Matrix, size: int) -> list[slice]:
+def _block_slices(matrix: Matrix, is_sparse: bool) -> list[slice]:
     n, d = matrix.shape
+    size, each = (matrix.size, _SPARSE_ENTRIES) if is_sparse else (n * d, _BLOCK_ENTRIES)
     # Some work on a block is once for each column, so a block has more entries than that.
-    return even_slices(n, min(size // max(_BLOCK_ENTRIES, 2 * d) + 1, n))
+    return even_slices(n, min(size // max(each, 2 * d) + 1, n))
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:

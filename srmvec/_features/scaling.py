@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import Matrix
-from .._utils import VALLEY_LEVEL, Rows, find_valley
+from .._utils import VALLEY_LEVEL, Rows, find_valley, squared_lengths
 from .fitting import (
     COUNTED_SAMPLE,
     FEWEST_WITH_DEPTH,
@@ -365,7 +365,7 @@ def _is_embedding(view: RawView) -> bool:
     if sample.d <= 2 or sample.is_amounts:
         return False
     values = sample.values / np.abs(sample.ranked[:, [0, -1]]).max()
-    if _are_alike(np.sqrt(np.einsum("ij,ij->i", values, values))):
+    if _are_alike(np.sqrt(squared_lengths(values))):
         return True
     means = sample.values.clip(*sample.ends()).mean(axis=0)
     off_centre = np.mean((means / sample.deviations) ** 2) - 2 / sample.n

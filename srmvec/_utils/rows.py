@@ -119,8 +119,7 @@ def one_below_another(parts: Sequence[Rows]) -> Rows:
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Scale each row to length 1; a row of zeros stays as it is."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-    return matrix / np.maximum(lengths, 1e-18)[:, None]
+    return matrix / np.maximum(np.sqrt(squared_lengths(matrix)), 1e-18)[:, None]
 
 
 def weighted_links(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sp.csr_array:
@@ -151,8 +150,10 @@ def per_entry(per_row: np.ndarray, matrix: sp.csr_array) -> np.ndarray:
     return np.repeat(per_row, np.diff(matrix.indptr))
 
 
-def squared_lengths(matrix: sp.csr_array) -> np.ndarray:
+def squared_lengths(matrix: np.ndarray | sp.csr_array) -> np.ndarray:
     """Return each row's sum of squares."""
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,ij->i", matrix, matrix)
     return with_entries(matrix, matrix.data**2).sum(axis=1)
 
 

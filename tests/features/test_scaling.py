@@ -112,3 +112,18 @@ def test_a_word_that_the_fit_never_saw_is_ignored():
     scaler, rows, present = scale(x)
     x[:, 0] = 7
     np.testing.assert_array_equal(gram(scaler.apply(x, present)[0]), gram(rows))
+
+
+@pytest.mark.parametrize("kind", ["counts", "depth", "standard", "log"])
+@pytest.mark.parametrize("density", [0.1, 0.9])
+def test_blocks_change_only_rounding_and_threads_no_bit(kind, density, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.hstack([table(rng, density, False) for _ in range(3)])
+    x[rng.random(x.shape) < 0.002] = np.nan
+    present = np.ones(len(x), bool)
+    whole = gram(scale_view(x, present, kind)[1])
+    for name in ("_BLOCK_ENTRIES", "_SPARSE_ENTRIES"):
+        monkeypatch.setattr(f"srmvec._features.scaler.{name}", 1)
+    one, three = (gram(scale_view(x, present, kind, n_threads=count)[1]) for count in (1, 3))
+    np.testing.assert_allclose(one, whole, atol=1e-5)
+    np.testing.assert_array_equal(one, three)
