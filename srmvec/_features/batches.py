@@ -139,7 +139,7 @@ def fit_effects(x: np.ndarray, codes: np.ndarray) -> tuple[Effects, ...]:
         batch = codes[codes[:, column] >= 0, column]
         shifts = fit_shifts(known, batch)
         # The batches that stay, which are the first and any kind of its own, count as one.
-        moves = shifts.any(axis=1)
+        moves = np.any(shifts, axis=1)
         hosts = np.where(moves, np.arange(len(moves)), moves.argmin())
         rounds = fit_rounds(known + shifts[batch], batch, hosts)
         effects.append(

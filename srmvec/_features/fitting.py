@@ -31,6 +31,7 @@ from .scaler import (
     UNSCALED_RANGE,
     Scaler,
     as_csr,
+    in_blocks,
     require_amounts,
     without_logarithm,
 )
@@ -58,10 +59,10 @@ def fit_counts(kind: str, view: RawView) -> Scaler:
     is_used = (deviations > 0) & (view.variables < 0) if kind == "depth" else filled > 0
     idf = np.log((1 + known) / (1 + filled)) + 1
     scaler = Scaler(kind, np.zeros(len(idf)), idf * is_used, view.is_filled, view.ranking[1])
-    rows = as_csr(view.rows(COUNTED_SAMPLE))
-    if kind == "depth" and not is_whole((used := rows[:, is_used]).data):
-        scaler = replace(scaler, log_base=multiples_of_a_read(used)[0] or 0.0)
-    sample, gaps = scaler.plain_counts(rows)
+    sample = as_csr(view.rows(COUNTED_SAMPLE))
+    if kind == "depth" and not is_whole(sample[:, is_used].data):
+        scaler = replace(scaler, log_base=multiples_of_a_read(sample[:, is_used])[0] or 0.0)
+    sample, gaps = scaler.plain_counts(sample)
     if not (sample := _filled(sample)).nnz:
         return Scaler.blank(kind, len(idf))
     # In units of the median entry, which is mostly 1, the logarithm is blind to the user's units.
@@ -164,7 +165,9 @@ def _depth_direction(
     It lies in the span of the drifts and of the mean, along which a change of length moves a row.
     """
     axes = orth(unit_rows(np.vstack([scaler.mean[scaler.used], *drifts])).T, rcond=FEW * OUTLYING)
-    along = scaler.weighted_counts(sample) @ axes
+    along = np.vstack(
+        list(in_blocks(lambda own: scaler.weighted_counts(own) @ axes, sample, True, 1))
+    )
     along -= along.mean(axis=0)
     depth = -np.log(reads.clip(*np.quantile(reads, (OUTLYING, 1 - OUTLYING))))
     depth -= depth.mean()

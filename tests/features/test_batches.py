@@ -94,7 +94,8 @@ def widest_gap(x, study):
 )
 @pytest.mark.slow
 def test_the_clusters_are_the_classes(sizes, local, seed):
-    study = draw(sizes, local=local, seed=seed)
+    shift = 2 if len(sizes) > 10 else 1.5  # or so many batches would not hide the classes
+    study = draw(sizes, shift, local, seed)
     assert score(study.x, study.classes) < 0.8
     assert score(study.x, study.classes, study.batch) > 0.95
 

@@ -33,7 +33,7 @@ def texts(stored: Any) -> tuple[str, ...]:
 
 def folder(name: str, values: Mapping[str, Any]) -> Saved:
     """Put values in a folder. A CSR matrix is a folder of its own, as `Fields.sparse` reads it."""
-    saved = {}
+    saved: Saved = {}
     for key, own in values.items():
         if sp.issparse(own):
             parts = {"data": own.data, "indices": own.indices, "indptr": own.indptr}

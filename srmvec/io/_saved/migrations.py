@@ -26,7 +26,7 @@ def migrate(saved: Saved, version: int) -> None:
 
     # What a version lacks gets the values that leave its results as they were.
     nothing = np.empty(0, int)
-    known = dict.fromkeys(("rows", "classes", "contradicted"), nothing)
+    known: Saved = dict.fromkeys(("rows", "classes", "contradicted"), nothing)
     known |= dict.fromkeys(("must_link", "cannot_link"), nothing.reshape(0, 2))
     added = folder("known", known) | {
         "options": _options(fields, views),
