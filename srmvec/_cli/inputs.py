@@ -8,11 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._describe import abundance, check_survival
-from .._input import GAPS, Views, check_views, locate, missing_codes, parse_numbers, rows_of_objects
+from .._input import (
+    GAPS,
+    LABELS,
+    Views,
+    check_views,
+    is_named,
+    locate,
+    missing_codes,
+    parse_numbers,
+    rows_of_objects,
+)
 from .._result import Clustering, provenance_of
 from .._utils import require
 from ..io import load
-from ..io._dataset import LABELS, is_named, read_files, read_tables
+from ..io._dataset import read_files, read_tables
 from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
 
 Columns = dict[str, Any]

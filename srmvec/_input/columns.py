@@ -2,20 +2,21 @@
 
 import datetime
 import re
-import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import groupby
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._utils import require_memory
-from .libraries import Table, is_columnar
-from .matching import as_objects
+from .libraries import Table
+from .matching import as_objects, take_rows
 from .spelling import GAPS, normal_form, parse_number, parse_numbers, respell
 
 NUMBERS = "numbers"
@@ -25,9 +26,13 @@ FLAWED = "numbers held as text"
 VECTORS = "vectors"
 DATES = "dates"
 
+# What became of each column, row or line that is no plain feature, by its name.
+Roles = dict[str, str]
+
 MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _MOST_DOSES = 10  # "5 mg" and "10 mg" are categories, but more amounts than this are measured
 _CELLS_JUDGED = 1000
+_FLOAT_OR_BOOL = float, np.floating, bool, np.bool_
 # Chinese and Japanese put no spaces between words, so two of their characters count as one.
 UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]\S*")
@@ -61,21 +66,27 @@ ORDER = " < "  # between the levels in the name of a column of ranks: "size=S < 
 class Column:
     """A column's values: floats if its kind is NUMBERS, or else objects, with None for a gap.
 
-    A kind that has no constant here is the name of a type that cannot be used. `order` has the
-    levels of ordered categories.
+    A kind that has no constant here is the name of a type that cannot be used. `dtype` is the type
+    that the column had in its table.
     """
 
     name: str
     kind: str
     values: np.ndarray
-    order: Sequence[Any] = ()
+    dtype: Any
 
     @cached_property
     def filled(self) -> np.ndarray:
         """The values without the gaps."""
-        if self.kind == NUMBERS:
-            return self.values[~np.isnan(self.values)]
-        return self.values[[cell is not None for cell in self.values]]
+        import pandas as pd
+
+        return self.values[pd.notna(self.values)]
+
+    @property
+    def order(self) -> list[str]:
+        """The levels, if they are ordered categories."""
+        is_ordered = getattr(self.dtype, "ordered", False)
+        return list(map(level_name, self.dtype.categories)) if is_ordered else []
 
     @cached_property
     def n_levels(self) -> int:
@@ -109,123 +120,27 @@ class Column:
         return 2 * n_wordy > len(cells)
 
 
-class Frame(NamedTuple):
-    """A data frame of any library, taken apart.
+def are_numeric(table: Any) -> np.ndarray:
+    """Mark the columns of a data frame that are stored as numbers."""
+    return np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
 
-    The columns of a numeric type are one matrix, `numbers`, and stand at the positions `places`.
-    The `others` are by position. `types` has NumPy's letter for the type of each column.
+
+def read_column(column: Any, gaps: Container[str], decimal: str | None) -> Column:
+    """Return a pandas column as what it holds.
+
+    `gaps` are the words for a missing value, in lower case. Only a file has a `decimal` mark.
     """
-
-    names: list[str]
-    types: np.ndarray
-    numbers: Any
-    places: np.ndarray
-    others: dict[int, Column]
-
-    @property
-    def worded(self) -> set[int]:
-        """The positions of the columns that do not hold numbers."""
-        return {j for j, column in self.others.items() if column.kind != NUMBERS}
-
-    def column(self, j: int) -> Column:
-        """Return any one column."""
-        if j in self.others:
-            return self.others[j]
-        values = as_dense(self.numbers[:, [self.places.searchsorted(j)]])
-        return Column(self.names[j], NUMBERS, values.astype(float).ravel())
-
-    def matrix(self, positions: list[int]) -> Any:
-        """Return the columns of numbers among `positions`, if possible without a copy."""
-        worded = self.worded
-        numeric = [j for j in positions if j not in worded]
-        parsed = {k: self.others[j].values for k, j in enumerate(numeric) if j in self.others}
-        own = self.places.searchsorted([j for j in numeric if j not in self.others])
-        are_all = np.array_equal(own, range(len(self.places)))
-        return _with_columns(self.numbers if are_all else self.numbers[:, own], parsed)
+    if column.dtype.kind in "biuf":
+        kind, values = NUMBERS, column.to_numpy(float, na_value=np.nan)
+    elif column.dtype == "category" or "dictionary" in str(column.dtype):
+        kind, values = CATEGORIES, cells_of(column, gaps)
+    else:
+        kind, values = _read_cells(cells_of(column, gaps), decimal, column.count())
+    return Column(str(column.name), kind, values, column.dtype)
 
 
-def take_apart(table: Any, gaps: Container[str], decimal: str | None) -> Frame:
-    """Take apart a pandas, Polars or Arrow table.
-
-    `gaps` are the words for a missing value, in lower case. A table from a file has a `decimal`
-    mark, and there text may stand for numbers.
-    """
-    if is_columnar(table):
-        return _take_apart_columnar(table, gaps)
-    names = list(map(str, table.columns))
-    types = np.array([dtype.kind for dtype in table.dtypes], "U1")
-    is_numeric = np.isin(types, list("biuf"))
-    others = {}
-    for j in np.flatnonzero(~is_numeric).tolist():
-        column = table.iloc[:, j]
-        cells = cells_of(column, gaps)
-        if column.dtype == "category" or "dictionary" in str(column.dtype):
-            order = column.dtype.categories if getattr(column.dtype, "ordered", False) else ()
-            others[j] = Column(names[j], CATEGORIES, cells, order)
-        else:
-            others[j] = _read_cells(names[j], cells, decimal, column.count())
-    numbers = _pandas_numbers(table.iloc[:, is_numeric] if others else table)
-    return Frame(names, types, numbers, np.flatnonzero(is_numeric), others)
-
-
-def cells_of(column: Any, gaps: Container[str] = ()) -> np.ndarray:
-    """Return a pandas column as objects, with None for a gap or for one of the words `gaps`."""
-    return _blanked(np.where(column.isna(), None, column.astype(object)), gaps)
-
-
-def _blanked(cells: Any, gaps: Container[str]) -> np.ndarray:
-    return as_objects(
-        None if isinstance(x, str) and x.strip().lower() in gaps else x for x in cells
-    )
-
-
-def _take_apart_columnar(table: Any, gaps: Container[str]) -> Frame:
-    import narwhals as nw
-
-    frame = nw.from_native(table, eager_only=True)
-    types = np.full(len(frame.columns), "O")
-    plain = []
-    others = {}
-    for j, column in enumerate(frame.iter_columns()):
-        if column.dtype.is_integer() or column.dtype.is_float():
-            plain.append(column.to_numpy())
-            types[j] = plain[-1].dtype.kind
-            continue
-        are_vectors = column.dtype in (nw.List, nw.Array)  # which take less room as arrays
-        cells = _blanked(column.to_native().to_numpy() if are_vectors else column.to_list(), gaps)
-        if column.dtype in (nw.Categorical, nw.Enum):
-            others[j] = Column(column.name, CATEGORIES, cells)
-        else:
-            others[j] = _read_cells(column.name, cells, None, column.count())
-    numbers = np.array(plain, float).reshape(len(plain), len(frame)).T
-    return Frame(frame.columns, types, numbers, np.flatnonzero(types != "O"), others)
-
-
-def _pandas_numbers(table: Any) -> Any:
-    """Return columns of numbers as they are stored, or as one sparse matrix if most are sparse."""
-    dtypes = table.dtypes.tolist()
-    distinct = set(dtypes)
-    if all(isinstance(dtype, np.dtype) for dtype in distinct):
-        return table.to_numpy(None if len(distinct) == 1 else float)
-    fills = [getattr(dtype, "fill_value", None) for dtype in dtypes]
-    zeros = sys.modules["pandas"].SparseDtype(float, 0)
-    if 2 * fills.count(0) > len(fills):
-        return table.astype(zeros).sparse.to_coo().tocsc()
-    if not all(fill != fill for fill in fills) or table.dropna(how="all").sparse.density >= 0.5:
-        return table.to_numpy(float, na_value=np.nan)
-    # From pandas 3, a frame that is made of a sparse matrix shows its zeros as NaN.
-    matrix = table.fillna(0).astype(zeros).sparse.to_coo().tocsc()
-    are_counts = is_whole(matrix.data) and 3 * (matrix.data == 1).sum() > matrix.nnz
-    if not are_counts or matrix.count_nonzero() < table.count().sum():
-        raise ValueError(
-            "its sparse columns are mostly their fill value, NaN, which may stand for zero: pass "
-            ".fillna(0) if it does, or .sparse.to_dense() if those values are unknown"
-        )
-    return matrix
-
-
-def _read_cells(name: str, cells: np.ndarray, decimal: str | None, n_written: int) -> Column:
-    """Return a column of Python objects as what they hold.
+def _read_cells(cells: np.ndarray, decimal: str | None, n_written: int) -> tuple[str, np.ndarray]:
+    """Return the kind and the values of a column of Python objects.
 
     In a data frame, text is read as numbers only if words for a missing value made it text. Then
     fewer cells are filled than were written.
@@ -234,20 +149,28 @@ def _read_cells(name: str, cells: np.ndarray, decimal: str | None, n_written: in
     types = set(map(type, filled))
     for each in types:
         if issubclass(each, list | tuple | np.ndarray):
-            return Column(name, VECTORS, cells)
+            return VECTORS, cells
         if not issubclass(each, str | Real | Decimal | np.bool_):
-            return Column(name, DATES if issubclass(each, datetime.date) else each.__name__, cells)
+            return DATES if issubclass(each, datetime.date) else each.__name__, cells
     if not any(issubclass(each, str) for each in types):
-        return Column(name, NUMBERS, cells.astype(float))
+        return NUMBERS, cells.astype(float)
 
     top = [str(cell)[:100] for cell in filled[:_CELLS_JUDGED]]
     are_truths = decimal and not parse_numbers(top, decimal)[1].any()
     if not (are_truths or _are_numbers(top)):
-        return Column(name, TEXT, cells)
+        return TEXT, cells
     numbers, are_words = parse_numbers(cells, decimal or ".")
     if are_words.any() or not (decimal or len(filled) < n_written):
-        return Column(name, FLAWED, cells)
-    return Column(name, NUMBERS, numbers)
+        return FLAWED, cells
+    return NUMBERS, numbers
+
+
+def cells_of(column: Any, gaps: Container[str]) -> np.ndarray:
+    """Return a pandas column as objects, with None for a gap or for one of the words `gaps`."""
+    return as_objects(
+        None if isinstance(cell, str) and cell.strip().lower() in gaps else cell
+        for cell in np.where(column.isna(), None, column.astype(object))
+    )
 
 
 def _are_numbers(cells: list[str]) -> bool:
@@ -260,39 +183,89 @@ def _are_numbers(cells: list[str]) -> bool:
     return not are_few and 2 * len(units) >= len(values) and len(set(units)) == 1
 
 
-def encode(frame: Frame, positions: list[int], fitting: bool, roles: dict[str, str]) -> Table:
+def select(table: Any, positions: list[int]) -> Any:
+    """Return some columns of a data frame. If only text is left out, they are not copied."""
+    is_kept = are_numeric(table)
+    is_kept[positions] = True
+    if not np.array_equal(positions, np.flatnonzero(is_kept)):
+        return table.iloc[:, positions]
+    part = table.copy(deep=False)
+    part.columns = range(table.shape[1])
+    for j in np.flatnonzero(~is_kept):
+        del part[j]  # before pandas 3, `iloc` and `drop` would copy the rest
+    part.columns = table.columns if is_kept.all() else table.columns[is_kept]
+    return part
+
+
+def encode(table: Any, positions: list[int], columns: dict[int, Column], roles: Roles) -> Table:
     """Return some columns as one matrix, with ranks or indicators in place of categories.
 
-    New objects, which are not for `fitting`, only get indicators: see `fitted_columns`.
+    `columns` has at least those of them that are not stored as numbers.
     """
-    worded = frame.worded
-    numbers = frame.matrix(positions)
-    names: list[str] = []
-    added = {}
-    indicators = {}
-    for j in positions:
-        name = frame.names[j]
-        if j not in worded:
-            names.append(name)
-            continue
-        written = list(map(level_name, frame.others[j].values))
-        order = list(map(level_name, frame.others[j].order))
-        cells = [cell or "" for cell in respell(written, like=order)] if fitting else written
-        if len(set(cells)) < len(set(written)):
-            roles[name] = "respelled"
-        levels = sorted(set(cells) - {""})  # so that the order of the rows does not matter
-        size = 8 * len(cells) * (len(names) + len(levels) + numbers.shape[1])
-        require_memory(size, "a table with categories", "pass sparse columns as a view apart")
-        if fitting and levels and (ranked := _as_ranks(levels, order)):
-            roles[name] = "ranks"
-            levels = ranked
-        elif levels:
-            indicators[name] = slice(len(names), len(names) + len(levels))
-        for level, values in derive(cells, levels or [""]).items():
-            added[len(names)] = values
-            names.append(f"{name}={level}" if level else name)
-    matrix = _with_columns(as_dense(numbers) if indicators else numbers, added)
-    return Table(matrix, None, np.array(names, str), indicators)
+    import pandas as pd
+
+    made = {}
+    categories = {}
+    widths = np.ones(table.shape[1], int)
+    variables = np.full(table.shape[1], -1)
+    for j, column in columns.items():
+        name = column.name
+        derived = {"": column.values}
+        if column.kind != NUMBERS:
+            categories[name] = as_objects(map(level_name, column.values))
+            cells = [cell or "" for cell in respell(categories[name], like=column.order)]
+            if len(set(cells)) < len(set(categories[name])):
+                roles[name] = "respelled"
+            levels = sorted(set(cells) - {""})  # so that the order of the rows does not matter
+            if ranked := _as_ranks(levels, column.order):
+                roles[name] = "ranks"
+            elif levels:
+                widths[j] = len(levels)
+                variables[j] = variables.max() + 1
+            size = 8 * len(table) * int(widths.sum())
+            require_memory(size, "a table with categories", "pass sparse columns as a view apart")
+            derived = derive(cells, ranked or levels or [""])
+        if column.dtype.kind not in "biuf":
+            named = {f"{name}={level}" if level else name: derived[level] for level in derived}
+            made[j] = pd.DataFrame(named, table.index)
+    parts = []
+    for is_made, group in groupby(positions, made.__contains__) if made else ():
+        run = list(group)
+        parts += [made[j] for j in run] if is_made else [table.iloc[:, run]]
+    encoded = pd.concat(parts, axis=1) if made else select(table, positions)
+    matrix = as_matrix(encoded)
+    if (variables < 0).all():
+        return Table(matrix, None, encoded.columns, None, categories)
+    variables = np.repeat(variables[positions], widths[positions])
+    return Table(as_dense(matrix), None, encoded.columns, variables, categories)
+
+
+def as_matrix(table: Any) -> Any:
+    """Return columns of numbers as they are stored, or as one sparse matrix if most are sparse."""
+    import pandas as pd
+
+    distinct = set(table.dtypes)
+    if all(isinstance(dtype, np.dtype) for dtype in distinct):
+        return table.to_numpy(None if len(distinct) == 1 else float)
+    fills = [getattr(dtype, "fill_value", None) for dtype in table.dtypes]
+    zeros = pd.SparseDtype(float, 0)
+    if 2 * fills.count(0) > len(fills):
+        return table.astype(zeros).sparse.to_coo()
+    is_gappy = [fill != fill for fill in fills]
+    if (
+        2 * sum(is_gappy) <= len(fills)
+        or table.loc[:, is_gappy].dropna(how="all").sparse.density >= 0.5
+    ):
+        return table.to_numpy(float, na_value=np.nan)
+    # From pandas 3, a frame that is made of a sparse matrix shows its zeros as NaN.
+    matrix = table.fillna(0).astype(zeros).sparse.to_coo()
+    are_counts = is_whole(matrix.data) and 3 * (matrix.data == 1).sum() > matrix.nnz
+    if not are_counts or matrix.count_nonzero() < table.count().sum():
+        raise ValueError(
+            "its sparse columns are mostly their fill value, NaN, which may stand for zero: pass "
+            ".fillna(0) if it does, or .sparse.to_dense() if those values are unknown"
+        )
+    return matrix
 
 
 def _as_ranks(levels: list[str], order: list[str]) -> list[str]:
@@ -330,41 +303,20 @@ def _plain_rank(level: str) -> float:
 
 def level_name(value: Any) -> str:
     """Write a category as text, which is empty if it is missing. 2.0 is 2, and True is 1."""
-    if isinstance(value, bool | np.bool_ | float | np.floating):
+    if isinstance(value, _FLOAT_OR_BOOL):
         return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
     return "" if value is None else str(value)
 
 
 def stack_vectors(column: Column) -> np.ndarray:
     """Return a column of vectors as a matrix, with a row of NaN where one is null or empty."""
-    rows = [i for i, cell in enumerate(column.values) if hasattr(cell, "__len__") and len(cell)]
-    try:
-        values = np.array(column.values[rows].tolist())
-        values = values.astype(float) if values.dtype == object else values
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 2 or values.dtype.kind not in "biuf":
-        raise ValueError(f"{column.name!r} holds lists that are not numbers, or differ in length")
-    shape = len(column.values), values.shape[1]
-    matrix = np.full(shape, np.nan, np.result_type(values, np.float32))
-    matrix[rows] = values
-    return matrix
-
-
-def _with_columns(matrix: Any, columns: dict[int, np.ndarray]) -> Any:
-    """Return a matrix with further columns, which end up at the given positions."""
-    if not columns:
-        return matrix
-    width = matrix.shape[1] + len(columns)
-    rest = np.delete(np.arange(width), list(columns))
-    if sparse.issparse(matrix):
-        joined = sparse.hstack([matrix, np.column_stack(list(columns.values()))], format="csc")
-        return joined[:, np.argsort([*rest, *columns])]
-    joined = np.empty((len(matrix), width), order="F")
-    joined[:, rest] = matrix
-    for j, values in columns.items():
-        joined[:, j] = values
-    return joined
+    is_there = np.array([hasattr(cell, "__len__") and len(cell) > 0 for cell in column.values])
+    with suppress(TypeError, ValueError):
+        vectors = np.stack(column.values[is_there])
+        if vectors.ndim == 2 and vectors.dtype.kind in "biufO":
+            vectors = vectors.astype(float) if vectors.dtype == object else vectors
+            return take_rows(vectors, np.where(is_there, is_there.cumsum() - 1, -1))
+    raise ValueError(f"{column.name!r} holds lists that are not numbers, or differ in length")
 
 
 def as_dense(matrix: Any) -> np.ndarray:

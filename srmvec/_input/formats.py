@@ -5,16 +5,27 @@ what it left out.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from .._utils import require
-from .columns import NUMBERS, TEXT, as_dense, cells_of, is_whole, level_name, take_apart
-from .libraries import TAGS, is_columnar
-from .roles import ID, MAYBE_ID, Options, is_named, notes_on, refuse_word, unsettled
+from .columns import (
+    NUMBERS,
+    TEXT,
+    Roles,
+    are_numeric,
+    as_dense,
+    as_matrix,
+    cells_of,
+    is_whole,
+    level_name,
+    select,
+)
+from .libraries import TAGS
+from .roles import ID, MAYBE_ID, Options, is_named, refuse_word, unsettled
 from .spelling import parse_numbers
 
 # These are matched against the words of a name, as the patterns in `roles` are.
@@ -63,38 +74,34 @@ _PROTEIN_TABLES = [
 ]
 _MARKS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
 
-Roles = dict[str, str]
-
 
 def arrange(table: Any, options: Options, roles: Roles) -> Any:
     """Return a table with objects in rows. If its rows are new, their IDs are a nameless index."""
     if options.objects_in == "rows":
         return table
-    names = list(
-        map(str, table.column_names if hasattr(type(table), "column_names") else table.columns)
-    )
-    title = None if is_columnar(table) else table.index.name
-    if {title, *names} >= _SURVEY:
-        return _qualtrics(_as_pandas(table, title in _SURVEY), options, roles)
+    title = table.index.name
+    names = {title, *map(str, table.columns)}
+    if names >= _SURVEY:
+        return _qualtrics(table.reset_index() if title in _SURVEY else table, options, roles)
     for signature, patterns in _PROTEIN_TABLES:
-        if signature <= {title, *names} and "Run" not in names:  # as DIA-NN's long report has
+        if signature <= names and "Run" not in names:  # as DIA-NN's long report has
+            whole = table.reset_index() if title in signature else table
             for pattern in patterns:
-                if any(re.fullmatch(pattern, name) for name in names):
-                    return _proteins(_as_pandas(table, title in signature), pattern, options, roles)
+                samples = [j for j, x in enumerate(whole) if j and re.fullmatch(pattern, str(x))]
+                if samples:
+                    return _proteins(whole, samples, options, roles)
             break
     if options.objects_in == "columns":
         return _annotated_features(table, options, roles)
-    if not is_columnar(table):
-        _refuse_features_in_rows(table, options)
-    return _pivot(table, names, roles) if len(names) < 50 else table
+    _refuse_features_in_rows(table, options)
+    return _pivot(table, roles) if len(names) < 50 else table
 
 
-def _proteins(frame: Any, pattern: str, options: Options, roles: Roles) -> Any:
+def _proteins(frame: Any, samples: list[int], options: Options, roles: Roles) -> Any:
     """Turn the columns of intensities, in which 0 means not measured, without the marked rows."""
     marks = frame.filter([name for name in _MARKS if name in frame and not options.ignores(name)])
     is_marked = (marks == "+").any(axis=1)
     roles |= dict.fromkeys(frame.iloc[:, 0][is_marked], "contaminants")
-    samples = [j for j, name in enumerate(frame) if j and re.fullmatch(pattern, str(name))]
     turned = turn(frame[~is_marked], samples, options, roles)
     if (turned == 0).any(axis=None):
         roles["zeros"] = "missing"
@@ -118,23 +125,23 @@ def _qualtrics(frame: Any, options: Options, roles: Roles) -> Any:
 
 def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
     """Turn any other table of features, without the columns that describe them."""
-    top = take_apart(frame.iloc[:200], options.gaps, options.decimal)
-    first = top.column(0)
+    top = frame.iloc[:200]
+    first, *_ = columns = [options.read(top, j) for j in range(top.shape[1])]
     is_axis = first.kind == NUMBERS and len(frame) > 8 and (np.diff(first.values) > 0).all()
     is_title = first.name in ("", options.ids) or is_named(first.name, _FEATURE_NAMES, ID)
     has_names = bool(first.kind != NUMBERS or is_axis or is_title or options.header)
     patterns = [_FEATURE_NAMES, _ANNOTATION]
-    if {"chr", "chrom", "chromosome"}.intersection(map(str.lower, top.names)):
+    if any(column.name.lower() in ("chr", "chrom", "chromosome") for column in columns):
         patterns.append(_POSITION)
-    columns = {
-        j: top.column(j)
-        for j, name in enumerate(top.names)
-        if j >= has_names and not options.ignores(name) and not is_named(name, *patterns)
+    others = {
+        j: column
+        for j, column in enumerate(columns)
+        if j >= has_names and not (options.ignores(column.name) or is_named(column.name, *patterns))
     }
-    samples = [j for j, x in columns.items() if x.kind != TEXT and (x.name or x.filled.size)]
+    samples = [j for j, x in others.items() if x.kind != TEXT and (x.name or x.filled.size)]
 
     # Samples are all counts, or none is. The few columns of the other sort describe the features.
-    numbers = {j: x.filled for j, x in columns.items() if x.kind == NUMBERS and x.n_levels > 2}
+    numbers = {j: x.filled for j, x in others.items() if x.kind == NUMBERS and x.n_levels > 2}
     counts = [j for j, x in numbers.items() if is_whole(x)]
     fractions = [j for j, x in numbers.items() if 2 * np.count_nonzero(x % 1) > np.count_nonzero(x)]
     odd, usual = sorted([counts, fractions], key=len)
@@ -143,10 +150,10 @@ def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
 
     longest = max(np.split(samples, np.flatnonzero(np.diff(samples) > 1) + 1), key=len)
     if len(samples) > len(longest) > len(samples) / 2:
-        strays = [top.names[j] for j in samples if j not in longest]
+        strays = [columns[j].name for j in samples if j not in longest]
         problem = f"{strays[:20]} stand among annotations, apart from the samples"
         raise unsettled(problem, ignore=None)
-    return turn(frame, samples or list(columns), options, roles, has_names)  # genotypes are text
+    return turn(frame, samples or list(others), options, roles, has_names)  # genotypes are text
 
 
 def turn(
@@ -156,52 +163,53 @@ def turn(
 
     A row of words, such as the samples' classes, stays text.
     """
-    pandas = require("pandas", "io")
+    import pandas as pd
+
     decimal = options.decimal or "."
     titles = list(map(str, table.columns))
     samples = [j for j in samples if not options.ignores(titles[j])]
     options.found.update(titles[:has_names])
     for title in filter(None, np.delete(titles, [0, *samples]).tolist()):
         roles[title] = "ignored" if options.ignores(title) else "annotation"
+    first = table.iloc[:, 0]
     names = [
         level_name(cell).strip() or f"{table.index.name or 'row'} {i}"
-        for cell, i in zip(cells_of(table.iloc[:, 0]), table.index, strict=True)
+        for i, cell in first.astype(object).where(first.notna(), "").items()
     ]
 
-    are_short = set(map(str, table.dtypes.iloc[samples])) <= {"uint8", "float32"}
-    numbers = np.empty((len(samples), len(table)), "f4" if are_short else float)
-    are_words = np.zeros(numbers.shape, bool)
-    for k, j in enumerate(samples):
-        column = table.iloc[:, j]
-        if column.dtype.kind in "biuf":
-            numbers[k] = column.to_numpy(float, na_value=np.nan)
-        else:
-            numbers[k], are_words[k] = parse_numbers(cells_of(column, options.gaps), decimal)
-    refuse_totals(numbers[:5].T, names)
-    features = pandas.Index(names, object) if has_names else None
-    turned = pandas.DataFrame(numbers, [titles[j] for j in samples], features, copy=False)
+    parsed = select(table, samples)
+    n_words = np.zeros(len(table))
+    for k in np.flatnonzero(~are_numeric(parsed)):
+        values, are_words = parse_numbers(cells_of(parsed.iloc[:, k], options.gaps), decimal)
+        parsed.isetitem(k, values)
+        n_words += are_words
+    numbers = as_dense(as_matrix(parsed))
+    refuse_totals(numbers[:, :5], names)
+    features = pd.Index(names, object) if has_names else None
+    turned = pd.DataFrame(numbers.T, [titles[j] for j in samples], features, copy=False)
     is_given = turned.columns.isin(options.given)
-    for i in np.flatnonzero(are_words.any(axis=0) | is_given):
-        if not is_given[i] and are_words[:, i].sum() <= np.isfinite(numbers[:, i]).sum():
-            rest = table.iloc[i:, samples[are_words[:, i].argmax()]]
-            refuse_word(rest.to_numpy(), rest.name, names[i], rest.index, decimal)
-        turned.isetitem(i, table.iloc[i, samples].to_numpy(object))
+    for i in np.flatnonzero(n_words + is_given):
+        cells = table.iloc[i, samples]
+        if not is_given[i] and n_words[i] <= turned.iloc[:, i].count():
+            title = cells.index[parse_numbers(cells, decimal)[1].argmax()]
+            refuse_word(table[title].to_numpy()[i:], title, names[i], table.index[i:], decimal)
+        turned.isetitem(i, cells.to_numpy(object))
     return turned
 
 
-def _pivot(table: Any, names: list[str], roles: Roles) -> Any:
+def _pivot(table: Any, roles: Roles) -> Any:
     """Give each sample one row, if the table has a row for each sample and assay."""
+    names = [name for name in table if isinstance(name, str)]
     assays = [name for name in names if is_named(name, _ASSAY, _FEATURE_NAMES)]
     samples = [name for name in names if is_named(name, ID, MAYBE_ID) and name not in assays]
     value = next((name for name in names if is_named(name, _VALUE)), None)
     if not (assays and samples and value):
         return table
-    frame = _as_pandas(table, False).set_axis(names, axis=1)
-    sample = next((name for name in samples if not frame[name].is_unique), None)
-    assay = max(assays, key=lambda name: frame[name].nunique())
-    if sample is None or 2 * frame[sample].nunique() > len(frame) or frame[assay].dtype.kind == "f":
+    sample = next((name for name in samples if not table[name].is_unique), None)
+    assay = max(assays, key=lambda name: table[name].nunique())
+    if sample is None or 2 * table[sample].nunique() > len(table) or table[assay].dtype.kind == "f":
         return table
-    if frame.duplicated([sample, assay]).any():
+    if table.duplicated([sample, assay]).any():
         if not is_named(sample, ID):
             return table
         raise ValueError(
@@ -210,8 +218,8 @@ def _pivot(table: Any, names: list[str], roles: Roles) -> Any:
         )
     roles |= {name: "annotation" for name in names if name not in (sample, assay, value)}
     roles[f"{sample!r}, in a long table of {assay!r} and {value!r}"] = "turned"
-    wide = frame.pivot(index=sample, columns=assay, values=value)
-    return wide.loc[frame[sample].unique(), frame[assay].unique()].rename_axis(index=None)
+    wide = table.pivot(index=sample, columns=assay, values=value)
+    return wide.loc[table[sample].unique(), table[assay].unique()].rename_axis(index=None)
 
 
 def _refuse_features_in_rows(table: Any, options: Options) -> None:
@@ -231,14 +239,6 @@ def _refuse_features_in_rows(table: Any, options: Options) -> None:
             )
 
 
-def _as_pandas(table: Any, with_index: bool) -> Any:
-    if is_columnar(table):
-        import narwhals as nw
-
-        return require("pandas", "io").DataFrame(nw.from_native(table).to_dict(as_series=False))
-    return table.reset_index() if with_index else table
-
-
 def other_features(names: Iterable[Any], kinds: Any = (), values: Any = None) -> dict[int, str]:
     """Return the role of each feature that is not clustered, by position.
 
@@ -248,22 +248,15 @@ def other_features(names: Iterable[Any], kinds: Any = (), values: Any = None) ->
     texts = list(map(str, names))
     roles = {j: TAGS[kind] for j, kind in enumerate(kinds) if kind in TAGS}
     taxa = {text: j for j, text in enumerate(texts) if "__" in text}
-    exceeded = set()
+    children = defaultdict(list)
     for text, j in taxa.items():
-        if (parent := taxa.get(re.sub(r"[|;][^|;]*$", "", text), j)) != j:
-            roles[parent] = "higher taxa"
-            if values and (values(parent) < 0.999 * values(j)).any():
-                exceeded.add(parent)
-    roles = {j: role for j, role in roles.items() if j not in exceeded}
+        children[re.sub(r"[|;]?[^|;]*$", "", text)].append(j)
+    for text, j in taxa.items():
+        is_exceeded = values and any((values(j) < 0.999 * values(k)).any() for k in children[text])
+        if children[text] and not is_exceeded:
+            roles[j] = "higher taxa"
     roles |= {j: str(x.lastgroup) for j, x in enumerate(map(_NO_FEATURE.match, texts)) if x}
     return roles if len(roles) < len(texts) else {}
-
-
-def kept_features(names: Any, kinds: Any, view: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Mark the features that are clustered, and say in sentences which are not."""
-    roles = other_features(names, () if kinds is None else kinds)
-    kept = ~np.isin(range(len(names)), list(roles))
-    return kept, notes_on(view, {str(names[j]): role for j, role in roles.items()})
 
 
 def refuse_totals(values: Any, names: Any) -> None:

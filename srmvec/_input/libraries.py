@@ -11,26 +11,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._utils import Message, Option, require_memory, warn
+from .._utils import Message, Option, require, require_memory, warn
 
 # These say which sample a cell came from, or what was done to it. They would outweigh the genes.
 TAGS = {"Multiplexing Capture": "sample tags", "CRISPR Guide Capture": "CRISPR guides"}
 _TAG_MODALITY = re.compile(
     rf"htos?|cmos?|hash(ing|tags?)|gdo|crispr|guides?|s?grnas?|{'|'.join(TAGS)}", re.IGNORECASE
 )
+# The name of the index of a table that came without one, so that its rows go by position.
+NO_INDEX = "position in the table"
 
 
 class Table(NamedTuple):
     """A view's values, with the index of its rows and the names of its columns if it had them.
 
-    `indicators` says which columns stand for the levels of each categorical variable. `kinds` are
-    10x Genomics' types of feature, and `absent` marks the empty sparse rows that are not zeros.
+    `variables` and `categories` are as in `Views`. `kinds` are 10x Genomics' types of feature, and
+    `absent` marks the empty sparse rows that are not zeros.
     """
 
     values: Any
     index: Any = None
     columns: Any = None
-    indicators: Mapping[str, slice] = {}
+    variables: np.ndarray | None = None
+    categories: Mapping[str, np.ndarray] = {}
     kinds: Any = ()
     absent: np.ndarray | None = None
 
@@ -88,6 +91,26 @@ def in_memory(values: Any) -> Any:
     return values.to_memory() if hasattr(type(values), "to_memory") else values
 
 
+def as_pandas(table: Any) -> Any:
+    """Convert a Polars or Arrow table, so that one set of rules serves; pass anything else on."""
+    if not is_columnar(table):
+        return table
+    import narwhals as nw
+
+    pandas = require("pandas", "io")
+    columns = {}
+    for column in nw.from_native(table).iter_columns():  # Polars' own to_pandas needs pyarrow
+        if column.dtype.is_integer() or column.dtype.is_float():
+            cells = column.to_numpy()
+        elif column.dtype in (nw.List, nw.Array):  # which take less room as arrays
+            cells = list(column.to_native().to_numpy())
+        else:
+            cells = column.to_list()
+        are_categories = column.dtype in (nw.Categorical, nw.Enum)
+        columns[column.name] = pandas.Series(cells, dtype="category" if are_categories else None)
+    return pandas.DataFrame(columns).rename_axis(NO_INDEX)
+
+
 def _bytes_when_loaded(values: Any) -> float:
     if hasattr(type(values), "to_memory") and hasattr(type(values), "group"):  # sparse, on disk
         return 2 * (values.group["data"].nbytes + values.group["indices"].nbytes)  # and our copy
@@ -110,13 +133,13 @@ def unpack_container(views: Any) -> Any:
     return views
 
 
-def unpack_view(view: Any, name: str) -> Any:
-    """Return a view as a Table, or as a pandas, Polars or Arrow frame."""
+def unpack_view(view: Any) -> Any:
+    """Return a view as a Table, or as a pandas DataFrame."""
     if is_mudata(view):
-        raise TypeError(f"view {name!r} is a MuData, which holds several views: pass it by itself")
+        raise TypeError("it is a MuData, which holds several views: pass it by itself")
     if is_instance(view, "anndata", "AnnData"):
         if not _has_x(view):
-            raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
+            raise ValueError("it is an AnnData without X: pass a layer or an obsm")
         return entry_table(view, "X")
     if is_instance(view, "anndata", "Raw"):
         return Table(in_memory(view.X), view.obs_names, view.var_names)
@@ -126,10 +149,11 @@ def unpack_view(view: Any, name: str) -> Any:
     if isinstance(view, LabelledSparse):
         return Table(view, view.index, view.columns, absent=view.absent)
     view = in_memory(view)
-    if is_instance(view, "pandas", "Series") or is_instance(view, "polars", "Series"):
-        return view.to_frame()
-    is_frame = is_instance(view, "pandas", "DataFrame") or is_columnar(view)
-    return view if is_frame or isinstance(view, Table) else Table(view)
+    is_series = is_instance(view, "pandas", "Series") or is_instance(view, "polars", "Series")
+    view = as_pandas(view.to_frame() if is_series else view)
+    return (
+        view if isinstance(view, Table) or is_instance(view, "pandas", "DataFrame") else Table(view)
+    )
 
 
 def entries(adata: Any) -> dict[str, str]:

@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._utils import require, warn
-from .libraries import in_memory, is_columnar, is_counted, is_instance
+from .libraries import NO_INDEX, as_pandas, in_memory, is_counted, is_instance
 from .spelling import near_match, normal_form, plain_values
 
 Keys: TypeAlias = np.ndarray | range | None
@@ -37,8 +37,8 @@ class Annotation(NamedTuple):
 
 def keys_of(index: Any) -> Keys:
     """Return the keys in a pandas index. The dtype of tuples remembers their levels' names."""
-    if not is_instance(index, "pandas", "Index"):
-        return index
+    if index is None or index.name == NO_INDEX:
+        return None
     is_default = is_instance(index, "pandas", "RangeIndex") and index.name is None
     if (is_default and (index.start, index.step) == (0, 1)) or is_counted(index):
         return range(len(index))
@@ -194,7 +194,7 @@ def as_annotations(given: Any, n: int, what: str, ids: Any = None) -> list[Annot
 
     A table that has the objects' `ids` in a column, and not in its index, is keyed by that.
     """
-    given = in_memory(given)
+    given = as_pandas(in_memory(given))
     if isinstance(given, np.ndarray) and given.ndim == 2:
         return [Annotation(list(enumerate(given.T.tolist())), None, len(given))]
     if isinstance(given, Mapping) and _are_columns(given, n):
@@ -202,24 +202,18 @@ def as_annotations(given: Any, n: int, what: str, ids: Any = None) -> list[Annot
             as_annotation(column if _is_column(column, n) else [column] * n, what, name)
             for name, column in given.items()
         ]
-    if is_instance(given, "pandas", "DataFrame"):
-        table = Annotation(list(given.items()), keys_of(given.index), len(given))
-    elif is_columnar(given):
-        import narwhals as nw
-
-        columns = nw.from_native(given, eager_only=True).to_dict(as_series=False)
-        table = Annotation(list(columns.items()), None, len(given))
-    else:
+    if not is_instance(given, "pandas", "DataFrame"):
         return [as_annotation(given, what)]
-    is_keyed = isinstance(table.keys, np.ndarray) and table.keys.dtype.kind != "i"
-    if ids is None or is_keyed or not isinstance(ids[0], str):
-        return [table]
-    for j, (_, column) in enumerate(table.columns):
-        is_text = isinstance(next(iter(column), None), str)
-        if is_text and 2 * len(set(ids).intersection(column)) > min(n, table.length):
-            del table.columns[j]
-            return [table._replace(keys=as_objects(column))]
-    return [table]
+    columns = list(given.items())
+    keys = keys_of(given.index)
+    is_keyed = isinstance(keys, np.ndarray) and keys.dtype.kind != "i"
+    if ids is not None and isinstance(ids[0], str) and not is_keyed:
+        for j, (_, column) in enumerate(columns):
+            is_text = isinstance(next(iter(column), None), str)
+            if is_text and 2 * len(set(ids).intersection(column)) > min(n, len(given)):
+                keys = as_objects(columns.pop(j)[1])
+                break
+    return [Annotation(columns, keys, len(given))]
 
 
 def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
@@ -234,7 +228,7 @@ def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
     elif isinstance(given, Mapping):
         values = list(given.values())
         keys = as_objects(given)
-    elif hasattr(type(given), "to_pylist") and not is_columnar(given):
+    elif hasattr(type(given), "to_pylist") and not hasattr(given, "columns"):
         values = given.to_pylist()  # iterating over Arrow gives scalars that wrap even a null
     elif is_instance(given, "polars", "Series"):
         values = given.to_list()
@@ -376,6 +370,8 @@ def join_keys(keys: Mapping[str, Any], repeats: bool = False) -> tuple[Any, dict
 
 def take_rows(matrix: Any, rows: np.ndarray) -> Any:
     """Return some rows of a matrix. Row -1 is all NaN, or empty if the matrix is sparse."""
+    if np.array_equal(rows, range(matrix.shape[0])):
+        return matrix
     if sparse.issparse(matrix):
         return sparse.vstack([matrix, sparse.csr_array((1, matrix.shape[1]))], format="csr")[rows]
     return matrix[rows] if rows.min() >= 0 else np.where(rows[:, None] < 0, np.nan, matrix[rows])

@@ -1,7 +1,6 @@
 """What each column of a table is for. A file and a data frame are judged by the same rules."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
@@ -17,9 +16,10 @@ from .columns import (
     TEXT,
     VECTORS,
     Column,
-    Frame,
-    as_dense,
+    Roles,
+    are_numeric,
     level_name,
+    read_column,
 )
 from .spelling import parse_numbers
 
@@ -88,17 +88,21 @@ class Options:
     header: bool | None = None
     decimal: str | None = None
     gaps: frozenset[str] = frozenset([""])
-    given: Mapping[str, str] = field(default_factory=dict)
+    given: Roles = field(default_factory=dict)
     features: frozenset[str] = frozenset()
     found: set[str] = field(default_factory=set)
 
-    def role_of(self, *names: str) -> str | None:
-        """Return the role that an option gives to one of `names`, if any does."""
+    def role_of(self, *names: str) -> str:
+        """Return the role that an option gives to one of `names`, or "" if none does."""
         for name in names:
             if name in self.given:
                 self.found.add(name)
                 return self.given[name]
-        return None
+        return ""
+
+    def read(self, table: Any, j: int) -> Column:
+        """Return a table's column as what it holds."""
+        return read_column(table.iloc[:, j], self.gaps, self.decimal)
 
     def names(self, name: str) -> bool:
         """Whether any option names this column."""
@@ -131,7 +135,7 @@ def is_named(name: str, *patterns: re.Pattern[str]) -> bool:
     return any(pattern.fullmatch(" ".join(words)) for pattern in patterns)
 
 
-def notes_on(view: str, roles: Mapping[str, str]) -> tuple[str, ...]:
+def notes_on(view: str, roles: Roles) -> tuple[str, ...]:
     """Return a sentence for each kind of thing that was done to a view by default."""
     notes = []
     for role, template in _NOTES.items():
@@ -141,41 +145,42 @@ def notes_on(view: str, roles: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def suspects(frame: Frame, options: Options) -> dict[int, Column]:
-    """Return the columns that may be something other than measurements, by position."""
-    places = frame.places
-    if len(places) > _MOST_NAMES_JUDGED:
-        places = np.r_[places[:_NEAR_AN_END], places[-_NEAR_AN_END:]]
-    found = [
-        j for j in places if is_named(frame.names[j], ID, MAYBE_ID, LABELS, MAYBE_LABELS, COUNTER)
-    ]
+def _suspects(table: Any, names: list[str], options: Options) -> list[int]:
+    """Return the positions of the columns that may be something other than measurements."""
+    is_suspect = ~are_numeric(table)
+    places = np.flatnonzero(~is_suspect)
+    ends = np.r_[places[:_NEAR_AN_END], places[-_NEAR_AN_END:]]
+    for j in ends if len(places) > _MOST_NAMES_JUDGED else places:
+        is_suspect[j] = is_named(names[j], ID, MAYBE_ID, LABELS, MAYBE_LABELS, COUNTER)
     if options.objects_in != "columns":
-        top = np.sort(as_dense(frame.numbers[:200]).astype(float), axis=0)
+        top = np.sort(table.iloc[:200].iloc[:, places].to_numpy(float, na_value=np.nan), axis=0)
         are_whole = ((top == np.round(top)) | np.isnan(top)).all(axis=0)
         are_varied = are_whole & (2 * (top[1:] > top[:-1]).sum(axis=0) >= len(top))
-        found += list(frame.places[are_varied]) if are_varied.sum() <= _MOST_ID_COLUMNS else []
+        is_suspect[places[are_varied]] |= are_varied.sum() <= _MOST_ID_COLUMNS
         for k in np.flatnonzero(are_whole & (top[:1] > _EARLIEST).any(axis=0)):
-            if all(map(_DATE.fullmatch, filter(None, map(level_name, top[:, k])))):
-                found.append(frame.places[k])
-    positions = sorted({*map(int, found), *frame.others})
-    return {j: frame.column(j) for j in positions if frame.names[j] not in options.features}
+            is_suspect[places[k]] |= _look_like_dates(top[:, k])
+    return np.flatnonzero(is_suspect).tolist()
 
 
 def sort_columns(
-    frame: Frame, columns: dict[int, Column], options: Options, has_ids: bool
-) -> dict[int, str]:
-    """Return the role of each column that is no feature: by the options, or else among `columns`.
+    table: Any, options: Options, has_ids: bool
+) -> tuple[dict[int, Column], dict[int, str]]:
+    """Return the columns that need a closer look, and the role of each that is no feature.
 
-    `has_ids` says whether the table has its IDs in an index.
+    Both are by position. `has_ids` says whether the table has its IDs in an index.
     """
-    roles = {j: role for j, role in enumerate(map(options.role_of, frame.names)) if role}
+    names = list(map(str, table.columns))
+    columns = {j: options.read(table, j) for j in _suspects(table, names, options)}
+    roles = {j: options.role_of(name) for j, name in enumerate(names) if name in options.given}
+    free = {}
     for j, column in columns.items():
-        if column.kind == VECTORS:
-            roles.setdefault(j, VECTORS)
-        elif not column.name and not column.filled.size:
+        if not column.name and not column.filled.size:
             roles[j] = "empty"
-    first = next((j for j in range(len(frame.names)) if roles.get(j) != "empty"), 0)
-    free = {j: column for j, column in columns.items() if j not in roles}
+        elif column.kind == VECTORS:
+            roles.setdefault(j, VECTORS)
+        elif not options.names(column.name):
+            free[j] = column
+    first = next((j for j in range(len(names)) if roles.get(j) != "empty"), 0)
     if not has_ids and IDS not in roles.values() and options.ids is not False:
         roles |= dict.fromkeys(_find_ids(free, first, bool(options.decimal)), IDS)
     has_ids = has_ids or IDS in roles.values()
@@ -194,7 +199,7 @@ def sort_columns(
             roles[j] = "labels" if options.labels is None else "other labels"
         elif _holds_free_text(column):
             roles[j] = FREE_TEXT
-    return dict(sorted(roles.items()))
+    return columns, dict(sorted(roles.items()))
 
 
 def _is_counter(column: Column) -> bool:
@@ -251,28 +256,28 @@ def _holds_labels(column: Column) -> bool:
     )
 
 
-def check_features(
-    frame: Frame, columns: dict[int, Column], options: Options, has_ids: bool, index: Any
-) -> None:
-    """Refuse those of `columns` that cannot be features, or that may as well be IDs or labels.
-
-    `index` names the rows for a message.
-    """
+def check_features(table: Any, columns: dict[int, Column], options: Options, has_ids: bool) -> None:
+    """Refuse those of `columns` that cannot be features, or that may as well be IDs or labels."""
     for j, column in columns.items():
         name = column.name
+        if name in options.features:
+            continue
         if not name and options.decimal:
             raise ValueError(f"column {j + 1} has no name: name it, or remove rows above the names")
         if column.kind == DATES or _are_dates(column):
             remedy = "drop it, or convert it to days since some date"
             options.refuse(f"column {name!r} holds dates", remedy, ignore=name)
         if column.kind != NUMBERS:
-            _check_categories(column, options, index)
+            _check_categories(column, options, table.index)
         if not column.is_whole or options.objects_in == "columns":
             continue
-        if options.ids is None and (options.decimal or frame.types[j] != "f" or is_named(name, ID)):
-            is_first = j == 0 or (j == 1 and not frame.names[0] and frame.column(0).is_counting)
+        is_integer = options.decimal or column.dtype.kind != "f"  # a file's text has no types
+        if options.ids is None and (is_integer or is_named(name, ID)):
+            is_first = j == 0 or (
+                j == 1 and table.columns[0] == "" and options.read(table, 0).is_counting
+            )
             _check_for_ids(column, options, has_ids, is_first)
-        is_coordinate = name.lower() == "y" and {"x", "X"} & set(frame.names)
+        is_coordinate = name.lower() == "y" and {"x", "X"} & set(table.columns)
         are_codes = not (column.is_distinct or column.n_levels > MOST_LEVELS or is_coordinate)
         if options.labels is None and are_codes and is_named(name, MAYBE_LABELS):
             remedy = "drop it, or rename it if it is a feature"
@@ -281,10 +286,8 @@ def check_features(
 
 
 def _check_categories(column: Column, options: Options, index: Any) -> None:
-    are_many = column.n_levels > MOST_LEVELS
-    if column.kind == CATEGORIES and not (are_many and column.hardly_repeats):
-        return
-    if column.kind == TEXT and not (are_many or column.hardly_repeats):
+    doubts = column.n_levels > MOST_LEVELS, column.hardly_repeats
+    if (column.kind == CATEGORIES and not all(doubts)) or (column.kind == TEXT and not any(doubts)):
         return
     if options.decimal and column.kind in (TEXT, FLAWED):
         refuse_word(column.values, column.name, column.name, index, options.decimal)
@@ -300,8 +303,12 @@ def _are_dates(column: Column) -> bool:
         (column.is_whole or column.kind == TEXT)
         and column.n_levels >= _FEWEST_DATES
         and not column.is_counting
-        and all(_DATE.fullmatch(level_name(value)) for value in column.filled[:200])
+        and _look_like_dates(column.filled[:200])
     )
+
+
+def _look_like_dates(values: np.ndarray) -> bool:
+    return all(map(_DATE.fullmatch, filter(None, map(level_name, values))))
 
 
 def _check_for_ids(column: Column, options: Options, has_ids: bool, is_first: bool) -> None:

@@ -38,10 +38,8 @@ def respell(values: Iterable[Any], like: Iterable[Any] = ()) -> list[Any]:
     kept = list(like)
     counts = Counter(value for value in plain if isinstance(value, str))
     commonest = sorted(counts, key=lambda text: (-counts[text], len(text), text))
-    chosen: dict[Any, Any] = {}
-    for text in [*kept, *commonest]:
-        chosen.setdefault(normal_form(text), text)
-    spelled = {text: chosen[normal_form(text)] for text in counts.keys() - set(kept)}
+    chosen = {normal_form(text): text for text in reversed(kept + commonest)}
+    spelled = {text: chosen[normal_form(text)] for text in counts.keys() - kept}
     return [spelled.get(value, value) if isinstance(value, str) else value for value in plain]
 
 

@@ -21,16 +21,16 @@ from .columns import (
     TEXT,
     VECTORS,
     Column,
+    Roles,
     as_dense,
     derive,
     encode,
     level_name,
     stack_vectors,
-    take_apart,
 )
 from .formats import arrange, other_features, refuse_raw_values, refuse_totals
-from .libraries import Table, is_mudata, unpack_container, unpack_view
-from .matching import Keys, are_same, join_keys, key_at, keys_of, locate, rows_of_objects, take_rows
+from .libraries import Table, is_instance, is_mudata, unpack_container, unpack_view
+from .matching import Keys, join_keys, key_at, keys_of, locate, match_columns, take_rows
 from .roles import (
     FREE_TEXT,
     ID,
@@ -41,7 +41,6 @@ from .roles import (
     is_named,
     notes_on,
     sort_columns,
-    suspects,
 )
 from .spelling import missing_codes, normal_form, respell
 
@@ -75,8 +74,8 @@ class Views:
     variables : tuple of (int array or None)
         For each column, the number of the categorical variable that it is an indicator of, or -1.
         None for a view without such variables.
-    variable_names : tuple of (tuple of str)
-        The names of each view's categorical variables, by number.
+    categories : tuple of (dict of str to (n,) object array)
+        Each view's columns of categories or ranks as they were written, with "" for a blank.
     indexed : bool
         Whether the rows have an index, which without `ids` is a library's default row numbers.
     texts : dict of str to (n,) object array
@@ -92,7 +91,7 @@ class Views:
     ids: np.ndarray | None
     columns: tuple[np.ndarray | None, ...]
     variables: tuple[np.ndarray | None, ...]
-    variable_names: tuple[tuple[str, ...], ...]
+    categories: tuple[Mapping[str, np.ndarray], ...]
     indexed: bool = False
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -134,30 +133,28 @@ def check_views(
     given, named = by_name(views)
     is_judged = fitting and not describing
     gaps = missing_codes(() if missing is None else missing)[0] | {""}
-    tables: dict[str, Table | None] = {}
-    prose: list[tuple[str, Keys, Column]] = []
+    tables: dict[str, Any] = {}
+    prose = []
     notes: list[str] = []
     for name, view in given.items():
         read = view.attrs.get(READ) if hasattr(type(view), "attrs") else None
         options = Options(labels=False if describing else None, gaps=gaps)
         if read is not None:
             options = Options(ids=False, labels=False, objects_in="rows", gaps=gaps)
-        roles: dict[str, str] = {}
-        table = None if view is None else unpack_view(view, name)
-        parts = {"": table}
-        if not isinstance(table, Table | None):
-            with naming(f"view {name!r}"):
-                parts, keys, columns = _split_frame(table, options, fitting, describing, roles)
-            prose += [(name, keys, column) for column in columns]
-        elif table and is_judged and read is None:
-            parts[""] = without_other_features(table, roles)
+        roles: Roles = {}
+        with naming(f"view {name!r}"):
+            parts = {"": None if view is None else unpack_view(view)}
+            if not isinstance(parts[""], Table | None):
+                parts, texts = _split_frame(parts[""], options, fitting, is_judged, roles)
+                prose += [(name, column) for column in texts]
+            elif parts[""] and is_judged and read is None:
+                parts[""] = without_other_features(parts[""], roles)
         notes += [*(read or ()), *notes_on(name, roles)]
         prefix = f"{name}." if named or len(given) > 1 else ""
         for own, part in parts.items():
             title = prefix + own if own and len(parts) > 1 else name
-            if title in tables:
+            if tables.setdefault(title, part) is not part:
                 raise ValueError("a column of vectors would have another view's name: rename it")
-            tables[title] = part
     if not any(tables.values()):
         if prose:
             raise TypeError("free text cannot be clustered by itself: pass its embeddings too")
@@ -166,11 +163,10 @@ def check_views(
         cells = views.obs_names
         notes += [f"The modality {name!r} was left out." for name in views.mod if name not in given]
     joined = _joined(tables, cells, is_judged)
-    for name, keys, column in prose:
+    for name, column in prose:
         what = f"the text of view {name!r}"
-        rows = rows_of_objects(keys, len(column.values), joined.ids, len(joined.present), what)
-        title = f"{name}.{column.name}" if column.name in joined.texts else column.name
-        joined.texts[title] = np.append(column.values, [None])[rows]
+        for title, text in match_columns(column, joined.ids, len(joined.present), what).items():
+            joined.texts[f"{name}.{title}" if title in joined.texts else title] = text
     named = named or not tables.keys() <= given.keys()
     return replace(joined, named=named, notes=tuple(dict.fromkeys(notes)))
 
@@ -186,42 +182,44 @@ def naming(where: str, advice: str = "") -> Iterator[None]:
 
 
 def _split_frame(
-    table: Any, options: Options, fitting: bool, describing: bool, roles: dict[str, str]
-) -> tuple[dict[str, Table | None], Keys, list[Column]]:
-    """Return a data frame's features under "" and its columns of vectors; its keys; its text."""
+    table: Any, options: Options, fitting: bool, is_judged: bool, roles: Roles
+) -> tuple[dict[str, Any], list[Any]]:
+    """Return a data frame's features under "" and its columns of vectors; and its free text."""
+    import pandas as pd
+
     table = arrange(table, options, roles)
-    index: Any = getattr(table, "index", None)
-    keys = keys_of(index)
-    frame = take_apart(table, options.gaps, None)
-    columns = suspects(frame, options)
-    has_ids = isinstance(keys, np.ndarray) and (keys.dtype.kind != "i" or index.name is not None)
-    found = sort_columns(frame, columns, options, has_ids)
+    index = table.index
+    is_numbered = index.dtype.kind == "i" and index.name is None
+    has_ids = isinstance(keys_of(index), np.ndarray) and not is_numbered
+    columns, found = sort_columns(table, options, has_ids)
     kinds = set(found.values())
-    is_all_sorted = len(found) == len(frame.names)
+    is_all_sorted = len(found) == table.shape[1]
     if not fitting and not (is_all_sorted and VECTORS in kinds):
         found = {j: role for j, role in found.items() if _was_not_fitted(columns[j], role)}
     elif is_all_sorted and not kinds & {VECTORS, FREE_TEXT}:  # labels that are given as a view
         found = {j: role for j, role in found.items() if role != "labels"}
-    for j in (j for j, role in found.items() if role == IDS):
-        index = keys = columns[j].values
-    if fitting and not describing and options.ids is None:
-        found |= other_features(frame.names, (), lambda j: frame.column(j).values)
-        refuse_totals(frame.numbers, keys)
-    roles |= {frame.names[j]: role for j, role in found.items()}
+    if is_judged and options.ids is None:
+        found |= other_features(table.columns, (), lambda j: options.read(table, j).values)
+    roles |= {str(table.columns[j]): role for j, role in found.items()}
+    index = next((pd.Index(columns[j].values) for j in found if found[j] == IDS), index)
 
     kept = {j: column for j, column in columns.items() if j not in found}
-    if describing or not fitting:
-        usable = (NUMBERS, *(() if fitting else (TEXT, FLAWED, CATEGORIES)))
-        kept = {j: column for j, column in kept.items() if column.kind not in usable}
-    check_features(frame, kept, options, has_ids, index)
-    parts: dict[str, Table | None] = {}
-    if (positions := [j for j in range(len(frame.names)) if j not in found]) or not found:
-        encoded = encode(frame, positions, fitting, roles)
-        is_unnamed = not frame.others and isinstance(keys_of(table.columns), range)
-        parts[""] = encoded._replace(index=index, columns=None if is_unnamed else encoded.columns)
-    for j in (j for j, role in found.items() if role == VECTORS):
-        parts[frame.names[j]] = Table(stack_vectors(columns[j]), index)
-    return parts, keys, [columns[j] for j, role in found.items() if role == FREE_TEXT]
+    trusted = () if is_judged else (NUMBERS,) if fitting else (NUMBERS, TEXT, FLAWED, CATEGORIES)
+    check_features(
+        table, {j: x for j, x in kept.items() if x.kind not in trusted}, options, has_ids
+    )
+    parts = {}
+    if (positions := [j for j in range(table.shape[1]) if j not in found]) or not found:
+        parts[""] = encode(table, positions, kept, roles)._replace(index=index)
+        if is_judged and options.ids is None:
+            refuse_totals(parts[""].values, index)
+    texts = []
+    for j, role in found.items():
+        if role == VECTORS:
+            parts[columns[j].name] = Table(stack_vectors(columns[j]), index)
+        elif role == FREE_TEXT:
+            texts.append(pd.Series(columns[j].values, index, name=columns[j].name))
+    return parts, texts
 
 
 def _was_not_fitted(column: Column, role: str) -> bool:
@@ -231,39 +229,29 @@ def _was_not_fitted(column: Column, role: str) -> bool:
     return role == VECTORS or (role == FREE_TEXT and column.n_levels > MOST_LEVELS)
 
 
-def without_other_features(table: Table, roles: dict[str, str]) -> Table:
+def without_other_features(table: Table, roles: Roles) -> Table:
     """Leave out tags, tallies and the like, and list them in `roles`."""
     values = table.values
     names = np.arange(len(table.kinds)) if table.columns is None else np.asarray(table.columns)
-    if not (found := other_features(names, table.kinds, lambda j: as_dense(values[:, [j]]))):
+    is_lazy = is_instance(values, "dask.array", "Array")  # each column would take a pass
+    column = None if is_lazy else lambda j: as_dense(values[:, [j]])
+    if not (found := other_features(names, table.kinds, column)):
         return table
     roles |= {str(names[j]): role for j, role in found.items()}
     kept = np.delete(np.arange(len(names)), list(found))
-    columns = None if table.columns is None else names[kept]
+    columns = None if table.columns is None else table.columns[kept]
     return table._replace(values=values[:, kept], columns=columns)
 
 
-def _joined(given: dict[str, Table | None], cells: Any, is_judged: bool) -> Views:
+def _joined(given: dict[str, Any], cells: Any, is_judged: bool) -> Views:
     """Check the tables' values, and put their rows in one order."""
-    tables = {}
-    has_row = {}
-    for name, table in given.items():
-        if table is not None:
-            _refuse_null_ids(table.index, name)
-            is_unnamed = isinstance(keys_of(table.columns), range | None)
-            columns = None if is_unnamed else np.array(list(map(str, table.columns)))
-            table = table._replace(index=keys_of(table.index), columns=columns)
-            tables[name], has_row[name], n_gaps = check_values(table, name)
-            report_gaps(name, n_gaps)
-            if is_judged:
-                with naming(f"view {name!r}"):
-                    refuse_raw_values(tables[name].values, table.index)
-
-    shapes = {name: table.values.shape for name, table in tables.items()}
-    listed = ", ".join(f"{name!r} is {n} x {d}" for name, (n, d) in shapes.items())
-    with naming(f"the views cannot be joined ({listed})", _turning(shapes)):
+    tables = {name: _checked(table, name, is_judged) for name, table in given.items() if table}
+    listed = ", ".join("{!r} is {} x {}".format(x, *tables[x].values.shape) for x in tables)
+    advice = "; transpose a view that has its objects in columns"
+    with naming(f"the views cannot be joined ({listed})", advice):
         keys, rows = join_keys({name: x.index for name, x in tables.items()}, not is_judged)
-        n, *others = {len(rows.get(name, own)) for name, own in has_row.items()}
+        rows = rows or {name: np.arange(len(table.absent)) for name, table in tables.items()}
+        n, *others = set(map(len, rows.values()))
         if others:
             raise ValueError(
                 "they differ in their number of rows: give an object that lacks a view a row of "
@@ -272,51 +260,45 @@ def _joined(given: dict[str, Table | None], cells: Any, is_judged: bool) -> View
     ids = keys if isinstance(keys, np.ndarray) else None
     if cells is not None and ids is not None:
         cells = cells.unique().to_numpy(copy=True)
-        if not are_same(ids, cells) and ((order := locate(cells, ids, n)) >= 0).sum() == n:
-            rows = {name: np.append(rows.get(name, range(n)), -1)[order] for name in tables}
+        if ((order := locate(cells, ids, n)) >= 0).sum() == n:
+            rows = {name: np.append(own, -1)[order] for name, own in rows.items()}
             ids = cells
             n = len(cells)
-    for name, own in rows.items():
-        if not np.array_equal(own, range(shapes[name][0])):
-            tables[name] = tables[name]._replace(values=take_rows(tables[name].values, own))
-            has_row[name] = has_row[name][own] & (own >= 0)
 
-    filled = [tables.get(name, Table(np.empty((n, 0)))) for name in given]
-    present = np.column_stack([has_row.get(name, np.zeros(n, bool)) for name in given])
+    lacking = Table(np.empty((n, 0)), absent=np.ones(n, bool))
+    filled = [_in_order(tables[name], rows[name]) if name in tables else lacking for name in given]
+    matrices, _, columns, variables, categories, _, absent = zip(*filled, strict=True)
+    present = ~np.column_stack(absent)
     report_absent(np.flatnonzero(~present.any(axis=1)), n, ids)
+    indexed = keys is not None
     return Views(
-        names=tuple(given),
-        named=False,
-        matrices=tuple(table.values for table in filled),
-        present=present,
-        ids=ids,
-        columns=tuple(table.columns for table in filled),
-        variables=tuple(map(_number_variables, filled)),
-        variable_names=tuple(tuple(table.indicators) for table in filled),
-        indexed=keys is not None,
+        tuple(given), False, matrices, present, ids, columns, variables, categories, indexed
     )
 
 
-def _refuse_null_ids(index: Any, name: str) -> None:
-    if hasattr(index, "to_frame"):
-        are_null = index.set_names([None] * index.nlevels).to_frame().isna().to_numpy().any(axis=1)
-    else:
-        are_null = np.array([key is None for key in (() if index is None else index)])
-    if are_null.any():
-        raise ValueError(
-            f"view {name!r} has no ID in row {are_null.argmax()}: give it one or drop it"
-        )
+def _checked(table: Table, name: str, is_judged: bool) -> Any:
+    """Return a table with a valid matrix, its keys, its columns' names, and its absent rows."""
+    if table.index is not None:
+        levels = map(table.index.get_level_values, range(table.index.nlevels))
+        for row in np.flatnonzero(sum(level.isna() for level in levels)):
+            raise ValueError(f"view {name!r} has no ID in row {row}: give it one or drop it")
+    has_names = isinstance(keys_of(table.columns), np.ndarray)
+    columns = np.array(list(map(str, table.columns))) if has_names else None
+    table = table._replace(index=keys_of(table.index), columns=columns)
+    table, has_row, n_gaps = check_values(table, name)
+    report_gaps(name, n_gaps)
+    if is_judged:
+        with naming(f"view {name!r}"):
+            refuse_raw_values(table.values, table.index)
+    return table._replace(absent=~has_row)
 
 
-def _turning(shapes: dict[str, tuple[int, int]]) -> str:
-    """Point out views that would have as many rows as the others if they were transposed."""
-    for n in set.intersection(*map(set, shapes.values())):
-        turned = [repr(name) for name, shape in shapes.items() if shape[0] != n]
-        if 0 < len(turned) < len(shapes):
-            return (
-                f"; objects go in rows, so transpose {', '.join(turned)} if there are {n} objects"
-            )
-    return ""
+def _in_order(table: Any, rows: np.ndarray) -> Table:
+    return table._replace(
+        values=take_rows(table.values, rows),
+        absent=np.append(table.absent, True)[rows],
+        categories={name: np.append(x, "")[rows] for name, x in table.categories.items()},
+    )
 
 
 def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:
@@ -338,15 +320,6 @@ def report_gaps(name: str, n_gaps: int) -> None:
             f"view {name!r} has {n_gaps} scattered NaN: "
             "each object is compared on the columns that it has"
         )
-
-
-def _number_variables(table: Table) -> np.ndarray | None:
-    if not table.indicators:
-        return None
-    variables = np.full(table.values.shape[1], -1)
-    for number, own in enumerate(table.indicators.values()):
-        variables[own] = number
-    return variables
 
 
 def by_name(views: Any) -> tuple[dict[str, Any], bool]:
@@ -401,8 +374,9 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
     if table.absent is not None:
         has_row &= ~table.absent
     scattered = n_nan[has_row].sum()
-    for own in table.indicators.values():  # a missing category is one NaN, however many levels
-        scattered -= np.isnan(matrix[has_row, own.start + 1 : own.stop]).sum()
+    if table.variables is not None:  # a missing category is one NaN, however many levels it has
+        is_further = (np.diff(table.variables, prepend=-1) == 0) & (table.variables >= 0)
+        scattered -= np.isnan(matrix[:, is_further][has_row]).sum()
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
         matrix.eliminate_zeros()
@@ -479,7 +453,8 @@ def _locate(axis: str, position: int, labels: Any) -> str:
 def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix:
     """Return the `fitted` columns of view `s` of new objects, which are found by their names.
 
-    Indicators and ranks are made again from the categories, of which new objects may lack some.
+    None may be among the `absent_columns`. Indicators and ranks are made again from the
+    categories, of which new objects may lack some.
     """
     matrix: Any = given.matrices[s]
     names: Any = given.columns[s]
@@ -491,12 +466,13 @@ def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix
         return matrix[:, among_fitted]
 
     positions, derived = _sources(given, s, fitted)
-    if lacking := list(compress(fitted, positions < 0)):
-        raise ValueError(f"view {view!r} lacks the fitted column(s) {lacking[:5]}")
     matched = as_dense(matrix[:, positions]).astype(float) if derived else matrix[:, positions]
     for variable, levels in derived.items():
         known = [*levels, *ORDER.join(levels).split(ORDER)]
-        cells = [cell or "" for cell in respell(_categories_of(given, s, variable), like=known)]
+        written: Any = given.categories[s].get(variable)
+        if written is None:
+            written = map(level_name, as_dense(matrix[:, names == variable])[:, 0].astype(float))
+        cells = [cell or "" for cell in respell(written, like=known)]
         for level, values in derive(cells, list(levels)).items():
             matched[:, levels[level]] = values
         unseen = compress(cells, np.isnan(values)) if "" in levels else set(cells) - set(known)
@@ -519,7 +495,7 @@ def _sources(
     """Return where each fitted column is, or -1; and by level, those that each variable gives."""
     names: Any = given.columns[s]
     positions = locate(fitted, names, len(names))
-    variables = given.variable_names[s]
+    variables = given.categories[s]
     # Categories may come back as plain numbers, which is also how a column of NaN comes.
     spare = np.delete(names, positions[positions >= 0]).tolist()
     sources = {normal_form(name): name for name in [*spare, *variables]}
@@ -533,16 +509,3 @@ def _sources(
             derived.setdefault(source, {})[name[len(head) + 1 :]] = j
             positions[j] = 0
     return positions, derived
-
-
-def _categories_of(given: Views, s: int, variable: str) -> list[str]:
-    """Return each object's level, from the variable's indicators or from its one column."""
-    matrix: Any = given.matrices[s]
-    names: Any = given.columns[s]
-    if variable not in given.variable_names[s]:
-        return list(map(level_name, as_dense(matrix[:, names == variable])[:, 0].astype(float)))
-    own: Any = given.variables[s] == given.variable_names[s].index(variable)
-    found = np.where(
-        np.isnan(matrix[:, own.argmax()]), "", names[own][matrix[:, own].argmax(axis=1)]
-    )
-    return [name[len(variable) + 1 :] for name in found.tolist()]

@@ -18,7 +18,8 @@ from .._input import (
     choose_entries,
     is_counted,
     is_instance,
-    kept_features,
+    notes_on,
+    without_other_features,
 )
 from .._utils import require
 
@@ -137,7 +138,8 @@ def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
         where = (view.store, posixpath.dirname(view.path)) if view.path else (folder, "")
         view = _decoded(*where)[own]
     values = view
-    index = columns = kinds = None
+    index = columns = None
+    kinds = ()
     if is_instance(view, "anndata", "AnnData"):
         values = _reopened(view, name) if view.isbacked else view.X
         if values is None:
@@ -151,12 +153,11 @@ def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
     values = _as_dask(values, name)
     if index is not None and is_counted(index):
         index = None
-    if columns is None:
-        return Table(values, index), ()
-    kept, notes = kept_features(columns, kinds, name)
-    if not kept.all():
-        values = values[:, kept]
-    return Table(values, index, None if is_counted(columns) else columns[kept]), notes
+    if columns is not None and is_counted(columns):
+        columns = None
+    roles: dict[str, str] = {}
+    table = without_other_features(Table(values, index, columns, kinds=kinds), roles)
+    return table, notes_on(name, roles)
 
 
 def _as_dask(values: Any, name: str) -> Any:

@@ -28,7 +28,6 @@ from .._input import (
     is_joint,
     is_mudata,
     is_named,
-    naming,
     without_other_features,
 )
 from .._utils import require
@@ -44,7 +43,7 @@ def read_annotated(path: Path, request: Request) -> Iterator[Contents]:
     kind = f"an {path.suffix} file"
     # The libraries warn of old formats and of repeated gene names, which do no harm here.
     with open_hdf5(path, kind) as (root, sizes), warnings.catch_warnings(action="ignore"):
-        request.budget.spend(sum(n for x, n in sizes.items() if not _LEFT_ON_DISK.match(x)), path)
+        request.budget.spend(sum(n for x, n in sizes.items() if not _LEFT_ON_DISK.match(x)))
         if "mod" in root:
             data = require("mudata", "anndata").read_h5mu(path, backed="r")
         else:
@@ -55,14 +54,12 @@ def read_annotated(path: Path, request: Request) -> Iterator[Contents]:
             for each in data, *(data.mod.values() if is_mudata(data) else ()):
                 yield replace(whole, views={"obs": each.obs.reset_index(names="")})
             return
-        with naming(whole.where):
-            chosen = _choose(data, whole, request)
-        for table, holder, entry in chosen:
+        for table, holder, entry in _choose(data, whole, request):
             key = f"/{entry}/" if table is whole else f"/mod/{table.part}/{entry}/"
             if _LEFT_ON_DISK.match(key):
                 size = sum(n for x, n in sizes.items() if f"{x}/".startswith(key))
-                request.budget.spend(size, path)
-            with reporting_damage(path, kind):
+                request.budget.spend(size)
+            with reporting_damage(kind):
                 table.views[table.name] = _as_view(entry_table(holder, entry), table, request)
             if request.use_rep is not None:
                 table.roles[entry] = "view"
@@ -102,7 +99,7 @@ def _as_view(found: Any, table: Contents, request: Request) -> Any:
         found = without_other_features(found, table.roles)
     if not sparse.issparse(found.values):
         return require("pandas", "io").DataFrame(found.values, columns=found.columns, copy=False)
-    view = LabelledSparse(canonical_csr(found.values, table.where))
+    view = LabelledSparse(canonical_csr(found.values, "it"))
     view.columns = found.columns
     return view
 
@@ -114,7 +111,9 @@ def _from_obs(obs: Any, table: Contents, request: Request) -> Contents:
     if request.labels is None and len(named) == 1 and table.part is None:
         roles[named[0]] = "labels"
     table.roles |= roles
-    table.columns = {x: as_text(obs[x]) for x in roles if roles[x] not in (IDS, "ignored")}
+    table.columns = {
+        (role, x): as_text(obs[x]) for x, role in roles.items() if role not in (IDS, "ignored")
+    }
     if table.views or table.columns:
         if request.ids in roles:
             table.ids = as_text(obs[request.ids])
@@ -126,7 +125,7 @@ def _from_obs(obs: Any, table: Contents, request: Request) -> Contents:
 def read_tenx_hdf5(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the file's table, or in the format of Cell Ranger 2 one for each genome."""
     with open_hdf5(path, "a 10x .h5 file") as (root, sizes):
-        request.budget.spend(sum(sizes.values()), path)
+        request.budget.spend(sum(sizes.values()))
         keys = ["matrix"] if "matrix" in root else list(root) or ["matrix"]
         for key in keys:
             group = root[key]
@@ -148,7 +147,7 @@ def read_matrix_market(path: Path, request: Request) -> Iterator[Contents]:
     if path.is_dir():
         found = [each for each in path.iterdir() if plain_name(each).suffix == ".mtx"]
         if len(found) != 1:
-            raise ValueError(f"{path}: the folder holds {len(found)} .mtx files: name a file")
+            raise ValueError(f"the folder holds {len(found)} .mtx files: name a file")
         (file,) = found
     matrix = _load_matrix(file, request.budget)
     stem = plain_name(file).stem
@@ -161,7 +160,7 @@ def read_matrix_market(path: Path, request: Request) -> Iterator[Contents]:
             break
         if prefix == own and any(lengths):
             raise ValueError(
-                f"{file}: its shape is {matrix.shape}, but {own}features.tsv and "
+                f"the matrix has the shape {matrix.shape}, but {own}features.tsv and "
                 f"{own}barcodes.tsv beside it have {lengths} lines, which must include no header"
             )
     else:
@@ -177,12 +176,12 @@ def read_matrix_market(path: Path, request: Request) -> Iterator[Contents]:
 
 
 def _load_matrix(path: Path, budget: Budget) -> Any:
-    with measured(path, budget) as stream, reporting_damage(path, "a Matrix Market file"):
+    with measured(path, budget) as stream, reporting_damage("a Matrix Market file"):
         text = stream.read() + b"\n"  # SciPy's parser can crash on NUL, or a last line left open
         n_rows, n_columns, n_entries, *_ = scipy_io.mminfo(io.BytesIO(text))
         if b"\0" in text or n_entries > len(text):
             raise ValueError("it is not of the size that it declares")
-        budget.spend(8 * max(n_rows, n_columns), path)
+        budget.spend(8 * max(n_rows, n_columns))
         return scipy_io.mmread(io.BytesIO(text))
 
 
@@ -190,7 +189,7 @@ def _beside(file: Path, prefix: str, names: list[str], budget: Budget) -> np.nda
     """Return the table in a file of one of these names, or an empty one."""
     for path in sorted(file.parent.iterdir()):
         if plain_name(path).name in [prefix + name for name in names]:
-            with measured(path, budget) as stream, reporting_damage(path, "a list of names"):
+            with measured(path, budget) as stream, reporting_damage("a list of names"):
                 read = require("pandas", "io").read_table
                 return read(stream, header=None, dtype=str, na_filter=False).to_numpy(object)
     return np.empty(0)
@@ -200,7 +199,7 @@ def _by_kind(
     table: Contents, request: Request, counts: Any, barcodes: Any, names: Any, kinds: Any = None
 ) -> Contents:
     """Make a view of each kind of feature, such as genes and antibodies. Cells are in columns."""
-    whole = canonical_csr(counts.T, table.where)
+    whole = canonical_csr(counts.T, "it")
     if whole.shape != (len(barcodes), len(names)):
         raise ValueError("the matrix does not fit its barcodes and features")
     if kinds is None or len(set(kinds)) == 1:
@@ -214,5 +213,5 @@ def _by_kind(
             table.roles[kind] = role
         else:
             table.views[kind] = LabelledSparse(whole[:, kinds == kind])
-            table.views[kind].columns = names[kinds == kind]
+            table.views[kind].columns = require("pandas", "io").Index(names[kinds == kind], object)
     return table

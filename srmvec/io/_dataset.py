@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -16,17 +16,14 @@ from .._input import (
     FREE_TEXT,
     GAPS,
     IDS,
-    LABELS,
     READ,
-    LabelledSparse,
-    is_named,
+    Roles,
     join_keys,
     locate,
     missing_codes,
     naming,
     notes_on,
     respell,
-    take_rows,
     unsettled,
 )
 from .._utils import Message, Option, check_choice, check_type, require
@@ -35,8 +32,6 @@ from ._cells import read_annotated, read_matrix_market, read_tenx_hdf5
 from ._limits import Budget, plain_name
 from ._tables import Contents, Request, as_text
 from ._text import parquet_parts, read_parquet, read_text, read_workbook
-
-__all__ = ["LABELS", "Dataset", "is_named", "read_files", "read_tables", "read_views"]
 
 _READERS = {
     **dict.fromkeys([".mat", ".npz", ".npy"], read_arrays),
@@ -56,10 +51,10 @@ _KINDS: dict[str, list[type]] = {
 }
 
 
-class _ByFile(dict[str, dict[str, str]]):
+class _ByFile(dict[str, Roles]):
     """Has an entry for each path as it was given, which the file's bare name finds too."""
 
-    def __missing__(self, name: str) -> dict[str, str]:
+    def __missing__(self, name: str) -> Roles:
         found = [path for path in self if Path(path).name == name]
         if len(found) != 1:
             raise KeyError(name)
@@ -187,10 +182,7 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     request = _as_request(features, **options)
     files = [file for path in paths for file in _read(path, request)]
     _check_found(request)
-    roles = _ByFile()
-    for file in files:
-        if file.roles:
-            roles.setdefault(file.where, {}).update(file.roles)
+    roles = _ByFile({file.where: file.roles for file in files if file.roles})
     files = [file for file in files if file.shapes]
     if not any(file.views for file in files):
         raise ValueError(f"{', '.join(map(str, paths))}: no view found, at most labels or IDs")
@@ -204,11 +196,20 @@ def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: An
     views = {}
     for file in files:
         for name, view in file.views.items():
-            views[name] = _without_codes(view, request.codes, file.where)
+            view = views[name] = _without_codes(view, request.codes)
             if not file.has_arrays:
-                views[name].attrs = {READ: notes_on(file.name, file.roles)}
-    labels, texts, aside = _merge_columns(files, ids, request)
-    return Dataset(views, ids, labels, roles=roles, texts=texts, _aside=aside)
+                view.attrs = {READ: notes_on(file.name, file.roles)}
+                if ids is not None:
+                    view.index = require("pandas", "io").Index(ids, object)
+    aside = _merge_columns(files, request)
+    labels = next((np.array(list(x)) for x in aside.pop("labels", {}).values()), None)
+    texts = {
+        name: require("pandas", "io").Series(cells, ids, name=name)
+        for name, cells in aside.pop(FREE_TEXT, {}).items()
+    }
+    return Dataset(
+        views, ids, labels, roles=roles, texts=texts, _aside=dict(ChainMap(*aside.values()))
+    )
 
 
 def read_tables(path: Path, **options: Any) -> list[Any]:
@@ -216,10 +217,10 @@ def read_tables(path: Path, **options: Any) -> list[Any]:
 
     The file must name its columns. The options are those of `read_views`.
     """
-    if _reader(path) in (read_arrays, read_tenx_hdf5, read_matrix_market):
-        raise ValueError(f"{path}: it must be a table with named columns")
     request = _as_request((), header=True, objects_in="rows", as_written=True, **options)
     frames = [frame for file in _read(path, request) for frame in file.views.values()]
+    if not all(hasattr(frame, "iloc") for frame in frames):
+        raise ValueError(f"{path}: it must be a table with named columns")
     return [frame.apply(as_text).reset_index(drop=True) for frame in frames]
 
 
@@ -231,19 +232,18 @@ def _reader(path: Path) -> Any:
     is_compressed = plain_name(path).name != path.name
     if reader is None or (is_compressed and reader not in (read_text, read_matrix_market)):
         path.stat()  # a folder's name with a typo is a missing file, not a wrong kind of one
-        raise ValueError(f"{path}: not a {', '.join(_READERS)} or compressed text file")
+        raise ValueError(f"not a {', '.join(_READERS)} or compressed text file")
     return reader
 
 
 def _read(path: Path, request: Request) -> Iterable[Contents]:
     has_variables = path.suffix.lower() in (".mat", ".npz")  # which `ignore` names instead
     is_ignored = not has_variables and request.ignores(plain_name(path).stem)
-    return () if is_ignored else _reader(path)(path, request)
+    with naming(str(path)):
+        return [] if is_ignored else list(_reader(path)(path, request))
 
 
-def _as_request(
-    features: Iterable[str], aside: Mapping[str, str] | None = None, **given: Any
-) -> Request:
+def _as_request(features: Iterable[str], aside: Roles | None = None, **given: Any) -> Request:
     options = (read_views.__kwdefaults__ or {}) | given
     for name, kinds in _KINDS.items():
         if options[name] is not None and options[name] is not False:
@@ -274,15 +274,17 @@ def _as_names(given: Any) -> tuple[str, ...]:
 
 def _check_found(request: Request) -> None:
     """Refuse an option that named nothing in any file."""
-    by_role = {IDS: "ids", "labels": "labels", "ignored": "ignore"}
-    sought = {name: by_role[role] for name, role in request.given.items() if role in by_role}
-    sought |= dict.fromkeys(chain(*request.column_groups.values()), "column_groups")
-    sought |= dict.fromkeys(_as_names(request.use_rep or ()), "use_rep")
-    for name in sorted(sought.keys() - request.found):
-        given: Any = Option(sought[name], name)
-        if given.name not in by_role.values():
-            given = Message("{!r} in {}", name, Option(given.name))
-        raise ValueError(Message("{} is no column, variable, file or part of one", given))
+    sought = {
+        "ids": _as_names(request.ids or ()),
+        "labels": _as_names(request.labels or ()),
+        "ignore": [name for name, role in request.given.items() if role == "ignored"],
+        "column_groups": chain(*request.column_groups.values()),
+        "use_rep": _as_names(request.use_rep or ()),
+    }
+    for option, names in sought.items():
+        for name in sorted(set(names) - request.found):
+            template = "{!r} in {} is no column, variable, file or part of one"
+            raise ValueError(Message(template, name, Option(option)))
 
 
 def _drop_blank_rows(files: list[Contents]) -> None:
@@ -297,7 +299,7 @@ def _drop_blank_rows(files: list[Contents]) -> None:
     is_shared = all((shared < len(file.filled)).all() for file in tables)
     for file in tables:
         if not file.filled.all():
-            file.keep(shared if is_shared else file.filled)
+            file.take(shared if is_shared else np.flatnonzero(file.filled))
 
 
 def _name_views(files: list[Contents]) -> None:
@@ -336,16 +338,15 @@ def _orient_arrays(files: list[Contents], objects_in: str | None) -> None:
     possible = set.intersection(*map(set, shapes.values()))
     n = max(possible, default=0)
     in_rows = {view.shape[0] == n for view in arrays if view.shape != (n, n)}
-    are_npy = all(file.path.suffix.lower() == ".npy" for file in with_arrays)
-    if objects_in is None and are_npy and len({shape[0] for shape in shapes.values()}) == 1:
-        return  # as is NumPy's custom
-    # A square view lies as the others do, and either way if it is symmetric.
-    is_open = len(in_rows) != 1 and any(x.shape == (n, n) and (x != x.T).sum() for x in arrays)
-    if objects_in is None and (not n or len(possible - {1}) > 1 or is_open):
-        problem = "the objects could be in rows or in columns" if n else "no number of objects fits"
-        raise unsettled(
-            f"{problem} ({_listed(shapes)})", objects_in=["rows", "columns"], ignore=None
-        )
+    if objects_in is None:
+        are_npy = all(file.path.suffix.lower() == ".npy" for file in with_arrays)
+        if are_npy and len({shape[0] for shape in shapes.values()}) == 1:
+            return  # as is NumPy's custom
+        # A square view lies as the others do, and either way if it is symmetric.
+        is_open = len(in_rows) != 1 and any(x.shape == (n, n) and (x != x.T).sum() for x in arrays)
+        if not n or len(possible - {1}) > 1 or is_open:
+            problem = f"the shapes do not show whether the objects are in rows ({_listed(shapes)})"
+            raise unsettled(problem, objects_in=["rows", "columns"], ignore=None)
     for file in with_arrays:
         for name, view in file.views.items():
             is_turned = view.shape[0] != n or in_rows == {False}
@@ -392,72 +393,50 @@ def _align(files: list[Contents]) -> np.ndarray | None:
             rows[file.where] = locate(ids, file.ids, len(file.ids))
     _check_lengths([file for file in leaders if file.where not in rows])
     for file in files:
-        _reorder(file, rows.get(file.where), ids)
+        if file.where in rows:
+            file.take(rows[file.where])
     return ids
 
 
-def _reorder(file: Contents, rows: np.ndarray | None, ids: np.ndarray) -> None:
-    """Put the file's `rows` in place of its own, unless they are in order, and index its tables."""
-    if rows is not None:
-        file.columns = {name: np.append(x, [None])[rows] for name, x in file.columns.items()}
-    for name, view in file.views.items():
-        if rows is not None and hasattr(view, "iloc"):
-            view = view.reindex(rows)
-        elif rows is not None:
-            view = LabelledSparse(take_rows(view, rows))
-            view.columns = file.views[name].columns
-            view.absent = rows < 0
-        if not file.has_arrays:
-            view.index = require("pandas", "io").Index(ids, object)
-        file.views[name] = view
-
-
-def _without_codes(view: Any, codes: tuple[float, ...], where: str) -> Any:
+def _without_codes(view: Any, codes: tuple[float, ...]) -> Any:
     """Put NaN for the numbers that stand for a missing value."""
     if not codes:
         return view
     if sparse.issparse(view):
         if 0 in codes:
-            template = "{}: it is sparse, so {} would make most of it unknown"
-            raise ValueError(Message(template, where, Option("missing", 0)))
-        view.data = _without_codes(view.data, codes, where)
+            template = "a matrix is sparse, so {} would make most of it unknown"
+            raise ValueError(Message(template, Option("missing", 0)))
+        view.data = _without_codes(view.data, codes)
         return view
     if hasattr(view, "iloc"):  # a code may be stored in single precision, or be a category
         return view.mask(view.isin([*codes, *np.array(codes, "f4"), *(f"{x:g}" for x in codes)]))
     return np.where(np.isin(view, np.array(codes, np.result_type(view, np.float32))), np.nan, view)
 
 
-def _merge_columns(
-    files: list[Contents], ids: np.ndarray | None, request: Request
-) -> tuple[np.ndarray | None, dict[str, Any], dict[str, np.ndarray]]:
-    """Return the labels, the free text, and the other columns that were set aside.
+def _merge_columns(files: list[Contents], request: Request) -> dict[str, dict[str, np.ndarray]]:
+    """Return the columns that were set aside, by role and name, with None for a blank.
 
-    Files may each give a part of one column, but must not contradict each other.
+    Files may each give a part of one column, but must not contradict each other. All the columns
+    of labels count as one.
     """
-    merged: dict[tuple[str, str], tuple[str, np.ndarray]] = {}
+    merged: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for file in files:
-        for name, cells in file.columns.items():
-            role = file.roles.get(name, "labels").replace(IDS, FREE_TEXT)
+        for (role, name), cells in file.columns.items():
             gaps = request.words if role == "labels" else request.gaps
             cells = np.array([None if str(x).lower() in gaps else x for x in cells], object)
-            cells = _as_labels(cells) if role == "labels" else cells
-            key = role, "" if role == "labels" else name
-            first, earlier = merged.setdefault(key, (name, cells))
+            first = name
+            if role == "labels":
+                cells = _as_labels(cells)
+                first = next(iter(merged[role]), name)
+            earlier = merged[role].get(first, cells)
             if all(a == b or None in (a, b) for a, b in zip(earlier, cells, strict=True)):
-                merged[key] = first, np.where(earlier == np.array(None), cells, earlier)
+                merged[role][first] = np.where(earlier == np.array(None), cells, earlier)
             elif role == FREE_TEXT:
-                merged[role, f"{file.name}.{name}"] = name, cells
+                merged[role][f"{file.name}.{name}"] = cells
             else:
                 problem = f"the {role} {name!r} in {file.where} and {first!r} before it differ"
                 raise unsettled(problem, labels=[first, name] if name != first else [], ignore=name)
-    labels = merged.pop(("labels", ""), None)
-    aside = {name: cells for (role, name), (_, cells) in merged.items() if role != FREE_TEXT}
-    texts = {
-        name: require("pandas", "io").Series(cells, ids, name=name)
-        for (role, name), (_, cells) in merged.items()
-        if role == FREE_TEXT
-    }
-    return None if labels is None else np.array(labels[1].tolist()), texts, aside
+    return merged
 
 
 def _as_labels(cells: np.ndarray) -> np.ndarray:

@@ -1,12 +1,16 @@
-"""Open files safely: refuse those that are too large or damaged, before they are parsed."""
+"""Open files safely: refuse those that are too large or damaged, before they are parsed.
+
+No error here names its file. The caller does that, once.
+"""
 
 import bz2
 import gzip
 import lzma
 import math
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,28 +24,23 @@ class RefusedError(ValueError):
     """A file is refused for a reason that the message already gives in full."""
 
 
+@dataclass
 class Budget:
-    """The number of decompressed bytes that may still be read."""
+    """The number of decompressed bytes that may be read, and that have been."""
 
-    def __init__(self, max_bytes: int) -> None:
-        self.max_bytes = self.left = max_bytes
+    max_bytes: int
+    spent: int = 0
 
-    def spend(self, n_bytes: int, path: Path) -> None:
-        """Account for `n_bytes` that are about to be read from `path`."""
-        self.left -= n_bytes
-        if self.left < 0:
-            raise RefusedError(
-                Message(
-                    "{}: the data take at least {} bytes once decompressed, over the limit of {}",
-                    path,
-                    self.max_bytes - self.left,
-                    Option("max_bytes", self.max_bytes),
-                )
-            )
+    def spend(self, n_bytes: int) -> None:
+        """Account for `n_bytes` that are about to be read."""
+        self.spent += n_bytes
+        if self.spent > self.max_bytes:
+            template = "the data take at least {} bytes once decompressed, over the limit of {}"
+            raise RefusedError(Message(template, self.spent, Option("max_bytes", self.max_bytes)))
 
 
 @contextmanager
-def reporting_damage(path: Path, kind: str) -> Iterator[None]:
+def reporting_damage(kind: str) -> Iterator[None]:
     """Turn the many errors that parsers raise on a damaged file into a one-line ValueError."""
     try:
         yield
@@ -49,7 +48,7 @@ def reporting_damage(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise ValueError(f"{path}: damaged, or not {kind} ({cause})") from error
+        raise ValueError(f"damaged, or not {kind} ({cause})") from error
 
 
 def _open_zip(path: Path) -> Any:
@@ -60,7 +59,7 @@ def _open_zip(path: Path) -> Any:
         return archive.open(names[0])
 
 
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+_OPENERS: dict[str, Any] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -78,11 +77,11 @@ def measured(path: Path, budget: Budget) -> Any:
     size = path.stat().st_size
     opener = _OPENERS.get(path.suffix.lower())
     if opener is None:
-        budget.spend(size, path)
+        budget.spend(size)
         return path.open("rb")
-    with reporting_damage(path, f"a {path.suffix} file"), opener(path) as stream:
+    with reporting_damage(f"a {path.suffix} file"), opener(path) as stream:
         while block := stream.read(2**20):  # the size that an archive declares may be false
-            budget.spend(len(block), path)
+            budget.spend(len(block))
     return opener(path)
 
 
@@ -100,7 +99,7 @@ def open_hdf5(path: Path, kind: str) -> Iterator[tuple[Any, dict[str, int]]]:
             raise ValueError("it holds links")
         return {name: size for key in node for name, size in sizes(node[key]).items()}
 
-    with path.open("rb") as file, reporting_damage(path, kind), h5py.File(file, "r") as root:
+    with path.open("rb") as file, reporting_damage(kind), h5py.File(file, "r") as root:
         yield root, sizes(root)
 
 

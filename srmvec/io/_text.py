@@ -11,10 +11,10 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, takewhile, tee
 from pathlib import Path
 from statistics import mode
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -42,6 +42,7 @@ _ABOVE = re.compile(rf"!|#(?!\d|N/A|{_NAME_AND_NUMBER})|sep=|\s*$")
 _BELOW = re.compile(r"!|#( |#|$)")
 _QUOTED = re.compile(r'"[^"]*"')
 _GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes
+_EMPTY = re.compile(r'[\s;,"]*$')
 _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
 _COLUMNS_JUDGED = 200
@@ -54,141 +55,65 @@ _SMALL = 2**22  # bytes
 def read_text(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the one table of a text file, which may be compressed."""
     contents = Contents(path, plain_name(path).stem)
-    with measured(path, request.budget) as stream, naming(contents.where):
+    with measured(path, request.budget) as stream:
+        before = csv.field_size_limit(2**31 - 1)  # which MaxQuant's lists of peptides exceed
         try:
-            with io.TextIOWrapper(stream, request.encoding) as file:
-                lines = list(file)
+            file = io.TextIOWrapper(stream, request.encoding)
+            sizes = _GCT.match(file.readline() + file.readline())
+            table = (
+                _gct(file, sizes, contents, request) if sizes else _table(file, contents, request)
+            )
         except (UnicodeError, LookupError):
-            lines = ["\0"]
-        if any("\0" in line for line in lines):
             template = "it is damaged, or {} is not its encoding"
             problem = Message(template, Option("encoding", request.encoding))
-            raise unsettled(problem, encoding=["utf-8", "cp1252", "utf-16"])
-        sizes = _GCT.match("".join(lines[:2]))
-        frame = _gct(lines, sizes, contents, request) if sizes else _parse(lines, contents, request)
-        yield sort_table(frame, contents, request)
+            raise unsettled(problem, encoding=["utf-8", "cp1252", "utf-16"]) from None
+        finally:
+            csv.field_size_limit(before)
+    yield sort_table(table, contents, request)
 
 
-def _gct(lines: list[str], sizes: re.Match[str], contents: Contents, request: Request) -> Any:
+def _gct(file: TextIO, sizes: re.Match[str], contents: Contents, request: Request) -> Any:
     """Read a GCT file, which declares how many of its rows and columns are descriptions."""
     declared = int(sizes[1]), int(sizes[2])
-    start = 1 + int(sizes[3] or 1)
-    n_rows = int(sizes[4] or 0)
-    lines[: 3 + n_rows] = *["\n"] * (2 + n_rows), lines[2]
-    frame = _parse(lines, contents, replace(request, header=True)).dropna(how="all")
-    if (found := (len(frame), frame.shape[1] - start)) != declared:
+    first = 1 + int(sizes[3] or 1)
+    names = _cells(file.readline(), "\t")
+    table = _body(file, "\t", names, 3 + int(sizes[4] or 0), request).dropna(how="all")
+    if (found := (len(table), len(names) - first)) != declared:
         raise ValueError(
             f"it declares {declared[0]} features and {declared[1]} samples, but holds {found}: "
             "it may have been cut short"
         )
     if request.objects_in == "rows":
-        return frame.iloc[:, start:].set_axis(frame.iloc[:, 0].to_numpy())
-    return turn(frame, range(start, frame.shape[1]), request, contents.roles)
+        return table.iloc[:, first:].set_axis(table.iloc[:, 0].to_numpy())
+    return turn(table, range(first, len(names)), request, contents.roles)
 
 
-def _parse(lines: list[str], contents: Contents, request: Request) -> Any:
-    """Return the table in some lines of text. The list is emptied, to make room."""
-    sep = _separator(_top(lines).values(), request.decimal)
-    if sep == " ":
-        lines[:] = (" ".join(line.split()) + "\n" for line in lines)
-    before = csv.field_size_limit(2**31 - 1)  # which MaxQuant's lists of peptides exceed
-    try:
-        widths = _count_fields(lines, sep)
-        start, names, contents.has_header = _find_header(lines, sep, request)
-    finally:
-        csv.field_size_limit(before)
-    titles = [i for i in range(start - contents.has_header) if lines[i].strip(f"{sep} \n")]
-    contents.roles |= {f"line {i + 1}": "skipped" for i in titles}
-
-    # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
-    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
-    ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
-    width = len(names)
-    rows = []
-    for i in range(start, len(lines)):
-        if not (padded if widths[i] == width else ragged).match(lines[i]):
-            rows.append(i)
-            if widths[i] != width:  # pandas would pad a short row
-                problem = f"line {i + 1} has {widths[i]} field(s) but most have {width}"
-                remedy = "remove notes, complete short rows, and pass {} for decimal commas"
-                raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
-    while rows and _BELOW.match(lines[rows[-1]]):
-        rows.pop()
-    if not rows:
-        raise unsettled("there are column names but no data", header=False)
-
-    pandas = require("pandas", "io")
-    data = io.BytesIO()
-    data.writelines(lines[i].encode() for i in rows)
-    lines.clear()
-    frame = pandas.concat(_chunks(data, sep, names, request)).sort_index(axis=1)
-    frame.columns = names
-    frame.index = pandas.Index(rows, name="line") + 1
+def _table(file: TextIO, contents: Contents, request: Request) -> Any:
+    """Return the table in a text, without the titles and notes around it."""
+    file.seek(0)
+    sep = _separator(islice(filter(_is_plain, file), _ROWS_JUDGED), request.decimal)
+    plain = ((number, line) for number, line, _ in _records(file, sep) if _is_plain(line))
+    top = dict(islice(plain, _ROWS_JUDGED))
+    notes = list(takewhile(_ABOVE.match, (line for _, line, _ in _records(file, sep))))
+    n_above, names, contents.has_header = _find_header(top, notes, sep, request)
+    titles = {f"line {number}": "skipped" for number in top if number < n_above}
+    contents.roles |= titles
+    table = _body(file, sep, names, n_above, request)
     # Below several rows of names, pandas gives the name of the index a row of its own.
-    is_index_name = titles and not names[0] and width > 2 and frame.iloc[0, 1:].isna().all()
-    return frame.iloc[1:] if is_index_name else frame
+    is_index_name = titles and not names[0] and len(names) > 2 and table.iloc[0].count() == 1
+    return table.iloc[1:] if is_index_name else table
 
 
-def _chunks(data: io.BytesIO, sep: str, names: list[str], request: Request) -> Iterator[Any]:
-    """Parse rows of data, a few at a time, and then close them to make room."""
-    pandas = require("pandas", "io")
-    # Whatever may be IDs or labels is kept as it is written: 007 is not 7, and NA may be an ID.
-    written = [
-        j
-        for j, name in enumerate(names)
-        if request.as_written
-        or not (j and name)
-        or name in request.given
-        or (j < _COLUMNS_JUDGED and is_named(name, ID, MAYBE_ID, LABELS))
-    ]
-    # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
-    is_small = data.tell() < _SMALL
-    is_exact = is_small and np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
-    positions = range(len(names))
-    data.seek(0)
-    with data:
-        chunks = pandas.read_csv(
-            data,
-            sep=sep,
-            decimal=request.decimal,
-            names=positions,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            na_values=dict.fromkeys(positions, _NA) | dict.fromkeys(written, ("",)),
-            keep_default_na=False,
-            converters=dict.fromkeys(written, lambda cell: cell or None),
-            low_memory=False,
-            chunksize=min(1 + _CHUNK_CELLS // len(names), _CHUNK_ROWS),
-            **({"float_precision": "round_trip"} if is_exact else {}),
-        )
-        yield from chunks if is_small else map(_compact, chunks)
-
-
-def _compact(chunk: Any) -> Any:
-    """Put a chunk's numbers in one block, of the shortest type that holds them exactly."""
-    words = chunk.select_dtypes(exclude="number")
-    columns = chunk.columns.difference(words.columns)
-    block = chunk[columns].to_numpy(float)
-    with np.errstate(all="ignore"):
-        dtype = next(x for x in ("u1", "f4", "f8") if np.array_equal(block.astype(x), block, True))
-    return words.join(type(chunk)(block.astype(dtype), chunk.index, columns, copy=False))
-
-
-def _top(lines: list[str]) -> dict[int, str]:
-    """Return the first lines that are neither empty nor marked as notes, by their positions."""
-    plain = (
-        (i, line)
-        for i, line in enumerate(lines)
-        if line.strip('\t;," \n') and not _ABOVE.match(line)
-    )
-    if top := dict(islice(plain, _ROWS_JUDGED)):
-        return top
-    raise ValueError("it is empty, but for any notes that begin with # or !")
+def _is_plain(line: str) -> bool:
+    """Whether a line is neither empty nor marked as a note."""
+    return not (_EMPTY.match(line) or _ABOVE.match(line))
 
 
 def _separator(lines: Iterable[str], decimal: str) -> str:
     """Return the mark that is in most lines, or a space if that gives a table of numbers."""
     top = [_QUOTED.sub("0", line) for line in lines]
+    if not top:
+        raise ValueError("it is empty, but for any notes that begin with # or !")
     marks = {mark: sum(mark in line for line in top) for mark in "\t;,".replace(decimal, "")}
     sep = max(marks, key=marks.__getitem__)
     last = [line.split()[:_COLUMNS_JUDGED] for line in top[len(top) // 2 :]]
@@ -200,69 +125,155 @@ def _separator(lines: Iterable[str], decimal: str) -> str:
     return sep if are_words.all(axis=1).any() or len(set(names)) < len(names) else " "
 
 
-def _count_fields(lines: list[str], sep: str) -> list[int]:
-    """Return each line's number of fields. A record of several lines is moved to its first."""
-    widths = []
-    for i, line in enumerate(lines):
+def _records(file: TextIO, sep: str) -> Iterator[tuple[int, str, int]]:
+    """Yield each record, which quotes may carry over several lines, with its line and its width."""
+    file.seek(0)
+    numbered = enumerate(file, 1)
+    for number, line in numbered:
+        if "\0" in line:
+            raise UnicodeError
+        if sep == " ":
+            line = " ".join(line.split()) + "\n"
         bare = _QUOTED.sub("", line) if '"' in line else line
         if '"' in bare and not _ABOVE.match(line):
-            reader = _split(map(lines.__getitem__, range(i, len(lines))), sep, strict=True)
+            ahead, behind = tee(chain([line], (later for _, later in numbered)))
+            reader = csv.reader(ahead, delimiter=sep, skipinitialspace=True, strict=True)
             try:
                 bare = sep * (len(next(reader)) - 1)
             except csv.Error as error:
-                raise ValueError(f"line {i + 1} has broken quoting ({error})") from None
-            own = slice(i, i + reader.line_num)
-            lines[own] = "".join(lines[own]), *[""] * (reader.line_num - 1)
-        widths.append(bare.count(sep) + 1)
-    return widths
+                raise ValueError(f"line {number} has broken quoting ({error})") from None
+            line = "".join(islice(behind, reader.line_num))
+        yield number, line, bare.count(sep) + 1
 
 
-def _split(lines: Iterable[str], sep: str, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=strict)
+def _cells(line: str, sep: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+    return [cell.strip()[:_LONGEST_NAME] for cell in cells]
 
 
-def _find_header(lines: list[str], sep: str, request: Request) -> tuple[int, list[str], bool]:
-    """Return the first line of data, the columns' names, and whether the file gave them."""
-    rows = {
-        i: [cell.strip()[:_LONGEST_NAME] for cell in next(_split([line], sep))]
-        for i, line in _top(lines).items()
-    }
+def _body(file: TextIO, sep: str, names: list[str], n_above: int, request: Request) -> Any:
+    """Return the rows of data, which begin below `n_above` lines."""
+    # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
+    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
+    ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
+    data = io.BytesIO()
+    numbers = []
+    n_rows = 0
+    for number, line, width in _records(file, sep):
+        if number <= n_above or (padded if width == len(names) else ragged).match(line):
+            continue
+        if width != len(names):  # pandas would pad a short row
+            problem = f"line {number} has {width} field(s) but most have {len(names)}"
+            remedy = "remove notes, complete short rows, and pass {} for decimal commas"
+            raise ValueError(Message(f"{problem}: {remedy}", Option("decimal", ",")))
+        data.write(line.encode())
+        numbers.append(number)
+        if not _BELOW.match(line):
+            n_rows = len(numbers)
+    if not n_rows:
+        raise unsettled("there are column names but no data", header=False)
+    table = _read_csv(data, sep, names, n_rows, request)
+    table.columns = names
+    table.index = numbers[:n_rows]
+    table.index.name = "line"
+    return table
+
+
+def _read_csv(data: io.BytesIO, sep: str, names: list[str], n_rows: int, request: Request) -> Any:
+    """Parse rows of data into floats and text. It is done in chunks, which takes less memory."""
+    pandas = require("pandas", "io")
+    positions = range(len(names))
+    # Whatever may be IDs or labels is kept as it is written: 007 is not 7, and NA may be an ID.
+    written = [
+        j
+        for j, name in enumerate(names)
+        if request.as_written
+        or not (j and name)
+        or name in request.given
+        or (min(j, len(names) - j) < _COLUMNS_JUDGED and is_named(name, ID, MAYBE_ID, LABELS))
+    ]
+    # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
+    is_small = data.tell() < _SMALL
+    is_exact = is_small and np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
+    data.seek(0)
+    chunks = pandas.read_csv(
+        data,
+        sep=sep,
+        decimal=request.decimal,
+        names=positions,
+        nrows=n_rows,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        na_values=dict.fromkeys(positions, _NA) | dict.fromkeys(written, ("",)),
+        keep_default_na=False,
+        converters=dict.fromkeys(written, lambda cell: cell or None),
+        low_memory=False,
+        chunksize=min(1 + _CHUNK_CELLS // len(names), _CHUNK_ROWS),
+        **({"float_precision": "round_trip"} if is_exact else {}),
+    )
+    with data:
+        blocks, words = zip(*map(_compact, chunks), strict=True)
+    dtype = np.result_type("f8" if is_small else "f4", *blocks)
+    table = pandas.DataFrame(np.concatenate(blocks, dtype=dtype), copy=False)
+    for j in set().union(*words):
+        parts = [own.get(j, block[:, j]) for own, block in zip(words, blocks, strict=True)]
+        table.isetitem(j, np.concatenate(parts, dtype=object))
+    return table
+
+
+def _compact(chunk: Any) -> tuple[np.ndarray, Any]:
+    """Return a chunk's numbers in the shortest type that holds them exactly, and its text apart."""
+    words = chunk.select_dtypes(exclude="number")
+    chunk[words.columns] = 0
+    block = chunk.to_numpy(float)
+    with np.errstate(all="ignore"):
+        for short in map(block.astype, ["u1", "u2", "f4"]):
+            if ((short == block) | np.isnan(short)).all():
+                return short, words
+    return block, words
+
+
+def _find_header(
+    top: dict[int, str], notes: list[str], sep: str, request: Request
+) -> tuple[int, list[str], bool]:
+    """Return the number of lines above the data, the columns' names, and whether it gave them.
+
+    `top` has the first plain lines by their numbers, and `notes` are all the lines above those.
+    """
+    rows = {number: _cells(line, sep) for number, line in top.items()}
     width = mode(sorted(map(len, rows.values()), reverse=True))
-    is_last_filled = any(row[-1] for row in rows.values() if len(row) == width)
+    full = {number: row for number, row in rows.items() if len(row) == width}
+    is_last_filled = any(row[-1] for row in full.values())
 
     # Above a row of names, anything may be a title: a row of another width, or a half-empty one.
     n_filled = {
-        i: sum(map(bool, row)) + (len(row) == 2 and not row[0])  # an empty corner counts
-        for i, row in rows.items()
-        if width - len(row) in (0, 1) and lines[i][0] != "#"
+        number: sum(map(bool, row)) + (len(row) == 2 and not row[0])  # an empty corner counts
+        for number, row in rows.items()
+        if width - len(row) in (0, 1) and top[number][0] != "#"
     }
-    below_titles = next(
-        (i for i, n in n_filled.items() if 2 * n > max(n_filled.values())), min(rows)
-    )
-    for k in below_titles, min(rows):
+    below_titles = [number for number, n in n_filled.items() if 2 * n > max(n_filled.values())]
+    for k in *below_titles[:1], min(rows):
         head = rows[k]
-        is_quoted = '"' in lines[k]
         are_words = (width > 2 or sep in " \t") and parse_numbers(head, request.decimal)[1].all()
-        if len(head) == width - 1 and (is_quoted or are_words):
+        if len(head) == width - 1 and ('"' in top[k] or are_words):
             # Either R left out the name of the row names, or only the data end in a separator.
             head = ["", *head] if is_last_filled else [*head, ""]
-        body = [row for i, row in rows.items() if i > k and len(row) == width]
+        body = [row for number, row in full.items() if number > k]
         is_header = len(head) == width and _is_header([head, *body], request)
         if is_header is not False:
             break
 
     # Without a row of names, the last note may hold them.
-    start = next(i for i, line in enumerate(lines) if not _ABOVE.match(line))
-    noted = [name.strip() for name in lines[start - 1].removeprefix("# ").split(sep)]
+    noted = [name.strip() for name in "".join(notes[-1:]).removeprefix("# ").split(sep)]
     if request.header is not False:
-        if not is_header and start and len(noted) == width < 2 * sum(map(bool, noted)):
-            return start, noted, True
+        if not is_header and len(noted) == width < 2 * sum(map(bool, noted)):
+            return len(notes), noted, True
         if is_header or (request.header and len(head) == width):
-            return k + 1, head, True
+            return k, head, True
         if is_header is None:
             problem = f"the first row ({head[:4]}...) could be column names or an object"
             raise unsettled(problem, header=[True, False])
-    return start, [*map(str, range(1, width)), str(width) if is_last_filled else ""], False
+    return len(notes), [*map(str, range(1, width)), str(width) if is_last_filled else ""], False
 
 
 def _is_header(rows: list[list[str]], request: Request) -> bool | None:
@@ -308,71 +319,69 @@ def read_workbook(path: Path, request: Request) -> Iterator[Contents]:
     openpyxl = require("openpyxl", "excel")
     left_out = Contents(path, path.stem)
     sheets = {}
-    with path.open("rb") as file, reporting_damage(path, "an .xlsx file"):
-        with zipfile.ZipFile(file) as archive:
-            request.budget.spend(sum(member.file_size for member in archive.infolist()), path)
+    with path.open("rb") as file, reporting_damage("an .xlsx file"):
+        request.budget.spend(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
         with warnings.catch_warnings(action="ignore"):  # of styles that openpyxl cannot keep
             formulas = openpyxl.load_workbook(file, read_only=True)
             for sheet in openpyxl.load_workbook(file, data_only=True).worksheets:
-                if request.ignores(sheet.title):
-                    left_out.roles[sheet.title] = "ignored"
-                elif sheet.sheet_state != "visible":
-                    left_out.roles[sheet.title] = "hidden"
-                elif lines := _sheet_as_lines(sheet, path, request):
-                    sheets[sheet.title] = lines
-                    _refuse_formulas(sheet, formulas[sheet.title], path, request)
+                if request.ignores(sheet.title) or sheet.sheet_state != "visible":
+                    left_out.roles[sheet.title] = request.role_of(sheet.title) or "hidden"
+                elif text := _sheet_as_text(sheet, request):
+                    sheets[sheet.title] = text
+                    _refuse_formulas(sheet, formulas[sheet.title], request)
     yield left_out
-    for title, lines in sheets.items():
+    for title, text in sheets.items():
         is_alone = len(sheets) == 1 and not left_out.roles and title != request.labels
         contents = Contents(path, path.stem if is_alone else title, part=title)
         advice = "" if is_alone else Message(" ({} leaves the sheet out)", Option("ignore", title))
-        with naming(contents.where, advice):
-            yield sort_table(_parse(lines, contents, request), contents, request)
+        with naming(f"sheet {title!r}", advice):
+            yield sort_table(_table(text, contents, request), contents, request)
 
 
-def _sheet_as_lines(sheet: Any, path: Path, request: Request) -> list[str]:
+def _sheet_as_text(sheet: Any, request: Request) -> TextIO | None:
     # iter_rows would make a cell for every place up to the farthest that has a style.
-    filled = [cell for cell in sheet._cells.values() if cell.value not in (None, "")]
+    filled = {place: cell for place, cell in sheet._cells.items() if cell.value not in (None, "")}
     if not filled:
-        return []
-    height = max(cell.row for cell in filled)
-    width = max(cell.column for cell in filled)
-    request.budget.spend(8 * height * width, path)  # one far cell is few bytes in the file
-    rows = np.full((height, width + 1), "", object)  # a tab at the end marks even one column
-    for cell in filled:
+        return None
+    height, width = np.max(list(filled), axis=0).tolist()
+    request.budget.spend(8 * height * width)  # one far cell is few bytes in the file
+    rows = np.full((height + 1, width + 2), "", object)  # openpyxl counts from 1
+    for place, cell in filled.items():
         text = str(cell.value).removesuffix(" 00:00:00")
         if isinstance(cell.value, float):
             text = text.replace(".", request.decimal)
         elif type(cell.value) is int and not cell.number_format.strip("0"):  # shown as 007
             text = text.zfill(len(cell.number_format))
-        rows[cell.row - 1, cell.column - 1] = text
+        rows[place] = text
     for merged in sheet.merged_cells.ranges:  # a value that is merged downwards holds for each row
-        cells = rows[merged.min_row - 1 : merged.max_row, merged.min_col - 1 : merged.min_col]
+        cells = rows[merged.min_row : merged.max_row + 1, merged.min_col :][:, :1]
         cells[:] = cells[:1]
-    margin = min(cell.column for cell in filled) - 1
-    written = io.StringIO()
-    writer = csv.writer(written, delimiter="\t", lineterminator="\n")
-    writer.writerows(rows[:, margin : max(width, margin + 2)])
-    return io.StringIO(written.getvalue()).readlines()
+    left = min(column for _, column in filled)
+    file = io.StringIO()
+    # A single column is followed by a tab, so that it is not split at spaces.
+    csv.writer(file, "excel-tab", lineterminator="\n").writerows(
+        rows[1:, left : max(width + 1, left + 2)]
+    )
+    return file
 
 
-def _refuse_formulas(values: Any, formulas: Any, path: Path, request: Request) -> None:
+def _refuse_formulas(values: Any, formulas: Any, request: Request) -> None:
     """Refuse a formula that has no result, as none has in a workbook that a script has saved."""
-    if all(cell.value is not None for cell in values._cells.values()):
-        return
     cells = values._cells.values()
     ignored = {cell.column for cell in cells if request.given.get(cell.value) == "ignored"}
+    blank = {
+        cell.coordinate
+        for cell in cells
+        if cell.value is None and cell.data_type == "n" and cell.column not in ignored
+    }
     formulas.reset_dimensions()  # which many programs write wrongly
-    for cell in (cell for row in formulas.iter_rows() for cell in row if cell.data_type == "f"):
-        result = values[cell.coordinate]
-        if result.value is None and result.data_type == "n" and cell.column not in ignored:
+    for cell in chain.from_iterable(formulas.iter_rows() if blank else ()):
+        if cell.data_type == "f" and cell.coordinate in blank:
             template = (
-                "{}[{}]: the formula in {} was never calculated: open the workbook and save it "
+                "sheet {!r}: the formula in {} was never calculated: open the workbook and save it "
                 "again, or leave its column out with {}"
             )
-            raise RefusedError(
-                Message(template, path, values.title, cell.coordinate, Option("ignore"))
-            )
+            raise RefusedError(Message(template, values.title, cell.coordinate, Option("ignore")))
 
 
 def parquet_parts(path: Path) -> list[Path]:
@@ -387,47 +396,55 @@ def parquet_parts(path: Path) -> list[Path]:
 
 def read_parquet(path: Path, request: Request) -> Iterator[Contents]:
     """Yield the table in a Parquet file, or in a folder of parts. Its columns keep their types."""
-    arrow = require("pyarrow", "parquet")
-    parquet = require("pyarrow.parquet", "parquet")
-    dataset = require("pyarrow.dataset", "parquet")
+    table = _load_parquet(path, request)
+    if not len(table):
+        raise ValueError("there are column names but no data")
+    index = _stored_index(table.index, request)
+    if index.name is not None or list(index) != list(range(len(table))):
+        name = str(index.name or "")
+        table.insert(0, name, index, allow_duplicates=True)
+        if name and request.ids is None and not request.names(name):
+            request = replace(request, given={**request.given, name: IDS})
+    table.columns = table.columns.map(str)
+    table.index = range(1, len(table) + 1)
+    table.index.name = "row"
+    yield sort_table(table, Contents(path, path.stem), replace(request, gaps=request.words | {""}))
+
+
+def _load_parquet(path: Path, request: Request) -> Any:
+    require("pyarrow", "parquet")
+    from pyarrow import dataset, parquet, types
+
     path.stat()  # a missing file is not a damaged one
-    parts = [str(part) for part in (parquet_parts(path) if path.is_dir() else [path])]
-    with reporting_damage(path, "a Parquet file"):
+    parts = list(map(str, parquet_parts(path) or [path]))
+    with reporting_damage("a Parquet file"):
         for layout in map(parquet.read_metadata, parts):
             for group in map(layout.row_group, range(layout.num_row_groups)):
                 for chunk in map(group.column, range(group.num_columns)):
-                    size = max(chunk.total_uncompressed_size, 8 * chunk.num_values)
-                    request.budget.spend(size, path)
+                    request.budget.spend(max(chunk.total_uncompressed_size, 8 * chunk.num_values))
         # As dictionaries, long texts that repeat take no more room than they do in the file.
         texts = [each.path for each in layout.schema if each.physical_type == "BYTE_ARRAY"]
-        options = {"format": dataset.ParquetFileFormat(dictionary_columns=texts)}
-        if path.is_dir():
-            options |= {"partitioning": "hive", "partition_base_dir": str(path)}
-        whole = dataset.dataset(parts, **options).to_table(use_threads=False)
-        frame = whole.to_pandas(use_threads=False, integer_object_nulls=True)
+        kind = dataset.ParquetFileFormat(dictionary_columns=texts)
+        whole = dataset.dataset(
+            parts, None, kind, partitioning="hive", partition_base_dir=str(path)
+        )
+        table = whole.to_table(use_threads=False).to_pandas(
+            use_threads=False, integer_object_nulls=True
+        )
         schema = parquet.read_schema(parts[0])
-    if not len(frame):
-        raise ValueError(f"{path}: there are column names but no data")
     # Only pandas' own notes tell of categories that are numbers, or that have an order.
-    noted = {each["name"]: each for each in (schema.pandas_metadata or {}).get("columns", ())}
-    stated = {each.name for each in schema if arrow.types.is_dictionary(each.type)}
-    for j, name in enumerate(frame.columns):
-        if (note := noted.get(name, {})).get("pandas_type") == "categorical":
-            column = frame.iloc[:, j].astype("category")
-            frame.isetitem(j, column.cat.as_ordered() if note["metadata"]["ordered"] else column)
-        elif name in texts and name not in stated:
-            frame.isetitem(j, _stated_text(frame.iloc[:, j]))
-    index = _stored_index(frame.index, request)
-    if index.name is not None or list(index) != list(range(len(frame))):
-        name = "" if index.name is None else str(index.name)
-        frame.insert(0, name, index, allow_duplicates=True)
-        if name and request.ids is None and not request.names(name):
-            request = replace(request, given={**request.given, name: IDS})
-    frame.index = range(1, len(frame) + 1)
-    frame.index.name = "row"
-    with naming(str(path)):
-        request = replace(request, gaps=request.words | {""})
-        yield sort_table(frame, Contents(path, path.stem), request)
+    notes = (schema.pandas_metadata or {}).get("columns", ())
+    ordered = {
+        x["name"]: x["metadata"]["ordered"] for x in notes if x["pandas_type"] == "categorical"
+    }
+    stated = {each.name for each in schema if types.is_dictionary(each.type)}
+    for j, (name, column) in enumerate(table.items()):
+        if name in ordered:
+            column = column.astype("category")
+            table.isetitem(j, column.cat.as_ordered() if ordered[name] else column)
+        elif name in texts and name not in stated and column.dtype == "category":
+            table.isetitem(j, _stated_text(column))
+    return table
 
 
 def _stored_index(index: Any, request: Request) -> Any:
@@ -443,8 +460,6 @@ def _stored_index(index: Any, request: Request) -> Any:
 
 def _stated_text(column: Any) -> Any:
     """Return a column that Parquet says is text. Digits stay categories, as "1.5" does not."""
-    if column.dtype != "category":  # decimals are stored as bytes too
-        return column
     column = column.cat.rename_categories(
         lambda x: x.decode(errors="replace") if isinstance(x, bytes) else x
     )

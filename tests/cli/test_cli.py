@@ -180,7 +180,7 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --centers 7", "no objects have the ID '7'"),
         ("cluster a.csv -o out --centers 007 007", "centre 007 is repeated"),
         ("cluster a.csv -o out --max-bytes 10", "limit of --max-bytes 10"),
-        ("cluster a.csv -o out --ids name", "--ids name"),
+        ("cluster a.csv -o out --ids name", "'name' in --ids is no"),
         ("cluster a.csv -o out --encoding none", "--encoding none is not"),
         ("cluster a.csv -o out --column-groups x", "takes VIEW=COLUMNS"),
         ("cluster a.csv -o out --use-rep rna=X_pca", "'rna' in --use-rep is no"),

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import srmvec
-from srmvec._input import check_views, fitted_columns
+from srmvec._input import absent_columns, check_views, fitted_columns
 
 NAN = np.nan
 SITES = ["s", "n", None, "s", "n", "s"]
@@ -70,8 +70,8 @@ def test_a_level_that_was_not_fitted_is_none_of_the_others():
     new = check_views(pd.DataFrame({"x": [7], "site": ["w"], "ill": [True]}))
     with pytest.warns(UserWarning, match="not fitted.*site=w"):
         assert_array_equal(fitted_columns(new, 0, FITTED, "v"), [[7, 0, 0, 1]])
-    with pytest.raises(ValueError, match=r"lacks the fitted column.*site=n"):
-        fitted_columns(check_views(pd.DataFrame({"x": [7], "ill": [True]})), 0, FITTED, "v")
+    without_site = check_views(pd.DataFrame({"x": [7], "ill": [True]}))
+    assert absent_columns(without_site, 0, FITTED).tolist() == [False, True, True, False]
 
 
 @pytest.fixture(scope="module")

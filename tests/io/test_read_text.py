@@ -187,7 +187,7 @@ def test_a_file_of_one_column_of_codes(read):
         (CLEAN, {"saved_as": "cp1252"}, "encoding="),
         (CLEAN, {"saved_as": "utf-16"}, "encoding="),
         (CLEAN, {"max_bytes": 10}, "max_bytes=10"),
-        (CLEAN, {"labels": "kind"}, "labels='kind' is no column"),
+        (CLEAN, {"labels": "kind"}, "'kind' in labels= is no column"),
         (CLEAN, {"objects_in": "row"}, "objects_in must be.*not 'row'"),
         (CLEAN, {"encoding": "utf-9"}, "encoding='utf-9'"),
         ({"x": CLEAN, "y": "id,c\nq,.5\n"}, {}, "no IDs in common"),

@@ -11,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from ..._input import naming
 from ..._result import Clustering
 from ..._utils import check_type, check_whole, require_memory
 from .._atomic import write_files
@@ -73,20 +74,20 @@ def from_bytes(stored: np.ndarray, where: str) -> Clustering:
 
 
 def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
-    with reporting_damage(path, "a saved result"), zipfile.ZipFile(file) as archive:
+    with naming(str(path)), reporting_damage("a saved result"), zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         # zipfile does not bound what its other methods decompress in one read.
         methods = {member.compress_type for member in members}
         expect(methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}, "unknown compression")
         size = sum(member.file_size for member in members)
-        budget.spend(size, path)
+        budget.spend(size)
         require_memory(size, f"Loading {path}", "load it where there is more")
         with archive.open(_MANIFEST) as stream:
             saved = json.loads(stream.read(size))
         fields = Fields(saved)
         if (version := fields.entry("version", int)) > _VERSION:
             raise RefusedError(
-                f"{path}: saved in version {version} of the format, and this srmvec reads up to "
+                f"saved in version {version} of the format, and this srmvec reads up to "
                 f"version {_VERSION}: upgrade srmvec"
             )
         expect(version >= 1, f"there is no version {version}")
