@@ -129,11 +129,11 @@ def subdivided(
     return consistent(Grouping(table, centers, names, constraints, contradicted))
 
 
-def gathered(inner: Grouping, constraints: Constraints, ranking: np.ndarray) -> Grouping:
+def gathered(inner: Grouping, constraints: Constraints) -> Grouping:
     """Put the labelled members of a divided cluster in the part that has most of them.
 
     They are all of one class, which says nothing of how to divide them, so they had no say on the
-    parts. `ranking` has the rows that could be centres, best first.
+    parts. A part that loses its centre takes its surest member.
     """
     labels = inner.table.labels
     name = constraints.names[0]
@@ -154,12 +154,9 @@ def gathered(inner: Grouping, constraints: Constraints, ranking: np.ndarray) -> 
             f"{len(moved)} object(s) labelled {name!r} are kept with the others of that label, "
             "though they fit another part: pass known=None to set the labels aside"
         )
-    centers = inner.centers.copy()
-    ranked = np.append(ranking, np.arange(len(labels)))
-    ranked = ranked[~np.isin(ranked, moved)]
-    for k in np.flatnonzero(np.isin(centers, moved)):
-        centers[k] = ranked[labels[ranked] == k][0]
     table = inner.table.certain_of(tied, np.full(len(tied), keeper))
+    surest = table.masses[:, 1 : len(inner.names) + 1].argmax(axis=0)
+    centers = np.where(np.isin(inner.centers, moved), surest, inner.centers)
     table = table.certain_of(centers, np.arange(len(centers)))
     names = np.full(len(centers), None)
     names[keeper] = name

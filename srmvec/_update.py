@@ -90,10 +90,10 @@ def fingerprints(learned: Learned, views: Views) -> tuple[np.ndarray, np.ndarray
 
 def _have_moved(learned: Learned, views: Views) -> bool:
     """Say whether a row that should hold one old object holds a copy of another."""
-    widths = sorted(len(view.scaler.mean) for view in learned.features.measured.views)
-    if widths != sorted(matrix.shape[1] for matrix in views.matrices):
-        return False  # the features were made afresh, so no row can be a copy
-    old, new = fingerprints(learned, views)
+    try:
+        old, new = fingerprints(learned, views)
+    except ValueError:  # the features were made afresh, so no row can be a copy
+        return False
     new = new[: len(old)]
     changed = new[(np.abs(new - old).max(axis=1) > SAME_ROW) & new.any(axis=1)]
     return bool(np.isfinite(KDTree(old).query(changed, distance_upper_bound=SAME_ROW)[0]).any())

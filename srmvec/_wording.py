@@ -168,6 +168,9 @@ def cluster_table(
     width = max(len("cluster"), *map(len, words))
     lines = [f"{'cluster':>{width}}  objects     sure  stability  centre"]
     for k, word in enumerate(words):
-        counts = f"{(labels == k).sum():7}  {sure[labels == k].sum():7}"
-        lines.append(f"{word:>{width}}  {counts}  {stability[k]:9.2f}  {centers[k]}")
-    return lines + [f"and {len(centers) - _MOST_LISTED} more"] * (len(centers) > _MOST_LISTED)
+        own = sure[labels == k]
+        lines.append(
+            f"{word:>{width}}  {len(own):7}  {own.sum():7}  {stability[k]:9.2f}  {centers[k]}"
+        )
+    n_more = len(centers) - len(words)
+    return [*lines, f"and {n_more} more"] if n_more else lines

@@ -41,7 +41,7 @@ from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
 from ._result import Clustering, is_fitted, provenance_of, with_masses
-from ._utils import Message, Option, check_type, require, row_shares, shared_slices, warn
+from ._utils import check_type, require, row_shares, shared_slices, warn
 from .io._saved.archive import from_bytes
 
 __all__ = ["cluster", "result"]
@@ -74,8 +74,8 @@ def cluster(
     - ``obsm["X_srmvec"]``, the embedding, and ``obsm["srmvec_masses"]``, sparse beyond 1 GiB;
     - ``obsp["srmvec_connectivities"]`` and ``obsp["srmvec_distances"]``;
     - ``uns["srmvec"]``, the options, evidence, levels, view weights and focal sets;
-    - for `result`, ``obsm["srmvec_state"]``; and any pairs, batches, covariates, links or places
-      that `data` does not already hold, under names that begin with ``srmvec_``.
+    - for `result`, ``obsm["srmvec_state"]``; any pairs, links or places; and any batches or
+      covariates that `obs` does not already hold; all under names that begin with ``srmvec_``.
 
     Cells without any data are labelled "no data".
 
@@ -133,24 +133,20 @@ def cluster(
     elif data.isbacked and data.is_view:
         raise ValueError("a part of a file on disk cannot be annotated: pass copy=True")
 
-    links = options.get("links")
     if result is None:
         sources = _chosen_sources(data, use_rep, layer)
         views: Any = _views(data, sources)
-        result = _api.cluster(views, **_looked_up(data, batch_key, spatial_key, options))
+        options = _looked_up(data, batch_key, spatial_key, options)
+        result = _api.cluster(views, **options)
         rows = np.arange(data.n_obs)
-        if not isinstance(links, str) and (matched := check_links(links, None, None, views)):
-            links = f"{key_added}_links"
-            data.obsp[links] = sp.csr_matrix(matched.weights)
+        # A result does not keep its links, so one that is given relies on those of an earlier call.
+        if links := check_links(options.get("links"), None, None, views):
+            data.obsp[f"{key_added}_links"] = sp.csr_matrix(links.weights)
     else:
         rows = _rows_in(result, data)
         sources = _fitted_sources(data, result, rows)
         views = sources and _views(data, sources)
-        if result.affinity.link_say and result.affinity.spatial is None:
-            # A result does not keep its links, so they can only be those of an earlier call.
-            earlier = json.loads(data.uns.get(key_added, {}).get("record", "{}"))
-            links = earlier.get("links") or f"{key_added}_links"
-    _annotate(data, key_added, result, rows, sources, views, links)
+    _annotate(data, key_added, result, rows, sources, views)
     return data if copy else None
 
 
@@ -241,7 +237,7 @@ def _fit_again(
             name: _find(data, source, partial(has, own))
             for (name, source), own in zip(record["sources"].items(), checksums, strict=True)
         }
-        given = _looked_up(data, None, record["spatial"], {"links": record["links"]})
+        given = _looked_up(data, None, record.get("spatial"), {"links": record.get("links")})
         for option, own in record["columns"].items():
             given[option] = {title: _cell_values(data, own[title], option) for title in own}
         views = _views(data, sources)
@@ -301,32 +297,28 @@ def _looked_up(data: Any, batch_key: Any, spatial_key: Any, options: Any) -> dic
                 "batch_key must be the name of a column of obs, or a list of such names"
             )
     if spatial_key is not None:
-        options["spatial"] = np.asarray(_held(data, "obsm", Option("spatial_key", spatial_key)))
+        options["spatial"] = np.asarray(_held(data, "obsm", "spatial_key", spatial_key))
     if isinstance(options.get("links"), str):
-        options["links"] = in_memory(_held(data, "obsp", Option("links", options["links"])))
+        options["links"] = in_memory(_held(data, "obsp", "links", options["links"]))
     return options
 
 
-def _held(data: Any, slot: str, option: Option, where: str = "the data") -> Any:
+def _held(data: Any, slot: str, option: str, name: Any, where: str = "the data") -> Any:
     """Return the entry that an option names."""
     held = getattr(data, slot)
-    if option.value not in held:
-        template = "{} is not in the {} of {}, which has {}"
-        raise ValueError(Message(template, option, slot, where, list(held)))
-    return held[option.value]
+    if name not in held:
+        raise ValueError(f"{option}={name!r} is not in the {slot} of {where}, which has {[*held]}")
+    return held[name]
 
 
 def _cell_values(data: Any, column: Any, option: str) -> Any:
     """Look up a column of obs that is given by name; in a MuData, perhaps as "rna:kind"."""
     if isinstance(column, str):
         modality, _, name = column.partition(":")
-        if column in data.obs.columns:
+        if column in data.obs.columns or modality not in getattr(data, "mod", ()):
+            _held(data, "obs", option, column)
             return in_memory(data.obs[[column]])[column]
-        if not (is_mudata(data) and modality in data.mod and name in data.mod[modality].obs):
-            raise ValueError(
-                f"obs has no column {column!r} for {option}: it has {list(data.obs.columns)}"
-            )
-        column = data.mod[modality].obs[name]
+        column = _held(data.mod[modality], "obs", option, name, repr(modality))
     names = data.obs_names
     is_labelled = is_instance(column, "pandas", "Series") and column.index.isin(names).any()
     if is_labelled and not (names.is_unique or names.equals(column.index)):
@@ -357,11 +349,11 @@ def _chosen_sources(data: Any, use_rep: Any, layer: Any) -> dict[str, Source]:
 def _entry(adata: Any, rep: str, layer: str | None, where: str = "the data") -> str:
     if rep != "X" and layer is not None:
         raise ValueError(f"use_rep= and layer= both replace the X of {where}: give only one")
-    option, slot = (Option("layer", layer), "layers") if layer else (Option("use_rep", rep), "obsm")
-    if option.value in ("X", "raw") and option.value not in getattr(adata, slot):
-        return find_entry(adata, option.value, where)
-    _held(adata, slot, option, where)
-    return f"{slot}/{option.value}"
+    slot, option, name = ("layers", "layer", layer) if layer else ("obsm", "use_rep", rep)
+    if name in ("X", "raw") and name not in getattr(adata, slot):
+        return find_entry(adata, name, where)
+    _held(adata, slot, option, name, where)
+    return f"{slot}/{name}"
 
 
 def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
@@ -437,7 +429,6 @@ def _annotate(
     rows: np.ndarray,
     sources: dict[str, Source],
     views: Views | None,
-    links: str | None,
 ) -> None:
     """Write the result's objects `rows` to the cells."""
     categorical = require("pandas", "anndata").Categorical
@@ -474,21 +465,19 @@ def _annotate(
         columns["batch"][title] = _column_holding(data, title, values, key)
     for title, values in provenance.covariates.items():
         columns["covariates"][title] = _column_holding(data, title, values[rows], key)
-    spatial = None
-    if (places := result.affinity.spatial) is not None:
-        same = (name for name, own in data.obsm.items() if np.array_equal(own, places[rows]))
-        spatial = next(same, f"{key}_spatial")
-        if spatial == f"{key}_spatial":
-            data.obsm[spatial] = places[rows]
+    affinity = result.affinity
+    record: dict[str, Any] = {"sources": sources, "columns": columns, "edits": result.edits}
+    if affinity.spatial is not None:
+        record["spatial"] = f"{key}_spatial"
+        data.obsm[f"{key}_spatial"] = affinity.spatial[rows]
+    elif affinity.link_say:
+        record["links"] = f"{key}_links"
 
     for stale in f"{key}_colors", f"{key}_answer_colors", f"dendrogram_{key}":
         data.uns.pop(stale, None)  # scanpy made these for the clusters of an earlier run
     options = result.options
     if not isinstance(options.get("focal_sets", ""), str):  # they are written in full
         del options["focal_sets"]
-    record = {"sources": sources, "columns": columns, "links": links, "spatial": spatial}
-    record |= {"names": list(result.cluster_names), "edits": result.edits}
-    affinity = result.affinity
     data.uns[key] = {
         # scanpy reads these three through neighbors_key.
         "connectivities_key": f"{key}_connectivities",
@@ -503,7 +492,7 @@ def _annotate(
         },
         # These two are text, since a file cannot hold None or ragged lists.
         "options": json.dumps(options),
-        "record": json.dumps(record, default=str),
+        "record": json.dumps(record | {"names": list(result.cluster_names)}, default=str),
         "version": __version__,
         "evidence": result.evidence,
         "levels": np.array(result.levels),
@@ -531,12 +520,11 @@ def _column_holding(data: Any, name: str, values: Any, key: str) -> str:
 def _neighbor_graphs(result: Clustering) -> dict[str, sp.csr_matrix]:
     """Return W in UMAP's form, symmetric and from 0 to 1, and the lengths of its links."""
     z = result.embedding
-    links = abs(sp.csr_matrix(result.affinity.graph, dtype=np.float32))
+    links = sp.csr_matrix(result.affinity.graph, dtype=np.float32)
     links.eliminate_zeros()
-    rows = links.tocoo().row
-    links.data /= links.max(axis=1).toarray().ravel()[rows]
+    rows, columns = links.nonzero()
+    links.data /= links.max(axis=1).toarray()[rows, 0]
     distances = links.copy()
     for part in shared_slices(links.nnz):
-        distances.data[part] = np.linalg.norm(z[rows[part]] - z[links.indices[part]], axis=1)
-    connectivities = sp.csr_matrix(links + links.T - links.multiply(links.T))
-    return {"connectivities": connectivities, "distances": distances}
+        distances.data[part] = np.linalg.norm(z[rows[part]] - z[columns[part]], axis=1)
+    return {"connectivities": links + links.T - links.multiply(links.T), "distances": distances}

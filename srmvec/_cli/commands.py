@@ -96,10 +96,7 @@ def _demo(args: Arguments) -> str:
         f"Of another cultivar than their centre: {sum(is_wrong & is_sure)} of {sum(is_sure)} "
         f"sure wines, and {sum(is_wrong & ~is_sure)} of {sum(~is_sure)} others",
         "Most doubtful wines:",
-        *(
-            f"  {wine.Index}, of cultivar {wine.cultivar}: in cluster {wine.answer}"
-            for wine in doubtful.itertuples()
-        ),
+        doubtful[["cultivar", "answer", "probability"]].round(2).to_string(index_names=False),
         write_outputs(args, writers),
     ]
     return "\n".join(lines)

@@ -109,11 +109,8 @@ def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
                 writers[name] = partial(_write_renamed, args.output / name, result.cluster_names)
         names = zip(saved.cluster_names, result.cluster_names, strict=True)
         keeps_names = all(old in (None, new) for old, new in names)
-        if (
-            args.report is False
-            and keeps_names
-            and saved.partition.stress == result.partition.stress
-        ):
+        keeps_masses = saved.partition.stress == result.partition.stress
+        if args.report is False and keeps_names and keeps_masses:
             del writers["report.html"]
 
     lines = [result.summary()]

@@ -116,7 +116,7 @@ def best_questions(
     doubt = (1 + 2 * _NOISE - margin[rows[pool]]).astype(np.float32)
     chosen: list[int] = []
     for _ in range(min(count, len(pool))):
-        variances = covariance.diagonal() + np.float32(_NOISE)
+        variances = covariance.diagonal() + _NOISE
         gains = np.square(covariance) @ doubt / variances
         gains[chosen] = -1
         best = int(gains.argmax())

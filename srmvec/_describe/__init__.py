@@ -1,7 +1,7 @@
 """Say what the clusters are: their markers, what goes with them, and what their pictures hold."""
 
 from .cohort import validate
-from .markers import Scores, Table, describing_views, markers, score, sum_known, tables_of, texts_of
+from .markers import Scores, Table, markers, score, sum_known, tables_of
 from .metadata import abundance, abundance_in, compare
 from .objects import (
     Labelled,
@@ -9,6 +9,7 @@ from .objects import (
     labelled,
     matched_column,
     matched_frame,
+    named_columns,
 )
 from .pictures import (
     BLANK,

@@ -10,8 +10,16 @@ from .._api import learn_affinity, predict
 from .._features import match_views, scale_new
 from .._input import check_views
 from .._result import Clustering, CredalPartition, points_of, predictor, provenance_of
-from .._utils import Rows, check_type, most_similar, resolve_threads, side_by_side, single_blas
-from .objects import indicators, labelled
+from .._utils import (
+    Rows,
+    check_type,
+    cluster_means,
+    most_similar,
+    resolve_threads,
+    side_by_side,
+    single_blas,
+)
+from .objects import labelled
 
 _MOST_TESTED = 2000  # objects
 _NULL_CLOUDS = (99, 499)  # of each shape: the fewest and the most
@@ -62,11 +70,10 @@ def validate(
 
     check_type("result", result, Clustering, CredalPartition)
     threads = resolve_threads(n_threads)
-    options = result.options if isinstance(result, Clustering) else {}
+    missing = getattr(result, "options", {}).get("missing")
     # The cohort's own space owes nothing to the fit, which would lend it the clusters' structure.
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
         shared = {"covariates": covariates, "n_threads": threads}
-        missing = options.get("missing")
         own = learn_affinity(
             new_views, batch=batch, missing=missing, max_landmarks=_MOST_TESTED, **shared
         )
@@ -76,14 +83,12 @@ def validate(
             if batch is None and (titles := provenance_of(placed).batch_titles):
                 batch = dict.fromkeys(titles, ["second cohort"] * n)
             placed = predict(placed, new_views, batch=batch, **shared)
-    objects = labelled(placed)
-    if len(objects.labels) != n or np.any(objects.ids != own.ids):
+    labels = placed.labels
+    if len(labels) != n or np.any(placed.ids != own.ids):
         raise ValueError("the prediction is not of these views' objects, in their order")
-
-    if (objects.labels >= 0).sum() <= _NEIGHBORS:
+    if (labels >= 0).sum() <= _NEIGHBORS:
         raise ValueError(f"a cohort needs more than {_NEIGHBORS} objects with data to be tested")
     u = placed.n_clusters
-    labels = objects.labels
     is_shifted = np.quantile(placed.novelty, 0.25) > _SHIFTED
     with single_blas():
         if is_shifted and batch is None and isinstance(result, Clustering):
@@ -97,7 +102,7 @@ def validate(
         "in_group_proportion": proportions,
         "p_value": false_discovery_control(p_values),
     }
-    return objects.by_cluster(columns)
+    return labelled(placed).by_cluster(columns)
 
 
 def _shifted_labels(result: Clustering, new_views: Any, n_threads: int) -> np.ndarray:
@@ -111,9 +116,8 @@ def _shifted_labels(result: Clustering, new_views: Any, n_threads: int) -> np.nd
     fitted = features.joint.along(axes)
     x -= x.mean(axis=0)
     x *= fitted.std() / (x.std() or 1)  # rows are scaled to one length, so a shift shrinks the rest
-    labels = result.labels[provenance_of(result).landmarks]
-    members = indicators(labels, result.n_clusters)
-    centroids = members @ fitted / members.sum(axis=1).clip(1)[:, None]
+    labels = result._landmark_labels()
+    centroids = cluster_means(fitted, labels)
     for _ in range(_ROUNDS):
         labels = cdist(x + centroids[labels].mean(axis=0), centroids).argmin(axis=1)
     return labels

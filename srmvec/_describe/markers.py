@@ -4,7 +4,6 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator
 from itertools import chain, product
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
-from .._input import UNSPACED, Matrix, Views, check_views, rows_of_objects
+from .._input import UNSPACED, Matrix, check_views, rows_of_objects
 from .._utils import (
     Message,
     Option,
@@ -88,8 +87,7 @@ class Scores(NamedTuple):
 
     def leading(self, most: int) -> list[int]:
         """Return the most raised columns of each cluster in turn, and none twice."""
-        best = (self.best(k, most).tolist() for k in range(len(self.auroc)))
-        return list(dict.fromkeys(chain.from_iterable(best)))
+        return list(dict.fromkeys(j for k in range(len(self.auroc)) for j in self.best(k, most)))
 
 
 def markers(
@@ -158,8 +156,7 @@ def markers(
         is_compared = np.isin(objects.labels, [*clusters, other])
         objects = objects._replace(labels=np.where(is_compared, objects.labels, -1))
 
-    tables = tables_of(objects, describing_views(views), normalize)
-    scores = [score(objects, view) for view in tables]
+    scores = [score(objects, view) for view in tables_of(objects, views, normalize)[0]]
     rows = []
     for k, own in product(clusters, scores):
         view, *statistics = own
@@ -172,40 +169,34 @@ def markers(
     return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(names, float)))
 
 
-def describing_views(views: Any) -> Views:
-    """Check views that are only to describe the clusters."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
-        return check_views(views, describing=True)
-
-
 # What is compared
 
 
-def texts_of(objects: Labelled, given: Views) -> dict[str, np.ndarray]:
-    """Return each column of free text in the objects' order, with None where one has none."""
-    rows = _rows_in(objects, given)
-    return {name: np.append(cells, np.array(None))[rows] for name, cells in given.texts.items()}
+def tables_of(
+    objects: Labelled, views: Any, normalize: bool = True
+) -> tuple[list[Table], list[np.ndarray]]:
+    """Return the words of each column of free text, and each view that is no embedding.
 
-
-def _rows_in(objects: Labelled, given: Views) -> np.ndarray:
-    n = len(objects.labels)
-    rows = rows_of_objects(given.keys, len(given.present), objects.ids, n, "views")
-    return np.where(objects.labels >= 0, rows, -1)
-
-
-def tables_of(objects: Labelled, given: Views, normalize: bool = True) -> Iterator[Table]:
-    """Yield the words of each column of free text, and then each view that is no embedding."""
-    for name, cells in texts_of(objects, given).items():
-        own = np.flatnonzero(cells.astype(bool))
+    Also return those columns in the objects' order, with None where one has no text.
+    """
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
+        given = check_views(views, describing=True)
+    rows = rows_of_objects(
+        given.keys, len(given.present), objects.ids, len(objects.labels), "views"
+    )
+    rows = np.where(objects.labels >= 0, rows, -1)
+    texts = [np.append(cells, np.array(None))[rows] for cells in given.texts.values()]
+    tables = []
+    for name, cells in zip(given.texts, texts, strict=True):
+        own = np.flatnonzero(cells)
         words, presence = _word_matrix(cells[own])
         if words:
-            yield Table(name, words, presence, own, "words")
+            tables.append(Table(name, words, presence, own, "words"))
 
-    rows = _rows_in(objects, given)
     for s, columns in enumerate(given.columns):
         own = np.flatnonzero((rows >= 0) & given.present[rows, s])
         matrix = given.matrices[s][rows[own]]
-        if not matrix.size or _is_embedding(matrix, columns, bool(given.texts)):
+        if not matrix.size or _is_embedding(matrix, columns, bool(texts)):
             continue
         scale, log_base = _scale_of(matrix, given.variables[s])
         used = np.arange(matrix.shape[1])
@@ -216,7 +207,8 @@ def tables_of(objects: Labelled, given: Views, normalize: bool = True) -> Iterat
             matrix = _at_equal_depth(matrix) if normalize else matrix
             scale = "linear"
         features = used if columns is None else columns[used]
-        yield Table(given.names[s], features.tolist(), matrix, own, scale, log_base)
+        tables.append(Table(given.names[s], features.tolist(), matrix, own, scale, log_base))
+    return tables, texts
 
 
 def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> tuple[str, float]:

@@ -92,31 +92,26 @@ def compare(
     for name, column in frame.items():
         known = column[objects.labels >= 0].dropna()
         kind, *shares, test = _compared(known, objects.labels[known.index])
-        if (
-            test.name
-            and name not in samples
-            and (found := shared_by_samples(objects, known, samples))
-        ):
+        is_tested = test.name and name not in samples
+        if is_tested and (found := shared_by_samples(objects, known, samples)):
             test = among_samples(objects, *found, found[1].first())
         rows.append((name, kind, max(shares), *shares, len(known), *test))
     rows.sort(key=lambda row: -np.nan_to_num(row[2], nan=-1))
     table = require("pandas", "io").DataFrame(first + rows, columns=_COLUMNS).set_index("column")
-    tested = (table["p_value"].notna() & (table["kind"] != "survival")).to_numpy()
-    if tested.any():
-        table.loc[tested, "p_value"] = false_discovery_control(table["p_value"].to_numpy()[tested])
+    tested = table.p_value.notna() & (table.kind != "survival")
+    table.loc[tested, "p_value"] = false_discovery_control(table.p_value[tested].astype(float))
     return table
 
 
 def _compared(column: Any, labels: np.ndarray) -> tuple[str, float, float, Test]:
     """Return a column's kind, its two shares, and its test among the objects."""
     n = len(column)
-    numbers = as_numbers(column)
-    codes = as_codes(column)[0] if numbers is None else np.unique(numbers, return_inverse=True)[1]
+    codes = as_codes(column)[0]
     counts = np.bincount(codes)
     if len(counts) < 2:
         return "constant", np.nan, np.nan, NO_TEST
     clusters = _indicators(labels)
-    if numbers is None:
+    if as_numbers(column) is None:
         if len(counts) > max(n / 2, 2):  # the few values that repeat would decide the score
             return "identifier", np.nan, np.nan, NO_TEST
         levels = _indicators(codes)

@@ -97,8 +97,8 @@ def shown_column(column: Any, most_levels: int = 200) -> Shown:
         return Shown(name, np.where(np.isinf(numbers), np.nan, numbers))
     kept = np.sort(np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:most_levels])
     values = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), np.nan)
-    names = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in levels]
-    return Shown(name, values, [names[k] for k in kept], category_colors(len(kept)))
+    names = [format(levels[k], ".15g" if isinstance(levels[k], float) else "") for k in kept]
+    return Shown(name, values, names, category_colors(len(kept)))
 
 
 def object_map(result: Clustering, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

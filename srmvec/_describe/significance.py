@@ -57,14 +57,13 @@ def numbers_test(codes: np.ndarray, labels: np.ndarray) -> Test:
     """
     from scipy.stats import kruskal  # slow to import
 
-    sizes = np.unique(labels, return_counts=True)[1]
-    if codes.max() < 2 or len(sizes) < 2:
+    groups = [codes[labels == k] for k in np.unique(labels)]
+    if codes.max() < 2 or len(groups) < 2:
         return categories_test(codes, labels)
     is_other = codes != np.bincount(codes).argmax()
-    if is_other.mean() < 0.5 and sizes.min() * is_other.mean() < _LEAST_EXPECTED:
+    if is_other.mean() < 0.5 and min(map(len, groups)) * is_other.mean() < _LEAST_EXPECTED:
         return categories_test(is_other * (1 + (codes > np.median(codes[is_other]))), labels)
-    groups = np.split(codes[np.argsort(labels)], np.cumsum(sizes)[:-1])
-    return Test(float(kruskal(*groups).pvalue), "Kruskal-Wallis")
+    return Test(kruskal(*groups).pvalue, "Kruskal-Wallis")
 
 
 def deviance(observed: np.ndarray, expected: np.ndarray) -> Any:

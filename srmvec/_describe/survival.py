@@ -115,8 +115,7 @@ def curves(followed: Any) -> tuple[list[Curve], np.ndarray]:
     from scipy.stats import CensoredData, ecdf  # slow to import
 
     last = followed.time.max() or 1
-    steps = 10 ** np.floor(np.log10(last / 7)) * np.array([1, 2, 5, 10])
-    step = steps[steps >= last / 7][0]
+    step = float(f"{last / 6:.1g}")
     ticks = step * np.arange(last // step + 1)
     found = []
     for k, own in followed.groupby("cluster"):

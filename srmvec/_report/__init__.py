@@ -17,12 +17,11 @@ from .._describe import (
     STABLE,
     adjusting_names,
     category_colors,
-    describing_views,
     labelled,
     matched_frame,
+    named_columns,
     p_words,
     tables_of,
-    texts_of,
     tree_of,
 )
 from .._result import Clustering, provenance_of
@@ -89,11 +88,11 @@ def report(
     n_threads : int, optional
         As for `learn_affinity`.
     """
-    from ..io._atomic import check_target, write_files  # `import srmvec` leaves the readers out
+    from ..io._atomic import write_files  # `import srmvec` leaves the readers out
 
     check_type("result", result, Clustering)
-    check_target(target := Path(path))
     resolve_threads(n_threads)
+    target = Path(path)
     if not target.absolute().parent.is_dir():
         raise FileNotFoundError(f"there is no folder {target.parent} to write the report in")
     if metadata is None and (survival is not None or sample or condition is not None):
@@ -115,12 +114,8 @@ def write_report(
     frame = pandas.DataFrame()
     if metadata is not None:
         frame = _users_columns(matched_frame(objects, metadata, "metadata"))
-    texts = []
-    tables = []
-    if views is not None:
-        given = describing_views(views)
-        texts = list(texts_of(objects, given).values())
-        tables = list(tables_of(objects, given))
+        named_columns(frame, adjust_for=study.adjust_for or ())  # to refuse a wrong name
+    tables, texts = ([], []) if views is None else tables_of(objects, views)
     results = [result, *_other_levels(result, n_threads)]
     levels = [Level(each, each is result, tables, texts, frame, study) for each in results]
 
@@ -272,7 +267,7 @@ def cautions(level: Level) -> Iterator[str]:
                 "If so, cluster again with that as the batch."
             )
     if level.is_result and (named := listed(level.titles[result.stability < _DISSOLVED])):
-        yield f"Clusters that dissolve when the objects are resampled: {named}."
+        yield f"Resampling the objects dissolves cluster(s) {named}."
     views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
     if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
         yield f"Views that could not be used: {listed(unused)}."

@@ -3,10 +3,8 @@
 import base64
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import compress, islice
+from itertools import compress, islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,8 +75,8 @@ class Level:
     """The result, or another level of it, and what describes it.
 
     `frame` has the metadata, and `table` has `to_frame()` with the `size` of each answer; both are
-    by row. `markers` has, for each cluster, the positions of a few views in `scores` and of their
-    strongest columns. `compared` is the table from `compare`. `leading` are the columns that go
+    by row. `markers` has, for each cluster, a few pairs of a view's position in `scores` and one
+    of its columns. `compared` is the table from `compare`. `leading` are the columns that go
     most with the clusters, and `differs` marks those of them that are significant.
     """
 
@@ -91,6 +89,7 @@ class Level:
     compared: Any = None
     followed: Any = None
     hazards: Any = None
+    why_no_hazards: Any = None
     abundance: Any = None
     leading: Any = ()
     differs: Any = ()
@@ -115,29 +114,31 @@ class Level:
         if survival is not None:
             self.followed = survival_in(objects, frame, survival)
             self.curves = curves(self.followed)
-            # Unless the user asked for adjusted ratios, the page does without any if it must.
-            fit = partial(cox_table, objects, frame, survival, adjust_for, sample=sample)
-            if self.is_result and adjust_for and condition is None:
-                self.hazards = fit(reference)
-            elif len(self.followed) * len(self.titles) <= _MOST_MODELLED:
-                with suppress(ValueError):
-                    self.hazards = fit(reference if self.is_result else None)
+            is_asked_for = self.is_result and adjust_for
+            if is_asked_for or len(self.followed) * len(self.titles) <= _MOST_MODELLED:
+                try:
+                    reference = reference if self.is_result else None
+                    self.hazards = cox_table(
+                        objects, frame, survival, adjust_for, reference, sample
+                    )
+                except ValueError as error:
+                    self.why_no_hazards = error
         self.compared = compare(objects, frame, survival=survival, sample=sample)
         scored = self.compared.dropna(subset="score").head(_MOST_LEADING)
         self.leading = [shown_column(frame[name]) for name in scored.index]
         self.differs = scored["p_value"] < SIGNIFICANT
 
-    def _choose_markers(self, k: int) -> dict[int, list[int]]:
+    def _choose_markers(self, k: int) -> list[tuple[int, int]]:
         """Choose a cluster's markers in each view: mostly raised ones, by which it is named."""
         room = max(_MOST_MARKERS // len(self.titles), 1)
-        chosen = {}
-        for s, own in enumerate(self.scores[:room]):
+        chosen = []
+        for s, own in enumerate(self.scores):
             most = np.clip(room // len(self.scores), 1, _MARKERS_PER_VIEW)
             # After the best, a marker must be clear, as every informative word is.
             is_clear = (own.view.scale == "words") | (abs(own.auroc[k] - 0.5) >= _CLEAR_MARKER)
-            if found := [*own.best(k, max(most - 1, 1)), *own.best(k, 1, -1)][:most]:
-                chosen[s] = [found[0], *filter(is_clear.item, found[1:])]
-        return chosen
+            found = [*own.best(k, max(most - 1, 1)), *own.best(k, 1, -1)][:most]
+            chosen += [(s, j) for j in found if j == found[0] or is_clear[j]]
+        return chosen[:room]
 
     def names(self, rows: Any) -> list[str]:
         """Call each object by its ID, or else by its row."""
@@ -250,14 +251,8 @@ def _by_metadata(level: Level, rows: np.ndarray) -> Iterator[dict[str, Any]]:
 
 def _by_markers(levels: list[Level], rows: np.ndarray) -> Iterator[dict[str, Any]]:
     """Yield the markers that the tables list: each cluster's first, then each one's second."""
-    wanted = sorted(
-        (place, rank, s, column)
-        for place, level in enumerate(levels)
-        for markers in level.markers
-        for s, columns in markers.items()
-        for rank, column in enumerate(columns)
-    )
-    for s, column in dict.fromkeys(each[2:] for each in wanted):
+    turns = (turn for level in levels for turn in zip_longest(*level.markers))
+    for s, column in dict.fromkeys(marker for turn in turns for marker in turn if marker):
         view = levels[0].tables[s]
         shown = Shown(view.title(column), view.values([column], rows)[:, 0])
         if view.scale == "words":

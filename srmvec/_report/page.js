@@ -376,8 +376,8 @@ const figures = {
     const marker = { color: leaves.map((k) => colors[k]), size: names.length <= MOST_NAMED ? 11 : 4 };
     const ends = dots(leaves.map((_, i) => i), leaves.map(() => 0), names.map(plain), marker);
     const ticks = { tickvals: Object.values(scale), ticktext: Object.keys(scale) };
-    const yaxis = titled("Links between the branches", { ...ticks, zeroline: false, range: [-0.3, 8.2] });
-    return [[lines, ends], { xaxis: clusterAxis(names), yaxis }];
+    const yaxis = { ...ticks, zeroline: false, range: [-0.3, 8.2] };
+    return [[lines, ends], { xaxis: clusterAxis(names), yaxis, margin: { l: 95 } }];
   },
 };
 

@@ -295,7 +295,7 @@ class Clustering(Frozen):
         inner = self._of(affinity, options, self._params.for_other_clusters(), pairs)
         if not known.rows.size:
             return inner
-        grouping = _edits.gathered(inner._grouping, known, inner.chart.ranking)
+        grouping = _edits.gathered(inner._grouping, known)
         chart = replace(inner.chart, centers=grouping.centers)
         return replace(inner._regrouped(grouping, threads), chart=chart)
 

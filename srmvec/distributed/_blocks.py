@@ -31,7 +31,7 @@ class _Fit:
 
 
 def draw_pool(lazy: LazyViews, n_landmarks: int, seed: int) -> tuple[Views, np.ndarray]:
-    """Return a random sample of the objects that have data, and their rows in rising order."""
+    """Return a random sample of the objects, and their rows in rising order."""
     import dask
 
     n = lazy.n
@@ -42,7 +42,7 @@ def draw_pool(lazy: LazyViews, n_landmarks: int, seed: int) -> tuple[Views, np.n
 
     arrays, starts = _row_blocks(lazy, 1)
     blocks = zip(*(array.to_delayed().ravel() for array in arrays), strict=True)
-    wanted = np.split(drawn, np.searchsorted(drawn, starts[1:]))
+    wanted = np.split(drawn % arrays[0].chunksize[0], np.searchsorted(drawn, starts[1:]))
     template = dask.delayed(lazy.template, traverse=False)
     tasks = zip(starts, wanted, blocks, strict=True)
     parts = dask.compute(*(dask.delayed(_take)(template, *task) for task in tasks))
@@ -50,13 +50,11 @@ def draw_pool(lazy: LazyViews, n_landmarks: int, seed: int) -> tuple[Views, np.n
 
     for name, count in zip(lazy.template.names, np.sum(gaps, axis=0), strict=True):
         report_gaps(name, count)
-    empty_rows = np.concatenate(absent)
-    report_absent(empty_rows, n, lazy.ids)
-    rows = np.setdiff1d(drawn, empty_rows)
-    if not rows.size:
+    report_absent(np.concatenate(absent), n, lazy.ids)
+    if not any(map(np.any, present)):
         raise ValueError(f"none of {size} rows that were drawn has any data: drop the rows of NaN")
     stacked = tuple(map(_stack, zip(*matrices, strict=True)))
-    return replace(lazy.template, matrices=stacked, present=np.vstack(present)), rows
+    return replace(lazy.template, matrices=stacked, present=np.vstack(present)), drawn
 
 
 def place(
@@ -116,12 +114,11 @@ def _checked(template: Views, first_row: int, blocks: Any) -> tuple[Views, tuple
     return replace(template, matrices=matrices, present=np.column_stack(present)), gaps
 
 
-def _take(template: Views, first_row: int, wanted: np.ndarray, blocks: Any) -> tuple[Any, ...]:
-    """Return the wanted rows that have data, and their views; and all the absent rows and gaps."""
+def _take(template: Views, first_row: int, rows: np.ndarray, blocks: Any) -> tuple[Any, ...]:
+    """Return some of a block's rows and which views they have; and its absent rows and gaps."""
     views, gaps = _checked(template, first_row, blocks)
-    absent = np.flatnonzero(~views.present.any(axis=1))
-    rows = np.setdiff1d(wanted - first_row, absent)
-    return [each[rows] for each in views.matrices], views.present[rows], first_row + absent, gaps
+    absent = first_row + np.flatnonzero(~views.present.any(axis=1))
+    return [each[rows] for each in views.matrices], views.present[rows], absent, gaps
 
 
 def _stack(parts: tuple[Any, ...]) -> Any:

@@ -50,17 +50,15 @@ def open_views(views: Any) -> LazyViews:
         if view is not None:
             tables[name], own_notes = _table(_opened(view), name)
             notes += own_notes
-    if not tables:
-        raise ValueError("there are no views: pass at least one array with objects in rows")
     if len({len(table.values) for table in tables.values()}) > 1:
         listed = ", ".join(f"{name!r} has {len(table.values)}" for name, table in tables.items())
         raise ValueError(
             f"the views differ in their number of rows ({listed}): give an object that lacks a "
             "view a row of NaN"
         )
-    # One row of zeros stands for the values, which are not read yet.
+    # One row of zeros stands for the values, which are not read yet, in the usual checks.
     blanks = {
-        name: own._replace(values=np.zeros((1, own.values.shape[1])), index=None)
+        name: own._replace(values=np.zeros((1, own.values.shape[1]), own.values.dtype), index=None)
         for name, own in tables.items()
     }
     template = check_views(dict.fromkeys(given) | blanks, fitting=False)
@@ -178,8 +176,6 @@ def _as_dask(values: Any, name: str) -> Any:
         raise ValueError(
             f"view {name!r} has shape {values.shape}, but a view is 2-D with objects in rows"
         )
-    if values.dtype.kind not in "biuf":
-        raise TypeError(f"view {name!r} holds {values.dtype}: it must hold real numbers")
     # Chunks can only be cut and joined once they are of one kind.
     return values.map_blocks(_sliceable, meta=np.empty((0, 0), values.dtype))
 

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseButton
 from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
-from matplotlib.ticker import PercentFormatter
 from scipy.spatial.distance import pdist
 
 from .._describe import STABLE, labelled, shorten, tree_of
@@ -24,6 +23,7 @@ from ._style import (
     counted,
     log_scale,
     name_ticks,
+    percent,
     set_title,
 )
 
@@ -314,8 +314,8 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
         xlabel="Overlap (plausible in both, as a share of plausible in either)",
         ylabel="Clusters",
     )
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    title = f"Greatest overlaps: {len(names)} of {counted(len(shares), 'pair')}"
+    ax.xaxis.set_major_formatter(percent)
+    title = f"Overlap in {len(names)} of {counted(len(shares), 'pair')}"
     set_title(ax, title if names else "No clusters overlap")
     return ax
 

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from .. import _describe
@@ -19,7 +18,6 @@ from .._describe import (
     category_colors,
     cluster_colors,
     curves,
-    describing_views,
     heatmap_of,
     labelled,
     log_rank,
@@ -34,7 +32,7 @@ from .._describe import (
 )
 from .._result import Clustering
 from .._utils import check_type, check_whole
-from ._style import MUTED, add_key, axes_or_new, counted, log_scale, name_ticks, set_title
+from ._style import MUTED, add_key, axes_or_new, counted, log_scale, name_ticks, percent, set_title
 
 _MOST_NAMED = 40  # clusters
 _MOST_ROWS_NAMED = 120
@@ -123,7 +121,7 @@ def heatmap(
     """
     scores = _scores(result, views, n_markers, normalize)
     frame = {} if metadata is None else matched_frame(result, metadata, "metadata")
-    columns = [shown_column(column) for _, column in frame.items()]
+    columns = [shown_column(column) for _, column in frame.items() if column.count()]
     most = check_whole("max_objects", max_objects, 1)
     bars, blocks, titles, borders, limit = heatmap_of(result, scores, columns, n_markers, most)
     height = len(bars) + sum(_GAP + len(features) for _, features, _ in blocks)
@@ -147,7 +145,7 @@ def heatmap(
     ax.vlines(borders - 0.5, -0.5, top, "white", lw=int(len(titles) <= _MOST_NAMED))
     ax.set(ylim=(top - 0.5, -0.5), frame_on=False)
     ax.tick_params(length=0)
-    ax.set_xlabel(f"{borders[-1]:,} of {len(result.labels):,} objects")
+    ax.set_xlabel(f"Objects ({borders[-1]:,} are shown)")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.02, 0.2)), label="Standard deviations")
     add_key(ax, key)
     return ax
@@ -157,7 +155,7 @@ def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> 
     check_type("result", result, Clustering)
     check_whole("n_markers", n_markers, 1)
     objects = labelled(result)
-    scores = [score(objects, own) for own in tables_of(objects, describing_views(views), normalize)]
+    scores = [score(objects, own) for own in tables_of(objects, views, normalize)[0]]
     if scores := [own for own in scores if own.leading(1)]:
         return scores
     raise ValueError("there are no markers to draw: no named feature or word sets a cluster apart")
@@ -232,7 +230,7 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
             _write_below(ax, line, titles[k], dict(zip(ticks, at_risk, strict=True)), colors[k])
     ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
     ax.set_xlabel(shorten(time.name), parse_math=False)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(percent)
     finding = f"{test.name}, {p_words(test.p_value)}" if test.name else ""
     set_title(ax, f"Survival: {counted(followed.event.sum(), 'event')}", finding)
     return ax
@@ -327,7 +325,7 @@ def abundance(
         objects, metadata, sample, condition, adjust_for
     )
     ax = _rows_of_clusters(
-        ax, objects.titles, list(map(p_words, p_values)), 0.2 + 0.13 * len(means)
+        ax, objects.titles, list(map(p_words, p_values)), max(0.45, 0.2 * len(means))
     )
     # Within its cluster's row, a sample stands by its condition.
     y = np.interp(values, (values.min(), values.max()), (-0.25, 0.25))[:, None] + range(
@@ -345,7 +343,7 @@ def abundance(
             ax.scatter(means[k], y[own][0], 90, "black", marker="|")
         add_key(ax, zip(arms, colors, strict=True), condition, left=1.2)
     ax.set_xlabel("Share of the sample")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(percent)
     set_title(ax, f"Abundance in {counted(len(shares), 'sample')}", _adjusted(adjust_for))
     return ax
 

@@ -9,7 +9,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
-from matplotlib.text import Text
 from matplotlib.ticker import LogLocator
 
 from .._describe import BLANK, shorten
@@ -23,10 +22,7 @@ MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
 
 _MOST_NAMES = 300  # more could not be read, and would make each draw slow
 _MARKER = 3.5  # its radius, in points
-# A name is tried on each side of its point, and then further off, at the end of a line.
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
-_GAPS = (4, 14, 26, 38)  # in points
-_MOST_WITH_LINES = 20  # among more names than this, lines would be a tangle
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Any:
@@ -50,6 +46,11 @@ def set_title(ax: Axes, *lines: str) -> None:
 def counted(number: int, noun: str) -> str:
     """Write "1 centre" or "2 centres"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float, _: Any) -> str:
+    """Write a tick as a percentage, with only the decimals that it needs."""
+    return f"{100 * share:g}%"
 
 
 def name_ticks(axis: Any, names: Sequence[Any], places: Any = None, most: int = 60) -> None:
@@ -118,30 +119,26 @@ class Names(Artist):
                 fontsize="small",
                 parse_math=False,
                 in_layout=False,
-                arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": _MARKER},
                 bbox={"pad": 0.5, "fc": self._ax.get_facecolor(), "lw": 0, "alpha": 0.7},
             )
             for point, name in islice(zip(points, names, strict=True), _MOST_NAMES)
         ]
 
     def draw(self, renderer: Any) -> None:
-        """Give each name the first free place. Boxes are held as middles and half sizes."""
+        """Give each name the first free side. Boxes are held as middles and half sizes."""
         frame = self._ax.bbox
         pixels = renderer.points_to_pixels(1)
-        spots = self._ax.transData.transform(self._points)
-        middles = spots
-        halves = np.full(spots.shape, _MARKER * pixels)
-        gaps = _GAPS[:1] if frame.count_contains(spots) > _MOST_WITH_LINES else _GAPS
-        for text, spot in zip(self._texts, spots, strict=False):
+        middles = self._ax.transData.transform(self._points)
+        halves = np.full(middles.shape, _MARKER * pixels)
+        for text, spot in zip(self._texts, middles, strict=False):
             text.set_visible(True)
-            half = np.array(Text.get_window_extent(text, renderer).size) / 2 + pixels
-            places = spot + np.vstack([_SIDES * (half + gap * pixels) for gap in gaps])
+            half = text.get_window_extent(renderer).size / 2 + pixels
+            places = spot + _SIDES * (half + _MARKER * pixels + 1)
             is_free = (abs(places[:, None] - middles) >= halves + half).any(axis=2).all(axis=1)
             is_free &= ((places - half >= frame.min) & (places + half <= frame.max)).all(axis=1)
             text.set_visible(is_free.any() and frame.contains(*spot))
             if text.get_visible():
-                best = is_free.argmax()
-                text.set_position(tuple((places[best] - spot) / pixels))
-                text.arrow_patch.set_visible(best >= len(_SIDES))
-                middles = np.vstack([middles, places[best]])
+                place = places[is_free.argmax()]
+                text.set_position((place - spot) / pixels)
+                middles = np.vstack([middles, place])
                 halves = np.vstack([halves, half])

@@ -79,7 +79,7 @@ def test_the_demo_scores_itself_and_saves_its_chart(run):
     assert (status, err) == (0, "")
     assert float(re.search(r"NMI ([\d.]+)", out)[1]) > 0.75
     assert "phenols" in out
-    assert out.count("in cluster") == 5
+    assert len(re.findall(r"\nwine-\d+ +[ABC] +\d.* or ", out)) == 5
     assert "178 objects" in Path("srmvec-demo.html").read_text("utf-8")
     assert Path("srmvec-demo.png").read_bytes().startswith(b"\x89PNG")
 
@@ -446,7 +446,8 @@ def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
             result, study, survival=("days", "died"), adjust_for="age", reference=1
         ),
     }
-    assert "hazard" in Path("out/report.html").read_text("utf-8").lower()
+    page = Path("out/report.html").read_text("utf-8")
+    assert re.search(r"</span>(\d)<td>.*<td>reference", page)[1] == "1"
     run("edit out/result.srmvec -o out --rename 2=B --no-report")
     for name, wanted in expected.items():
         written = pd.read_csv(f"out/{name}.csv")
@@ -455,8 +456,11 @@ def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
     assert "'=ill" in pd.read_csv("out/abundance.csv")
     assert "log2_fold_change" in pd.read_csv("out/markers.csv")
 
-    status, out, _ = run("cluster c.csv -o out --n-clusters 1 --survival days,died --no-report")
+    status, out, _ = run(
+        "cluster c.csv -o out --n-clusters 1 --survival days,died --adjust-for age"
+    )
     assert status == 0 and "hazard_ratios.csv, and removed" in out
+    assert "no hazard ratios: " in Path("out/report.html").read_text("utf-8")
     assert not Path("out/abundance.csv").exists()
 
 

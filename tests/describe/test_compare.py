@@ -130,6 +130,11 @@ def test_the_log_rank_test_of_many_clusters_with_ties_is_statsmodels():
     assert table["p_value"].item() == pytest.approx(survdiff(time, event * 1, labels)[1])
 
 
+def test_objects_that_all_die_at_once_do_not_differ():
+    table = srmvec.compare(np.arange(90) % 3, {"t": np.ones(90), "e": 1}, survival=("t", "e"))
+    assert table["p_value"].item() == 1
+
+
 def test_tiny_clusters_do_not_hide_a_difference_in_survival():
     rng = np.random.default_rng(0)
     labels = np.append(np.arange(200) % 2, [2, 3, 4, 4])

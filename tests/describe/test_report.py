@@ -210,6 +210,7 @@ def test_the_methods_name_the_options_and_the_analyses(tmp_path):
         ({"survival": ("t", "e")}, "pass metadata too"),
         ({"metadata": {"arm": range(90)}, "condition": "arm"}, "condition needs sample"),
         ({"metadata": {"age": range(90)}, "adjust_for": "age"}, "has no effect"),
+        ({"metadata": {"t": range(90), "e": 1}, "survival": ("t", "e"), "adjust_for": "x"}, "'x'"),
     ],
 )
 def test_an_analysis_needs_its_columns(blobs, tmp_path, options, message):

@@ -200,7 +200,7 @@ def test_places_and_links_are_used_and_found_again(cells, how):
     srmvec.tl.cluster(cells, **given[how])
     found = srmvec.tl.result(cells)
     assert found.affinity.link_say > 0 and found.chart.clear_gap is not None
-    assert ("srmvec_links" in cells.obsp) == (how == "pairs") and "srmvec_spatial" not in cells.obsm
+    del cells.obsm["spatial"], cells.obsp["spatial_connectivities"]  # the result has its own
     srmvec.tl.cluster(cells, result=found.rename({0: "B"}))
     assert srmvec.tl.result(cells).affinity.link_say == found.affinity.link_say
 
