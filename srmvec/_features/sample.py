@@ -233,9 +233,11 @@ class RawView:
 
     @property
     def is_filled(self) -> np.ndarray:
-        """Which columns are best stored densely."""
-        is_narrow = len(self.variables) < WIDE
-        return is_narrow | (self.moments.filled > _DENSE_ABOVE * self.present.sum())
+        """Which columns are best stored densely, once stand-ins for empty rows have filled them."""
+        n, d = self.matrix.shape
+        having = np.count_nonzero(np.diff(self.matrix.indptr) if self.is_sparse else self.present)
+        filled = self.moments.filled * (1 + NEIGHBORS * (n - having) / max(having, 1))
+        return (d < WIDE) | (filled > _DENSE_ABOVE * n)
 
     @cached_property
     def ranking(self) -> tuple[np.ndarray, np.ndarray]:
