@@ -403,8 +403,8 @@ def _with_smooth_views_behind(
     count, camps = connected_components(related[np.ix_(counted, counted)], directed=False)
     if count == 1 or not any(probes[s].is_plain for s in counted):
         return weights
-    has_valley = np.array([probes[s].has_valley for s in counted])
-    is_smooth = np.zeros(len(weights), dtype=bool)
-    is_smooth[counted] = ~np.isin(camps, camps[has_valley]) & (np.bincount(camps)[camps] > 1)
-    allowed = FEW * weights[~is_smooth].sum()
-    return np.where(is_smooth, weights * allowed / max(weights[is_smooth].sum(), allowed), weights)
+    has_valley = np.bincount(camps, [probes[s].has_valley for s in counted]) > 0
+    smooth = counted[(~has_valley & (np.bincount(camps) > 1))[camps]]
+    allowed = FEW * np.delete(weights, smooth).sum()
+    weights[smooth] *= allowed / max(weights[smooth].sum(), allowed)
+    return weights

@@ -42,7 +42,6 @@ _LARGEST_EXPONENT = 200  # whose exponential can still be squared
 _FARTHEST = 1e3  # typical radii; much further, and the projection in float32 would lose the radius
 _BLOCK_ENTRIES = 65_536  # of a dense block, which stay in the cache
 _SPARSE_ENTRIES = 250_000  # with fewer, the calls into SciPy would take much of the time
-_COUNTED_RANGE = (1e-6, 1e30)  # in which log(1 + x) is positive and finite in float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +144,8 @@ class Scaler:
         if self.kind == "depth":
             units *= per_entry(counts.sum(axis=1) / known, counts)
         with np.errstate(over="ignore"):
-            logs = np.log(1 + (counts.data / units).clip(*_COUNTED_RANGE), dtype=np.float32)
+            ratios = (counts.data / units).clip(1e-6, UNSCALED_RANGE)
+        logs = np.log(1 + ratios, dtype=np.float32)  # far faster than log1p, and still positive
         weighted = with_entries(counts, logs * per_column(self.factor[self.used], counts))
         weighted.data *= per_entry(np.sqrt(known / (squared_lengths(weighted) + 1e-300)), counts)
         return weighted
