@@ -236,7 +236,7 @@ def test_tl_takes_columns_of_obs():
     srmvec.tl.cluster(data, batch_key="donor")
     assert ari(CLASSES, data.obs["srmvec"].cat.codes) == 1
     assert provenance_of(srmvec.tl.result(data)).batch_titles == ("donor",)
-    with pytest.raises(ValueError, match="'run' is not in obs"):
+    with pytest.raises(ValueError, match="obs has no column 'run'"):
         srmvec.tl.cluster(data, batch_key=["donor", "run"])
 
 
