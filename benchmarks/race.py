@@ -1,7 +1,7 @@
 """Race srmvec against faiss with Leiden, EVoC and scanpy, with no count given.
 
 Each method runs in a fresh process, warmed up on a part of the data. Our time includes the scaling
-of the views. The peers get several real views as srmvec scales them, and other data as they are.
+of the views. The peers get real data as srmvec scales them, and made-up data as they are.
 """
 
 import argparse

@@ -200,3 +200,9 @@ def test_a_held_back_quarter_is_predicted_about_as_well(data_dir):
     result = srmvec.cluster([view[500:] for view in views], n_clusters=10)
     predicted = srmvec.predict(result, [view[:500] for view in views])
     assert accuracy(truth[:500], predicted.labels) > accuracy(truth[500:], result.labels) - 0.03
+
+
+@pytest.mark.slow
+def test_pools_that_share_no_column_are_divided_into_their_own_clusters(data_dir):
+    views, truth = shuffled(data_dir / "large/hashtags-BAL.mat")
+    assert srmvec.metrics.ari(truth, srmvec.cluster(views).labels) > 0.7

@@ -39,7 +39,7 @@ def enter(source: Path | dict[str, Any], method: str) -> Outcome | str:
     is_file = isinstance(source, Path)
     views, truth = datasets.load(source, 0) if is_file else datasets.synthetic(**source)
     if method in PEERS:
-        scaled = peers.scaled_views(views) if is_file and len(views) > 1 else views
+        scaled = peers.scaled_views(views) if is_file else views
         views = [np.hstack([_dense(view) for view in scaled], dtype=np.float32)]
         del scaled
 

@@ -23,13 +23,14 @@ from .chart import Peaks, find_peaks, typical_first
 from .corrections import corrected
 from .ensemble import Ensemble
 from .partitioners import rows_for
-from .search import HOPELESS, BasePartition, best_first, ladder_of
+from .search import BasePartition, best_first, ladder_of
 
 _NO_STRUCTURE = 0.3  # the agreement of the best partition, below which there is one cluster
 _DECISIVE = 1 / 2  # a lead in score that outweighs all the other partitions together
 _NEAR = 1.5  # the ratio within which the partitions of another count have a say on the masses
 _MOST_LEVELS = 4
-_NESTED = 2.5  # the ratio of two merges' costs in Ward's tree, at a nested level
+_NEARLY_AS_GOOD = 0.2  # the most by which the score of a level falls short of the best
+_NESTED = 2  # the ratio of two merges' costs in Ward's tree, at a nested level
 _SAME_ANSWER = 0.75  # the adjusted Rand index at which two partitions are one level
 _SAME_COUNT = 1.1  # the ratio within which two counts are near misses of each other
 
@@ -157,7 +158,7 @@ def _levels(
     def is_good(count: int) -> bool:
         place = rising.index(count)
         beside = max(best[other].score for other in rising[max(place - 1, 0) : place + 2])
-        return best[count].score >= max(beside, ranked[0].score - HOPELESS)
+        return best[count].score >= max(beside, ranked[0].score - _NEARLY_AS_GOOD)
 
     # Where the tests have corrected the partitions, finer ones are slices of plain clusters.
     finest = ranked[0].n_clusters if ranked[0].is_tested else np.inf

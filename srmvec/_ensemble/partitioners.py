@@ -178,7 +178,7 @@ def second_graph(
     near = neighbors_of(Rows.of(z), z, stride * k, inner_threads(n_threads))
     near = near[:, stride - 1 :: stride]
     links = weighted_links(near, np.full(near.shape, 1 / k, np.float32), n)
-    return (links + links.T) / 2
+    return ((links + links.T) / 2).astype(np.float32)
 
 
 def _finer_than_leaves(z: np.ndarray, count: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from .._utils import agreements, in_threads, inside_weights, modularities, progress_bar
 from .partitioners import Forest, partitions_into
 
-HOPELESS = 0.2  # below the best score, where the search stops and no count is a level
+_CLEAR_LEAD = 0.1  # in score, by which a count leaves another little say on the chart
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
 _ALWAYS_TRIED = 10  # counts
 _DEAR = 0.25  # the share of W inside the leaves in many dimensions, where no cut is cheap
@@ -36,15 +36,15 @@ Search = dict[int, list[BasePartition]]  # the partitions of each count that was
 
 
 def scored(forest: Forest, partitions: list[np.ndarray], gap: float) -> list[BasePartition]:
-    """Score the partitions of one count, as modularity + agreement / 2 + gap.
+    """Score the partitions of one count, as modularity + (1 / 2 + gap) * agreement.
 
     Modularity asks for clusters that hold W's links. Its resolution is a half, since at 1 it cuts
     up a large cluster beside small ones. Agreement is the mean adjusted Rand index with the other
     partitions, as unlike methods agree where the data hold clusters. It is the noisier term, and
-    counts half. For the gap, see `gaps_of`.
+    counts half; but more at a gap (see `gaps_of`), which counts only as far as they all find it.
     """
     agreement = (agreements(partitions).sum(axis=1) - 1) / max(len(partitions) - 1, 1)
-    scores = modularities(forest.edges, partitions, resolution=1 / 2) + agreement / 2 + gap
+    scores = modularities(forest.edges, partitions, resolution=1 / 2) + (1 / 2 + gap) * agreement
     return list(map(BasePartition, partitions, scores.tolist(), agreement.tolist()))
 
 
@@ -53,7 +53,9 @@ def gaps_of(forest: Forest) -> dict[int, float]:
 
     Along a curve every cut is cheap, so modularity prefers many pieces to the whole. The term is
     earned where the tree's next cut goes through far denser links than its last. It counts as far
-    as cuts are cheap: by the share of W that even the tree's leaves keep inside.
+    as cuts are cheap: by the share of W that even the tree's leaves keep inside. Further cuts
+    could gain under 1 / count, so it needs no more than that and a clear lead. With more, the
+    first gap would hide any finer one.
     """
     tree = forest.density
     volumes = np.bincount(tree.leaves, forest.edges.sum(axis=1)) + 1e-9
@@ -61,8 +63,10 @@ def gaps_of(forest: Forest) -> dict[int, float]:
     through_a_leaf = np.median(inside / volumes**2) / 2 * volumes.sum()
     densities = np.append(-tree.costs[::-1], through_a_leaf)
     gaps = np.diff(np.log(densities + 1e-9))
-    by_chance = np.clip(_MANY / (2 + np.arange(len(gaps))), 1, 2)  # few cuts leave wide gaps
-    terms = np.minimum(gaps - by_chance, 1) * max(inside.sum() / volumes.sum() - _DEAR, 0)
+    counts = 2 + np.arange(len(gaps))
+    by_chance = np.clip(_MANY / counts, 1, 2)  # few cuts leave wide gaps
+    cheapness = max(inside.sum() / volumes.sum() - _DEAR, 0)
+    terms = np.minimum(np.minimum(gaps - by_chance, 1) * cheapness, 1 / counts + _CLEAR_LEAD)
     return {count: term for count, term in enumerate(terms.tolist(), 2) if term > 0}
 
 
@@ -105,12 +109,17 @@ def _rounds(ladder: list[int], gaps: dict[int, float], tried: Search) -> Iterato
     def score(count: int) -> float:
         return tried[count][0].score
 
+    def modularity(count: int) -> float:
+        return max(own.score - (1 / 2 + gaps.get(count, 0)) * own.agreement for own in tried[count])
+
     if not ladder:
         return
     yield ladder[:_ALWAYS_TRIED]
     while higher := [count for count in ladder if count not in tried]:
-        before, last = map(score, sorted(tried)[-2:])
-        if last < min(before, max(map(score, tried)) - HOPELESS):
+        # Agreement can dip between two levels, so the search goes on while the modularity rises.
+        before, last = sorted(tried)[-2:]
+        is_hopeless = score(last) < max(map(score, tried)) - _CLEAR_LEAD
+        if is_hopeless and modularity(last) < modularity(before):
             break
         yield higher[:2]
     yield [count for count in gaps if count <= ladder[-1]]

@@ -40,21 +40,23 @@ def move_nodes(
     A node's lead is that of its community over the next. Each neighbour that moves uses some up.
     """
     cdef Py_ssize_t i, entry, own, best, other, moved = 0
-    cdef double gain, most, second
+    cdef double gain, most, second, cost
     with nogil:
         for i in range(labels.shape[0]):
             own = labels[i]
             if leads[i] >= 0 or keep_count and sizes[own] == 1:
                 continue
-            leads[i] = 0
-            if is_interior(starts, columns, labels, i):
+            # Most nodes would stay even if all their other links led to one empty community.
+            cost = resolution * volumes[i] * (totals[own] - volumes[i])
+            leads[i] = inside_less_outside(starts, columns, weights, labels, i) - cost
+            if leads[i] > 0:
                 continue
             for entry in range(starts[i], starts[i + 1]):
                 if columns[entry] != i:
                     pull[labels[columns[entry]]] += weights[entry]
             totals[own] -= volumes[i]
             best = own
-            most = pull[own] - resolution * volumes[i] * totals[own] + 1e-9 * volumes[i]
+            most = pull[own] - cost + 1e-9 * volumes[i]
             pull[own] = second = 0
             for entry in range(starts[i], starts[i + 1]):
                 other = labels[columns[entry]]
@@ -76,14 +78,17 @@ def move_nodes(
     return moved
 
 
-cdef inline bint is_interior(
-    const Py_ssize_t[::1] starts, const int[::1] columns, Py_ssize_t[::1] labels, Py_ssize_t i
+cdef inline float inside_less_outside(
+    const Py_ssize_t[::1] starts, const int[::1] columns, const float[::1] weights,
+    Py_ssize_t[::1] labels, Py_ssize_t i
 ) noexcept nogil:
-    """Say whether all of a node's links are to its own community, so that it cannot move."""
-    cdef Py_ssize_t entry, differing = 0
+    """Return the weight of a node's links to its own community, less that of its other links."""
+    cdef Py_ssize_t entry, own = labels[i]
+    cdef float[4] signs = [-1, 1, 0, 0]  # a table, since a branch would be hard to predict
+    cdef float total = 0
     for entry in range(starts[i], starts[i + 1]):
-        differing |= labels[columns[entry]] ^ labels[i]
-    return differing == 0
+        total += weights[entry] * signs[(labels[columns[entry]] == own) + 2 * (columns[entry] == i)]
+    return total
 
 
 def inside_by_partition(

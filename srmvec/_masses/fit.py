@@ -96,8 +96,8 @@ def extend_to_rows(
         return model.discount(solution.masses[batch], features, present, misfit.outlying), misfit
 
     def place(batch: slice) -> tuple[sp.csr_array, Misfit]:
-        views = features.rows(batch)
-        return model.place(features, views, features.present(batch), links[batch])
+        own = features.rows(batch), features.present(batch), links[batch]
+        return model.place(features, *own, solution.references)
 
     found: list[tuple[sp.csr_array, Misfit]] = []
     for step, parts in (discount, batches(0, m)), (place, batches(m, n_distinct)):

@@ -14,6 +14,7 @@ from .._utils import (
     agreement,
     cluster_means,
     greatest_entries,
+    in_threads,
     row_shares,
     similarities,
     weighted_links,
@@ -36,7 +37,7 @@ def memberships_in(
     if not labels.any():
         return sp.csr_array(np.ones((len(labels), 1)))
     partitions = partitions_near(ensemble, int(labels.max()) + 1, params, n_threads)
-    votes = [partition_votes(labels, other.labels) for other in partitions]
+    votes = list(in_threads(lambda own: partition_votes(labels, own.labels), partitions, n_threads))
     nearby = neighbors_votes(ensemble.step(), strongest(sum(votes[1:], votes[0])))
     memberships = beside_fellows(nearby, labels)
     if ensemble.learned.graph.kind != "subspaces":  # a subspace's mean says nothing of it

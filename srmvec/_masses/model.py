@@ -75,10 +75,11 @@ class Model:
         views: Sequence[Rows],
         present: np.ndarray,
         links: sp.csr_array,
+        references: References | None = None,
     ) -> tuple[sp.csr_array, Misfit]:
         """Give masses to objects with these scaled views and these rows of W, on one thread."""
         problem = OwnStress(strongest(links @ self.memberships), self.focal)
-        masses = problem.minimise(self.references, problem.start, 1)[1]
+        masses = problem.minimise(references or self.references, problem.start, 1)[1]
         misfit = self.judge_others(features, views, present, links)
         # Rounding alone must not make an object novel, where many fit equally well.
         better = np.searchsorted(self._rising_of_landmarks, misfit.scores - 1e-6)

@@ -37,6 +37,14 @@ _LEAST_MOVE = 1e-9  # of a mass, below which an object takes no further step
 FLOPS_PER_ENTRY = 2000  # of a sparse product, in what BLAS would do in that time
 
 
+class References(NamedTuple):
+    """A few landmarks of each cluster, in order, with their memberships and masses."""
+
+    starts: np.ndarray
+    memberships: sp.csr_array
+    masses: sp.csr_array
+
+
 class Solution(NamedTuple):
     """Where a solver stopped. `trace` has the stress at the start and after each iteration."""
 
@@ -44,20 +52,13 @@ class Solution(NamedTuple):
     rho: tuple[float, float]
     trace: np.ndarray
     converged: bool
+    references: References | None = None
 
     def warn_if_unfinished(self) -> None:
         """Warn if the solver stopped at its limit."""
         if not self.converged:
             message = f"the credal partition did not converge in {len(self.trace) - 1} iterations"
             warn(f"{message}: raise max_iter or tol", ConvergenceWarning)
-
-
-class References(NamedTuple):
-    """A few landmarks of each cluster, in order, with their memberships and masses."""
-
-    starts: np.ndarray
-    memberships: sp.csr_array
-    masses: sp.csr_array
 
 
 def reference_rows(memberships: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +85,7 @@ def fit_memberships(
     references, solution = fit_references(memberships, focal, params, n_threads, progress)
     problem = OwnStress(memberships, focal)
     masses = problem.minimise(references, problem.start, n_threads)[1]
-    return solution._replace(masses=masses)
+    return solution._replace(masses=masses, references=references)
 
 
 def fit_references(

@@ -14,7 +14,7 @@ from .messages import ConvergenceWarning, warn
 from .rows import Rows, kernel_parts
 from .threads import SLOW, even_slices, in_threads, shared_slices, short_slices
 
-_TOL = 0.01  # on the residuals, as a share of the highest eigenvalue sought
+_TOL = 0.03  # on the residuals, as a share of the highest eigenvalue sought
 _GROWTH = 1e4  # of one vector over another between orthogonalisations, which float32 can bear
 _HIGHEST_DEGREE = 500
 _MOST_ROUNDS = 30

@@ -8,13 +8,22 @@ import srmvec
 from srmvec.metrics import ari
 
 
-@pytest.fixture(scope="module")
-def nested():
+def families(seed):
     """Three families of three clusters each."""
-    rng, truth = np.random.default_rng(0), np.arange(450) % 9
+    rng, truth = np.random.default_rng(seed), np.arange(450) % 9
     means = 1.5 * rng.normal(size=(3, 30)).repeat(3, axis=0) + 0.7 * rng.normal(size=(9, 30))
     x = means[truth] + rng.normal(size=(450, 30))
     return srmvec.cluster(x), truth, x
+
+
+@pytest.fixture(scope="module")
+def nested():
+    return families(0)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_the_clusters_within_families_are_a_level(seed):
+    assert set(families(seed)[0].levels[:2]) == {3, 9}
 
 
 def test_both_honest_answers_are_levels(nested):
@@ -32,10 +41,10 @@ def test_the_tree_joins_each_family_first_and_its_branches_are_focal(nested):
     result, truth, _ = nested
     fine = result.at(9)
     assert is_valid_linkage(fine.linkage) and is_monotonic(fine.linkage)
-    families = truth[fine.centers] // 3
-    assert ari(families, fcluster(fine.linkage, 3, "maxclust")) == 1
+    of_centers = truth[fine.centers] // 3
+    assert ari(of_centers, fcluster(fine.linkage, 3, "maxclust")) == 1
     for family in range(3):
-        assert (fine.partition.focal_sets == (families == family)).all(axis=1).any()
+        assert (fine.partition.focal_sets == (of_centers == family)).all(axis=1).any()
 
 
 @pytest.mark.parametrize("size", [3, 40])

@@ -41,7 +41,7 @@ def test_the_search_ranks_the_true_count_first_and_stops_when_hopeless(four):
     assert max(tried) < four[0].most_clusters
 
 
-def test_the_score_is_modularity_and_half_the_agreement_and_the_gap(four):
+def test_the_score_is_modularity_and_the_agreement_which_counts_more_at_a_gap(four):
     forest, truth = four
     others = [np.roll(truth, 1), np.where(np.arange(240) < 50, 0, truth)]
     links = forest.edges.toarray() / forest.edges.sum()
@@ -50,7 +50,7 @@ def test_the_score_is_modularity_and_half_the_agreement_and_the_gap(four):
     agreement = np.mean([ari(truth, other) for other in others])
     found = scored(forest, [truth, *others], 0.25)[0]
     assert found.agreement == pytest.approx(agreement)
-    assert found.score == pytest.approx(modularity + agreement / 2 + 0.25, abs=1e-5)
+    assert found.score == pytest.approx(modularity + 0.75 * agreement, abs=1e-5)
 
 
 def test_a_gap_is_where_the_graph_falls_apart_and_counts_most_between_curves(blobs):
@@ -60,3 +60,12 @@ def test_a_gap_is_where_the_graph_falls_apart_and_counts_most_between_curves(blo
     assert curves[2] > round_ones[4]
     cloud = np.random.default_rng(0).random((400, 2))
     assert not gaps_of(forest_of(cloud, np.zeros(400))[0])
+
+
+def test_an_early_gap_does_not_hide_the_finer_clusters():
+    """The graph first falls into some 30 pieces, a few of which hold many clusters."""
+    rng = np.random.default_rng(0)
+    means = 4 * rng.normal(size=(60, 8))
+    means[45:] = means[:15] + 1.6 * rng.choice([-1, 1], (15, 8))
+    truth = np.arange(2400) % 60
+    assert ari(truth, srmvec.cluster(means[truth] + rng.normal(size=(2400, 8))).labels) > 0.7
