@@ -197,9 +197,14 @@ def check_count(n_clusters: Any, available: int) -> int:
 def partitions_at(
     ensemble: Ensemble, count: int, params: Params, n_threads: int
 ) -> list[BasePartition]:
-    """Return the partitions into so many clusters, best first."""
+    """Return the partitions into so many clusters, best first.
+
+    One that reaches the count only by leaving objects alone is passed over. In noise it would score
+    best, and make all the others look sure.
+    """
     best = _tested(ensemble, n_threads, False)[0]
-    own = ensemble.at(count, n_threads)
+    found = ensemble.at(count, n_threads)
+    own = [each for each in found if 2 * np.sum(np.bincount(each.labels) == 1) < count] or found
     return [best, *own] if best.is_tested and best.n_clusters == count else own
 
 

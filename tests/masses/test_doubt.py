@@ -12,9 +12,11 @@ def sure(partition):
     return partition.answers().sum(axis=1) == 1
 
 
-@pytest.mark.parametrize("shape", [(300, 2), (200, 30)])
-def test_few_are_sure_of_clusters_imposed_on_noise(shape):
-    result = srmvec.cluster(np.random.default_rng(2).normal(size=shape), n_clusters=4)
+@pytest.mark.parametrize(
+    ("shape", "seed"), [((300, 2), 2), *(((200, 30), seed) for seed in (1, 2, 7, 8))]
+)
+def test_few_are_sure_of_clusters_imposed_on_noise(shape, seed):
+    result = srmvec.cluster(np.random.default_rng(seed).normal(size=shape), n_clusters=4)
     assert result.chart.imposed and sure(result.partition).mean() < 0.1
 
 
