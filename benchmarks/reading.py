@@ -3,8 +3,8 @@
 Usage: python benchmarks/reading.py [--mib 100] [--columns 5000] [--kinds counts rounded full]
 
 The files are wide ones of each kind of number, and then 100,000 probes by 20 samples. Each reading
-is a fresh process. Time is CPU time, and memory is the rise of the peak resident size over that
-after the imports. It needs Linux.
+is a fresh process, and the quickest of three counts. Time is CPU time, and memory is the rise of
+the peak resident size over that after the imports. It needs Linux.
 """
 
 import argparse
@@ -81,8 +81,9 @@ def main() -> None:
                 write(path, kind, args.columns, args.mib << 20)
             seconds = {}
             for reader in readers:
-                with multiprocessing.get_context("spawn").Pool(1) as pool:
-                    seconds[reader], memory = pool.apply(measure, (reader, path))
+                with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+                    runs = [pool.apply(measure, (reader, path)) for _ in range(3)]
+                seconds[reader], memory = min(runs)
                 ratios = seconds[reader] / seconds["pandas"], memory / path.stat().st_size
                 row = [kind, reader, *(f"{x:.1f}" for x in (seconds[reader], *ratios))]
                 print(f"| {' | '.join(row)} |", flush=True)

@@ -3,8 +3,9 @@
 `check_views` validates anything that may be passed as views, and joins it into `Views`.
 `match_rows` matches any other table to their objects, and `match_columns` returns its values so.
 
-A data frame, from a user or from a reader, goes through `formats` (which way it lies, and what in
-it is no data), `columns` (what its cells hold) and `roles` (what each column is for).
+A data frame, from a user or from a reader, is made a pandas one. It then goes through `formats`
+(which way it lies, and what in it is no data), `columns` (what its cells hold) and `roles` (what
+each column is for).
 """
 
 from .columns import (
@@ -15,6 +16,7 @@ from .columns import (
     VECTORS,
     Column,
     Roles,
+    as_text,
     is_whole,
     level_name,
     select,
@@ -75,7 +77,6 @@ from .spelling import (
     as_labels,
     missing_codes,
     near_match,
-    parse_number,
     parse_numbers,
     plain_values,
     respell,

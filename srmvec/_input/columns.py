@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +33,6 @@ Roles = dict[str, str]
 MOST_LEVELS = 100  # text with more values than this is a name or a note, not a category
 _MOST_DOSES = 10  # "5 mg" and "10 mg" are categories, but more amounts than this are measured
 _CELLS_JUDGED = 1000
-_FLOAT_OR_BOOL = float, np.floating, bool, np.bool_
 # Chinese and Japanese put no spaces between words, so two of their characters count as one.
 UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\W\d_]\S*")
@@ -122,7 +122,7 @@ class Column:
 
 def are_numeric(table: Any) -> np.ndarray:
     """Mark the columns of a data frame that are stored as numbers."""
-    return np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
+    return np.array([dtype.kind in "biuf" for dtype in table.dtypes.tolist()], bool)
 
 
 def read_column(column: Any, gaps: Container[str], decimal: str | None) -> Column:
@@ -303,9 +303,17 @@ def _plain_rank(level: str) -> float:
 
 def level_name(value: Any) -> str:
     """Write a category as text, which is empty if it is missing. 2.0 is 2, and True is 1."""
-    if isinstance(value, _FLOAT_OR_BOOL):
+    if isinstance(value, bool | np.bool_ | float | np.floating):
         return "" if np.isnan(value) else str(int(value) if float(value).is_integer() else value)
     return "" if value is None else str(value)
+
+
+def as_text(column: Any) -> np.ndarray:
+    """Write a pandas column as a text file would have it: a day has no time, and NaN is blank."""
+    shown = column.astype(str) if column.dtype.kind == "M" else column.astype(object)
+    cells = np.where(column.isna(), "", shown)
+    texts = [level_name(cell) if isinstance(cell, float) else str(cell) for cell in cells]
+    return np.array([unicodedata.normalize("NFC", text.strip()) for text in texts], object)
 
 
 def stack_vectors(column: Column) -> np.ndarray:

@@ -19,9 +19,9 @@ from .columns import (
     are_numeric,
     as_dense,
     as_matrix,
+    as_text,
     cells_of,
     is_whole,
-    level_name,
     select,
 )
 from .libraries import TAGS
@@ -171,10 +171,9 @@ def turn(
     options.found.update(titles[:has_names])
     for title in filter(None, np.delete(titles, [0, *samples]).tolist()):
         roles[title] = "ignored" if options.ignores(title) else "annotation"
-    first = table.iloc[:, 0]
     names = [
-        level_name(cell).strip() or f"{table.index.name or 'row'} {i}"
-        for i, cell in first.astype(object).where(first.notna(), "").items()
+        name or f"{table.index.name or 'row'} {i}"
+        for name, i in zip(as_text(table.iloc[:, 0]), table.index, strict=True)
     ]
 
     parsed = select(table, samples)

@@ -18,6 +18,7 @@ from .._input import (
     LABELS,
     TAGS,
     LabelledSparse,
+    as_text,
     canonical_csr,
     choose_entries,
     empty_droplets,
@@ -33,7 +34,7 @@ from .._input import (
 from .._utils import require
 from ._arrays import sort_variables
 from ._limits import Budget, measured, open_hdf5, plain_name, reporting_damage
-from ._tables import Contents, Request, as_text
+from ._tables import Contents, Request
 
 _LEFT_ON_DISK = re.compile(r"(/mod/[^/]+)?(/raw)?/X(/|$)")  # until it is asked for
 

@@ -18,6 +18,7 @@ from .._input import (
     IDS,
     READ,
     Roles,
+    as_text,
     join_keys,
     locate,
     missing_codes,
@@ -30,7 +31,7 @@ from .._utils import Message, Option, check_choice, check_type, require
 from ._arrays import read_arrays
 from ._cells import read_annotated, read_matrix_market, read_tenx_hdf5
 from ._limits import Budget, plain_name
-from ._tables import Contents, Request, as_text
+from ._tables import Contents, Request
 from ._text import parquet_parts, read_parquet, read_text, read_workbook
 
 _READERS = {
@@ -383,7 +384,8 @@ def _align(files: list[Contents]) -> np.ndarray | None:
     # A file of labels adds no objects, if the views have IDs.
     followers = [file for file in with_ids if not file.views and any(x.views for x in with_ids)]
     leaders = [file for file in files if file not in followers]
-    advice = Message(" ({} and {} say where the IDs are)", Option("ids"), Option("objects_in"))
+    template = " ({} and {} say where the IDs are, and {} leaves out a file or a sheet)"
+    advice = Message(template, *map(Option, ["ids", "objects_in", "ignore"]))
     with naming("the files cannot be joined", advice):
         ids, rows = join_keys({file.where: file.ids for file in leaders})
         if rows and any(file.has_arrays for file in files):

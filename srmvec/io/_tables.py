@@ -1,7 +1,6 @@
 """Make the views, IDs and labels of a file's table, by the roles that `_input` gives."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -24,6 +23,7 @@ from .._input import (
     Options,
     Roles,
     arrange,
+    as_text,
     check_features,
     is_named,
     level_name,
@@ -129,7 +129,7 @@ def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
             roles.setdefault(j, role)
     _find_lone_labels(table, roles, contents.name, request)
     features = {j: name for j, name in enumerate(names) if j not in roles}
-    if groups := _groups(features, request):
+    if groups := _groups(features, request) if request.column_groups else {}:
         contents.is_grouped = True
         roles |= dict.fromkeys(set(features).difference(*groups.values()), "in no group")
     elif features:
@@ -222,13 +222,3 @@ def _check_rows(table: Any, contents: Contents) -> None:
         contents.take(np.flatnonzero(has_id))
     for view in contents.views.values():
         refuse_totals(view.iloc[:, :100].select_dtypes("number").to_numpy(), contents.ids)
-
-
-def as_text(column: Any) -> np.ndarray:
-    """Write a pandas column as a text file would have it: a day has no time, and NaN is blank."""
-    shown = column.astype(str) if column.dtype.kind == "M" else column.astype(object)
-    cells = [
-        level_name(x) if isinstance(x, float) else str(x)
-        for x in np.where(column.isna(), "", shown)
-    ]
-    return np.array([unicodedata.normalize("NFC", cell.strip()) for cell in cells], object)

@@ -130,7 +130,7 @@ def _records(file: TextIO, sep: str) -> Iterator[tuple[int, str, int]]:
     file.seek(0)
     numbered = enumerate(file, 1)
     for number, line in numbered:
-        if "\0" in line:
+        if "\0" in line:  # as UTF-16 has, and pandas would cut the cell short
             raise UnicodeError
         if sep == " ":
             line = " ".join(line.split()) + "\n"
@@ -154,7 +154,9 @@ def _cells(line: str, sep: str) -> list[str]:
 def _body(file: TextIO, sep: str, names: list[str], n_above: int, request: Request) -> Any:
     """Return the rows of data, which begin below `n_above` lines."""
     # QIIME 2 states the columns' types, and a spreadsheet pads a note with empty cells.
-    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$| *$")
+    # An empty row may keep the place of an object, but it is no feature.
+    empty = rf'[{sep}" ]*$' if request.objects_in == "columns" else " *$"
+    padded = re.compile(rf"#q2:|# [^{sep}]*{sep}+$|{empty}")
     ragged = re.compile(rf'!|#(\D|[^{sep}]*$)|[{sep}" ]*$')
     data = io.BytesIO()
     numbers = []
@@ -174,7 +176,7 @@ def _body(file: TextIO, sep: str, names: list[str], n_above: int, request: Reque
         raise unsettled("there are column names but no data", header=False)
     table = _read_csv(data, sep, names, n_rows, request)
     table.columns = names
-    table.index = numbers[:n_rows]
+    table.index = np.array(numbers[:n_rows])
     table.index.name = "line"
     return table
 
@@ -236,7 +238,7 @@ def _compact(chunk: Any) -> tuple[np.ndarray, Any]:
 def _find_header(
     top: dict[int, str], notes: list[str], sep: str, request: Request
 ) -> tuple[int, list[str], bool]:
-    """Return the number of lines above the data, the columns' names, and whether it gave them.
+    """Return the number of lines above the data, the columns' names, and whether they are given.
 
     `top` has the first plain lines by their numbers, and `notes` are all the lines above those.
     """

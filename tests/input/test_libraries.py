@@ -43,6 +43,15 @@ def test_new_columns_are_matched_by_name(result, convert):
     assert_array_equal(placed.masses, srmvec.predict(result, FRAME).masses)
 
 
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_a_table_without_an_index_goes_by_position(make):
+    table = make(FRAME.to_dict("list"))
+    checked = check_views([table, FRAME[::-1]])
+    assert checked.ids.tolist() == IDS[::-1]
+    assert_array_equal(checked.matrices[0], X)
+    assert not check_views(table).indexed
+
+
 def test_xarray_is_joined_on_its_coordinates():
     first = xr.DataArray(FRAME, dims=["cell", "gene"])
     second = first[::-1].rename(gene="protein")

@@ -72,6 +72,8 @@ def test_dense_views_are_not_copied(dtype, tmp_path):
 def test_a_frame_of_one_dtype_is_not_copied():
     table = frame(A)
     assert np.shares_memory(check_views([table, frame(B)]).matrices[0], table.to_numpy())
+    table.insert(0, "id", IDS)
+    assert np.shares_memory(check_views(table).matrices[0], table[0].to_numpy())
 
 
 @pytest.mark.parametrize("kind", ["csr", "csc", "coo", "bsr", "lil", "dok", "dia"])

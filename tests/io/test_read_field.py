@@ -41,6 +41,7 @@ FILES = {
     "GEO": f"!Sample_count{WIDE}\n" * 300 + by_gene("ID_REF") + f"!end\n!total{WIDE}\n",
     "long fields": by_gene("Geneid", {**PLACES, "Chr": ["1;" * 70_000, *"1" * 49]}),
     "many notes": '# a\t"b\n' + "# c\n" * 300 + by_gene("gene") + f"#{WIDE * 2}\n",
+    "empty rows": by_gene("gene").replace("\nG7\t", "\n" + "\t" * 24 + "\nG7\t"),
     "notes": f"#1{WIDE}\n" + by_gene("gene") + f"#made by\tme\n# sums{WIDE}\n",
 }
 
