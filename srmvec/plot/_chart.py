@@ -315,7 +315,7 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
         ylabel="Clusters",
     )
     ax.xaxis.set_major_formatter(percent)
-    title = f"Overlap in {len(names)} of {counted(len(shares), 'pair')}"
+    title = f"Greatest overlaps: {len(names)} of {counted(len(shares), 'pair')}"
     set_title(ax, title if names else "No clusters overlap")
     return ax
 

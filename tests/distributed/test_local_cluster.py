@@ -27,6 +27,8 @@ OPTIONS = {"max_landmarks": 400}
 def client():
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        # On a busy machine a worker is slow to restart, and Dask would give it up.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster,
         Client(cluster) as own,
     ):
