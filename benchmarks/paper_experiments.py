@@ -6,6 +6,7 @@ beta that the preset chose for that set.
 
 import time
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from suite.commands import figures, is_near, nmi_acc, print_table
 import srmvec
 from srmvec._masses import Table
 from srmvec._paper import embedding
-from srmvec._paper.chart import link_masses, peaks_of, read_counts
+from srmvec._paper.chart import evidence_of_all, peaks_of, read_counts
+from srmvec._paper.pipeline import rows_for_masses
 from srmvec._paper.stress import Distances, Stress, initial_masses, minimise, possibilities
 from srmvec._utils import single_blas
 
@@ -53,17 +55,19 @@ class Study:
         self.u = int(self.truth.max()) + 1
         self.affinity = srmvec.learn_affinity(self.views, preset="paper", max_landmarks=None)
         self.learned = self.affinity._ensemble.learned
-        self.z = embedding(self.affinity._ensemble, 1)
+        self.charted = embedding(self.affinity._ensemble, 1)
+        self.rows = cache(partial(rows_for_masses, self.affinity._ensemble, n_threads=1))
         told = srmvec.decision_chart(self.affinity, n_clusters=self.u)
         self.centers = self.learned.order.positions[told.centers]
         self.baseline = self.scores(self.labels(self.centers))
 
     def labels(self, centers: np.ndarray, kind: str = "", **changes: Any) -> np.ndarray:
-        """Fit masses around some landmarks. `changes` replace the stress, start or held centres."""
+        """Fit masses around landmarks. `changes` replace the rows, stress, start or held ones."""
         u = len(centers)
+        z = changes["z"] if "z" in changes else self.rows(u)
         focal = srmvec.focal_sets(u, kind or affordable_sets(u))
-        stress = changes.get("stress", Stress)(Distances.of_rows(self.z), focal, 1)
-        start = initial_masses(possibilities(-self.z @ self.z[centers].T), focal)
+        stress = changes.get("stress", Stress)(Distances.of_rows(z), focal, 1)
+        start = initial_masses(possibilities(-z @ z[centers].T), focal)
         if changes.get("at_random"):
             start = np.random.default_rng(0).dirichlet(np.ones(len(focal)), len(start))
         held = changes.get("held", centers)
@@ -84,21 +88,23 @@ class Study:
             found = len(srmvec.decision_chart(affinity).centers)
             yield name, (*nmi_acc(self.truth, told.labels), found, self.u)
 
-        links = self.learned.graph.transitions
-        masses = np.maximum(link_masses(links, self.z, 1), 1e-300)
-        n = len(self.z)
-        has_support = np.bincount(links.indices, minlength=n) > 0
+        z = self.charted
+        n = len(z)
+        giver, taker = self.learned.graph.transitions.nonzero()
+        evidence = np.einsum("ij,ij->i", z[giver], z[taker]).clip(1e-6).astype(float) ** 4
+        masses = -np.expm1(-evidence * n / evidence.sum())
+        has_support = np.bincount(taker, minlength=n) > 0
         rules = {
-            "Dempster's rule": -np.expm1(np.bincount(links.indices, np.log1p(-masses), n)),
-            "a sum": np.bincount(links.indices, masses, n),
-            "a product": np.exp(np.bincount(links.indices, np.log(masses), n)) * has_support,
+            "all the objects": -np.expm1(-evidence_of_all(z, None, 1)),
+            "a sum": np.bincount(taker, masses, n),
+            "a product": np.exp(np.bincount(taker, np.log(masses), n)) * has_support,
         }
         for name, pos in rules.items():
-            peaks = peaks_of(-np.log1p(-0.99 * pos / pos.max()), self.z, 1)
+            peaks = peaks_of(-np.log1p(-0.99 * pos / pos.max()), z, 1)
             least = self.learned.params.min_cluster_size
-            found = read_counts(peaks, self.z, self.learned.rows_per_landmark, least).levels[0]
+            found = read_counts(peaks, z, self.learned.rows_per_landmark, least).levels[0]
             scores = self.scores(self.labels(peaks.ranking[: self.u]))
-            yield f"Pos from links, by {name}", (*scores, found, self.u)
+            yield f"Pos from {name}", (*scores, found, self.u)
 
     def partitions(self) -> Measures:
         """Vary how the same distances become a partition. Yield NMI and ACC."""
@@ -109,11 +115,12 @@ class Study:
                 "at_random": True,
                 "held": self.centers[:0],
             },
+            "the chart's distance": {"z": self.charted},
             "fixed ρ": {"stress": FixedRho},
         }
         for name, changes in variants.items():
             yield name, self.scores(self.labels(self.centers, **changes))
-        z = self.z.astype(float)
+        z = self.rows(self.u).astype(float)
         spectral = SpectralClustering(self.u, affinity="precomputed", random_state=0)
         yield "spectral clustering", self.scores(spectral.fit_predict(np.maximum(z @ z.T, 0)))
         # The feature space of the kernel 1 - d is z itself.

@@ -99,7 +99,8 @@ def cluster(
         How many objects each may draw on; 15 by default. In the paper's preset an object may keep
         up to four times as many.
     alpha : float in [0, 1), optional
-        The l1 penalty, as a share of each object's greatest similarity; 0.1 by default.
+        The l1 penalty, as a share of each object's greatest similarity; 0.1 by default. Over all
+        the objects, as in the paper's preset, it is a share of the mean of `n_neighbors` greatest.
     beta : float, optional
         The weight of the dimension term; 0 by default. The paper's preset takes the `alpha` and
         `beta` whose chart is clearest, unless they are given.
@@ -116,7 +117,7 @@ def cluster(
         neighbours, in quadratic time.
     max_sample : int or None, default 2,000
         The most objects used to weigh the views; and, in the paper's preset, to choose `alpha` and
-        `beta` and to support Pos. None uses all.
+        `beta` and for ``support="all"``. None uses all.
     random_state : int, generator or None, default 0
         The seed. From None or a generator a seed is drawn, and ``result.options`` records it.
     n_clusters : int, optional
@@ -129,7 +130,7 @@ def cluster(
         the number of clusters is to be found.
     support : {"graph", "all", "best"}, optional
         Whose evidence makes Pos: only the objects that draw on this one, or all objects. "best",
-        the default, is the same as "all".
+        the default, is "graph" in the paper's preset, and otherwise "all".
     focal_sets : {"auto", "full", "pairs", "singletons"} or a list of sets of clusters, optional
         See `focal_sets`. "auto", the default, has the branches of the clusters' tree, and all
         pairs of up to 10 clusters, or else those that overlap. The paper's preset

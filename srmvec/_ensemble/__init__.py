@@ -24,5 +24,5 @@ from .decide import (
     stand_ins,
 )
 from .ensemble import Ensemble
-from .partitioners import smoothed, walk
+from .partitioners import MOST_SPECTRAL, spectral_rows, walk
 from .search import BasePartition

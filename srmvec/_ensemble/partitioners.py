@@ -133,20 +133,27 @@ def partitions_into(forest: Forest, count: int) -> list[np.ndarray]:
 
 
 def rows_for(forest: Forest, count: int) -> np.ndarray:
-    """Return unit rows in which so many clusters are compact.
+    """Return unit rows in which so many clusters are compact."""
+    given = forest.eigenvalues, forest.eigenvectors, forest.coordinates
+    z = spectral_rows(*given, count) if count <= MOST_SPECTRAL else None
+    return forest.embedding if z is None else z
 
-    These are W's eigenvectors, faded beyond the count, plus their ridge regression on the
-    coordinates. The graph follows any shape, and the regression pools evidence that is spread too
-    thinly for neighbours to show, as in text. It fades where walks mix slowly, as along a curve.
+
+def spectral_rows(
+    values: np.ndarray, vectors: np.ndarray, coordinates: np.ndarray, count: int
+) -> np.ndarray | None:
+    """Return W's eigenvectors, faded beyond the count, plus their regression on the coordinates.
+
+    The graph follows any shape, and the regression pools evidence that is spread too thinly for
+    neighbours to show, as in text. It fades where walks mix slowly, as along a curve. The result is
+    None if W has more components than that, since the eigenvectors cannot join them.
     """
-    values = forest.eigenvalues
-    # The eigenvectors cannot join the components of a graph.
-    if count > min(MOST_SPECTRAL, len(values) - 1) or not values[count]:
-        return forest.embedding
+    if count >= len(values) or not values[count]:
+        return None
     weights = 1 / (1 + (values / values[count - 1 : count + 1].mean()) ** _FADE)
     weights = weights[weights > _NEGLIGIBLE].astype(np.float32)
-    z = unit_rows(forest.eigenvectors[:, : len(weights)] * weights)
-    x = forest.coordinates[:, : _COMPONENTS_PER_CLUSTER * count]
+    z = unit_rows(vectors[:, : len(weights)] * weights)
+    x = coordinates[:, : _COMPONENTS_PER_CLUSTER * count]
     variances = np.einsum("ij,ij->j", x, x)
     ridge = _RIDGE * variances[count - 1 : count].sum()
     mixing = min(values[count] / _CURVED, 1) ** 2

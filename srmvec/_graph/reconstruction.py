@@ -228,6 +228,9 @@ def _penalties(errors: _Errors, rule: Rule, params: Params) -> tuple[np.ndarray,
     strengths = np.abs(errors.cross) if rule.is_signed else errors.cross
     lasso = params.alpha * strengths.max(axis=1, initial=0)
     ridge = np.full(len(lasso), params.ridge)
+    if rule.spare > 1 and not rule.is_signed and strengths.size:
+        # Measured by the nearest alone, the l1 term would cut a pair of near-copies off the graph.
+        lasso = params.alpha * np.maximum(strengths[:, : params.n_neighbors], 0).mean(axis=1)
     if rule.is_signed:
         surplus = strengths[:, params.n_neighbors :].max(axis=1, initial=0)
         lasso = np.maximum(lasso, _BELOW_TIES * surplus)

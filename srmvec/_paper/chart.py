@@ -1,4 +1,4 @@
-"""The paper's chart: Pos and Sep on a diffusion distance. Neither depends on any count.
+"""The paper's chart: Pos and Sep on a distance that spans all scales. Neither depends on any count.
 
 The distance is d_ij = 1 - z_i . z_j, for unit rows z in float32. Evidence comes as -log(1 - mass),
 which Dempster's rule adds up.
@@ -11,41 +11,46 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.spatial.distance import cdist
 
-from .._ensemble import Counts, Peaks, distinct_counts, smoothed, walk
+from .._ensemble import Counts, Peaks, distinct_counts, walk
 from .._kernels import dempster
 from .._kernels.separation import nearest_embedded
-from .._utils import gram, lowest_eigenpairs, nearest_centers, short_slices, tall_product, unit_rows
+from .._masses import indicators
+from .._utils import (
+    Rows,
+    louvain,
+    nearest_centers,
+    principal_components,
+    random_start,
+    short_slices,
+    unit_rows,
+)
 
-_MOST_MODES = 128  # eigenvectors
-_RATES = np.sqrt(2) ** -np.arange(21)  # at which a walk may stop
-_DETAIL = 0.4  # the weight of the coordinates, which show what is too fine for the eigenvectors
-_WITNESSES = 512  # the objects that every other is compared with
-_LEFT_OUT = 0.005  # of the variance of those comparisons
+_RESOLUTIONS = 2 ** np.linspace(-2, 5, 15)  # from a few communities to about a hundred
+_COMPONENTS = 248  # of z, which must have room for all those communities
 _FLOOR = 1 / 16  # added to Pos x Sep, since the eye sees no ratios near 0
 _EMPTY_BAND = 0.2  # of the chart's width
 _MOST_LEVELS = 4
 
 
-def diffusion(edges: sp.csr_array, coordinates: np.ndarray, n_threads: int) -> np.ndarray:
-    """Return unit rows z, which are alike for objects whose walks on W lead to the same others.
+def across_scales(edges: sp.csr_array, n_threads: int) -> np.ndarray:
+    """Return unit rows z, which are alike for objects whose links lead to the same communities.
 
-    The walks go as far as best tells the pairs that W links from all other pairs.
+    W is divided at a fixed ladder of resolutions, and all have the same say. So the distance of two
+    objects is about the share of the scales at which they are apart.
     """
-    values, vectors = lowest_eigenpairs(edges, min(_MOST_MODES, edges.shape[0]), n_threads)
-    step = walk(edges)
-
-    def contrast(z: np.ndarray) -> float:
-        return float(np.vdot(step @ z, z) / len(z) - np.sum(z.mean(axis=0) ** 2))
-
-    weights = ((rate / (rate + values)).astype(np.float32) ** 2 for rate in _RATES)
-    z = max((unit_rows(vectors * own) for own in weights), key=contrast)
-    z = unit_rows(np.hstack([z, np.float32(_DETAIL) * smoothed(coordinates, step)]))
-    # Objects of one cluster differ in detail, but are near the same others. Two clusters may be
-    # somewhat alike, and still should conflict in full: the square plays their likeness down.
-    near = unit_rows(np.maximum(tall_product(z, z[:_WITNESSES].T), 0) ** 2)
-    variances, axes = np.linalg.eigh(gram(near, near))
-    is_kept = variances.cumsum() >= _LEFT_OUT * variances.sum()
-    return unit_rows(tall_product(near, axes[:, is_kept].astype(np.float32)))
+    n = edges.shape[0]
+    rng = np.random.default_rng(0)
+    members = []
+    for resolution in _RESOLUTIONS:
+        order = rng.permutation(n)  # or the scales would share the accidents of one order
+        labels = louvain(edges[order][:, order], resolution)[np.argsort(order)]
+        members.append(indicators(labels, labels.max() + 1))
+    shares = walk(edges) @ sp.hstack(members)
+    # Beside their opposites the rows are centred, so the components keep their inner products.
+    rows = Rows.of(sp.vstack([shares, -shares]))
+    components = principal_components(rows, random_start(2 * n, _COMPONENTS), n_threads)
+    z = components.coordinates[:n]
+    return unit_rows(z) if z.size else np.zeros((n, 1), np.float32)  # if W has no links
 
 
 def evidence_of_all(z: np.ndarray, n_supporters: int | None, n_threads: int) -> np.ndarray:
@@ -60,19 +65,16 @@ def evidence_of_all(z: np.ndarray, n_supporters: int | None, n_threads: int) -> 
 
 
 def evidence_of_graph(transitions: sp.csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
-    """Combine, for each object, the `link_masses` of those that draw on it."""
-    masses = link_masses(transitions, z, n_threads)
-    return np.bincount(transitions.indices, -np.log1p(-masses), len(z))
+    """Combine, for each object, evidence in proportion to (1 - d)^4 from those that draw on it.
 
-
-def link_masses(transitions: sp.csr_array, z: np.ndarray, n_threads: int) -> np.ndarray:
-    """Return the mass that each stored w_ji gives to i. It is less the further j is from i."""
+    The size of w_ji has no say, or a few near-copies would make each other centres.
+    """
     links = transitions.tocoo()
     lengths = np.empty(links.nnz)
     ends = links.row.astype(np.intp), links.col.astype(np.intp)
     dempster.edge_distances(z, *ends, lengths, n_threads)
-    typical = max(lengths.sum() / max(links.nnz, 1), 1e-9)
-    return -np.expm1(-links.data.astype(float)) * np.exp(-lengths / typical)
+    evidence = np.maximum(1 - lengths, 0) ** 4
+    return np.bincount(links.col, evidence, len(z)) / max(evidence.sum() / len(z), 1e-30)
 
 
 def separation(z: np.ndarray, n_threads: int) -> np.ndarray:
@@ -96,10 +98,9 @@ def peaks_of(evidence: np.ndarray, z: np.ndarray, n_threads: int) -> Peaks:
 def clarities(heights: np.ndarray) -> np.ndarray:
     """Say how clearly the first 1, 2, ... objects stand out, given the falling Pos x Sep.
 
-    That is the log ratio at the gap after them, times the root of their number less 1: among more
-    objects, chance alone leaves narrower gaps. The first is set apart by definition, and scores 0.
+    That is the log ratio at the gap after them. The first is set apart by definition, and scores 0.
     """
-    return -np.diff(np.log(heights + _FLOOR)) * np.sqrt(np.arange(len(heights) - 1))
+    return np.append(0, -np.diff(np.log(heights[1:] + _FLOOR)))
 
 
 def read_counts(peaks: Peaks, z: np.ndarray, copies: np.ndarray, min_size: int) -> Counts:

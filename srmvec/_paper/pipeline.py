@@ -11,16 +11,23 @@ from scipy.cluster.hierarchy import average
 from scipy.sparse.csgraph import connected_components
 
 from .. import _masses
-from .._ensemble import Chart, Ensemble, stand_ins
+from .._ensemble import MOST_SPECTRAL, Chart, Ensemble, spectral_rows, stand_ins
 from .._graph import Cover, Learned, learn_graph
 from .._masses import Clusters, FocalKind, Model, Solution, check_centers, strongest
 from .._params import Params
-from .._utils import mean_directions, nearest_centers, progress_bar, require_memory
-from .chart import diffusion, evidence_of_all, evidence_of_graph, peaks_of, read_counts
+from .._utils import (
+    lowest_eigenpairs,
+    mean_directions,
+    nearest_centers,
+    progress_bar,
+    require_memory,
+    unit_rows,
+)
+from .chart import across_scales, evidence_of_all, evidence_of_graph, peaks_of, read_counts
 from .stress import BYTES_PER_MASS, Distances, Stress, initial_masses, minimise, possibilities
 
 FEWEST_WITH_PAIRS = 10  # clusters, from which the paper runs SRMsim in place of the power set
-ALPHAS = (0.2, 0.3, 0.5)  # which leave each object about 50, 25 and 10 links
+ALPHAS = (0.4, 0.5, 0.6)  # with less, W blurs the clusters; with more, it falls apart
 BETAS = (0.1, 1.0)
 
 
@@ -54,12 +61,12 @@ def fit(
     n_threads: int,
     progress: bool | None,
 ) -> tuple[Chart, Clusters, Solution, Model]:
-    """Chart the diffusion distances, and fit masses to them around the centres."""
+    """Draw the chart, and fit masses around its centres."""
     learned = ensemble.learned
     chart = find_chart(ensemble, params, n_threads, progress)
     if centers is None:
         centers = choose_centers(ensemble, chart, params, n_threads)
-    z = embedding(ensemble, n_threads)
+    z = rows_for_masses(ensemble, len(centers), n_threads)
     pinned = stand_ins(learned, learned.order.positions[centers])
     to_centers = _to_centers(ensemble, z, pinned)
     labels = to_centers.argmin(axis=1)
@@ -70,10 +77,22 @@ def fit(
 
 
 def embedding(ensemble: Ensemble, n_threads: int) -> np.ndarray:
-    """Return the landmarks' unit rows z, for the distance d_ij = 1 - z_i . z_j."""
+    """Return the landmarks' unit rows z, for the chart's distance d_ij = 1 - z_i . z_j."""
+    return ensemble.once("scales", lambda: across_scales(ensemble.learned.graph.edges, n_threads))
+
+
+def rows_for_masses(ensemble: Ensemble, count: int, n_threads: int) -> np.ndarray:
+    """Return unit rows at the scale of so many centres, for the distance that the masses match.
+
+    The chart's rows also part each cluster's members, at finer scales. These have up to three
+    eigenvectors for each centre, since small cliques take some of the first.
+    """
     edges = ensemble.learned.graph.edges
+    eigenpairs = lowest_eigenpairs(edges, 4 * max(count, MOST_SPECTRAL), n_threads)
     coordinates = ensemble.coordinates(n_threads)
-    return ensemble.once("diffusion", lambda: diffusion(edges, coordinates, n_threads))
+    scales = (spectral_rows(*eigenpairs, coordinates, times * count) for times in (1, 2, 3))
+    found = [z for z in scales if z is not None]
+    return unit_rows(np.hstack(found)) if found else embedding(ensemble, n_threads)
 
 
 def find_chart(ensemble: Ensemble, params: Params, n_threads: int, progress: bool | None) -> Chart:
@@ -82,10 +101,10 @@ def find_chart(ensemble: Ensemble, params: Params, n_threads: int, progress: boo
 
     def draw() -> Chart:
         z = embedding(ensemble, n_threads)
-        if params.support == "graph":
-            evidence = evidence_of_graph(learned.graph.transitions, z, n_threads)
-        else:
+        if params.support == "all":
             evidence = evidence_of_all(z, params.max_sample, n_threads)
+        else:
+            evidence = evidence_of_graph(learned.graph.transitions, z, n_threads)
         # What stands in for a missing view is a mean, and looks more central than it has earned.
         lacking = ~learned.features.present(slice(len(z))) @ learned.features.measured.weights
         peaks = peaks_of(evidence * np.maximum(1 - lacking, 0), z, n_threads)
@@ -93,7 +112,7 @@ def find_chart(ensemble: Ensemble, params: Params, n_threads: int, progress: boo
         centers = peaks.ranking[: counts.levels[0]]
         return Chart(*peaks._replace(peaks=centers), nearest_centers(z, centers), counts)
 
-    return ensemble.once(("paper", params.support == "graph", params.min_cluster_size), draw)
+    return ensemble.once(("paper", params.support == "all", params.min_cluster_size), draw)
 
 
 def choose_centers(ensemble: Ensemble, chart: Chart, params: Params, n_threads: int) -> np.ndarray:
@@ -124,7 +143,13 @@ def fit_masses(
     start = initial_masses(p / np.maximum(p.max(axis=1, keepdims=True), 1e-9), focal)
     stress = Stress(Distances.of_rows(np.sqrt(p) if z is None else z), focal, n_threads)
     solution = minimise(stress, start, clusters.pinned, params, progress)
-    memberships = _masses.memberships_of(solution.masses, focal)
+    # The stress gives the empty set to any object that is far from the rest of its cluster, as many
+    # texts are. By Yager's rule that becomes ignorance, and outliers are judged in the views.
+    masses = solution.masses
+    masses.indices[masses.indices == 0] = len(focal) - 1
+    masses.has_sorted_indices = masses.has_canonical_format = False
+    masses.sum_duplicates()
+    memberships = _masses.memberships_of(masses, focal)
     model = _masses.model_of(learned, memberships, clusters.pinned, focal, n_threads)
     return _masses.extend_to_rows(learned, clusters, solution, model, n_threads, progress)
 

@@ -18,7 +18,7 @@ from .._masses import Solution, meeting_mass, meets_of
 from .._params import Params
 from .._utils import gram, progress_bar, row_shares, short_slices
 
-BYTES_PER_MASS = 80  # for the copies that the solver holds
+BYTES_PER_MASS = 88  # for the copies that the solver holds, and its distances
 # A free slope could undo any shift of mass towards the empty set or the set of all clusters.
 _SLOPES = (0.25, 1.0)
 _START_DOUBT = 0.02  # no cluster starts quite possible or impossible: a softmax cannot leave 0

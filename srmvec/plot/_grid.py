@@ -28,7 +28,7 @@ def chart_grid(
     """Draw a chart for each alpha and beta, and mark the one whose centres stand clearest.
 
     The affinity is learned again for each chart. The clearest has the widest gap in Pos x Sep
-    below its centres, allowing for their number. The paper's preset chooses from the default grid
+    below its centres. The paper's preset chooses from the default grid
     in the same way, if it is given no alpha and no beta.
 
     Parameters

@@ -54,9 +54,10 @@ def test_the_objective_is_the_stated_one_and_is_minimised(views, options, graph,
     similarity = sum(a * x @ x.T for a, x in zip(start, views, strict=True))
     np.fill_diagonal(similarity, -np.inf)
     allowed = similarity >= np.sort(similarity, axis=1)[:, [-k]]
-    if graph == "auto":  # all the objects, though each has only 24 candidates at a time
-        allowed = ~np.eye(N, dtype=bool)
     lasso = ALPHA * similarity.max(axis=1, keepdims=True)
+    if graph == "auto":  # all the objects, though each has only 24 candidates at a time
+        lasso = ALPHA * similarity.clip(0).mean(axis=1, where=allowed, keepdims=True)
+        allowed = ~np.eye(N, dtype=bool)
     assert w.min() >= 0
     assert not w[~allowed].any()
 

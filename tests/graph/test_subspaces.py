@@ -61,7 +61,8 @@ def test_candidates_grow_to_the_optimum_of_the_full_problem(kind, are_landmarks,
     x = unit_rows(np.random.default_rng(0).normal(size=(120, 8))).astype(np.float32)
     rows = x[:90]
     targets = rows if are_landmarks else x[90:]
-    params = Params(alpha=0.4, ridge=0.06 if kind == "subspaces" else 0.3, n_neighbors=30)
+    ridge, n_neighbors = (0.06, 30) if kind == "subspaces" else (0.3, 1)
+    params = Params(alpha=0.4, ridge=ridge, n_neighbors=n_neighbors)
     rule = Rule.of(kind, params)
     pool, queries = Rows.of(rows), Rows.of(targets)
     # The best candidate sets the l1 term. The others are no better than chance.

@@ -57,8 +57,8 @@ def test_graph_pos_is_dempsters_rule(index_type):
     weights = rng.random((60, 60)) * (rng.random((60, 60)) < 0.1) * (1 - np.eye(60))
     w = csr_array(weights)
     w.indices, w.indptr = w.indices.astype(index_type), w.indptr.astype(index_type)
-    d = 1 - similarities(z)
-    support = (1 - np.exp(-weights)) * np.exp(-d / d[weights > 0].mean())
+    evidence = (weights > 0) * np.maximum(similarities(z), 0) ** 4
+    support = 1 - np.exp(-evidence / evidence.sum(axis=0).mean())
     expected = [belief_in_centre(column) for column in support.T]
     assert_allclose(-np.expm1(-evidence_of_graph(w, z, 2)), expected, rtol=1e-5)
     assert_array_equal(evidence_of_graph(csr_array((60, 60)), z, 2), np.zeros(60))

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 
 import srmvec
 from srmvec import plot
@@ -54,6 +55,20 @@ def test_a_given_penalty_is_kept_and_the_other_is_chosen_on_a_sample(data):
     result = srmvec.cluster(data[0], preset="paper", alpha=0.25, max_sample=100)
     assert result.options["alpha"] == 0.25 and result.options["beta"] in BETAS
     assert len(result.chart.ranking) == 120 and ari(data[1], result.labels) == 1
+
+
+def test_near_copies_stay_linked_to_the_other_texts():
+    rng = np.random.default_rng(0)
+    words = rng.poisson(0.05 + 0.1 * np.eye(3).repeat(200, axis=1)[np.arange(150) % 3])
+    texts = sparse.csr_array(np.vstack([words, words[:10] + rng.poisson(0.01, (10, 600))]))
+    graph = srmvec.learn_affinity(texts, preset="paper", alpha=0.5, beta=0.1).graph
+    assert np.median(np.diff(graph.indptr)[150:]) >= 3
+
+
+def test_the_stress_makes_no_outliers_of_a_diffuse_cloud():
+    noise = np.random.default_rng(0).normal(size=(300, 50))
+    result = srmvec.cluster(noise, preset="paper", alpha=0.6, beta=0.1, n_clusters=4)
+    assert result.partition.masses[:, 0].mean() < 0.01
 
 
 def test_noise_shows_no_clear_gap():
