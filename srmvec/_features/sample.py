@@ -235,7 +235,8 @@ class RawView:
     def is_filled(self) -> np.ndarray:
         """Which columns are best stored densely, once stand-ins for empty rows have filled them."""
         n, d = self.matrix.shape
-        having = np.count_nonzero(np.diff(self.matrix.indptr) if self.is_sparse else self.present)
+        sizes = np.diff(as_csr(self.matrix).indptr) if self.is_sparse else self.present
+        having = np.count_nonzero(sizes)
         filled = self.moments.filled * (1 + NEIGHBORS * (n - having) / max(having, 1))
         return (d < WIDE) | (filled > _DENSE_ABOVE * n)
 
