@@ -221,4 +221,5 @@ def _check_rows(table: Any, contents: Contents) -> None:
         contents.ids = contents.ids[has_id]
         contents.take(np.flatnonzero(has_id))
     for view in contents.views.values():
-        refuse_totals(view.iloc[:, :100].select_dtypes("number").to_numpy(), contents.ids)
+        numbers = view.iloc[:, :100].select_dtypes("number")
+        refuse_totals(numbers.to_numpy(float, na_value=np.nan), contents.ids)

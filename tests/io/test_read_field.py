@@ -211,6 +211,12 @@ def test_parquet_keeps_its_types(tmp_path, column):
     assert site.tolist() == [str(level) for level in column]
 
 
+def test_parquet_integers_with_nulls(tmp_path):
+    TABLE.assign(k=pd.array([1, None, 2] * 8, "Int64")).to_parquet(tmp_path / "x.parquet")
+    view = read_views(tmp_path / "x.parquet", missing=2).views["x"]
+    assert_array_equal(view["k"].astype(float), [1, np.nan, np.nan] * 8)
+
+
 def test_a_parquet_folder_keeps_its_order_and_its_partitions(tmp_path):
     (folder := tmp_path / "x.parquet").mkdir()
     for k in range(12):
