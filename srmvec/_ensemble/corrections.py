@@ -37,7 +37,8 @@ def corrected(ensemble: Ensemble, labels: np.ndarray, n_threads: int) -> np.ndar
         if learned.features.link_say:
             labels = _with_thin_layers(points, labels, leaves)
         else:
-            labels = plain_clusters(points, labels, ensemble.valleys(labels), leaves, seed)
+            valleys = ensemble.valleys(labels, n_threads)
+            labels = plain_clusters(points, labels, valleys, leaves, seed)
         labels = _with_repeated_outliers(learned, copies, labels)
     # Repeated values are each a cluster, as categories are, if they are too few for a graph; or if
     # they form no groups, and have a column each.

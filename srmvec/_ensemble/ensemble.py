@@ -71,13 +71,13 @@ class Ensemble:
             return None
         return self.once("points", lambda: points_of(features, seed, n_threads))
 
-    def valleys(self, labels: np.ndarray) -> np.ndarray:
+    def valleys(self, labels: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """Return the p-values of the valleys between clusters of the landmarks."""
         # Under any other names, the same clusters must get the same p-values.
         names = np.argsort(np.argsort(np.unique(labels, return_index=True)[1]))
         renamed = names[labels]
         key = "valleys", renamed.tobytes()
-        found = self.once(key, lambda: valleys_between(self.points(), renamed))
+        found = self.once(key, lambda: valleys_between(self.points(), renamed, n_threads))
         # Smoothed objects share their noise, so each is worth only this much of an independent one.
         worth = 1 - self.learned.features.link_say
         return found[np.ix_(names, names)] ** worth

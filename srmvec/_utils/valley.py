@@ -11,6 +11,7 @@ from scipy.special import bdtr
 
 from .._kernels.fisher import held_out_places
 from .kmeans import cluster_means
+from .threads import in_threads
 
 VALLEY_LEVEL = 0.05  # of an adjusted p-value, below which a valley counts as shown
 _NEIGHBORS = 2  # nearest clusters that each is tested against, besides those of a spanning tree
@@ -33,7 +34,7 @@ class Valley(NamedTuple):
     groups: np.ndarray
 
 
-def valley_p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def valley_p_values(x: np.ndarray, labels: np.ndarray, n_threads: int = 1) -> np.ndarray:
     """Return, for each two clusters, an adjusted p-value against "no valley parts them".
 
     Neighbouring clusters are tested. Two clusters are parted only if every chain of neighbours
@@ -41,7 +42,7 @@ def valley_p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """
     x = (x - x.mean(axis=0)).astype(np.float32)
     pooled = _with_small_ones_pooled(x, labels)
-    return _p_values(x, pooled[labels])[np.ix_(pooled, pooled)]
+    return _p_values(x, pooled[labels], n_threads)[np.ix_(pooled, pooled)]
 
 
 def _with_small_ones_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -65,7 +66,7 @@ def _with_small_ones_pooled(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.unique(hosts, return_inverse=True)[1]
 
 
-def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _p_values(x: np.ndarray, labels: np.ndarray, n_threads: int) -> np.ndarray:
     """Test each two neighbours, among the objects that lie as near their line as they do.
 
     Two slices of one cloud have a waist where they meet, which the other slices fill.
@@ -78,9 +79,9 @@ def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     gram = means @ means.T
     squares = np.square(x @ orth(means.T)).sum(axis=1)  # the lengths in the span of the means
     slack = 1e-5 * squares.mean()
-    pairs = _neighboring_pairs(means)
-    found = []
-    for a, b in pairs:
+
+    def test(pair: np.ndarray) -> float:
+        a, b = pair
         squared_length = max(gram[a, a] + gram[b, b] - 2 * gram[a, b], 1e-20)
         along = products[b] - products[a] + gram[a, a] - gram[a, b]
         across = squares - 2 * products[a] - along**2 / squared_length
@@ -88,8 +89,11 @@ def _p_values(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
         second = labels == b
         radius = max(_quantiles(across[own], 1 - _FRINGE / 2) for own in (first, second))
         inside = np.flatnonzero(across <= radius + slack)
-        found.append(valley_p_value(x[inside], first[inside], second[inside]))
-    return _along_chains(pairs, _holm(np.array(found)), count)
+        return valley_p_value(x[inside], first[inside], second[inside])
+
+    pairs = _neighboring_pairs(means)
+    found = np.fromiter(in_threads(test, pairs, n_threads), float)
+    return _along_chains(pairs, _holm(found), count)
 
 
 def parted_groups(p_values: np.ndarray) -> np.ndarray:

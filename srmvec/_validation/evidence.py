@@ -90,11 +90,11 @@ def _dither(sample: np.ndarray, axes: np.ndarray, n: int, rng: np.random.Generat
     return rng.standard_normal((n, len(root)), np.float32) @ root.astype(np.float32)
 
 
-def valleys_between(points: Points | None, labels: np.ndarray) -> np.ndarray:
+def valleys_between(points: Points | None, labels: np.ndarray, n_threads: int = 1) -> np.ndarray:
     """Return the adjusted p-value of a valley between each two clusters; NaN without points."""
     if points is None:
         return np.full((labels.max() + 1,) * 2, np.nan)
-    return valley_p_values(points.x, labels)
+    return valley_p_values(points.x, labels, n_threads)
 
 
 def evidence_of(valleys: np.ndarray) -> str:
