@@ -40,7 +40,7 @@ from ._links import check_links
 from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
-from ._result import Clustering, is_fitted, provenance_of, with_masses
+from ._result import Clustering, is_fitted, with_masses
 from ._utils import check_type, require, row_shares, shared_slices, warn
 from .io._saved.archive import from_bytes
 
@@ -447,8 +447,7 @@ def _annotate(
         for name, graph in _neighbor_graphs(result).items():
             data.obsp[f"{key}_{name}"] = graph[rows][:, rows]
 
-    provenance = provenance_of(result)
-    constraints = provenance.constraints
+    constraints = result._constraints
     checksums = map(sum_known, views.matrices if views else ())
     data.obsm[f"{key}_state"] = np.column_stack(
         [labels, np.isin(rows, constraints.rows), *checksums]
@@ -459,12 +458,12 @@ def _annotate(
             matrix = sp.csr_matrix((np.ones(len(pairs)), pairs.T), (len(result.labels),) * 2)
             data.obsp[name] = matrix[rows][:, rows]
     columns: dict[str, dict[str, str]] = defaultdict(dict)
-    for j, title in enumerate(provenance.batch_titles):
-        codes = np.asarray(provenance.batches)[rows, j]
-        values = categorical.from_codes(codes, provenance.batch_names[j])
+    batches = result.affinity._batches.of(rows)
+    for title, codes, names in zip(batches.titles, batches.codes.T, batches.names, strict=True):
+        values = categorical.from_codes(codes, names)
         columns["batch"][title] = _column_holding(data, title, values, key)
-    for title, values in provenance.covariates.items():
-        columns["covariates"][title] = _column_holding(data, title, values[rows], key)
+    for title, values in zip(batches.covariates, batches.values.T, strict=True):
+        columns["covariates"][title] = _column_holding(data, title, values, key)
     affinity = result.affinity
     record: dict[str, Any] = {"sources": sources, "columns": columns, "edits": result.edits}
     if affinity.spatial is not None:
@@ -486,9 +485,9 @@ def _annotate(
             "method": "srmvec",
             "metric": "euclidean",
             "use_rep": f"X_{key}",
-            "n_neighbors": provenance.n_neighbors,
-            "random_state": provenance.random_state,
-            "preset": provenance.preset,
+            "n_neighbors": result._params.n_neighbors,
+            "random_state": result._params.random_state,
+            "preset": result._params.preset,
         },
         # These two are text, since a file cannot hold None or ragged lists.
         "options": json.dumps(options),

@@ -16,7 +16,7 @@ from .._api import cluster, predict, update
 from .._input import missing_codes
 from .._params import COUNTING, Params
 from .._report import Study, write_report
-from .._result import Clustering, answer_sizes, provenance_of
+from .._result import Clustering, answer_sizes
 from .._utils import require, spelled
 from .._wording import listed
 from .flags import (
@@ -122,7 +122,7 @@ def _cluster(args: Arguments) -> str:
         result = cluster(study.views, **options, n_threads=args.threads)
     elif args.given("known", *method_options("chart")):
         result = result.at(options.pop("n_clusters", None), **options, n_threads=args.threads)
-    elif options and provenance_of(result).is_constrained:  # given centres would drop what is known
+    elif options and result._constraints:  # given centres would drop what is known
         result = result.at(result.n_clusters, **options, n_threads=args.threads)
     elif options:
         result = _around(args, result, result.centers)

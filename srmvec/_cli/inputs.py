@@ -19,7 +19,7 @@ from .._input import (
     parse_numbers,
     rows_of_objects,
 )
-from .._result import Clustering, provenance_of
+from .._result import Clustering
 from .._utils import require
 from ..io import load
 from ..io._dataset import read_files, read_tables
@@ -82,8 +82,8 @@ def _named_columns(args: Arguments) -> dict[str, str]:
 
 def _fitted_columns(fitted: Clustering | None) -> set[str]:
     """Return the names of the fitted features, whose role a few new rows might not show."""
-    views = provenance_of(fitted).columns if fitted else ()
-    names = {name for columns in views if columns is not None for name in columns.tolist()}
+    views = fitted.affinity._given_views if fitted else ()
+    names = {name for view in views if view.columns is not None for name in view.columns.tolist()}
     return names | {name.partition("=")[0] for name in names}
 
 

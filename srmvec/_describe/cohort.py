@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from .._api import learn_affinity, predict
 from .._features import match_views, scale_new
 from .._input import check_views
-from .._result import Clustering, CredalPartition, points_of, predictor, provenance_of
+from .._result import Clustering, CredalPartition, predictor
 from .._utils import (
     Rows,
     check_type,
@@ -80,7 +80,7 @@ def validate(
         n = own.graph.shape[0]
         placed = result
         if isinstance(placed, Clustering):
-            if batch is None and (titles := provenance_of(placed).batch_titles):
+            if batch is None and (titles := placed.affinity._batches.titles):
                 batch = dict.fromkeys(titles, ["second cohort"] * n)
             placed = predict(placed, new_views, batch=batch, **shared)
     labels = placed.labels
@@ -95,8 +95,7 @@ def validate(
             labels = np.where(labels < 0, -1, _shifted_labels(result, new_views, threads))
         # A kind that was never seen is tight too, wherever it is placed.
         typical = labels if is_shifted else np.where(placed.outliers, -1, labels)
-        rows, points = points_of(own)
-        proportions, p_values = _in_group_test(points, typical[rows], u, threads)
+        proportions, p_values = _in_group_test(own._points(), typical[own._landmarks], u, threads)
     columns = {
         "n_objects": np.bincount(labels[labels >= 0], minlength=u),
         "in_group_proportion": proportions,

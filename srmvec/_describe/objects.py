@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from .._edits import number_of
 from .._input import as_annotation, as_annotations, as_labels, is_instance, respell, rows_of_objects
-from .._result import Clustering, CredalPartition, answer_sizes, provenance_of
+from .._result import Clustering, CredalPartition, answer_sizes
 from .._utils import VALLEY_LEVEL, Message, Option, require, warn
 from .._wording import cluster_words
 
@@ -73,9 +73,8 @@ def labelled(given: Any) -> Labelled:
     if isinstance(given, Labelled):
         return given
     if isinstance(given, Clustering):
-        provenance = provenance_of(given)
-        codes = () if provenance.batches is None else provenance.batches.T
-        batches = dict(zip(provenance.batch_titles, codes, strict=True))
+        removed = given.affinity._batches
+        batches = dict(zip(removed.titles, removed.codes.T, strict=True))
         return Labelled(given.labels, given.cluster_names, given.ids, given.partition, batches)
     if isinstance(given, CredalPartition):
         return Labelled(given.labels, given._names, given.ids, given, {})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._result import Clustering, provenance_of
+from .._result import Clustering
 from .._utils import Rows, most_similar, resolve_threads, single_blas, weighted_links
 from .markers import Scores
 from .objects import as_codes, as_numbers, labelled
@@ -107,9 +107,8 @@ def object_map(result: Clustering, most: int, seed: int) -> tuple[np.ndarray, np
     They are shuffled, so that no batch is drawn over another.
     """
     rng = np.random.default_rng(seed)
-    provenance = provenance_of(result)
-    landmarks = rng.permutation(provenance.landmarks)
-    is_center = np.isin(landmarks, provenance.first_copy[result.centers])
+    landmarks = rng.permutation(result.affinity._landmarks)
+    is_center = np.isin(landmarks, result.affinity._first_copy[result.centers])
     rows = rng.permutation(landmarks[np.argsort(~is_center, kind="stable")[:most]])
     with single_blas():
         return rows, layout(result.embedding[rows], rng)
@@ -186,7 +185,7 @@ def tree_of(result: Clustering) -> dict[str, Any]:
 def sections_of(result: Clustering, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Divide some rows among the sections of a tissue, which are the result's batches."""
     batches = labelled(result).batches.values()
-    names = [(*own, "no batch") for own in provenance_of(result).batch_names]
+    names = [(*own, "no batch") for own in result.affinity._batches.names]
     found = defaultdict(list)
     for row in rows:
         found[tuple(codes[row] for codes in batches)].append(row)

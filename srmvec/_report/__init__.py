@@ -24,7 +24,7 @@ from .._describe import (
     tables_of,
     tree_of,
 )
-from .._result import Clustering, provenance_of
+from .._result import Clustering
 from .._utils import check_type, require, resolve_threads
 from .._wording import evidence_sentence, listed
 from .level import SIGNIFICANT, Level, Study, brief, shared_map
@@ -133,7 +133,7 @@ def write_report(
         environment.filters[function.__name__] = function
     page = environment.get_template("page.html").render(
         result=result,
-        reasons=provenance_of(result).reasons,
+        reasons=[view.scaler.reason for view in result.affinity._given_views],
         levels=levels,
         points=shared_map(levels),
         stable=STABLE,
@@ -217,7 +217,7 @@ def details(level: Level) -> Iterator[str]:
     )
     if others := [each for each in result.levels if each != result.n_clusters]:
         yield f"Other numbers of clusters that the data support: {listed(others)}."
-    yield from provenance_of(result).mixing
+    yield from result._batch_sentences()
     if level.followed is not None:
         yield survival_sentence(level)
     if level.abundance is not None:
@@ -253,14 +253,13 @@ def adjusted(level: Level) -> str:
 def cautions(level: Level) -> Iterator[str]:
     """List what is wrong. Clusters that go with a known subtype, or that overlap, are not."""
     result = level.result
-    provenance = provenance_of(result)
     if result.chart.imposed and not result.edits:
         yield f"The data do not support {result.n_clusters} as the number of clusters."
     if level.compared is not None:
         close = level.compared.query(f"score >= {_CLOSE} and p_value < {SIGNIFICANT}")
         technical = [name for name in close.index if _TECHNICAL.search(str(name))]
         if named := listed(
-            f"“{brief(name)}”" for name in technical if name not in provenance.batch_titles
+            f"“{brief(name)}”" for name in technical if name not in result.affinity._batches.titles
         ):
             yield (
                 f"The clusters go with {named}, so they may show how the data were gathered. "
@@ -273,7 +272,7 @@ def cautions(level: Level) -> Iterator[str]:
         yield f"Views that could not be used: {listed(unused)}."
     if empty := (result.labels < 0).sum():
         yield f"Objects with no data, which are in no cluster: {empty:,}."
-    if named := listed(level.names(provenance.contradicted)):
+    if named := listed(level.names(result._contradicted)):
         yield f"Objects whose known label the data contradict: {named}."
     if not (result.affinity.converged and result.partition.converged):
         yield "A solver stopped before it converged."
@@ -282,8 +281,9 @@ def cautions(level: Level) -> Iterator[str]:
 def methods(level: Level) -> Iterator[str]:
     """Yield the sentences that a paper's methods would hold."""
     own = level.result
-    provenance = provenance_of(own)
+    params = own._params
     affinity = own.affinity
+    batches = affinity._batches
     views = zip(affinity.view_names, affinity.scalings, own.view_weights, strict=True)
     each = [f"{name} (scaling “{scaling}”, weight {weight:.2f})" for name, scaling, weight in views]
     yield (
@@ -292,21 +292,21 @@ def methods(level: Level) -> Iterator[str]:
     )
     yield f"The input was {listed(each, None) or 'a precomputed matrix'}."
     yield (
-        f"We used the preset “{provenance.preset}”, {provenance.n_neighbors} neighbours and the "
-        f"random seed {provenance.random_state}. The graph was of the kind “{affinity.kind}”."
+        f"We used the preset “{params.preset}”, {params.n_neighbors} neighbours and the "
+        f"random seed {params.random_state}. The graph was of the kind “{affinity.kind}”."
     )
-    if changed := [f"{name}={value!r}" for name, value in provenance.changed.items()]:
+    if changed := [f"{name}={value!r}" for name, value in params.changed().items()]:
         yield f"We also set {listed(changed, None)}."
-    yield from provenance.notes
-    if provenance.batch_titles:
-        yield f"The effects of {listed(provenance.batch_titles)} were removed as batches."
-    if provenance.covariates:
-        yield f"The covariates {listed(provenance.covariates, None)} were removed."
-    if provenance.is_constrained:
+    yield from affinity._notes + own._link_sentences()
+    if batches.titles:
+        yield f"The effects of {listed(batches.titles)} were removed as batches."
+    if batches.covariates:
+        yield f"The covariates {listed(batches.covariates, None)} were removed."
+    if own._constraints:
         yield "Known labels or constraints guided the clustering."
     if "landmarks" in own.approximations:
         yield (
-            f"A sample of {len(provenance.landmarks):,} objects was clustered and the others were "
+            f"A sample of {len(affinity._landmarks):,} objects was clustered and the others were "
             "placed among them, so rare groups may be missed."
         )
     yield f"The number of clusters, {own.n_clusters}, {origin(level) or 'was found from the data'}."

@@ -27,7 +27,7 @@ from .._describe import (
     shown_column,
     survival_in,
 )
-from .._result import Clustering, answer_sizes, provenance_of
+from .._result import Clustering, answer_sizes
 from .._utils import require
 from .._wording import object_words
 
@@ -209,7 +209,7 @@ class Level:
         """Return the centres, and then objects from all along the ranking, but all of its head."""
         chart = self.result.chart
         places = np.geomspace(1, len(chart.ranking), _MOST_CHARTED).round().astype(int) - 1
-        centers = provenance_of(self.result).first_copy[self.result.centers]
+        centers = self.result.affinity._first_copy[self.result.centers]
         rows = np.append(centers, np.setdiff1d(chart.ranking[places], centers))
         return {"sep": chart.sep[rows], "pos": chart.pos[rows], "names": self.names(rows)}
 

@@ -5,4 +5,3 @@ from .chart import DecisionChart
 from .clustering import Clustering, is_fitted, with_masses
 from .partition import CredalPartition, answer_sizes
 from .predictor import Predictor, predictor
-from .provenance import Provenance, points_of, provenance_of

@@ -122,14 +122,32 @@ class Affinity(Frozen):
         return sorted(self._learned.features.measured.views, key=lambda view: view.position)
 
     @property
-    def _batches(self) -> Batches | None:
-        """The batches of the user's rows. A row without data has none."""
+    def _first_copy(self) -> np.ndarray:
+        """The first row that is identical to each, and stands for it; -1 for a row with no data."""
+        return np.append(self._learned.order.rows, -1)[self._learned.order.positions]
+
+    @property
+    def _landmarks(self) -> np.ndarray:
+        """The rows that were clustered together, in random order."""
+        return self._learned.order.rows[: self._learned.features.n_landmarks]
+
+    @property
+    def _batches(self) -> Batches:
+        """The batches and covariates of the user's rows, if any. A row without data has none."""
         removal = self._learned.features.removal
-        if removal is None or not (removal.batches.titles or removal.batches.covariates):
-            return None
         positions = self._learned.order.positions
-        codes = np.where(positions[:, None] >= 0, removal.batches.codes[positions], -1)
-        return removal.batches.of(positions)._replace(codes=codes)
+        if removal is None:
+            nothing = np.empty((len(positions), 0), np.intp)
+            return Batches((), (), nothing, (), nothing)
+        batches = removal.batches.of(positions)
+        batches.codes[positions < 0] = -1
+        return batches
+
+    def _points(self) -> np.ndarray:
+        """Return the landmarks' coordinates in which the evidence is tested."""
+        if (points := self._ensemble.points()) is None:
+            raise ValueError("a precomputed matrix has no coordinates to test")
+        return points.x
 
     @cached_property
     def _mixing(self) -> dict[int, tuple[float, float]]:

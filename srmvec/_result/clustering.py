@@ -82,7 +82,8 @@ class Clustering(Frozen):
             else Affinity._of(found.ensemble, source.ids, source.notes, given.coordinates)
         )
         constraints = given.constraints
-        if constraints.names and (batches := affinity._batches):
+        if constraints.names:
+            batches = affinity._batches
             warn_if_confounded(batches.titles, batches.codes[constraints.rows], constraints.classes)
         if count := len(clusters.contradicted):
             named = words.some_objects(clusters.contradicted, source.ids)
@@ -411,8 +412,7 @@ class Clustering(Frozen):
         """Return a result with other clusters. What was measured of the old ones is dropped."""
         learned = self.affinity._learned
         table, centers, names, constraints, contradicted = grouping
-        landmarks = learned.order.rows[: learned.features.n_landmarks]
-        memberships = memberships_of(table.masses[landmarks], table.focal)
+        memberships = memberships_of(table.masses[self.affinity._landmarks], table.focal)
         pinned = stand_ins(learned, learned.order.positions[centers])
         with single_blas():
             model = model_of(learned, memberships, pinned, table.focal, resolve_threads(n_threads))
@@ -445,7 +445,7 @@ class Clustering(Frozen):
 
     def _landmark_labels(self) -> np.ndarray:
         learned = self.affinity._learned
-        labels = self.labels[learned.order.rows[: learned.features.n_landmarks]]
+        labels = self.labels[self.affinity._landmarks]
         labels[stand_ins(learned, learned.order.positions[self.centers])] = range(self.n_clusters)
         return labels
 
@@ -498,8 +498,7 @@ class Clustering(Frozen):
 
     def _batch_sentences(self) -> list[str]:
         """Say how mixed the batches were and are, and which clusters are of one batch."""
-        if (batches := self.affinity._batches) is None:
-            return []
+        batches = self.affinity._batches
         sentences = []
         if batches.covariates:
             titles = ", ".join(map(repr, batches.covariates))

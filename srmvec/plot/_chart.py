@@ -10,7 +10,7 @@ from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
 from scipy.spatial.distance import pdist
 
 from .._describe import STABLE, labelled, shorten, tree_of
-from .._result import Affinity, Clustering, CredalPartition, DecisionChart, provenance_of
+from .._result import Affinity, Clustering, CredalPartition, DecisionChart
 from .._utils import check_type, warn
 from ._style import (
     ACCENT,
@@ -85,7 +85,7 @@ def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart
     check_type("result", result, Clustering, DecisionChart)
     if isinstance(result, DecisionChart):
         return result, result.centers
-    return result.chart, provenance_of(result).first_copy[result.centers]
+    return result.chart, result.affinity._first_copy[result.centers]
 
 
 def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre") -> str:

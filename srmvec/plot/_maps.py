@@ -21,7 +21,7 @@ from .._describe import (
     shorten,
     shown_column,
 )
-from .._result import Clustering, answer_sizes, provenance_of
+from .._result import Clustering, answer_sizes
 from .._utils import check_type, check_whole
 from ._style import (
     MOST_AS_VECTORS,
@@ -74,7 +74,8 @@ def embedding(
     -------
     Axes
     """
-    first_copy = provenance_of(result).first_copy
+    check_type("result", result, Clustering)
+    first_copy = result.affinity._first_copy
     n = len(first_copy)
     seed = check_whole("random_state", random_state, 0)
     values = None if color is None else matched_column(result, color, "color")

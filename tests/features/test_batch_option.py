@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse as sp
 
 import srmvec
-from srmvec._result import answer_sizes, provenance_of
+from srmvec._result import answer_sizes
 from srmvec.metrics import ari
 
 
@@ -53,16 +53,16 @@ def test_the_result_has_the_classes_and_speaks_of_the_users_views(result):
 
 
 def test_the_summary_and_the_facts_give_the_mixing(result):
-    provenance = provenance_of(result)
-    np.testing.assert_array_equal(provenance.batches, BATCH[OLD, None])
-    assert provenance.batch_names == (("0", "1", "2"),)
-    (sentence,) = provenance.mixing
+    batches = result.affinity._batches
+    np.testing.assert_array_equal(batches.codes, BATCH[OLD, None])
+    assert batches.names == (("0", "1", "2"),)
+    (sentence,) = result._batch_sentences()
     assert sentence.startswith("Removed 3 batch(es) of 'batch': mixing went from 0.00 to ")
     assert float(sentence.partition(" to ")[2][:4]) > 0.9
     assert sentence in result.summary()
-    plain = provenance_of(srmvec.cluster(VIEWS))
-    assert plain.batches is None
-    assert plain.mixing == ()
+    plain = srmvec.cluster(VIEWS)
+    assert plain.affinity._batches.titles == ()
+    assert plain._batch_sentences() == []
 
 
 def test_a_class_of_one_batch_stays_and_is_named():
@@ -82,7 +82,9 @@ def test_batches_of_one_cloud_are_one_cluster(width):
 def test_a_split_finds_no_batches(result):
     part = result.split(0)
     assert part.n_clusters == 1
-    np.testing.assert_array_equal(provenance_of(part).batches[:, 0], BATCH[OLD][result.labels == 0])
+    np.testing.assert_array_equal(
+        part.affinity._batches.codes[:, 0], BATCH[OLD][result.labels == 0]
+    )
 
 
 def test_row_order_batch_names_and_threads_change_nothing(result):
@@ -97,7 +99,7 @@ def test_equal_rows_of_two_batches_are_two_objects():
     rows = [np.flatnonzero(number == BATCH)[0] for number in (0, 1)]
     x[rows[1]] = x[rows[0]]
     np.testing.assert_array_equal(
-        provenance_of(srmvec.cluster(x, batch=BATCH)).batches[:, 0], BATCH
+        srmvec.cluster(x, batch=BATCH).affinity._batches.codes[:, 0], BATCH
     )
 
 
@@ -134,7 +136,7 @@ def test_batches_are_matched_by_id_and_may_be_missing():
         found = srmvec.cluster(pd.DataFrame(np.hstack(list(VIEWS.values())), ids), batch=donor)
     assert ari(CLASSES, found.labels) == 1
     assert "20 object(s) had no batch" in found.summary()
-    assert (provenance_of(found).batches[:20] == -1).all()
+    assert (found.affinity._batches.codes[:20] == -1).all()
 
 
 def test_one_batch_is_no_batch():
@@ -182,7 +184,7 @@ def test_predict_takes_fitted_and_new_batches_in_any_order(result):
     assert (answer_sizes(placed)[~OLD] == 1).mean() > 0.95
     backwards = srmvec.predict(result, take(VIEWS, slice(None, None, -1)), batch=BATCH[::-1])
     np.testing.assert_allclose(backwards.masses[::-1], placed.masses, atol=1e-3)
-    assert provenance_of(result).batch_names == (("0", "1", "2"),)
+    assert result.affinity._batches.names == (("0", "1", "2"),)
 
 
 def test_predict_without_batches_warns_and_goes_by_neighbours(result):
@@ -235,7 +237,7 @@ def test_tl_takes_columns_of_obs():
     data.obs["donor"] = BATCH
     srmvec.tl.cluster(data, batch_key="donor")
     assert ari(CLASSES, data.obs["srmvec"].cat.codes) == 1
-    assert provenance_of(srmvec.tl.result(data)).batch_titles == ("donor",)
+    assert srmvec.tl.result(data).affinity._batches.titles == ("donor",)
     with pytest.raises(ValueError, match="obs has no column 'run'"):
         srmvec.tl.cluster(data, batch_key=["donor", "run"])
 
