@@ -27,6 +27,7 @@ from .._utils import (
 
 _RESOLUTIONS = 2 ** np.linspace(-2, 5, 15)  # from a few communities to about a hundred
 _COMPONENTS = 248  # of z, which must have room for all those communities
+_SAMPLE = 4096  # landmarks at most, which give those components
 _FLOOR = 1 / 16  # added to Pos x Sep, since the eye sees no ratios near 0
 _EMPTY_BAND = 0.2  # of the chart's width
 _MOST_LEVELS = 4
@@ -46,10 +47,11 @@ def across_scales(edges: sp.csr_array, n_threads: int) -> np.ndarray:
         labels = louvain(edges[order][:, order], resolution)[np.argsort(order)]
         members.append(indicators(labels, labels.max() + 1))
     shares = walk(edges) @ sp.hstack(members)
+    some = shares[:: n // _SAMPLE + 1]
     # Beside their opposites the rows are centred, so the components keep their inner products.
-    rows = Rows.of(sp.vstack([shares, -shares]))
-    components = principal_components(rows, random_start(2 * n, _COMPONENTS), n_threads)
-    z = components.coordinates[:n]
+    rows = Rows.of(sp.vstack([some, -some]))
+    components = principal_components(rows, random_start(len(rows), _COMPONENTS), n_threads)
+    z = components.coordinates_of(Rows.of(shares))
     return unit_rows(z) if z.size else np.zeros((n, 1), np.float32)  # if W has no links
 
 
@@ -69,12 +71,11 @@ def evidence_of_graph(transitions: sp.csr_array, z: np.ndarray, n_threads: int) 
 
     The size of w_ji has no say, or a few near-copies would make each other centres.
     """
-    links = transitions.tocoo()
-    lengths = np.empty(links.nnz)
-    ends = links.row.astype(np.intp), links.col.astype(np.intp)
-    dempster.edge_distances(z, *ends, lengths, n_threads)
+    givers, takers = np.array(transitions.nonzero(), np.intp)
+    lengths = np.empty(len(takers))
+    dempster.edge_distances(z, givers, takers, lengths, n_threads)
     evidence = np.maximum(1 - lengths, 0) ** 4
-    return np.bincount(links.col, evidence, len(z)) / max(evidence.sum() / len(z), 1e-30)
+    return np.bincount(takers, evidence, len(z)) / max(evidence.sum() / len(z), 1e-30)
 
 
 def separation(z: np.ndarray, n_threads: int) -> np.ndarray:
