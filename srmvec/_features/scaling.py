@@ -303,7 +303,11 @@ def _is_skewed(sample: Sample) -> bool:
     """Say whether most columns have a long tail. A profile may show it along its rows instead."""
     if sample.n < _FEWEST_OBJECTS:
         return has_skewed_rows(sample, SKEWED)
-    return np.median(sample.skewness) > SKEWED or has_skewed_rows(sample)
+    if np.median(sample.skewness) > SKEWED:
+        return True
+    # A tail along the rows says less, unless the columns are too low to have one.
+    are_low = np.mean(sample.values == 0) > FEW and sample.ranked[:, -1].max() > SHORT_SCALE
+    return has_skewed_rows(sample, SKEWED) if are_low else has_skewed_rows(sample)
 
 
 def _are_alike(sizes: np.ndarray) -> bool:

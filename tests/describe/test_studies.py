@@ -249,6 +249,6 @@ def test_one_cloud_confirms_no_cluster(first, shape):
 @pytest.mark.slow
 @pytest.mark.parametrize("batch", [None, np.arange(90) // 45])
 def test_the_cohort_may_be_a_new_batch_that_lacks_a_view_and_some_columns(batch):
-    result = srmvec.cluster(cohort(0), batch=batch, centers=[0, 1, 2])
+    result = srmvec.cluster(cohort(10), batch=batch, centers=[0, 1, 2])
     shifted = cohort(1)["a"] + np.random.default_rng(2).normal(0, 3, 12)
     assert all(found_in(result, {"a": shifted.iloc[:, :10]}))
