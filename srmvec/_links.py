@@ -3,6 +3,7 @@
 The smoothed components replace the views, and the later steps cluster them as they would any.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,7 +20,17 @@ from ._features import (
     of_components,
     remove_batches,
 )
-from ._input import Views, as_annotations, key_at, locate, match_columns, match_rows, respell
+from ._input import (
+    Views,
+    as_annotations,
+    key_at,
+    keys_of,
+    locate,
+    match_columns,
+    match_rows,
+    naming,
+    respell,
+)
 from ._params import Params
 from ._utils import (
     Message,
@@ -57,7 +68,7 @@ def check_links(links: Any, spatial: Any, batch: Any, views: Views) -> Links | N
         weights = _given_links(links, views)
     else:
         coordinates = _coordinates(spatial, views)
-        weights = _tissue_links(coordinates, _sections(batch, views))
+        weights = _tissue_links(coordinates, batch, views)
     weights = weights.maximum(weights.T)
     weights = weights - sp.diags_array(weights.diagonal(), dtype=weights.dtype)
     return Links(sp.csr_array(weights), coordinates)
@@ -197,63 +208,44 @@ def _given_links(given: Any, views: Views) -> sp.csr_array:
         given = np.array(given, dtype=object)
     shape: tuple[int, ...] = getattr(given, "shape", ())
     if shape == (n, n):
-        first, second, weights = _entries(given, views)
+        keys: Any = None
+        if hasattr(given, "loc"):  # a DataFrame is matched by ID
+            if set(given.columns) == set(given.index):
+                given = given.loc[:, given.index]
+            keys = keys_of(given.index)
+        objects = match_rows(keys, n, views.ids, n, "links", strict=True, indexed=views.indexed)
+        entries = sp.coo_array(given if sp.issparse(given) else _finite(given, "links", "a weight"))
+        ends = objects[np.array(entries.coords)]
+        weights = entries.data
     elif len(shape) == 2 and shape[1] in (2, 3) and not sp.issparse(given):
-        first, second, weights = _pairs(given, views)
+        first, second, *third = (own for _, own in as_annotations(given, n, "links")[0].columns)
+        keys = [*first, *second]
+        objects = locate(keys, views.ids, n)
+        ends = objects.reshape(2, -1)
+        weights = third[0] if third else np.ones(len(first))
     else:
         template = (
             "{} must be a matrix of shape {}, or a table with a row for each link: two objects and "
             "perhaps a weight. This {} has the shape {}"
         )
         raise ValueError(Message(template, Option("links"), (n, n), type(given).__name__, shape))
+    if (objects < 0).any():
+        template = "{} names {!r}, which is none of the objects: the first of them is {!r}"
+        example = 0 if views.ids is None else key_at(views.ids, 0)
+        raise ValueError(
+            Message(template, Option("links"), key_at(keys, int(objects.argmin())), example)
+        )
     weights = _finite(weights, "links", "a weight")
     if (weights < 0).any():
         template = "{} has negative weights, such as {:g}: a link can only draw objects together"
         raise ValueError(Message(template, Option("links"), weights.min()))
     weights = weights / (weights.max(initial=0) or 1)
-    return sp.csr_array((weights.astype(np.float32), (first, second)), (n, n))
-
-
-def _entries(matrix: Any, views: Views) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the ends and weights of a square matrix's links. A DataFrame is matched by ID."""
-    n = len(views.present)
-    keys = None
-    if hasattr(matrix, "loc"):
-        if set(matrix.columns) == set(matrix.index):
-            matrix = matrix.loc[:, matrix.index]
-        keys = as_annotations(matrix, n, "links")[0].keys
-    objects = match_rows(keys, n, views.ids, n, "links", strict=True, indexed=views.indexed)
-    _require_found(objects, keys, views)
-    entries = sp.coo_array(matrix if sp.issparse(matrix) else _finite(matrix, "links", "a weight"))
-    return objects[entries.row], objects[entries.col], entries.data
-
-
-def _pairs(table: Any, views: Views) -> tuple[np.ndarray, np.ndarray, Any]:
-    """Return the ends and weights of a table's links. Objects without IDs are named by row."""
-    n = len(views.present)
-    first, second, *weights = (own for _, own in as_annotations(table, n, "links")[0].columns)
-    keys = [*first, *second]
-    objects = locate(keys, views.ids, n)
-    _require_found(objects, keys, views)
-    return objects[: len(first)], objects[len(first) :], weights[0] if weights else [1] * len(first)
-
-
-def _require_found(objects: np.ndarray, keys: Any, views: Views) -> None:
-    if (objects < 0).any():
-        known = f"rows from 0 to {len(views.present) - 1}"
-        if views.ids is not None:
-            known = f"named such as {key_at(views.ids, 0)!r}"
-        stranger = key_at(keys, int(objects.argmin()))
-        template = "{} names {!r}, which is none of the objects: they are {}"
-        raise ValueError(Message(template, Option("links"), stranger, known))
+    return sp.csr_array((weights.astype(np.float32), ends), (n, n))
 
 
 def _coordinates(spatial: Any, views: Views) -> np.ndarray:
     """Return each object's place."""
     n = len(views.present)
-    if isinstance(spatial, str):
-        template = "{} takes the coordinates themselves, such as adata.obsm[{!r}]"
-        raise TypeError(Message(template, Option("spatial"), spatial))
     if isinstance(spatial, list | tuple):
         spatial = np.array(spatial, dtype=object)
     columns = match_columns(spatial, views.ids, n, "spatial", indexed=views.indexed)
@@ -264,35 +256,25 @@ def _coordinates(spatial: Any, views: Views) -> np.ndarray:
 
 
 def _finite(values: Any, option: str, what: str) -> np.ndarray:
-    try:
+    with naming(Message("{} must hold numbers", Option(option))):
         numbers = np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        template = "{} has {} that is no number: {}"
-        raise ValueError(Message(template, Option(option), what, error)) from None
     if count := np.count_nonzero(~np.isfinite(numbers)):
         template = "{} has {} that is missing or infinite ({} in all): give it, or drop its row"
         raise ValueError(Message(template, Option(option), what, count))
     return numbers
 
 
-def _sections(batch: Any, views: Views) -> np.ndarray:
-    """Give objects the same number if they agree in every column of `batch`."""
-    n = len(views.present)
-    sections = np.zeros(n, np.intp)
-    if batch is not None:
-        for column in match_columns(batch, views.ids, n, "batch", indexed=views.indexed).values():
-            codes = np.unique(np.array(respell(column), dtype=str), return_inverse=True)[1]
-            sections = np.unique(sections * n + codes, return_inverse=True)[1]
-    return sections
-
-
-def _tissue_links(coordinates: np.ndarray, sections: np.ndarray) -> sp.csr_array:
-    """Link each object to the nearest in its own section, and to itself."""
+def _tissue_links(coordinates: np.ndarray, batch: Any, views: Views) -> sp.csr_array:
+    """Link each object to itself, and to the nearest that agree with it in all of `batch`."""
     n = len(coordinates)
+    given = {} if batch is None else match_columns(batch, views.ids, n, "batch", views.indexed)
+    columns = list(map(respell, given.values()))
+    sections = defaultdict(list)
     # Sorted by place, so that the ties on a grid do not follow the order of the rows.
-    rising = np.lexsort((*coordinates.T, sections))
+    for row in np.lexsort(coordinates.T):
+        sections[tuple(column[row] for column in columns)].append(row)
     near = np.empty((n, _NEIGHBORS + 1), np.intp)
-    for members in np.split(rising, np.flatnonzero(np.diff(sections[rising])) + 1):
+    for members in map(np.array, sections.values()):
         places = coordinates[members]
         if len(places) > 1 and not np.ptp(places, axis=0).any():
             template = "{} gives all {} objects of a section the same coordinates, {}"

@@ -282,7 +282,7 @@ def test_every_form_of_links_gives_the_same_weights():
         ({"links": [("a", "b")]}, "names 'a', which is none of the objects"),
         ({"links": -sp.eye_array(900, k=1)}, "negative weights"),
         ({"links": [(0, 1, np.nan)]}, "a weight that is missing"),
-        ({"links": [(0, 1, "cites")]}, "a weight that is no number"),
+        ({"links": [(0, 1, "cites")]}, "links= must hold numbers.*cites"),
         ({"spatial": XY[1:]}, "899 rows"),
         ({"spatial": np.where(XY == 7, np.nan, XY)}, "a coordinate that is missing"),
         ({"spatial": 0 * XY}, "the same coordinates"),

@@ -1,9 +1,11 @@
 """Check the user's batches and covariates, and replace the views by components without them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -53,20 +55,6 @@ def check_batches(
         if len(distinct) <= 2 or not all(isinstance(value, Real) for value in distinct):
             groups[title] = numbers.pop(title)
     batches = _numbered(groups, numbers, n, [()] * len(groups))
-    for title, names, codes in zip(batches.titles, batches.names, batches.codes.T, strict=True):
-        sizes = np.bincount(codes[codes >= 0])
-        is_fractional = any(isinstance(value, float) and value % 1 for value in groups[title])
-        if len(names) < 2:
-            warn(f"{title!r} has fewer than two batches, so there is nothing to remove for it")
-        elif len(names) ** 2 > sizes.sum() and (is_fractional or np.median(sizes) == 1):
-            template = (
-                "{!r} has {} values for {} objects, so removing them as batches would leave "
-                "nothing: give groups, such as donors or runs, or give a continuous measurement "
-                "as numbers in {}"
-            )
-            raise ValueError(Message(template, title, len(names), n, Option("covariates")))
-        else:
-            _warn_of_doubts(title, names, codes, ())
     return batches if numbers or (batches.codes > 0).any() else None
 
 
@@ -87,23 +75,9 @@ def check_new_batches(
             raise ValueError(Message(template, Option("batch" if groups else "covariates")))
         return None
     groups |= {title: numbers.pop(title) for title in fitted.titles if title in numbers}
-    if fitted.titles and not groups:
-        template = (
-            "the result was fitted with batches, but {} is not given: each new object is "
-            "corrected as the fitted one that is most like it"
-        )
-        warn(Message(template, Option("batch")))
-        groups = dict.fromkeys(fitted.titles, [None] * n)
-    groups = _in_columns(groups, fitted.titles, "batch")
-    given = _numbered(
-        groups, _in_columns(numbers, fitted.covariates, "covariates"), n, fitted.names
-    )
-    for title, names, codes, old in zip(
-        given.titles, given.names, given.codes.T, fitted.names, strict=True
-    ):
-        if len(old) > 1 and (batch is not None):
-            _warn_of_doubts(title, names, codes, old)
-    return given
+    groups = _in_columns(groups or dict.fromkeys(fitted.titles, [None] * n), fitted.titles, "batch")
+    numbers = _in_columns(numbers, fitted.covariates, "covariates")
+    return _numbered(groups, numbers, n, fitted.names)
 
 
 def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Features:
@@ -270,17 +244,19 @@ def _in_columns(given: dict[str, Any], titles: tuple[str, ...], what: str) -> di
 
 
 def _numbered(
-    groups: dict[str, Any], numbers: dict[str, Any], n: int, like: Sequence[tuple[str, ...]]
+    groups: dict[str, Any], numbers: dict[str, Any], n: int, fitted: Sequence[tuple[str, ...]]
 ) -> Batches:
-    """Return the batches, spelled as those in `like` are, with the covariates as numbers."""
+    """Return the batches, spelled as any `fitted` ones are, with the covariates as numbers."""
     names = []
     codes = np.empty((n, len(groups)), np.intp)
-    for column, own in enumerate(groups.values()):
+    for column, (title, own) in enumerate(groups.items()):
         # One blank turns a column of integers into floats, so 1.0 is the batch "1".
         whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in own)
-        words = respell([None if x is None else str(x) for x in whole], like[column])
-        names.append(tuple(sorted(set(words) - {None})))
-        number = {name: k for k, name in enumerate(names[-1])}
+        words = respell([None if x is None else str(x) for x in whole], fitted[column])
+        sizes = Counter(filter(None, words))
+        _check_sizes(title, own, sizes, fitted[column])
+        number = {name: k for k, name in enumerate(sorted(sizes))}
+        names.append(tuple(number))
         codes[:, column] = [number.get(word, -1) for word in words]
     values = np.empty((n, len(numbers)))
     for column, (title, own) in enumerate(numbers.items()):
@@ -290,17 +266,25 @@ def _numbered(
     return Batches(tuple(groups), tuple(names), codes, tuple(numbers), values)
 
 
-def _warn_of_doubts(
-    title: str, names: tuple[str, ...], batch: np.ndarray, fitted: tuple[str, ...]
-) -> None:
-    """Warn of objects without a batch, and of tiny batches that are not yet fitted."""
-    if missing := np.count_nonzero(batch < 0):
+def _check_sizes(title: str, values: Any, sizes: Counter[str], fitted: tuple[str, ...]) -> None:
+    """Refuse a measurement as a column of batches, and warn of blanks and of tiny new batches."""
+    if len({*sizes, *fitted}) < 2:
+        warn(f"{title!r} has fewer than two batches, so there is nothing to remove for it")
+        return
+    are_many = not fitted and len(sizes) ** 2 > sizes.total()
+    is_fractional = any(isinstance(value, float) and value % 1 for value in values)
+    if are_many and (is_fractional or median(sizes.values()) == 1):
+        template = (
+            "{!r} has {} values for {} objects, so removing them as batches would leave nothing: "
+            "give groups, such as donors or runs, or give a continuous measurement as numbers in {}"
+        )
+        raise ValueError(Message(template, title, len(sizes), len(values), Option("covariates")))
+    if missing := len(values) - sizes.total():
         warn(
             f"{missing} object(s) have no batch in {title!r}: each is corrected as the object with "
             "a batch that is most like it"
         )
-    sizes = np.bincount(batch[batch >= 0])
-    if tiny := sorted({names[k] for k in np.flatnonzero(sizes < TINY)} - set(fitted)):
+    if tiny := sorted(name for name in sizes.keys() - fitted if sizes[name] < TINY):
         warn(
             f"{len(tiny)} batch(es) of {title!r} have fewer than {TINY} objects, such as "
             f"{tiny[:TINY]}: each is laid on the objects most like it, so a kind of its own would "

@@ -24,7 +24,6 @@ from .columns import (
 )
 from .formats import (
     arrange,
-    empty_droplets,
     other_features,
     refuse_raw_values,
     refuse_totals,
@@ -52,6 +51,7 @@ from .matching import (
     join_keys,
     key_at,
     keys_of,
+    level_names,
     locate,
     match_columns,
     match_rows,

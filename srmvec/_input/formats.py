@@ -274,24 +274,25 @@ def refuse_totals(values: Any, names: Any) -> None:
         raise ValueError("the last row is the total of the others: remove it")
 
 
-def empty_droplets(counts: Any) -> np.ndarray:
-    """Mark the barcodes without a cell, if they are most of the rows, as before any filtering.
+def _count_empty_droplets(counts: Any) -> int:
+    """Count the barcodes without a cell, if they are most of the rows, as before any filtering.
 
     As in Cell Ranger's first step, a cell has at least a tenth of the counts of the fullest.
     """
-    totals = np.nan_to_num(counts.sum(axis=1))
-    ordered = np.sort(totals)
-    full = ordered[np.searchsorted(np.cumsum(ordered), 0.75 * ordered.sum()) % len(ordered)]
-    are_empty = totals < full / 10
-    return are_empty & (are_empty.mean() > 0.5 and np.median(totals) < 200 and ordered[0] >= 0)
+    totals = np.sort(np.nan_to_num(counts.sum(axis=1)))
+    if totals[0] < 0 or np.median(totals) >= 200:
+        return 0
+    full = totals[np.searchsorted(np.cumsum(totals), 0.75 * totals.sum())]
+    n_empty = np.sum(totals < full / 10)
+    return n_empty if 2 * n_empty > len(totals) else 0
 
 
 def refuse_raw_values(values: Any, ids: Any) -> None:
     """Refuse a matrix of unfiltered droplets, or of bits that are packed into bytes."""
     has_barcodes = isinstance(ids, np.ndarray) and _BARCODE.search(str(ids[0]))
-    if has_barcodes and is_whole(as_dense(values[:20])) and (empty := empty_droplets(values)).any():
+    if has_barcodes and is_whole(as_dense(values[:20])) and (n := _count_empty_droplets(values)):
         raise ValueError(
-            f"{empty.sum()} of its {len(ids)} barcodes are empty droplets, with hardly any counts: "
+            f"{n} of its {len(ids)} barcodes are empty droplets, with hardly any counts: "
             "pass the filtered matrix, or filter the cells first"
         )
     if isinstance(values, np.ndarray) and _are_packed(values[:: 1 + len(values) // 1000, :128]):

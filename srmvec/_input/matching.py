@@ -53,9 +53,15 @@ def ids_to_index(ids: np.ndarray | None, n: int) -> Any:
     pandas = require("pandas", "io")
     if ids is None:
         return pandas.RangeIndex(n, name="id")
-    if levels := _level_names(ids):
+    if levels := level_names(ids):
         return pandas.MultiIndex.from_tuples(ids.tolist(), names=levels)
     return pandas.Index(ids, name="id")
+
+
+def level_names(ids: Any) -> tuple[Any, ...]:
+    """Return the names of the levels, if the IDs came from a MultiIndex."""
+    metadata = ids.dtype.metadata if isinstance(ids, np.ndarray) else None
+    return (metadata or {}).get("levels", ())
 
 
 def locate(keys: np.ndarray | Sequence[Any], ids: np.ndarray | None, n: int) -> np.ndarray:
@@ -254,8 +260,8 @@ def as_list(keys: Any, like: Any = None) -> list[Any]:
     """Return keys as Python values, with the levels of tuples in the order that `like` has."""
     is_plain = isinstance(keys, np.ndarray) and keys.dtype.kind not in "mM"
     listed = keys.tolist() if is_plain else list(keys)
-    own = _level_names(keys)
-    wanted = _level_names(like)
+    own = level_names(keys)
+    wanted = level_names(like)
     if own == wanted or set(own) != set(wanted) or len(set(own)) < len(own):
         return listed
     return [tuple(key[own.index(name)] for name in wanted) for key in listed]
@@ -297,11 +303,6 @@ def _check_matches(keys: np.ndarray, objects: np.ndarray, ids: np.ndarray, what:
             f"{what} has none of the result's IDs: it has such as {as_list(keys[:1])}, and the "
             f"result has such as {as_list(ids[:1])}"
         )
-
-
-def _level_names(ids: Any) -> tuple[Any, ...]:
-    metadata = ids.dtype.metadata if isinstance(ids, np.ndarray) else None
-    return (metadata or {}).get("levels", ())
 
 
 def _by_normal_form(keys: Iterable[Any]) -> dict[Any, Any]:

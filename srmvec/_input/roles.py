@@ -62,7 +62,7 @@ _NEAR_AN_END = 10
 _NOTES = dict.fromkeys(
     [
         *("labels", "other IDs", "row numbers", "annotation", "tallies", "contaminants"),
-        *("higher taxa", "sample tags", "CRISPR guides", "empty droplets"),
+        *("higher taxa", "sample tags", "CRISPR guides"),
     ],
     "Left out of {view!r} as {role}: {names}.",
 ) | {

@@ -101,9 +101,6 @@ class Views:
         """What the rows are matched by, when these views describe objects that are known."""
         return range(len(self.present)) if self.indexed and self.ids is None else self.ids
 
-    def __repr__(self) -> str:
-        return f"Views({len(self.present)} objects, {', '.join(self.names)})"
-
 
 def check_views(
     views: Any,
@@ -317,8 +314,8 @@ def report_gaps(name: str, n_gaps: int) -> None:
     """Warn if a view has NaN in rows that are not all NaN."""
     if n_gaps:
         warn(
-            f"view {name!r} has {n_gaps} scattered NaN: "
-            "each object is compared on the columns that it has"
+            f"view {name!r} has scattered NaN in {n_gaps} object(s): "
+            "each is compared on the columns that it has"
         )
 
 
@@ -346,7 +343,7 @@ def is_several(views: Any) -> bool:
 
 
 def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np.ndarray, int]:
-    """Return the table as a matrix, which rows are not all NaN, and how many NaN those have.
+    """Return the table as a matrix, which rows are not all NaN, and how many of those have some.
 
     `first_row` says where the table begins, if it is only a part of the view.
     """
@@ -354,8 +351,7 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
     if not sparse.issparse(matrix):
         matrix = _as_array(matrix, name)
     if matrix.dtype.kind not in "biuf":
-        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(matrix.dtype.kind)
-        raise TypeError(f"view {name!r} holds {kind or matrix.dtype}: it must hold real numbers")
+        raise TypeError(f"view {name!r} holds {matrix.dtype}: it must hold real numbers, not text")
     if matrix.ndim != 2:
         remedy = "x.reshape(-1, 1) is one column" if matrix.ndim < 2 else "list(x) is several views"
         raise ValueError(
@@ -373,14 +369,10 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
     has_row = n_nan < matrix.shape[1]
     if table.absent is not None:
         has_row &= ~table.absent
-    scattered = n_nan[has_row].sum()
-    if table.variables is not None:  # a missing category is one NaN, however many levels it has
-        is_further = (np.diff(table.variables, prepend=-1) == 0) & (table.variables >= 0)
-        scattered -= np.isnan(matrix[:, is_further][has_row]).sum()
     if sparse.issparse(matrix) and not has_row.all():
         matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
         matrix.eliminate_zeros()
-    return table._replace(values=matrix), has_row, int(scattered)
+    return table._replace(values=matrix), has_row, int(np.count_nonzero(n_nan[has_row]))
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:
@@ -389,12 +381,10 @@ def _as_array(values: Any, name: str) -> np.ndarray:
     except ValueError as error:
         raise ValueError(f"view {name!r} is not a matrix: its rows differ in length") from error
     if array.ndim == 0:
-        for part in ("views", "affinity"):  # of what read_views and cluster return
-            if hasattr(values, part):
-                raise TypeError(f"a {type(values).__name__} is not a view: pass its .{part}")
         raise TypeError(
             f"view {name!r} is of type {type(values).__name__}, not a matrix: pass a list or dict "
-            "of 2-D arrays, sparse matrices or DataFrames (srmvec.io.read_views reads files)"
+            "of 2-D arrays, sparse matrices or DataFrames. For files, pass the .views that "
+            "srmvec.io.read_views returns, and for a result, its .affinity"
         )
     if array.dtype == object:
         for item in array.flat:

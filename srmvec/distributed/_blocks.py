@@ -99,7 +99,7 @@ def _row_blocks(lazy: LazyViews, n_outputs: int) -> tuple[list[Any], np.ndarray]
 
 
 def _checked(template: Views, first_row: int, blocks: Any) -> tuple[Views, tuple[int, ...]]:
-    """Validate one block of each view. Also return how many scattered NaN each view has."""
+    """Validate one block of each view. Also return how many rows of each have gaps."""
     given = iter(blocks)
     n = blocks[0].shape[0]
     described = zip(template.names, template.matrices, template.columns, strict=True)

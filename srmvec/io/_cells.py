@@ -21,7 +21,6 @@ from .._input import (
     as_text,
     canonical_csr,
     choose_entries,
-    empty_droplets,
     entries,
     entry_table,
     find_entry,
@@ -205,10 +204,7 @@ def _by_kind(
         raise ValueError("the matrix does not fit its barcodes and features")
     if kinds is None or len(set(kinds)) == 1:
         kinds = np.full(len(names), table.name, object)
-    if (are_empty := empty_droplets(whole[:, kinds == kinds[0]])).any():
-        table.roles[f"{are_empty.sum()} barcodes"] = "empty droplets"
-        whole = whole[~are_empty]
-    table.ids = None if request.ids is False else barcodes[~are_empty]
+    table.ids = None if request.ids is False else barcodes
     for kind in dict.fromkeys(kinds):
         if role := "ignored" if request.ignores(kind) else TAGS.get(kind):
             table.roles[kind] = role

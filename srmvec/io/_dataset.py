@@ -157,27 +157,15 @@ def read_views(
     Dataset
         Its `views` can be passed to `srmvec.cluster` as they are.
     """
-    return read_files(
-        [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)],
-        ids=ids,
-        labels=labels,
-        ignore=ignore,
-        objects_in=objects_in,
-        header=header,
-        decimal=decimal,
-        encoding=encoding,
-        max_bytes=max_bytes,
-        column_groups=column_groups,
-        use_rep=use_rep,
-        missing=missing,
-    )
+    return read_files(**locals())
 
 
-def read_files(paths: list[Path], features: Iterable[str] = (), /, **options: Any) -> Dataset:
+def read_files(paths: Any, features: Iterable[str] = (), **options: Any) -> Dataset:
     """Do what `read_views` does, knowing that the columns in `features` are features.
 
     The further option `aside` has the role of each column that is wanted as it is written.
     """
+    paths = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     if not paths:
         raise ValueError("there are no files to read")
     request = _as_request(features, **options)

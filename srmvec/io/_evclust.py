@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._result import Clustering, CredalPartition
+from .._utils import check_type
 
 
 def to_evclust(result: Clustering | CredalPartition) -> dict[str, Any]:
@@ -24,11 +25,8 @@ def to_evclust(result: Clustering | CredalPartition) -> dict[str, Any]:
         stress, and there are no prototypes. The normalised values of an object whose mass is all
         on the empty set are 0.
     """
+    check_type("result", result, Clustering, CredalPartition)
     partition = result.partition if isinstance(result, Clustering) else result
-    if not isinstance(partition, CredalPartition):
-        raise TypeError(
-            f"result must be a Clustering or a CredalPartition, not {type(result).__name__}"
-        )
     masses, best, nondominated = partition.masses, partition.best_sets, partition.nondominated
     belief, plausibility = partition.belief, partition.plausibility
     kept = masses[:, 1:].sum(axis=1, keepdims=True)

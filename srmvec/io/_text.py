@@ -77,15 +77,17 @@ def _gct(file: TextIO, sizes: re.Match[str], contents: Contents, request: Reques
     declared = int(sizes[1]), int(sizes[2])
     first = 1 + int(sizes[3] or 1)
     names = _cells(file.readline(), "\t")
+    width = len(names) - (not names[-1])  # the rows, and the names too, may end in a tab
+    names += [""] * (len(_cells(file.readline(), "\t")) - len(names))
     table = _body(file, "\t", names, 3 + int(sizes[4] or 0), request).dropna(how="all")
-    if (found := (len(table), len(names) - first)) != declared:
+    if (found := (len(table), width - first)) != declared:
         raise ValueError(
             f"it declares {declared[0]} features and {declared[1]} samples, but holds {found}: "
             "it may have been cut short"
         )
     if request.objects_in == "rows":
-        return table.iloc[:, first:].set_axis(table.iloc[:, 0].to_numpy())
-    return turn(table, range(first, len(names)), request, contents.roles)
+        return table.iloc[:, first:width].set_axis(table.iloc[:, 0].to_numpy())
+    return turn(table, range(first, width), request, contents.roles)
 
 
 def _table(file: TextIO, contents: Contents, request: Request) -> Any:

@@ -244,7 +244,7 @@ def test_a_warning_is_one_line(run, saved):
     gappy.to_csv("a.csv")
     status, _, err = run("predict old.srmvec a.csv -o new.csv")
     assert (status, err.count("\n")) == (0, 1)
-    assert err.startswith("srmvec: warning: view 'a' has 1 scattered NaN")
+    assert err.startswith("srmvec: warning: view 'a' has scattered NaN in 1 object")
 
 
 def test_options_are_spelled_as_flags_and_the_users_text_is_left_alone():

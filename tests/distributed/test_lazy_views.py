@@ -156,7 +156,7 @@ def test_missing_values_are_counted_over_all_the_rows(planted):
     with pytest.warns(UserWarning) as caught:
         found = distributed.cluster(chunked({"dense": dense}), **OPTIONS)
     said = " ".join(str(each.message) for each in caught)
-    assert "2 scattered NaN" in said and "4096 object(s)" in said and "row 4096, " in said
+    assert "scattered NaN in 2 object" in said and "4096 object(s)" in said and "row 4096, " in said
     assert (found.masses[4096:8192, -1].compute() == 1).all()
     assert ari(planted[1][8192:], found.labels[8192:].compute()) > 0.99
 

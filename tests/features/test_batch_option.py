@@ -188,7 +188,7 @@ def test_predict_takes_fitted_and_new_batches_in_any_order(result):
 
 
 def test_predict_without_batches_warns_and_goes_by_neighbours(result):
-    with pytest.warns(UserWarning, match="fitted with batches"):
+    with pytest.warns(UserWarning, match="have no batch in"):
         placed = srmvec.predict(result, take(VIEWS, OLD))
     np.testing.assert_array_equal(placed.labels, result.labels)
 

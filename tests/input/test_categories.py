@@ -33,7 +33,7 @@ ARROW = pa.table({**COLUMNS, "site": pa.array(SITES).dictionary_encode()})
     ],
 )
 def test_levels_become_indicators(table):
-    with pytest.warns(UserWarning, match="has 1 scattered NaN"):
+    with pytest.warns(UserWarning, match="has scattered NaN in 1 object"):
         checked = check_views([table, np.ones((6, 1))])
     assert_array_equal(checked.matrices[0], EXPECTED)
     assert checked.columns[0].tolist() == FITTED

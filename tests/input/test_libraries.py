@@ -125,14 +125,14 @@ def test_sparse_columns_filled_with_nan():
     with pytest.raises(ValueError, match=r"fillna\(0\).*to_dense"):
         check_views(gappy + 20.5)
     nearly_full = pd.DataFrame(np.where(counts, np.nan, 1)).astype(pd.SparseDtype(float))
-    with pytest.warns(UserWarning, match="4 scattered NaN"):
+    with pytest.warns(UserWarning, match="scattered NaN in 4 object"):
         assert_array_equal(check_views(nearly_full).matrices[0], np.where(counts, np.nan, 1))
 
 
 def test_arrow_decimals():
     table = pa.table({"price": [Decimal("1.25"), None, Decimal("-3.50")], "n": [1, 2, 3]})
     for view in (table, pl.from_arrow(table), table.to_pandas(types_mapper=pd.ArrowDtype)):
-        with pytest.warns(UserWarning, match="1 scattered NaN"):
+        with pytest.warns(UserWarning, match="scattered NaN in 1 object"):
             assert_array_equal(check_views(view).matrices[0][:, 0], [1.25, np.nan, -3.5])
 
 
@@ -143,7 +143,7 @@ def test_the_estimator_keeps_coordinates():
 def test_the_estimator_keeps_a_mask():
     spoiled = X.copy()
     spoiled[::7, 1] = -999
-    with pytest.warns(UserWarning, match="9 scattered NaN"):
+    with pytest.warns(UserWarning, match="scattered NaN in 9 object"):
         masked = srmvec.SRMVEC(3).fit(np.ma.masked_equal(spoiled, -999))
         expected = srmvec.cluster(np.where(spoiled == -999, np.nan, X), n_clusters=3)
     assert_array_equal(masked.result_.partition.masses, expected.partition.masses)

@@ -125,7 +125,7 @@ def test_a_column_of_names_gives_the_ids(make):
 def test_words_for_missing_values():
     frame = TABLE.astype(object).assign(site=["n", "s", "?"] * 20)
     frame.iloc[0, 0] = "N.D."
-    with pytest.warns(UserWarning, match="21 scattered NaN"):
+    with pytest.warns(UserWarning, match="scattered NaN in 21 object"):
         assert check_views(frame, missing=["n.d.", "?", 99]).matrices[0].shape == (N, 5)
 
 
@@ -247,17 +247,15 @@ def test_packed_bits_are_told_from_quantities(dtype):
         assert check_views(levels.astype("u1").astype(dtype)).present.all()
 
 
-def test_empty_droplets_are_left_out_of_a_file_and_refused_in_memory(tmp_path):
+def test_empty_droplets_are_refused_in_a_file_and_in_memory(tmp_path):
     counts = np.r_[COUNTS, RNG.poisson(0.2, (300, 24))]
     barcodes = ["".join(each) + "-1" for each in RNG.choice(list("ACGT"), (len(counts), 16))]
     io.mmwrite(tmp_path / "matrix.mtx", sparse.coo_array(counts.T))
     (tmp_path / "barcodes.tsv").write_text("\n".join(barcodes))
     (tmp_path / "genes.tsv").write_text("\n".join(COUNTS))
-    checked = check_views(read_views(tmp_path).views)
-    assert checked.ids.tolist() == barcodes[:N]
-    assert "empty droplets: 300 barcodes" in checked.notes[0]
-    with pytest.raises(ValueError, match="300 of its 360 barcodes are empty droplets"):
-        check_views(pd.DataFrame(counts, barcodes))
+    for views in read_views(tmp_path).views, pd.DataFrame(counts, barcodes):
+        with pytest.raises(ValueError, match="300 of its 360 barcodes are empty droplets"):
+            check_views(views)
 
 
 def test_guides_are_left_out_of_a_fit_but_not_of_new_cells():

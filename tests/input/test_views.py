@@ -118,7 +118,9 @@ def test_broken_sparse_structure_is_refused(view, part, value):
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array, np.ma.masked_invalid])
 def test_missing_rows_and_scattered_nan(convert):
     values = np.array([[1, NAN], [NAN, NAN], [NAN, 2], [0, 0]])
-    with pytest.warns(UserWarning, match="'x' has 2 scattered NaN.*columns that it has") as caught:
+    with pytest.warns(
+        UserWarning, match="'x' has scattered NaN in 2 object.*columns that it has"
+    ) as caught:
         checked = check_views({"x": convert(values), "y": B})
     assert len(caught) == 1
     assert checked.present[:, 0].tolist() == [True, False, True, True]
@@ -151,7 +153,7 @@ def test_nullable_object_and_mixed_columns():
             "f": [False, True],
         }
     )
-    with pytest.warns(UserWarning, match="4 scattered"):
+    with pytest.warns(UserWarning, match="scattered NaN in 2 object"):
         checked = check_views(table)
     assert_array_equal(checked.matrices[0], [[1, NAN, 0.5, NAN, 0], [NAN, 1, NAN, 2, 1]])
     assert checked.columns[0].tolist() == list("ibosf")

@@ -124,6 +124,14 @@ def test_gct(read, version):
     assert_array_equal(data.views["x"], X)
 
 
+@pytest.mark.parametrize("ends", [("\t", "\t"), ("", "\t")])
+def test_the_rows_of_a_gct_file_may_end_in_a_tab(read, ends):
+    header, *rows = by_gene("Name", {"Description": "na"}).splitlines()
+    text = f"#1.2\n50\t24\n{header}{ends[0]}\n" + "".join(f"{row}{ends[1]}\n" for row in rows)
+    assert_array_equal(read(text, "x.gct").views["x"], X)
+    assert_array_equal(read(text, "x.gct", objects_in="rows").views["x"], X.T)
+
+
 def test_a_gct_file_is_believed(read):
     text = by_gene("Name", {"Description": "na"}, table=BY_GENE.rename(columns={"S0": "Length"}))
     assert read(f"#1.2\n50\t24\n{text}", "x.gct").ids[0] == "Length"

@@ -218,7 +218,7 @@ def test_what_cannot_be_saved_is_refused_before_anything_is_written(path):
         save(srmvec.cluster(frame), path)
     with pytest.raises(TypeError, match="not CredalPartition"):
         save(fitted("plain").partition, path)
-    with pytest.raises(ValueError, match="would not load: centers"):
+    with pytest.raises(ValueError, match=r"would not load: .*(centers|99)"):
         save(dataclasses.replace(fitted("plain"), centers=np.array([0, 1, 99])), path)
     with pytest.raises(ValueError, match="is a folder"):
         save(fitted("plain"), path.parent)

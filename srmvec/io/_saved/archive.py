@@ -90,7 +90,6 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
                 f"saved in version {version} of the format, and this srmvec reads up to "
                 f"version {_VERSION}: upgrade srmvec"
             )
-        expect(version >= 1, f"there is no version {version}")
         for member in members:
             if member.filename != _MANIFEST and not member.is_dir():
                 saved[member.filename.removesuffix(".npy")] = load_array(archive, member)
@@ -102,11 +101,9 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
 def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:
     """Check that the result can be saved and loaded, and return what writes it to a file."""
     check_type("result", result, Clustering)
-    positions = result.affinity._learned.order.positions
     try:
-        Fields({"centers": result.centers}).rows("centers", positions)
         unpack(Fields(saved := pack(result)))
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise ValueError(f"this result cannot be saved, as it would not load: {error}") from error
     arrays = {name: own for name, own in saved.items() if isinstance(own, np.ndarray)}
     manifest = {name: own for name, own in saved.items() if name not in arrays}

@@ -17,7 +17,7 @@ from ..._features import (
     View,
 )
 from ..._utils import Rows, check_choice
-from .fields import TINY, UNIT, Fields, Saved, Shape, expect, folder, texts
+from .fields import TINY, Fields, Saved, Shape, expect, folder
 
 _SCALED = (-1e16, 1e16)  # an entry of a scaled view, whose square must fit in float32
 
@@ -41,7 +41,6 @@ def unpack_features(fields: Fields, n_distinct: int, m: int) -> Features:
     p = len(views)
     expect(p or m == n_distinct, "there are landmarks but no views")
     expect({view.position for view in views} == set(range(p)), "views share a position")
-    expect(len({view.name for view in views}) == p, "views share a name")
     weights = fields.shares("affinity/view_shares", (p,))
     features = Features(views, weights, m, fields.entry("views_named", bool))
     width = 0
@@ -82,7 +81,7 @@ def _view(fields: Fields, n_distinct: int) -> View:
         unit=float(fields.reals("unit", (), TINY)),
         log_base=float(fields.reals("log_base", (), 0, 10)),
         offsets=fields.reals("offsets", (None,), 0),
-        nuisance=fields.reals("nuisance", (None, None), *UNIT),
+        nuisance=fields.reals("nuisance", (None, None), *_SCALED),
         codes=fields.array("codes", "f", (None, None)),
         fill=fields.array("fill", "f", (None,)),
         reason=fields.entry("reason", str),
@@ -131,8 +130,8 @@ def _pack_removal(removal: Removal) -> Saved:
 def _removal(fields: Fields, measured: Features, width: int) -> Removal:
     """Undo `_pack_removal`, for so many components."""
     groups, numbers = fields.within("batches"), fields.within("covariates")
-    titles, covariates = (texts(own.entry("titles", list)) for own in (groups, numbers))
-    names = tuple(map(texts, groups.entry("names", list)))
+    titles, covariates = groups.texts("titles"), numbers.texts("titles")
+    names = tuple(tuple(map(str, own)) for own in groups.entry("names", list))
     counts = list(map(len, names))
     n, k = len(measured.views[0].rows), len(covariates)
     codes = groups.indices("codes", (n, len(titles)), max(counts, default=0), start=-1)
@@ -149,7 +148,6 @@ def _removal(fields: Fields, measured: Features, width: int) -> Removal:
 
 def _effects(fields: Fields, counts: list[int], width: int) -> Effects:
     column = fields.entry("column", int)
-    fields.expect(0 <= column < len(counts), "column")
     count = counts[column]
     reference = _components(fields, "reference", (None, width))
     return Effects(

@@ -14,7 +14,6 @@ Shape = tuple[int | None, ...]  # None stands for any length
 Saved = dict[str, Any]  # arrays, and whatever JSON holds, by paths such as "views/0/mean"
 
 TINY = 5e-324  # the least positive number
-UNIT = (-1.01, 1.01)  # an entry of a unit vector, with room for rounding
 _LARGEST = sys.float_info.max
 
 
@@ -22,13 +21,6 @@ def expect(condition: Any, fault: str) -> None:
     """Raise ValueError unless the condition holds."""
     if not condition:
         raise ValueError(fault)
-
-
-def texts(stored: Any) -> tuple[str, ...]:
-    """Return a list of strings as a tuple."""
-    is_text = isinstance(stored, list) and all(isinstance(each, str) for each in stored)
-    expect(is_text, "a name or a note is not text")
-    return tuple(stored)
 
 
 def folder(name: str, values: Mapping[str, Any]) -> Saved:
@@ -71,6 +63,10 @@ class Fields:
         self.expect(type(value) in types, name, "is missing or has the wrong type")
         return value
 
+    def texts(self, name: str) -> tuple[str, ...]:
+        """Return a list of names or sentences."""
+        return tuple(map(str, self.entry(name, list)))
+
     def array(self, name: str, kinds: str, shape: Shape) -> np.ndarray:
         """Return an array of one of the dtype kinds, in C order and native byte order."""
         array = np.asarray(self.entry(name, np.ndarray, float, np.float64))
@@ -79,12 +75,7 @@ class Fields:
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
         )
         self.expect(fits, name, f"has the wrong shape, {array.shape}")
-        array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
-        if array.dtype.kind == "b":
-            self._within(array.view(np.uint8), name, 0, 1)
-        if array.dtype.kind == "U":
-            self._within(array.view(np.uint32), name, 0, sys.maxunicode)
-        return array
+        return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
     def reals(
         self, name: str, shape: Shape, low: float = -_LARGEST, high: float = _LARGEST
@@ -118,8 +109,7 @@ class Fields:
         parts = self.within(name)
         data = parts.reals("data", (None,), low, high)
         starts = parts.indices("indptr", (shape[0] + 1,), len(data) + 1)
-        spans = starts[0] == 0 and starts[-1] == len(data) and (np.diff(starts) >= 0).all()
-        parts.expect(spans, "indptr", "does not span its entries")
+        parts.expect((np.diff(starts) >= 0).all(), "indptr")  # SciPy checks its ends
         return sp.csr_array((data, parts.indices("indices", data.shape, shape[1]), starts), shape)
 
     def _within(self, array: np.ndarray, name: str, low: float, high: float) -> np.ndarray:

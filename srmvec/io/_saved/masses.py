@@ -43,7 +43,7 @@ def unpack_partition(
     focal = fields.array("partition/focal_sets", "b", (None, u))
     in_order = len(focal) > u and np.array_equal(focal, focal_sets(u, focal))
     expect(in_order, "partition/focal_sets is incomplete or out of order")
-    slope, intercept = fields.reals("partition/rho", (2,), -10, 10).tolist()
+    slope, intercept = fields.reals("partition/rho", (2,)).tolist()
     masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2).astype(float, copy=False)
     expect(masses.has_canonical_format, "partition/masses is out of order")
     expect(np.allclose(masses.sum(axis=1), 1, atol=1e-4), "partition/masses does not sum to 1")

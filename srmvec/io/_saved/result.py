@@ -10,16 +10,18 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from scipy.cluster.hierarchy import is_valid_linkage
 
 from ..._constraints import Constraints
 from ..._ensemble import Ensemble
 from ..._features import Order
 from ..._graph import GRAPH_KINDS, Graph, Learned
+from ..._input import level_names
 from ..._params import PRESETS, SPECS, Params, options_of
 from ..._result import Affinity, Clustering, DecisionChart
 from ..._utils import check_choice, require
 from .features import pack_features, unpack_features
-from .fields import TINY, UNIT, Fields, Saved, expect, folder, texts
+from .fields import TINY, Fields, Saved, expect, folder
 from .masses import pack_masses, unpack_model, unpack_partition
 
 
@@ -41,7 +43,7 @@ def pack(result: Clustering) -> Saved:
         "graph": learned.graph.kind,
         "graph_reason": learned.graph.reason,
         "class_names": _encode_ids(constraints.names),
-        "id_levels": _encode_ids(_level_names(ids)),
+        "id_levels": _encode_ids(level_names(ids)),
         "cluster_names": None if names is None else _encode_ids(names),
         "spatial": affinity.spatial,
         "valleys": None if np.isnan(result.valleys).any() else result.valleys,
@@ -83,11 +85,6 @@ def _options(result: Clustering) -> dict[str, Any]:
     return options
 
 
-def _level_names(ids: np.ndarray | None) -> Any:
-    """Return the names of a MultiIndex's levels."""
-    return ids.dtype.metadata["levels"] if ids is not None and ids.dtype.metadata else ()
-
-
 def unpack(fields: Fields) -> Clustering:
     """Undo `pack`, or raise an error that names the first field at fault."""
     params = _params(fields.entry("options", dict))
@@ -104,18 +101,13 @@ def unpack(fields: Fields) -> Clustering:
     if "linkage" in fields:
         linkage = fields.reals("linkage", (u - 1, 4), 0)
         stability = fields.reals("stability", (u,), 0, 1)
-        joined = np.sort(linkage[:, :2], axis=None)
-        is_tree = (
-            np.array_equal(joined, np.arange(2 * u - 2))
-            and (u + np.arange(u - 1) > linkage[:, :2].T).all()
-        )
-        expect(is_tree, "linkage is not a tree")
+        expect(u == 1 or is_valid_linkage(linkage), "linkage is not a tree")
     valleys = fields.reals("valleys", (u, u), 0, 1) if "valleys" in fields else None
     chart = _chart(fields, positions, ids)
     spatial = fields.reals("spatial", (n, None)) if "spatial" in fields else None
     return Clustering(
         centers=centers,
-        affinity=Affinity._of(Ensemble(learned), ids, texts(fields.entry("notes", list)), spatial),
+        affinity=Affinity._of(Ensemble(learned), ids, fields.texts("notes"), spatial),
         chart=chart,
         partition=partition._changed(_novelty=model.fitted_novelty(learned)),
         _params=params,
@@ -125,13 +117,12 @@ def unpack(fields: Fields) -> Clustering:
         _linkage=linkage,
         _stability=stability,
         _valleys=valleys,
-        edits=texts(fields.entry("edits", list)),
+        edits=fields.texts("edits"),
     )
 
 
 def _params(stored: dict[str, Any]) -> Params:
     """Check each option alone: the preset's own values may be without effect."""
-    expect(stored.keys() <= SPECS.keys(), "an option is unknown")
     preset = PRESETS[check_choice("preset", stored.get("preset"), PRESETS)]
     kept = {name: own for name, own in stored.items() if own is not None or SPECS[name].is_literal}
     return replace(preset, **{name: SPECS[name].check(name, own) for name, own in kept.items()})
@@ -209,8 +200,8 @@ def _chart(fields: Fields, positions: np.ndarray, ids: np.ndarray | None) -> Dec
         )
 
     return DecisionChart(
-        pos=fields.reals("chart/pos", positions.shape, *UNIT),
-        sep=fields.reals("chart/sep", positions.shape, -0.01, 2.01),
+        pos=fields.reals("chart/pos", positions.shape),
+        sep=fields.reals("chart/sep", positions.shape),
         centers=fields.rows("chart/centers", positions),
         ranking=fields.rows("chart/ranking", positions),
         count_scores=scores(""),
