@@ -81,9 +81,9 @@ def test_the_options_of_the_fit_are_used_again(options):
     both = np.vstack([OLD, draw([20, 20, 20, 40], 2)[0]])
     result = srmvec.cluster(np.hsplit(OLD, 2), n_clusters=3, **options)
     grown = srmvec.update(result, np.hsplit(both, 2))
-    fresh = srmvec.learn_affinity(
-        np.hsplit(both, 2), **options | {"scaling": list(result.affinity.scalings)}
-    )
+    chosen = {name: own for name, own in result.options.items() if name in ("alpha", "beta")}
+    chosen["scaling"] = list(result.affinity.scalings)
+    fresh = srmvec.learn_affinity(np.hsplit(both, 2), **options | chosen)
     np.testing.assert_allclose(grown.affinity.graph.toarray(), fresh.graph.toarray(), atol=1e-5)
     assert grown.n_clusters == 4
 
