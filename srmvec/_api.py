@@ -9,7 +9,7 @@ from scipy import sparse as sp
 
 from ._annotations import Annotations, for_graph, for_views
 from ._ensemble import Ensemble
-from ._features import Batches
+from ._features import Batches, check_new_batches
 from ._graph import Cover, check_square, given_graph, learn_grid
 from ._input import Views, check_views
 from ._paper import fit_distances
@@ -163,7 +163,9 @@ def cluster(
     options |= {**of_graph, "centers": centers}
     options |= {"known": known, "must_link": must_link, "cannot_link": cannot_link}
     if isinstance(views, Affinity):
-        return Clustering._of(views, options | {"n_threads": n_threads, "progress": progress})
+        return Clustering._of(
+            views, views._learned.params, n_threads=n_threads, progress=progress, **options
+        )
     views = check_views(views, missing=options.get("missing"))
     params, given = for_views(views, options)
     return Clustering._fit(views, params, given, n_threads, progress)
@@ -197,20 +199,16 @@ def learn_affinity(
     threads = resolve_threads(n_threads)
     of_graph = {"batch": batch, "covariates": covariates, "links": links, "spatial": spatial}
     if options.get("precomputed") is not None:
-        if links is not None or spatial is not None:
-            raise ValueError("links and places cannot smooth a precomputed matrix: pass the views")
-        if batch is not None or covariates is not None:
-            raise ValueError(
-                "batches and covariates cannot be removed from a precomputed matrix: pass the views"
-            )
+        if named := [name for name, value in of_graph.items() if value is not None]:
+            raise ValueError(f"{named[0]} cannot change a precomputed matrix: pass the views")
         params = Params.of(**options)
         matrix, ids = check_square(views, options["precomputed"])
-        return Affinity._of(Ensemble(given_graph(matrix, options["precomputed"], params)), ids)
+        return Affinity(Ensemble(given_graph(matrix, options["precomputed"], params)), ids)
     views = check_views(views, missing=options.get("missing"))
     params, given = for_views(views, options | of_graph)
     with single_blas():
         ensemble = learn(views, given, params, threads, progress)
-    return Affinity._of(ensemble, views.ids, views.notes, given.coordinates)
+    return Affinity(ensemble, views.ids, views.notes, given.coordinates)
 
 
 @takes_options("chart")
@@ -274,15 +272,14 @@ def credal_partition(
         If `max_iter` is reached first.
     """
     if isinstance(affinity, Affinity) or sp.issparse(affinity):
-        options |= {"n_threads": n_threads, "progress": progress}
-        return cluster(
-            _as_affinity(affinity), centers=() if centers is None else centers, **options
-        ).partition
+        options["centers"] = () if centers is None else centers  # None would find them
+        found = cluster(_as_affinity(affinity), n_threads=n_threads, progress=progress, **options)
+        return found.partition
     params = Params.of(**options)
     matrix, ids = check_square(affinity, "distances")
     with single_blas():
         fitted = fit_distances(matrix, centers, params, resolve_threads(n_threads), progress)
-    return CredalPartition._of(*fitted, ids)
+    return CredalPartition._of(*fitted, ids=ids)
 
 
 def predict(
@@ -321,8 +318,9 @@ def predict(
     place = predictor(result)
     threads = resolve_threads(n_threads)
     given = check_views(new_views, fitting=False, missing=result._params.missing)
-    batches = place.check_batches(batch, given.ids, len(given.present), covariates, given.indexed)
-    place = place.with_batches(given, batches, threads)
+    n = len(given.present)
+    if batches := check_new_batches(batch, given.ids, n, place.fitted, covariates, given.indexed):
+        place = place.with_batches(given, batches, threads)
     masses, novelty = place(given, place.codes_of(batches), threads, progress)
     return replace(result.partition, masses=masses, ids=given.ids, _novelty=novelty)
 
@@ -385,16 +383,13 @@ def update(
     params = params.updated(focal_sets=focal_sets)
     grown = Clustering._fit(views, replace(params, **chosen), given, n_threads, progress)
 
-    names = result.partition.cluster_names
-    if names is not None:
-        names = np.append(names, [None] * (grown.n_clusters - result.n_clusters))
     before = np.full(len(grown.labels), -1)
     before[rows[is_kept]] = result.labels[is_kept]
     sentence = updated_sentence(before, grown.labels, result.cluster_names, int((~is_kept).sum()))
     contradicted = rows[result._contradicted]
     return replace(
         grown,
-        partition=grown.partition._changed(cluster_names=names),
+        partition=grown.partition._changed(cluster_names=result.cluster_names),
         _params=params,
         _contradicted=np.sort(contradicted[contradicted >= 0]),
         edits=(*result.edits, sentence),
@@ -406,7 +401,7 @@ def relearn(
 ) -> Iterator[Affinity]:
     """Learn the affinity again for each (alpha, beta)."""
     for learned in learn_grid(affinity._learned, penalties, n_threads):
-        yield Affinity._of(Ensemble(learned), affinity.ids, affinity._notes, affinity.spatial)
+        yield replace(affinity, _ensemble=Ensemble(learned))
 
 
 def cluster_landmarks(
@@ -425,8 +420,8 @@ def cluster_landmarks(
         features = features.among(np.arange(m), m, threads)
         ensemble = learn_from(Cover(features, order.first(m), near), params, threads, progress)
     rows = order.rows_of_first(m)
-    affinity = Affinity._of(ensemble, names[rows], pool.notes)
-    return Clustering._of(affinity, {"n_threads": threads, "progress": progress}, params), rows
+    affinity = Affinity(ensemble, names[rows], pool.notes)
+    return Clustering._of(affinity, params, n_threads=threads, progress=progress), rows
 
 
 def _as_affinity(source: Any) -> Affinity:

@@ -87,11 +87,6 @@ def _view_weights(name: str, value: Any) -> Any:
     return _plain(name, value)
 
 
-def _focal_sets(name: str, value: Any) -> Any:
-    """List sets that come from an iterator, as they are read more than once."""
-    return list(value) if isinstance(value, Iterator) else value
-
-
 _POSITIVE = _whole_or_none(1)
 _SAMPLE_SIZE = _whole_or_none(100)
 
@@ -153,7 +148,7 @@ class Params:
         "masses",
         str,
         "the sets of clusters that may hold mass",
-        _focal_sets,
+        _plain,
         ("auto", "full", "pairs", "singletons"),
     )
     solver: str = _choice("projected", "masses", "how masses are fitted", ("projected", "softmax"))
@@ -170,13 +165,9 @@ class Params:
         """Check options, and return a copy that has them."""
         if unknown := options.keys() - SPECS.keys():
             raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        checked = {
-            name: SPECS[name].check(name, value)
-            for name, value in options.items()
-            if value is not None or SPECS[name].is_literal
-        }
+        checked = check_each(options)
         params = replace(self, **checked)
-        asked = {name for name, value in checked.items() if not _same(value, DEFAULTS[name])}
+        asked = {name for name, value in checked.items() if value != DEFAULTS[name]}
         for names, when in params._idle():
             if idle := sorted(asked.intersection(names)):
                 raise ValueError(
@@ -193,7 +184,7 @@ class Params:
         """Return the options that differ from the preset's, of some `STEPS` or by default all."""
         usual = PRESETS[self.preset]
         values = {name: getattr(self, name) for name in options_of(*steps)}
-        return {name: own for name, own in values.items() if not _same(own, getattr(usual, name))}
+        return {name: own for name, own in values.items() if own != getattr(usual, name)}
 
     def for_graph(self) -> "Params":
         """Return what an affinity remembers: the later steps' options are the preset's."""
@@ -235,6 +226,15 @@ PRESETS = {
 }
 
 
+def check_each(options: dict[str, Any]) -> dict[str, Any]:
+    """Check each option alone, and drop those that ask for the preset's value."""
+    return {
+        name: SPECS[name].check(name, value)
+        for name, value in options.items()
+        if value is not None or SPECS[name].is_literal
+    }
+
+
 def options_of(*steps: str) -> list[str]:
     """List the options of some `STEPS`, or by default of all."""
     return [name for name, spec in SPECS.items() if spec.step in (steps or STEPS)]
@@ -264,8 +264,3 @@ def takes_options(*steps: str, but: tuple[str, ...] = ()) -> Callable[[_Function
         return cast(_Function, checked)
 
     return declare
-
-
-def _same(value: Any, usual: Any) -> bool:
-    """Compare with a default, which is never an array."""
-    return not hasattr(value, "shape") and value == usual

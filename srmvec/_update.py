@@ -181,7 +181,7 @@ def carried_over(
             "centres of different clusters are identical, or empty, in these views: give the old "
             "objects as they were fitted"
         )
-    anchors = stand_ins(learned, positions)
+    anchors = stand_ins(learned, earlier.anchors)
 
     # Each landmark has the mean memberships of the old objects that it stands for, if any.
     stands_for = indicators(learned.landmark_of_row + 1, len(chart.labels) + 1)[:, 1:]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.stats import entropy
 
 from ._input import as_labels, plain_values
 from ._masses import BLOCK_ENTRIES, meeting_mass, meets_of
@@ -36,12 +37,12 @@ def accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
     float
         At most 1, which means the same partition.
     """
-    table, n_clusters = _contingency(truth, labels)
-    counts = table[:, :n_clusters]
+    classes, clusters = _classified(truth, labels)
+    counts = _contingency(classes, clusters + 1)[:, 1:]
     # Each class may instead take a cluster of its own that holds nothing, so a matching exists.
-    gains = sparse.hstack([counts + (counts > 0), sparse.eye_array(table.shape[0])], format="csr")
+    gains = sparse.hstack([counts + (counts > 0), sparse.eye_array(counts.shape[0])], format="csr")
     matched = gains[min_weight_full_bipartite_matching(gains, maximize=True)]
-    return float((matched - 1).sum() / table.sum())
+    return float((matched - 1).sum() / len(classes))
 
 
 def nmi(truth: ArrayLike, labels: ArrayLike) -> float:
@@ -58,9 +59,8 @@ def nmi(truth: ArrayLike, labels: ArrayLike) -> float:
     float
         From 0, for independent partitions, to 1 for the same one.
     """
-    from scipy.stats import entropy  # slow to import
-
-    table, _ = _contingency(truth, labels)
+    classes, clusters = _classified(truth, labels)
+    table = _contingency(classes, np.unique(_alone(clusters), return_inverse=True)[1])
     if table.nnz == table.shape[0] == table.shape[1]:  # the same, even if both entropies are 0
         return 1.0
     separate = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
@@ -81,8 +81,8 @@ def ari(truth: ArrayLike, labels: ArrayLike) -> float:
     float
         Near 0 for independent partitions, and 1 for the same one.
     """
-    cells = _contingency(truth, labels)[0].tocoo()
-    return agreement(cells.row.repeat(cells.data), cells.col.repeat(cells.data))
+    classes, clusters = _classified(truth, labels)
+    return agreement(classes, _alone(clusters))
 
 
 def credal_rand_index(a: CredalPartition | ArrayLike, b: CredalPartition | ArrayLike) -> float:
@@ -187,8 +187,12 @@ def _check_same_length(first: int, second: int) -> None:
         raise ValueError(f"the partitions must be of the same objects, got {first} and {second}")
 
 
-def _contingency(truth: ArrayLike, labels: ArrayLike) -> tuple[sparse.csr_array, int]:
-    """Count each class in each cluster. Return too how many of the columns are real clusters."""
+def _contingency(classes: np.ndarray, clusters: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones_like(classes), (classes, clusters)))
+
+
+def _classified(truth: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes and the clusters of the objects that have a class."""
     first: Any = getattr(truth, "index", None)
     second = getattr(labels, "index", None)
     if hasattr(first, "equals") and hasattr(second, "equals") and not first.equals(second):
@@ -199,7 +203,4 @@ def _contingency(truth: ArrayLike, labels: ArrayLike) -> tuple[sparse.csr_array,
     is_known = classes >= 0
     if not is_known.any():
         raise ValueError("truth has no label: every one is blank or -1")
-    used, columns = np.unique(_alone(clusters)[is_known], return_inverse=True)
-    counts = np.ones(len(columns), dtype=np.int64)
-    table = sparse.coo_array((counts, (classes[is_known], columns))).tocsr()
-    return table, int(np.sum(used <= clusters.max()))
+    return classes[is_known], clusters[is_known]

@@ -33,11 +33,6 @@ class Constraints:
         """The rows that have a label or are in a pair."""
         return np.union1d(self.rows, np.append(self.must, self.cannot))
 
-    def cluster_names(self, u: int) -> np.ndarray | None:
-        """Name the first of u clusters after the classes, if there are any."""
-        names = [*self.names, *[None] * (u - len(self.names))]
-        return np.fromiter(names, object, u) if self.names else None
-
     def among(self, kept: np.ndarray) -> "Constraints":
         """Return what is known of the rows that `kept` marks, numbered among themselves."""
         return self.moved(np.where(kept, np.cumsum(kept) - 1, -1))

@@ -244,7 +244,7 @@ def labels_for(
 
     They are the chart's; or the best partition with one centre in each; or else come of k-means.
     """
-    centers = stand_ins(ensemble.learned, ensemble.learned.order.positions[rows])
+    centers = stand_ins(ensemble.learned, rows)
     if np.array_equal(np.sort(centers), np.sort(chart.peaks)):
         return np.argsort(chart.labels[centers])[chart.labels]
     for partition in partitions_at(ensemble, len(centers), params, n_threads):
@@ -255,8 +255,9 @@ def labels_for(
     return k_means(z, nearest_centers(z, centers), pinned=centers)
 
 
-def stand_ins(learned: Learned, objects: np.ndarray) -> np.ndarray:
-    """Let each object that is no landmark stand for the free one that it draws on most."""
+def stand_ins(learned: Learned, rows: np.ndarray) -> np.ndarray:
+    """Return the landmark that each row is, or else the free one that it draws on most."""
+    objects = learned.order.positions[rows]
     m = learned.features.n_landmarks
     if len(objects) > m:
         raise ValueError(f"there are {len(objects)} centres but {m} landmarks: raise max_landmarks")

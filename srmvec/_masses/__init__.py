@@ -1,6 +1,6 @@
 """The clusters -> each object's memberships -> its masses, by the stress.
 
-`fit_masses` returns a `Solution`, and the `Model` that `predict_masses` extends to new objects. A
+`fit_masses` returns a `Solution`, and the `Model` that a `Predictor` extends to new objects. A
 `Table` reads masses, and the operations make new ones from old.
 """
 
@@ -21,9 +21,8 @@ from .memberships import (
     with_pinned,
     with_rows,
 )
-from .model import Model, model_of, predict_masses
+from .model import Model, model_of
 from .operations import (
-    BYTES_PER_ENTRY,
     check_masses,
     coarsen,
     conjunction,
@@ -33,5 +32,6 @@ from .operations import (
     renumbered,
 )
 from .outliers import Extent, landmark_likeness
+from .predictor import Predictor
 from .stress import Solution
 from .table import BLOCK_ENTRIES, Answers, Table, margins, probabilities

@@ -56,10 +56,9 @@ class Clusters(NamedTuple):
         memberships: sp.csr_array,
     ) -> "Clusters":
         """Describe clusters of which nothing is known beforehand."""
-        positions = ensemble.learned.order.positions
-        pinned = stand_ins(ensemble.learned, positions[centers])
+        pinned = stand_ins(ensemble.learned, centers)
         linkage = linkage_of(ensemble, labels)
-        fixed = np.full(len(positions), -1)
+        fixed = np.full_like(ensemble.learned.order.positions, -1)
         return cls(centers, pinned, labels, memberships, linkage, fixed, np.empty(0, np.intp))
 
 

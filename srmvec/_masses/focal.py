@@ -12,7 +12,6 @@ from .._utils import Message, Option, check_whole, require_memory, short_slices
 
 FocalKind = str | Iterable[Iterable[int]]
 
-_USE_PAIRS = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
 _MOST_WITH_ALL_PAIRS = 10  # clusters
 _PAIRS_PER_CLUSTER = 3  # at the most, where there are more
 _BYTES_PER_MEMBER = 16  # for each cluster and focal set: the table is held in a few forms
@@ -55,23 +54,15 @@ def focal_sets(n_clusters: int, kind: FocalKind) -> np.ndarray:
         lexicographic = sets[distinct[::-1]]
         return lexicographic[np.argsort(lexicographic.sum(axis=1), kind="stable")]
 
-    count = count_focal_sets(u, kind)
-    remedy = _USE_PAIRS if kind == "full" else "use fewer clusters or sets"
-    require_memory(
-        count * u * _BYTES_PER_MEMBER, f'Using the "{kind}" focal sets of {u} clusters', remedy
-    )
-    sets = np.zeros((count, u), dtype=bool)
-    first = 0
-    for size in _sizes(u, kind):
-        last = first + math.comb(u, size)
-        enumerate_sets(sets[first:last].view(np.uint8), size)
-        first = last
-    return sets
+    require_room_for_masses(u, u, kind)
+    by_size = {size: np.zeros((math.comb(u, size), u), bool) for size in _sizes(u, kind)}
+    for size, sets in by_size.items():
+        enumerate_sets(sets.view(np.uint8), size)
+    return np.vstack(list(by_size.values()))
 
 
-def count_focal_sets(n_clusters: int, kind: FocalKind) -> int:
-    """Count the rows of `focal_sets` without listing a named family. An iterator is used up."""
-    u = check_whole("n_clusters", n_clusters, 1)
+def count_focal_sets(u: int, kind: FocalKind) -> int:
+    """Count the rows of `focal_sets` without listing a named family."""
     if not isinstance(kind, str):
         return len(focal_sets(u, kind))
     return 1 << u if kind == "full" else sum(math.comb(u, size) for size in _sizes(u, kind))
@@ -104,7 +95,7 @@ def require_room_for_masses(n: int, u: int, kind: FocalKind | None, bytes_per_se
     f = u + 2 if kind is None or _is_named(kind, "auto") else count_focal_sets(u, kind)
     remedy = "ask for fewer clusters"
     if _is_named(kind, "full"):
-        remedy = _USE_PAIRS
+        remedy = Message("use {} (SRMsim)", Option("focal_sets", "pairs"))
     elif f > u + 2:
         remedy = Message("use {}", Option("focal_sets", "singletons"))
     need = f * (_BYTES_PER_MEMBER * u + bytes_per_set) + n * BYTES_PER_OBJECT
@@ -121,10 +112,7 @@ def meets_of(focal: np.ndarray) -> Meets:
     """Choose the cheapest product for sets that are distinct and in the order of `focal_sets`."""
     f, u = focal.shape
     if f == 1 << u:
-        masks = np.zeros(f, dtype=np.intp)
-        for cluster in range(u):
-            masks[focal[:, cluster]] |= 1 << cluster
-        return PowerSet(masks)
+        return PowerSet(focal @ (1 << np.arange(u, dtype=np.intp)))
     middle = focal[u + 1 : -1]
     if (middle.sum(axis=1) == 2).all():
         return Pairs(u, np.ascontiguousarray(middle.nonzero()[1]).reshape(-1, 2))
@@ -135,8 +123,6 @@ def meeting_mass(masses: np.ndarray, meets: Meets, n_threads: int) -> np.ndarray
     """Return M E: for each row and focal set, the total mass of the sets that meet it."""
     masses = np.ascontiguousarray(masses, dtype=float)
     n, f = masses.shape
-    if f != meets.n_sets:
-        raise ValueError("there must be one mass for each focal set")
     out = np.empty((n, f))
     for rows in short_slices(n, 2 * f * f):
         meets.apply(masses[rows], out[rows], n_threads)
@@ -174,20 +160,16 @@ def listed_sets(given: Iterable[Iterable[int]], u: int | None) -> np.ndarray:
     u = u or max(numbers, default=0) + 1
     sets = np.zeros((len(listed), u), dtype=bool)
     for row, members in enumerate(listed):
+        valid = {k for k in members if isinstance(k, Integral) and 0 <= int(k) < u}
         if any(isinstance(k, bool | np.bool_) for k in members):
             if len(members) != u or np.asarray(members).dtype != bool:
                 raise ValueError(f"focal set {row} needs one boolean for each of {u} clusters")
             sets[row] = members
-        elif not all(isinstance(k, Integral) and 0 <= int(k) < u for k in members):
-            raise ValueError(
-                f"focal set {row} must hold whole cluster numbers from 0 to {u - 1}; "
-                "if it is a row of a 0/1 matrix, convert the matrix with .astype(bool)"
-            )
-        elif len(set(members)) < len(members):
-            raise ValueError(
-                f"focal set {row} names a cluster twice; "
-                "if it is a row of a 0/1 matrix, convert the matrix with .astype(bool)"
-            )
-        else:
+        elif len(valid) == len(members):
             sets[row, members] = True
+        else:
+            raise ValueError(
+                f"focal set {row} must hold whole cluster numbers from 0 to {u - 1}, none twice; "
+                "if it is a row of a 0/1 matrix, convert the matrix with .astype(bool)"
+            )
     return sets

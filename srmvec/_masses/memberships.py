@@ -17,6 +17,7 @@ from .._utils import (
     in_threads,
     row_shares,
     similarities,
+    squared_lengths,
     weighted_links,
 )
 
@@ -136,10 +137,9 @@ def closeness(coordinates: np.ndarray, labels: np.ndarray, among: sp.csr_array) 
     offers are asked, since a mean says nothing of a curve.
     """
     means = cluster_means(coordinates, labels)
-    squared_norms = np.einsum("ij,ij->i", means, means)
     clusters, offered = greatest_entries(among, min(_MOST_CLUSTERS, len(means)))
     products = similarities(Rows.of(coordinates), Rows.of(means), clusters, 1)
-    excess = squared_norms[clusters] - 2 * products
+    excess = squared_lengths(means)[clusters] - 2 * products
     excess -= excess.min(axis=1, keepdims=True, where=offered > 0, initial=np.inf)
     weights = np.exp(-2 * np.abs(excess) / _usual_lead(coordinates, means)) * (offered > 0)
     return row_shares(weighted_links(clusters, weights, len(means)))
@@ -159,6 +159,6 @@ def _own_votes(votes: sp.csr_array, labels: np.ndarray) -> np.ndarray:
 
 def _usual_lead(coordinates: np.ndarray, means: np.ndarray) -> float:
     """Return the median gap between the squared distances to the nearest mean and the next."""
-    squares = np.einsum("ij,ij->i", means, means) - 2 * coordinates[: Params.max_sample] @ means.T
+    squares = squared_lengths(means) - 2 * coordinates[: Params.max_sample] @ means.T
     nearest_two = np.partition(squares, 1, axis=1)[:, :2]
     return max(float(np.median(np.diff(nearest_two))), 1e-9)

@@ -7,12 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse as sp
 
-from .._features import Features, correct_new, match_views, scale_new, view_informativeness
-from .._graph import Learned, batches, reconstruct_others
-from .._input import Views
+from .._features import Features, view_informativeness
+from .._graph import Learned
 from .._params import Params
-from .._utils import Rows, in_threads, progress_bar, require_memory, side_by_side, warn
-from .focal import BYTES_PER_OBJECT
+from .._utils import Rows, in_threads, side_by_side
 from .memberships import likeliest, strongest, with_pinned
 from .operations import moved
 from .outliers import (
@@ -34,8 +32,6 @@ _MOST_OUTLYING = 0.99  # an outlier keeps a trace of its masses, and so a label
 # The discount of an object that fits worse than all landmarks. Half of it, for one that fits worse
 # than nearly all, is enough to leave it sure of no cluster.
 _NOVEL_DOUBT = 0.5
-_FEWEST_IN_COHORT = 10
-_SHRUNK = 1e-3  # of the fitted variance. In smaller units, distinct objects fall on one point
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,74 +163,3 @@ def model_of(
     informativeness = view_informativeness(features.measured, labels, sample, n_threads)
     likeness = landmark_likeness(learned, n_threads)
     return Model(memberships, focal, extents, informativeness, likeness)
-
-
-def predict_masses(
-    learned: Learned,
-    model: Model,
-    given: Views,
-    codes: np.ndarray | None,
-    n_threads: int,
-    progress: bool | None,
-    *,
-    check_cohort: bool = True,
-) -> tuple[sp.csr_array, np.ndarray]:
-    """Return new objects' masses and novelty, with a warning if they do not fit as a whole.
-
-    `codes` are the objects' batches, if the fit had any.
-    """
-    features = learned.features
-    n = len(given.present)
-    matched = match_views(features.measured, given)
-    require_memory(n * BYTES_PER_OBJECT, f"Predicting {n} objects", "predict fewer at a time")
-
-    def place(batch: slice) -> tuple[sp.csr_array, np.ndarray, str]:
-        views, present = scale_new(features.measured, matched, batch, 1)
-        if codes is not None:
-            views = correct_new(features, views, codes[batch])
-        masses, misfit = model.place(features, views, present, reconstruct_others(learned, views))
-        is_checked = check_cohort and model.extents and not batch.start
-        complaint = _complaint(features, model, views, present, misfit) if is_checked else ""
-        return masses, misfit.scores, complaint
-
-    parts = batches(0, n)
-    found = progress_bar(in_threads(place, parts, n_threads), "Predicting", progress, len(parts))
-    masses, misfits, complaints = zip(*found, strict=True)
-    if complaints[0]:
-        warn(complaints[0])
-    return sp.csr_array(sp.vstack(masses)), model.novelty(np.concatenate(misfits))
-
-
-def _complaint(
-    features: Features, model: Model, views: Sequence[Rows], present: np.ndarray, misfit: Misfit
-) -> str:
-    """Say what is wrong with some new objects as a whole, if anything."""
-    if features.removal:
-        present = present.max(axis=1, keepdims=True)
-    odd = []
-    for s, (view, rows) in enumerate(zip(features.views, views, strict=True)):
-        if (has := present[:, s]).sum() >= _FEWEST_IN_COHORT and view.present.any():
-            fitted = view.rows[np.flatnonzero(view.present)[: len(rows)]]
-            has_shrunk = 0 < _variance(rows[has]) < _SHRUNK * _variance(fitted)
-            is_far = 2 * misfit.far[has, s].mean() > 1
-            radius = np.median(model.extents[s].radii(view.scaler, rows[has]))
-            # In a few columns, one tight cluster may well be that small.
-            if is_far or radius > 2 or (has_shrunk and rows.width > _FEWEST_IN_COHORT):
-                odd.append(view.name)
-    if odd:
-        return (
-            f"the new objects as a whole do not fit view(s) {sorted(odd)}: check that they are in "
-            "the fitted units, and were processed alike"
-        )
-    share = np.mean(2 * misfit.outlying > 1)
-    if len(present) >= _FEWEST_IN_COHORT and 2 * share > 1:
-        return (
-            f"{share:.0%} of the new objects fit no cluster: they are of other kinds, or were not "
-            "processed as the fitted ones were"
-        )
-    return ""
-
-
-def _variance(rows: Rows) -> float:
-    mean = rows.combine(np.full((len(rows), 1), 1 / len(rows)))
-    return float(rows.squared_norms().mean() - rows.along(mean).mean())

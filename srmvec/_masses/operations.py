@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._utils import require_memory, row_shares, short_slices, weighted_links
+from .._utils import (
+    per_entry,
+    require_memory,
+    row_shares,
+    short_slices,
+    weighted_links,
+    with_entries,
+)
 from .focal import focal_sets, listed_sets, positions_of
 from .memberships import indicators, memberships_of, with_rows
 from .stress import FLOPS_PER_ENTRY
@@ -13,7 +20,7 @@ from .table import Table
 
 _ROUNDING = 0.01  # by which a row of given masses may miss a sum of 1
 _PLAINLY = 3  # standard errors
-BYTES_PER_ENTRY = 24  # of a table, with its working copies
+_BYTES_PER_ENTRY = 24  # of a table, with its working copies
 
 
 def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
@@ -47,8 +54,8 @@ def moved(masses: sp.csr_array, to_empty: np.ndarray, to_all: np.ndarray) -> sp.
     """Move fractions of each row's masses to the empty set, and to the set of all clusters."""
     n, f = masses.shape
     added = weighted_links(np.tile((0, f - 1), (n, 1)), np.column_stack([to_empty, to_all]), f)
-    kept = np.repeat(np.maximum(1 - to_all - to_empty, 0), np.diff(masses.indptr))
-    return added + sp.csr_array((masses.data * kept, masses.indices, masses.indptr), (n, f))
+    kept = np.maximum(1 - to_all - to_empty, 0)
+    return added + with_entries(masses, masses.data * per_entry(kept, masses))
 
 
 def conjunction(first: Table, second: Table) -> Table:
@@ -58,13 +65,13 @@ def conjunction(first: Table, second: Table) -> Table:
     products = np.diff(first.masses.indptr).astype(float) @ np.diff(second.masses.indptr)
     most = min(products, len(first.focal) * len(second.focal))
     what = f"Intersecting {len(first.focal)} focal sets with {len(second.focal)}"
-    require_memory(most * u * BYTES_PER_ENTRY, what, "use fewer focal sets")
+    require_memory(most * u * _BYTES_PER_ENTRY, what, "use fewer focal sets")
 
     # Only the sets that meet in some object are intersected.
     meeting = sp.coo_array((first.masses > 0).T @ (second.masses > 0))
     intersections = first.focal[meeting.row] & second.focal[meeting.col]
     focal = focal_sets(u, np.vstack([first.focal, second.focal, intersections]))
-    need = BYTES_PER_ENTRY * min(products, n * len(focal))
+    need = _BYTES_PER_ENTRY * min(products, n * len(focal))
     require_memory(need, what, "combine fewer objects at a time")
     places = positions_of(intersections, focal)
     set_of = sp.csr_array((places, (meeting.row, meeting.col)), meeting.shape)

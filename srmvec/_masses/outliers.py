@@ -57,12 +57,9 @@ class Extent:
         gram = centres.along(means).astype(float)
         unmeasured = cls(means, gram, np.zeros(u), np.zeros(u))
         nearest, gaps = (each[present] for each in unmeasured.gaps(view.scaler, rows))
-        bulk = np.zeros((u, 2))
-        if present.any():
-            sizes = np.bincount(nearest, minlength=u)
-            places = (sizes.cumsum() - sizes)[:, None] + np.outer(sizes - 1, _BULK)
-            own = np.interp(places, np.arange(len(gaps)), gaps[np.lexsort((gaps, nearest))])
-            bulk = np.maximum(np.quantile(gaps, _BULK), own * (sizes > 0)[:, None])
+        bulk = np.full((u, 2), np.quantile(gaps, _BULK) if gaps.size else 0.0)
+        for k in np.unique(nearest):
+            bulk[k] = np.maximum(bulk[k], np.quantile(gaps[nearest == k], _BULK))
         median, upper = bulk.T.copy()
         spread = np.maximum(upper - median, _LEAST_SPREAD * median + _LEAST_GAP)
         return cls(means, gram, median, spread)

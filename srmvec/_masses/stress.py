@@ -64,11 +64,8 @@ class Solution(NamedTuple):
 def reference_rows(memberships: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Return the first landmarks of each cluster, cluster by cluster, and where each begins."""
     labels = likeliest(memberships)
-    by_cluster = np.argsort(labels, kind="stable")
-    sizes = np.bincount(labels, minlength=memberships.shape[1])
-    turns = np.arange(len(labels)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    starts = np.append(0, np.minimum(sizes, _REFERENCES).cumsum())
-    return by_cluster[turns < _REFERENCES], starts.astype(np.intp)
+    first = [np.flatnonzero(labels == k)[:_REFERENCES] for k in range(memberships.shape[1])]
+    return np.concatenate(first), np.cumsum([0, *map(len, first)], dtype=np.intp)
 
 
 def fit_memberships(

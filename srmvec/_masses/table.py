@@ -17,8 +17,8 @@ BLOCK_ENTRIES = 1 << 17  # which stay in the cache
 class Answers(NamedTuple):
     """How many clusters each answer holds; and the first few clusters, with their probabilities.
 
-    An object's own label comes first, and the others by falling probability. Lists are padded with
-    cluster -1. An outlier's answer is empty.
+    An object's own label comes first, and the others by falling probability. An outlier's answer
+    is empty.
     """
 
     sizes: np.ndarray
@@ -86,28 +86,30 @@ class Table(NamedTuple):
 
     def answers(self, probability: float) -> Answers:
         """Summarise the fewest clusters that hold so much of each object's probability."""
-        labels = np.maximum(self.labels, 0)
-        shape = len(labels), _LEADING
-        found = Answers(np.empty(len(labels), np.intp), np.full(shape, -1), np.zeros(shape))
-        rows = slice(0, 0)
-        for block in map(probabilities, self.blocks(divided=True)):
-            rows = slice(rows.stop, rows.stop + len(block))
-            found.sizes[rows] = _answer_sizes(block, labels[rows], probability)
-            each = np.arange(len(block))
-            for place in range(min(_LEADING, block.shape[1])):
-                following = block.argmax(axis=1) if place else labels[rows]
-                found.clusters[rows, place] = following
-                found.probabilities[rows, place] = block[each, following]
-                block[each, following] = -1
-        found.sizes[self.best[0] == 0] = 0
-        return found
+        leading = [
+            (sizes, clusters[:, :_LEADING].copy(), falling[:, :_LEADING].copy())
+            for sizes, clusters, falling in self._ranked(probability)
+        ]
+        return Answers(*map(np.concatenate, zip(*leading, strict=True)))
 
     def answer_sets(self, probability: float) -> np.ndarray:
         """Return the answers as booleans, with a column for each cluster."""
-        sizes, clusters, _ = self.answers(probability)
-        weights = self.per_cluster(np.negative, divided=True)
-        weights[np.arange(len(sizes)), clusters[:, 0]] = -np.inf
-        return weights.argsort(kind="stable").argsort() < sizes[:, None]
+        ranked = self._ranked(probability)
+        return np.vstack([clusters.argsort() < sizes[:, None] for sizes, clusters, _ in ranked])
+
+    def _ranked(self, probability: float) -> Iterator[Answers]:
+        """Yield the answers of a few objects at a time, with all the clusters listed."""
+        labels = np.maximum(self.labels, 0)
+        has_answer = self.best[0] > 0
+        rows = slice(0, 0)
+        for block in map(probabilities, self.blocks(divided=True)):
+            rows = slice(rows.stop, rows.stop + len(block))
+            keys = -block
+            keys[np.arange(len(block)), labels[rows]] = -np.inf
+            clusters = keys.argsort(kind="stable")
+            falling = np.take_along_axis(block, clusters, 1)
+            is_short = falling[:, :-1].cumsum(axis=1) < probability - 1e-12
+            yield Answers((1 + is_short.sum(axis=1)) * has_answer[rows], clusters, falling)
 
 
 def doubt_set(n_sets: int) -> int:
@@ -129,15 +131,3 @@ def margins(weights: np.ndarray) -> np.ndarray:
     """Return the lead of each row's greatest `probabilities` over the next, or else over 0."""
     rising = np.partition(np.pad(probabilities(weights), ((0, 0), (1, 0))), -2)
     return rising[:, -1] - rising[:, -2]
-
-
-def _answer_sizes(block: np.ndarray, labels: np.ndarray, probability: float) -> np.ndarray:
-    """Count the own cluster, and as many of the likeliest others as reach `probability`."""
-    lacking = probability - 1e-12 - block[np.arange(len(block)), labels]
-    torn = np.flatnonzero(lacking > 0)
-    others = block[torn]
-    others[np.arange(len(torn)), labels[torn]] = 0
-    gained = np.sort(others, axis=1)[:, :0:-1].cumsum(axis=1)
-    sizes = np.ones(len(block), np.intp)
-    sizes[torn] = 2 + (gained[:, :-1] < lacking[torn, None]).sum(axis=1)
-    return sizes

@@ -67,7 +67,7 @@ def fit(
     if centers is None:
         centers = choose_centers(ensemble, chart, params, n_threads)
     z = rows_for_masses(ensemble, len(centers), n_threads)
-    pinned = stand_ins(learned, learned.order.positions[centers])
+    pinned = stand_ins(learned, centers)
     to_centers = _to_centers(ensemble, z, pinned)
     labels = to_centers.argmin(axis=1)
     labels[pinned] = np.arange(len(pinned))

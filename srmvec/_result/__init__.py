@@ -2,6 +2,5 @@
 
 from .affinity import Affinity
 from .chart import DecisionChart
-from .clustering import Clustering, is_fitted, with_masses
+from .clustering import Clustering, is_fitted, predictor, with_masses
 from .partition import CredalPartition, answer_sizes
-from .predictor import Predictor, predictor

@@ -37,37 +37,16 @@ class Affinity(Frozen):
 
     Attributes
     ----------
-    view_weights : ndarray of shape (p,)
-        Each view's weight; they sum to 1. Empty for a precomputed matrix.
-    trace : ndarray
-        The objective per object after each round of the solver.
-    converged : bool
-        Whether the solver met its tolerance.
     ids : ndarray of shape (n,), or None
         The objects' names, if the views had any.
     spatial : ndarray of shape (n, 2) or (n, 3), or None
         Their places in a tissue, if those were given.
     """
 
-    view_weights: np.ndarray
-    trace: np.ndarray
-    converged: bool
-    ids: np.ndarray | None
     _ensemble: Ensemble
+    ids: np.ndarray | None
     _notes: tuple[str, ...] = ()  # what was done to the input by default
     spatial: np.ndarray | None = None
-
-    @classmethod
-    def _of(
-        cls,
-        ensemble: Ensemble,
-        ids: np.ndarray | None,
-        notes: tuple[str, ...] = (),
-        spatial: np.ndarray | None = None,
-    ) -> "Affinity":
-        learned = ensemble.learned
-        solved = learned.view_weights, learned.trace, learned.converged
-        return cls(*solved, ids, ensemble, notes, spatial)
 
     def __repr__(self) -> str:
         pairs = zip(self.view_names, self.view_weights, strict=True)
@@ -85,6 +64,21 @@ class Affinity(Frozen):
         links = self._learned.graph.links[order.positions[kept]].tocoo()
         where = np.flatnonzero(kept)[links.row], order.rows[links.col]
         return sp.csr_array((links.data, where), (n, n))
+
+    @property
+    def view_weights(self) -> np.ndarray:
+        """Each view's weight, shape (p,); they sum to 1. Empty for a precomputed matrix."""
+        return read_only(self._learned.view_weights)
+
+    @property
+    def trace(self) -> np.ndarray:
+        """The objective per object after each round of the solver."""
+        return read_only(self._learned.trace)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the solver met its tolerance."""
+        return self._learned.converged
 
     @property
     def kind(self) -> str:

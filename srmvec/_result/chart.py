@@ -1,6 +1,6 @@
 """The result of `decision_chart`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,9 +26,8 @@ class DecisionChart(Frozen):
     ranking : ndarray
         The rows on the chart, by falling Pos x Sep. Repeats of an object, objects with no data
         and objects that are not landmarks are left off, and have Pos and Sep of 0.
-    count_scores : dict of int to float
-        The score of each count that was tried, best first. Empty if the count was given.
-        One cluster has no score.
+    all_scores : dict of int to float
+        The score of each count that was tried, best first. One cluster has no score.
     clear_gap : bool or None
         Whether the peaks stand well apart from all other objects, and the evidence for the
         clusters is not weak; None if the count was given, or comes of an edit.
@@ -36,8 +35,6 @@ class DecisionChart(Frozen):
         The objects' names, if they have any.
     levels : tuple of int
         The counts that the data support, best first, whatever count was given.
-    all_scores : dict of int to float
-        As `count_scores`, whether or not the count was given.
     imposed : bool
         Whether the count was given, and is not within a tenth of a level.
     """
@@ -46,21 +43,18 @@ class DecisionChart(Frozen):
     sep: np.ndarray
     centers: np.ndarray
     ranking: np.ndarray
-    count_scores: dict[int, float]
+    all_scores: dict[int, float]
     clear_gap: bool | None
     ids: np.ndarray | None
     levels: tuple[int, ...] = ()
-    all_scores: dict[int, float] = field(default_factory=dict)
     imposed: bool = False
 
     @classmethod
     def _of(
         cls, affinity: Affinity, chart: Chart, centers: np.ndarray, is_told: bool
     ) -> "DecisionChart":
-        order = affinity._learned.order
-        rows = order.rows[: len(chart.pos)]
-        pos = np.zeros(len(order.positions))
-        sep = np.zeros(len(order.positions))
+        rows = affinity._landmarks
+        pos, sep = np.zeros((2, len(affinity._learned.order.positions)))
         pos[rows] = chart.pos
         sep[rows] = chart.sep
         u = len(centers)
@@ -71,11 +65,10 @@ class DecisionChart(Frozen):
             sep=sep,
             centers=centers,
             ranking=rows[chart.ranking],
-            count_scores={} if is_told else dict(counts.scores),
+            all_scores=dict(counts.scores),
             clear_gap=None if is_told else counts.has_gap and u == levels[0],
             ids=affinity.ids,
             levels=levels if is_told else tuple(dict.fromkeys((u, *levels))),
-            all_scores=dict(counts.scores),
             imposed=is_told and not counts.supports(u),
         )
 
@@ -85,6 +78,11 @@ class DecisionChart(Frozen):
 
     def __repr__(self) -> str:
         return f"DecisionChart({len(self.pos)} objects, {len(self.centers)} centres{self._caveat})"
+
+    @property
+    def count_scores(self) -> dict[int, float]:
+        """As `all_scores`, but empty if the count was given."""
+        return {} if self.clear_gap is None else self.all_scores
 
     @property
     def runners_up(self) -> dict[int, float]:

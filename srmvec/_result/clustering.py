@@ -1,5 +1,6 @@
 """The result of `cluster`."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,12 +17,12 @@ from .._edits import Grouping
 from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, stand_ins
 from .._features import lone_batches, view_support, warn_if_confounded
 from .._input import Views
-from .._masses import ROWS_OF_IDS, Model, Table, check_centers, memberships_of, model_of
+from .._masses import ROWS_OF_IDS, Model, Predictor, Table, check_centers, memberships_of, model_of
 from .._paper import FEWEST_WITH_PAIRS
 from .._params import COUNTING, Params
 from .._pipeline import chart_and_centers, fit, learn_among
 from .._update import SAME_ROW, fingerprints
-from .._utils import check_whole, resolve_threads, single_blas, unit_rows, warn
+from .._utils import check_type, check_whole, resolve_threads, single_blas, unit_rows, warn
 from .._validation import evidence_of
 from .affinity import Affinity, Frozen, read_only
 from .chart import DecisionChart
@@ -54,10 +55,7 @@ class Clustering(Frozen):
     _model: Model
     _constraints: Constraints
     _contradicted: np.ndarray
-    # These are computed on demand if they were neither made by the fit nor loaded.
-    _linkage: np.ndarray | None
-    _stability: np.ndarray | None = None
-    _valleys: np.ndarray | None = None
+    _measured: dict[str, Any]  # any of "valleys", "linkage" and "stability" that is known
     edits: tuple[str, ...] = ()
 
     @classmethod
@@ -79,7 +77,7 @@ class Clustering(Frozen):
         affinity = (
             source
             if isinstance(source, Affinity)
-            else Affinity._of(found.ensemble, source.ids, source.notes, given.coordinates)
+            else Affinity(found.ensemble, source.ids, source.notes, given.coordinates)
         )
         constraints = given.constraints
         if constraints.names:
@@ -100,31 +98,35 @@ class Clustering(Frozen):
             chart=DecisionChart._of(
                 affinity, found.chart._replace(counts=counts), centers, is_told
             ),
-            partition=CredalPartition._fitted(
-                found, affinity, constraints.cluster_names(len(centers))
+            partition=CredalPartition._of(
+                found.solution,
+                found.model.focal,
+                ids=source.ids,
+                cluster_names=np.fromiter(constraints.names, object),
+                _novelty=found.model.fitted_novelty(learned),
+                _by_plausibility=params.preset == "paper",
             ),
             _params=replace(params, alpha=learned.params.alpha, beta=learned.params.beta),
             _model=found.model,
             _constraints=constraints,
             _contradicted=clusters.contradicted,
-            _linkage=clusters.linkage,
-            _valleys=valleys,
+            _measured={"linkage": clusters.linkage, "valleys": valleys},
         )
 
     @classmethod
     def _of(
         cls,
         affinity: Affinity,
-        arguments: dict[str, Any],
-        params: Params | None = None,
+        params: Params,
         constraints: Constraints = NO_CONSTRAINTS,
+        /,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+        **arguments: Any,
     ) -> "Clustering":
         """Run the steps after the graph, with arguments of `cluster` beside an earlier fit's."""
-        arguments = dict(arguments)
-        running = arguments.pop("n_threads", None), arguments.pop("progress", None)
-        learned = affinity._learned
-        checked = for_graph(learned, affinity.ids, arguments, params or learned.params, constraints)
-        return cls._fit(affinity, *checked, *running)
+        checked = for_graph(affinity._learned, affinity.ids, arguments, params, constraints)
+        return cls._fit(affinity, *checked, n_threads, progress)
 
     def __repr__(self) -> str:
         n, caveat = len(self.labels), self.chart._caveat
@@ -169,8 +171,7 @@ class Clustering(Frozen):
     @property
     def cluster_names(self) -> np.ndarray:
         """Each cluster's name, or None for one without, shape (u,)."""
-        names = self.partition.cluster_names
-        return np.full(self.n_clusters, None) if names is None else names
+        return self.partition._names
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -183,17 +184,14 @@ class Clustering(Frozen):
         is_told = self.chart.clear_gap is None
         return found if is_told else tuple(dict.fromkeys((self.n_clusters, *found)))
 
-    @cached_property
+    @property
     def valleys(self) -> np.ndarray:
         """Adjusted p-values against "no valley parts these two clusters", shape (u, u).
 
         They allow for the number of pairs, and for the clusters' having been drawn from the same
         data. They are NaN for a precomputed matrix and for a graph of subspaces.
         """
-        if self._valleys is not None:
-            return self._valleys
-        with single_blas():
-            return read_only(self._ensemble.valleys(self._landmark_labels()))
+        return self._measure("valleys", Ensemble.valleys)
 
     @property
     def evidence(self) -> str:
@@ -210,26 +208,16 @@ class Clustering(Frozen):
         with single_blas():
             return p_value_of(self._ensemble)
 
-    @cached_property
+    @property
     def linkage(self) -> np.ndarray:
         """How the clusters nest, in SciPy's format, shape (u - 1, 4)."""
-        if self._linkage is not None:
-            return self._linkage
-        with single_blas():
-            return read_only(linkage_of(self._ensemble, self._landmark_labels()))
+        return self._measure("linkage", linkage_of)
 
-    @cached_property
+    @property
     def stability(self) -> np.ndarray:
         """How well each cluster survives resampling, as a mean Jaccard index, shape (u,)."""
-        if self._stability is not None:
-            return self._stability
         own_count = next(iter(self.chart.all_scores), self.n_clusters)
-        with single_blas():
-            return read_only(
-                stability_of(
-                    self._ensemble, self._landmark_labels(), own_count, resolve_threads(None)
-                )
-            )
+        return self._measure("stability", stability_of, own_count, resolve_threads(None))
 
     @cached_property
     def embedding(self) -> np.ndarray:
@@ -262,9 +250,7 @@ class Clustering(Frozen):
         params = self._params
         if n_clusters != self.n_clusters:
             params = params.for_other_clusters()
-        return self._of(
-            self.affinity, {"n_clusters": n_clusters, **options}, params, self._constraints
-        )
+        return self._of(self.affinity, params, self._constraints, n_clusters=n_clusters, **options)
 
     def split(self, cluster: Any, **options: Any) -> "Clustering":
         """Cluster the members of one cluster alone, with the same scalings and weights.
@@ -292,8 +278,8 @@ class Clustering(Frozen):
         known = NO_CONSTRAINTS if is_replaced else self._constraints.among(is_member)
         pairs = replace(NO_CONSTRAINTS, must=known.must, cannot=known.cannot)
         places = None if self.affinity.spatial is None else self.affinity.spatial[is_member]
-        affinity = Affinity._of(ensemble, ids, spatial=places)
-        inner = self._of(affinity, options, self._params.for_other_clusters(), pairs)
+        affinity = Affinity(ensemble, ids, spatial=places)
+        inner = self._of(affinity, self._params.for_other_clusters(), pairs, **options)
         if not known.rows.size:
             return inner
         grouping = _edits.gathered(inner._grouping, known)
@@ -317,7 +303,7 @@ class Clustering(Frozen):
         grouping = _edits.renamed(self._grouping, changed)
         return replace(
             self,
-            partition=self.partition._changed(cluster_names=_if_any(grouping.names)),
+            partition=self.partition._changed(cluster_names=grouping.names),
             _constraints=grouping.constraints,
             _contradicted=grouping.contradicted,
             edits=(*self.edits, words.renamed_sentence(list(changed), grouping.names)),
@@ -413,13 +399,12 @@ class Clustering(Frozen):
         learned = self.affinity._learned
         table, centers, names, constraints, contradicted = grouping
         memberships = memberships_of(table.masses[self.affinity._landmarks], table.focal)
-        pinned = stand_ins(learned, learned.order.positions[centers])
+        pinned = stand_ins(learned, centers)
         with single_blas():
             model = model_of(learned, memberships, pinned, table.focal, resolve_threads(n_threads))
         chart = replace(
             self.chart,
             centers=centers,
-            count_scores={},
             clear_gap=None,
             levels=self.levels,
             imposed=not Counts(self.levels, {}, False).supports(len(centers)),
@@ -428,7 +413,7 @@ class Clustering(Frozen):
             self.partition,
             masses=table.masses,
             focal_sets=table.focal,
-            cluster_names=_if_any(names),
+            cluster_names=names,
         )
         return Clustering(
             centers=centers,
@@ -439,14 +424,20 @@ class Clustering(Frozen):
             _model=replace(model, misfits=self._model.misfits),
             _constraints=constraints,
             _contradicted=contradicted,
-            _linkage=None,
+            _measured={},
             edits=(*self.edits, *edits),
         )
 
+    def _measure(self, name: str, function: Callable[..., np.ndarray], *more: Any) -> np.ndarray:
+        """Apply a function to the landmarks' clusters, unless the fit or a saved file gave that."""
+        if self._measured.get(name) is None:
+            with single_blas():
+                self._measured[name] = function(self._ensemble, self._landmark_labels(), *more)
+        return read_only(self._measured[name])
+
     def _landmark_labels(self) -> np.ndarray:
-        learned = self.affinity._learned
         labels = self.labels[self.affinity._landmarks]
-        labels[stand_ins(learned, learned.order.positions[self.centers])] = range(self.n_clusters)
+        labels[stand_ins(self.affinity._learned, self.centers)] = range(self.n_clusters)
         return labels
 
     def to_frame(self) -> Any:
@@ -583,8 +574,17 @@ class Clustering(Frozen):
         return "\n".join(lines + table)
 
 
-def _if_any(names: np.ndarray) -> np.ndarray | None:
-    return names if any(name is not None for name in names) else None
+def predictor(result: Clustering) -> Predictor:
+    """Return what `predict` and `srmvec.distributed` need."""
+    check_type("result", result, Clustering)
+    if not result.affinity.view_names:
+        raise ValueError("a result from a precomputed matrix has no views to compare objects in")
+    if result.affinity.spatial is not None and result.affinity.link_say:
+        raise ValueError(
+            "a cell's region depends on the cells around it, so it cannot be predicted alone: "
+            "give the old and the new sections, with their coordinates, to srmvec.update"
+        )
+    return Predictor(result.affinity._learned, result._model)
 
 
 def with_masses(
@@ -602,7 +602,7 @@ def with_masses(
     )
     own = result.partition.sparse_masses
     if own.shape == table.masses.shape and not (own != table.masses).nnz:
-        named = result.partition._changed(cluster_names=_if_any(names))
+        named = result.partition._changed(cluster_names=names)
         return replace(result, partition=named, _constraints=grouping.constraints, edits=edits)
     return replace(result._regrouped(grouping, None), edits=edits)
 

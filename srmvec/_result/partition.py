@@ -1,8 +1,8 @@
 """The result of `credal_partition` and of `predict`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
@@ -10,8 +10,6 @@ from scipy import sparse as sp
 from .._edits import number_of
 from .._input import as_annotation, ids_to_index, match_columns, rows_of_objects
 from .._masses import (
-    BYTES_PER_ENTRY,
-    Answers,
     Solution,
     Table,
     check_masses,
@@ -23,10 +21,9 @@ from .._masses import (
     probabilities,
     renumbered,
 )
-from .._pipeline import Fit
 from .._utils import check_choice, check_real, check_type, require, require_memory, row_shares
 from .._wording import answer_words, some_objects
-from .affinity import Affinity, Frozen, read_only
+from .affinity import Frozen, read_only
 
 SURE = 0.9  # the probability that an answer holds, wherever the user gives none
 
@@ -81,14 +78,24 @@ class CredalPartition(Frozen):
 
     masses: np.ndarray
     focal_sets: np.ndarray
-    stress: float
-    rho: tuple[float, float]
-    trace: np.ndarray
-    converged: bool
+    stress: float = np.nan
+    rho: tuple[float, float] = (1.0, 0.0)
+    trace: np.ndarray = field(default_factory=lambda: np.empty(0))
+    converged: bool = False
     ids: np.ndarray | None = None
     cluster_names: np.ndarray | None = None
     _novelty: np.ndarray | None = None
     _by_plausibility: bool = False
+    _names: np.ndarray = field(init=False)  # as `cluster_names`, but never None
+
+    def __post_init__(self) -> None:
+        """Leave the clusters beyond the given names without one."""
+        names = np.full(self.n_clusters, None)
+        if self.cluster_names is not None:
+            names[: len(self.cluster_names)] = self.cluster_names
+        has_names = any(name is not None for name in names)
+        vars(self).update(_names=names, cluster_names=names if has_names else None)
+        super().__post_init__()
 
     @classmethod
     def from_masses(
@@ -133,36 +140,12 @@ class CredalPartition(Frozen):
         named = [name for name in names if name is not None]
         if len(set(named)) < len(named):
             raise ValueError(f"cluster_names must all differ, unlike {names}")
-        return cls._given(table, ids, np.fromiter(names, object) if named else None)
+        return cls(table.masses, table.focal, ids=ids, cluster_names=np.fromiter(names, object))
 
     @classmethod
-    def _given(
-        cls, table: Table, ids: np.ndarray | None, names: np.ndarray | None
-    ) -> "CredalPartition":
-        unfitted = Solution(table.masses, (1.0, 0.0), np.empty(0), False)
-        return cls._of(unfitted, table.focal, ids, names)
-
-    @classmethod
-    def _of(
-        cls,
-        solution: Solution,
-        focal: np.ndarray,
-        ids: np.ndarray | None,
-        names: np.ndarray | None = None,
-    ) -> "CredalPartition":
-        stress = float(solution.trace[-1]) if solution.trace.size else np.nan
-        fit = stress, solution.rho, solution.trace, bool(solution.converged)
-        return cls(cast(np.ndarray, solution.masses), focal, *fit, ids, names)
-
-    @classmethod
-    def _fitted(
-        cls, fit: Fit, affinity: Affinity, names: np.ndarray | None = None
-    ) -> "CredalPartition":
-        partition = cls._of(fit.solution, fit.model.focal, affinity.ids, names)
-        return partition._changed(
-            _novelty=fit.model.fitted_novelty(affinity._learned),
-            _by_plausibility=affinity._learned.params.preset == "paper",
-        )
+    def _of(cls, solution: Solution, focal: np.ndarray, **fields: Any) -> "CredalPartition":
+        masses, rho, trace, converged, _ = solution
+        return cls(masses, focal, float(trace[-1]), rho, trace, bool(converged), **fields)
 
     def _changed(self, **changes: Any) -> "CredalPartition":
         """Do as `replace` does, which would read `masses` and so make them dense."""
@@ -295,7 +278,7 @@ class CredalPartition(Frozen):
         """
         probability = check_real("probability", probability, 0, False, 1)
         n = self._masses.shape[0]
-        need = n * self.n_clusters * BYTES_PER_ENTRY
+        need = 2 * n * self.n_clusters  # the blocks, and the table that they are stacked in
         require_memory(need, f"The answers of {n} objects", "use to_frame()")
         return self._table.answer_sets(probability)
 
@@ -411,8 +394,7 @@ class CredalPartition(Frozen):
                 )
         is_unnamed = [name is None for name in self._names]
         names = np.where(is_unnamed, other._names[numbers.argsort()], self._names)
-        has_names = self.cluster_names is not None or other.cluster_names is not None
-        return self._given(Table(row_shares(masses), focal), self.ids, names if has_names else None)
+        return CredalPartition(row_shares(masses), focal, ids=self.ids, cluster_names=names)
 
     def to_frame(self) -> Any:
         """Tabulate the objects, by ID if they have any. Needs pandas.
@@ -429,8 +411,8 @@ class CredalPartition(Frozen):
         pandas = require("pandas", "io")
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
         best, mass = self._table.best
-        answers = self._answers
-        columns = {
+        answers = self._table.answers(SURE)
+        columns: dict[str, Any] = {
             "label": self.labels,
             "decision": sets.to_numpy()[best],
             "mass": mass,
@@ -441,14 +423,11 @@ class CredalPartition(Frozen):
         if self.cluster_names is not None:
             columns["name"] = np.append(self.cluster_names, [None])[columns["label"]]
         columns["probability"] = answers.probabilities[:, 0]
-        columns["second"] = answers.clusters[:, 1]
-        columns["second_probability"] = answers.probabilities[:, 1]
+        has_second = self.n_clusters > 1
+        columns["second"] = answers.clusters[:, 1] if has_second else -1
+        columns["second_probability"] = answers.probabilities[:, 1] if has_second else 0.0
         columns["novelty"] = self.novelty
         return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(best)))
-
-    @property
-    def _answers(self) -> Answers:
-        return self._table.answers(SURE)
 
     @property
     def _masses(self) -> sp.csr_array:
@@ -457,10 +436,6 @@ class CredalPartition(Frozen):
     @property
     def _table(self) -> Table:
         return Table(self._masses, self.focal_sets, self._by_plausibility)
-
-    @property
-    def _names(self) -> np.ndarray:
-        return np.full(self.n_clusters, None) if self.cluster_names is None else self.cluster_names
 
     def _set_of(self, clusters: Iterable[Any]) -> np.ndarray:
         if isinstance(clusters, str) or not isinstance(clusters, Iterable):
@@ -475,4 +450,4 @@ setattr(CredalPartition, "masses", _DenseOnRequest())  # noqa: B010
 
 def answer_sizes(partition: CredalPartition) -> np.ndarray:
     """Return ``partition.answers().sum(axis=1)``, without that table: 1 if sure, 0 if outlying."""
-    return partition._answers.sizes
+    return partition._table.answers(SURE).sizes

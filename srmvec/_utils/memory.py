@@ -45,21 +45,17 @@ def _readable(n_bytes: float) -> str:
 
 def cpu_quota() -> float:
     """Return how many CPUs' worth of time the process may use; infinite if unlimited."""
-    quotas = (
-        _limits("", "cpu.max"),
-        _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
-    )
-    return min((time / period for found in quotas for time, period in found), default=math.inf)
+    version_1 = _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([math.inf, *_limits("", "cpu.max"), *version_1])
 
 
 def memory_quota() -> float:
     """Return how many bytes the process may use; infinite if unlimited."""
-    quotas = _limits("", "memory.max"), _limits("memory", "memory.limit_in_bytes")
-    return min((size for found in quotas for (size,) in found), default=math.inf)
+    return min([math.inf, *_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")])
 
 
-def _limits(controller: str, *files: str) -> Iterator[list[int]]:
-    """Yield the numbers in `files` for our Linux control group and each ancestor that sets a limit.
+def _limits(controller: str, *files: str) -> Iterator[float]:
+    """Yield the limit of our Linux control group and each ancestor: an amount, per any period.
 
     Version 2 has one hierarchy, whose controller is "".
     """
@@ -69,6 +65,6 @@ def _limits(controller: str, *files: str) -> Iterator[list[int]]:
             group = PurePosixPath(path.lstrip("/"))
             for folder in (_MOUNT / controller / level for level in (group, *group.parents)):
                 with suppress(OSError):
-                    words = " ".join((folder / name).read_text() for name in files).split()
-                    if words[0].isdigit():  # no limit reads "max" or "-1"
-                        yield [int(word) for word in words]
+                    amount, *period = " ".join((folder / f).read_text() for f in files).split()
+                    if amount.isdigit():  # no limit reads "max" or "-1"
+                        yield int(amount) / int(period[0] if period else 1)

@@ -49,7 +49,7 @@ def _available_threads() -> int:
     if asked.isdecimal() and int(asked) > 0:
         cores = min(cores, int(asked))
     # A limit that the user set through threadpoolctl.
-    limits = [library.num_threads for library in _openmp().lib_controllers]
+    limits = [library.num_threads for library in _libraries("openmp")]
     return math.ceil(min(cores, cpu_quota(), *limits))
 
 
@@ -62,9 +62,9 @@ def show_config() -> None:
     print(f"OpenMP: {f'yes ({OPENMP})' if OPENMP else 'no, this is a serial build'}")
     print(f"AVX2 dispatch: {'yes' if AVX2_DISPATCH else 'no'}")
     print(f"Threads: {resolve_threads(None)}")
-    libraries = _blas().info()
+    libraries = _libraries("blas")
     for blas in libraries:
-        print(f"BLAS: {blas['internal_api']} {blas['version']} ({blas['filepath']})")
+        print(f"BLAS: {blas.internal_api} {blas.version} ({blas.filepath})")
     if not libraries:
         print("BLAS: none that threadpoolctl can control")
 
@@ -127,7 +127,7 @@ def single_blas() -> Iterator[None]:
     holder = threading.get_ident()
     with _lock:
         if not _holders:
-            _before[:] = [library.num_threads for library in _blas().lib_controllers]
+            _before[:] = [library.num_threads for library in _libraries("blas")]
             _set_blas([1] * len(_before))
         _holders.append(holder)
     try:
@@ -140,7 +140,7 @@ def single_blas() -> Iterator[None]:
 
 
 def _set_blas(counts: list[int]) -> None:
-    for library, count in zip(_blas().lib_controllers, counts, strict=True):
+    for library, count in zip(_libraries("blas"), counts, strict=True):
         # From threadpoolctl 3.8, OpenBLAS heeds only the thread that set it first, until that lets
         # go. But the last holder to leave is often not the first that came.
         let_go = getattr(library, "clear_controlling_thread", lambda force: None)
@@ -150,13 +150,8 @@ def _set_blas(counts: list[int]) -> None:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
+def _libraries(api: str) -> list[Any]:
+    return ThreadpoolController().select(user_api=api).lib_controllers
 
 
 def _forget_other_threads() -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._annotations import CONSTRAINTS
 from .._api import cluster_landmarks
-from .._features import check_batches
+from .._features import check_batches, check_new_batches
 from .._input import naming, refuse_raw_values
 from .._params import Params
 from .._result import Clustering, predictor
@@ -153,7 +153,9 @@ def predict(
         result = result.result
     lazy = open_views(new_views)
     placing = predictor(result)
-    batches = placing.check_batches(batch, lazy.ids, lazy.n, covariates, lazy.ids is not None)
+    batches = check_new_batches(
+        batch, lazy.ids, lazy.n, placing.fitted, covariates, lazy.ids is not None
+    )
     if batches and placing.lacks(batches):
         pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, result.options["random_state"])
         placing = placing.with_batches(pool, batches.among(drawn), 1)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._features import Batches
+from .._features import Batches, match_views
 from .._graph import BATCH, LEAST_POOL, POOL
 from .._input import Table, Views, check_values, report_absent, report_gaps
-from .._masses import with_rows
-from .._result import Clustering, CredalPartition, Predictor
+from .._masses import Predictor, with_rows
+from .._result import Clustering, CredalPartition
 from ._sources import LazyViews, current_client
 
 _BLOCK_ENTRIES = 1 << 23
@@ -63,10 +63,10 @@ def place(
     """Return the arrays of a `LazyPartition` by name. `rows` are the result's own objects."""
     import dask.array as da
 
-    placing.check(lazy.template)
-    fit = _shipped(
-        _Fit(lazy.template, placing.portable(), result.partition._changed(ids=None), rows)
-    )
+    learned, model = placing
+    match_views(learned.features.measured, lazy.template)  # refuse others now, and not in a task
+    portable = Predictor(learned.of_landmarks(), model)
+    fit = _shipped(_Fit(lazy.template, portable, result.partition._changed(ids=None), rows))
     n_sets = len(result.partition.focal_sets)
     arrays, starts = _row_blocks(lazy, n_sets)
     heights = arrays[0].chunks[0]

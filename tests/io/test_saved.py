@@ -70,7 +70,7 @@ def assert_same(a, b, where="result"):
     elif isinstance(a, Params):
         assert vars(a) | {"focal_sets": None} == vars(b) | {"focal_sets": None}, where
     elif dataclasses.is_dataclass(a):
-        for name in {field.name for field in dataclasses.fields(a)} - {"_stability", "_valleys"}:
+        for name in {field.name for field in dataclasses.fields(a)} - {"_measured"}:
             assert_same(getattr(a, name), getattr(b, name), f"{where}.{name}")
     elif isinstance(a, tuple):
         for place, pair in enumerate(zip(a, b, strict=True)):
@@ -138,7 +138,8 @@ def test_a_loaded_result_is_and_does_the_same(case, path):
     loaded = load(path)
     assert_same(result, loaded)
     assert loaded.summary() == result.summary()
-    np.testing.assert_array_equal(loaded._stability, result.stability)
+    np.testing.assert_array_equal(loaded._measured["stability"], result.stability)
+    np.testing.assert_array_equal(loaded._measured["linkage"], result.linkage)
     np.testing.assert_array_equal(loaded.valleys, result.valleys)
     np.testing.assert_array_equal(loaded.p_value, result.p_value)
     u = min(2, len(result.labels))

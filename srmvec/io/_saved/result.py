@@ -17,7 +17,7 @@ from ..._ensemble import Ensemble
 from ..._features import Order
 from ..._graph import GRAPH_KINDS, Graph, Learned
 from ..._input import level_names
-from ..._params import PRESETS, SPECS, Params, options_of
+from ..._params import PRESETS, Params, check_each, options_of
 from ..._result import Affinity, Clustering, DecisionChart
 from ..._utils import check_choice, require
 from .features import pack_features, unpack_features
@@ -57,8 +57,6 @@ def pack(result: Clustering) -> Saved:
         "chart/sep": chart.sep,
         "chart/centers": chart.centers,
         "chart/ranking": chart.ranking,
-        "chart/counts": np.array(list(chart.count_scores), dtype=np.int64),
-        "chart/scores": np.array(list(chart.count_scores.values()), dtype=float),
         "chart/levels": np.array(result.levels, dtype=np.int64),
         "chart/all_counts": np.array(list(chart.all_scores), dtype=np.int64),
         "chart/all_scores": np.array(list(chart.all_scores.values()), dtype=float),
@@ -107,16 +105,14 @@ def unpack(fields: Fields) -> Clustering:
     spatial = fields.reals("spatial", (n, None)) if "spatial" in fields else None
     return Clustering(
         centers=centers,
-        affinity=Affinity._of(Ensemble(learned), ids, fields.texts("notes"), spatial),
+        affinity=Affinity(Ensemble(learned), ids, fields.texts("notes"), spatial),
         chart=chart,
         partition=partition._changed(_novelty=model.fitted_novelty(learned)),
         _params=params,
         _model=model,
         _constraints=constraints,
         _contradicted=contradicted,
-        _linkage=linkage,
-        _stability=stability,
-        _valleys=valleys,
+        _measured={"linkage": linkage, "stability": stability, "valleys": valleys},
         edits=fields.texts("edits"),
     )
 
@@ -124,13 +120,12 @@ def unpack(fields: Fields) -> Clustering:
 def _params(stored: dict[str, Any]) -> Params:
     """Check each option alone: the preset's own values may be without effect."""
     preset = PRESETS[check_choice("preset", stored.get("preset"), PRESETS)]
-    kept = {name: own for name, own in stored.items() if own is not None or SPECS[name].is_literal}
-    return replace(preset, **{name: SPECS[name].check(name, own) for name, own in kept.items()})
+    return replace(preset, **check_each(stored))
 
 
-def _names(fields: Fields, constraints: Constraints, u: int) -> np.ndarray | None:
+def _names(fields: Fields, constraints: Constraints, u: int) -> np.ndarray:
     if "cluster_names" not in fields:
-        return constraints.cluster_names(u)
+        return np.fromiter(constraints.names, object)
     return _objects(fields, "cluster_names", u)
 
 
@@ -193,22 +188,17 @@ def _chart(fields: Fields, positions: np.ndarray, ids: np.ndarray | None) -> Dec
     def counts(name: str) -> list[int]:
         return fields.indices(f"chart/{name}", (None,), len(positions) + 1, start=1).tolist()
 
-    def scores(prefix: str) -> dict[int, float]:
-        tried = counts(f"{prefix}counts")
-        return dict(
-            zip(tried, fields.reals(f"chart/{prefix}scores", (len(tried),)).tolist(), strict=True)
-        )
-
+    tried = counts("all_counts")
+    scores = fields.reals("chart/all_scores", (len(tried),)).tolist()
     return DecisionChart(
         pos=fields.reals("chart/pos", positions.shape),
         sep=fields.reals("chart/sep", positions.shape),
         centers=fields.rows("chart/centers", positions),
         ranking=fields.rows("chart/ranking", positions),
-        count_scores=scores(""),
         clear_gap=fields.entry("clear_gap", NoneType, bool),
         ids=ids,
         levels=tuple(counts("levels")),
-        all_scores=scores("all_"),
+        all_scores=dict(zip(tried, scores, strict=True)),
         imposed=fields.entry("imposed", bool),
     )
 
