@@ -27,7 +27,6 @@ from .._utils import (
     Rows,
     greatest_entries,
     in_threads,
-    is_worth_a_shortlist,
     leaves_of,
     most_similar,
     neighbors_of,
@@ -132,7 +131,7 @@ class Learned:
     @cached_property
     def pool(self) -> Pool:
         """The landmarks as other objects are rebuilt from them."""
-        return _pool(self.features, self.features.joint, self.whitening)
+        return _pool(self.features, self.whitening)
 
     @cached_property
     def index(self) -> CellIndex | None:
@@ -182,7 +181,7 @@ def learn_graph(
     rule = Rule.of(kind, params)
     features = _with_dimension_term(features, params, n_threads)
     whitening = _whitening(features, kind, params, n_threads)
-    pools = [_pool(features, features.joint, whitening)]
+    pools = [_pool(features, whitening)]
     if rule.spare > 1:
         rows = pools[0].rows
         k = rule.spare * params.n_neighbors
@@ -234,8 +233,7 @@ def candidates(
     """Return each landmark's most similar others, or one in `stride` of more."""
     stride = features.stride
     k = stride * params.n_neighbors
-    is_exact = params.max_landmarks is None or not is_worth_a_shortlist(features.n_landmarks, k)
-    projections = None if is_exact else features.components(n_threads).projections
+    projections = features.components(n_threads).projections if params.max_landmarks else None
     near = neighbors_of(features.joint, projections, k, n_threads, progress)
     return np.ascontiguousarray(near[:, stride - 1 :: stride])
 
@@ -337,12 +335,12 @@ def _whitening(features: Features, kind: str, params: Params, n_threads: int) ->
     return many_components(features, n_threads) if is_whitened else None
 
 
-def _pool(features: Features, joint: Rows, whitening: Components | None) -> Pool:
-    """Return the landmarks with their views side by side, as they are in `joint`."""
+def _pool(features: Features, whitening: Components | None) -> Pool:
+    """Return the landmarks with their views side by side."""
     if any(view.metric is not None for view in features.views):
         pools = [_pool_of(view, features.n_landmarks) for view in features.views]
         return joined(pools, features.weights)
-    rows = whitened(features.joint, whitening) if whitening else joint
+    rows = whitened(features.joint, whitening) if whitening else features.joint
     return Pool(rows, rows)
 
 

@@ -42,15 +42,18 @@ def learn(given: Cover, params: Params, n_threads: int, progress: bool | None) -
     grid = [replace(params, alpha=alpha, beta=beta) for alpha, beta in product(alphas, betas)]
     if len(grid) > 1:
         m = min(features.n_landmarks, params.max_sample or features.n_landmarks)
-        sample = features.among(np.arange(m), m, n_threads), order.first(m)
+        is_whole = m == len(order.rows)
+        sample = features.among(np.arange(m), m, n_threads), order if is_whole else order.first(m)
 
-        def clarity(own: Params) -> float:
-            ensemble = Ensemble(learn_graph(*sample, own, n_threads, False))
-            return max(
-                find_chart(ensemble, own, n_threads, False).counts.scores.values(), default=0
-            )
+        def clarity(ensemble: Ensemble) -> float:
+            chart = find_chart(ensemble, ensemble.learned.params, n_threads, False)
+            return max(chart.counts.scores.values(), default=0)
 
-        grid = [max(progress_bar(grid, "Charts", progress), key=clarity)]
+        each = progress_bar(grid, "Charts", progress)
+        best = max((Ensemble(learn_graph(*sample, x, n_threads, False)) for x in each), key=clarity)
+        if is_whole:
+            return best
+        grid = [best.learned.params]
     return Ensemble(learn_graph(features, order, grid[0], n_threads, progress, near))
 
 

@@ -46,7 +46,6 @@ from .messages import (
 )
 from .neighbors import (
     CellIndex,
-    is_worth_a_shortlist,
     local_grams,
     most_similar,
     nearest_similarity,

@@ -54,11 +54,6 @@ class CellIndex:
         return self.members[near]
 
 
-def is_worth_a_shortlist(n_rows: int, k: int) -> bool:
-    """Say whether the pool is large, and its cells hold many more rows than are sought."""
-    return n_rows >= _FEWEST_ROWS and k <= _CELL // _SHORTLIST
-
-
 def neighbors_of(
     pool: Rows,
     coordinates: np.ndarray | None,
@@ -71,7 +66,8 @@ def neighbors_of(
     Otherwise a shortlist is found by the inner products of `coordinates`, which must be near those
     of the pool's rows: centring would change them. The pool must be in random order.
     """
-    if coordinates is not None and coordinates.size and is_worth_a_shortlist(len(pool), k):
+    is_worth_it = len(pool) >= _FEWEST_ROWS and k <= _CELL // _SHORTLIST
+    if is_worth_it and coordinates is not None and coordinates.size:
         z = unit_rows(coordinates)
         cells = k_means(z, nearest_centers(z, np.arange(len(z) // _CELL)))
         index = CellIndex(Rows.of(coordinates), cells, _VISITS)
