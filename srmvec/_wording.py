@@ -23,14 +23,14 @@ def listed(items: Iterable[Any], most: int | None = _MOST_NAMED, joint: str = "a
     return f" {joint} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
-def cluster_words(names: np.ndarray | None, u: int) -> list[str]:
+def cluster_words(names: np.ndarray) -> list[str]:
     """Call each cluster by its known name, or else by its number."""
-    return [str(k if names is None or names[k] is None else names[k]) for k in range(u)]
+    return [str(k if name is None else name) for k, name in enumerate(names)]
 
 
-def answer_words(answers: Answers, names: np.ndarray | None, u: int) -> np.ndarray:
+def answer_words(answers: Answers, names: np.ndarray) -> np.ndarray:
     """Put each answer briefly, with the object's own cluster first."""
-    words = cluster_words(names, u)
+    words = cluster_words(names)
 
     def brief(size: int, *clusters: int) -> str:
         # Only the first few clusters are given, and `listed` only counts any others.
@@ -39,12 +39,12 @@ def answer_words(answers: Answers, names: np.ndarray | None, u: int) -> np.ndarr
 
     in_answer = np.arange(answers.clusters.shape[1]) < answers.sizes[:, None]
     keys = np.column_stack([answers.sizes, answers.clusters * in_answer])
-    codes = np.ravel_multi_index(tuple(keys.T), (u + 1,) * keys.shape[1])
+    codes = np.ravel_multi_index(tuple(keys.T), (len(names) + 1,) * keys.shape[1])
     _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
     return np.array([brief(*key) for key in keys[firsts].tolist()], object)[which]
 
 
-def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | None) -> str:
+def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray) -> str:
     """Say in one sentence whether the clusters are real, and which have no valley between them."""
     evidence = evidence_of(valleys)
     if np.isnan(p_value):
@@ -66,7 +66,7 @@ def evidence_sentence(valleys: np.ndarray, p_value: float, names: np.ndarray | N
             "valley can be shown between the clusters, which may be slices of a continuum or too "
             "small to tell."
         )
-    words = np.array(cluster_words(names, len(valleys)), object)
+    words = np.array(cluster_words(names), object)
     groups = parted_groups(valleys)
     merged = [words[groups == k].tolist() for k in np.flatnonzero(np.bincount(groups) > 1)]
     lists = (f"{'between' if len(own) == 2 else 'among'} {listed(own)}" for own in merged)
@@ -93,9 +93,9 @@ def link_sentence(say: float, is_tissue: bool) -> str:
     return f"{subject} had a say of {say:.2f}, and each object's own values {1 - say:.2f}."
 
 
-def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray | None) -> str:
+def lone_sentence(title: str, lone: dict[int, str], names: np.ndarray) -> str:
     """Warn of the clusters that are of one batch, given with that batch's name."""
-    words = cluster_words(names, max(lone) + 1)
+    words = cluster_words(names)
     named = listed(f"{words[k]} (in {batch!r})" for k, batch in lone.items())
     subject = f"cluster {named} is" if len(lone) == 1 else f"clusters {named} are each"
     return (
@@ -160,11 +160,11 @@ def cluster_table(
     labels: np.ndarray,
     sure: np.ndarray,
     stability: np.ndarray,
-    names: np.ndarray | None,
+    names: np.ndarray,
     centers: list[str],
 ) -> list[str]:
     """List each cluster's size, sure members, stability and centre."""
-    words = cluster_words(names, len(centers))[:_MOST_LISTED]
+    words = cluster_words(names)[:_MOST_LISTED]
     width = max(len("cluster"), *map(len, words))
     lines = [f"{'cluster':>{width}}  objects     sure  stability  centre"]
     for k, word in enumerate(words):

@@ -38,7 +38,7 @@ class Labelled(NamedTuple):
     @property
     def titles(self) -> list[str]:
         """Call each cluster by its name or its number, and no two alike."""
-        words = cluster_words(self.names, len(self.names))
+        words = cluster_words(self.names)
         if len(set(words)) == len(words):
             return words
         return [

@@ -180,9 +180,8 @@ class Clustering(Frozen):
             return self.chart.levels
         with single_blas():  # a file in the first format has none
             chart = chart_and_centers(self._ensemble, self._params, resolve_threads(None), False)[0]
-        found = chart.counts.levels
         is_told = self.chart.clear_gap is None
-        return found if is_told else tuple(dict.fromkeys((self.n_clusters, *found)))
+        return DecisionChart._of(self.affinity, chart, self.centers, is_told).levels
 
     @property
     def valleys(self) -> np.ndarray:
@@ -500,7 +499,7 @@ class Clustering(Frozen):
             sentences.append(words.mixing_sentence(title, batch, before, after))
             if lone := lone_batches(self.labels, batch):
                 named = {k: batches.names[column][own] for k, own in lone.items()}
-                sentences.append(words.lone_sentence(title, named, self.partition.cluster_names))
+                sentences.append(words.lone_sentence(title, named, self.cluster_names))
         return sentences
 
     def _link_sentences(self) -> tuple[str, ...]:
@@ -519,7 +518,7 @@ class Clustering(Frozen):
             how = " (as edited)"
         elif chart.imposed:
             how = " (imposed: the data do not support that number)"
-        finding = words.evidence_sentence(self.valleys, self.p_value, partition.cluster_names)
+        finding = words.evidence_sentence(self.valleys, self.p_value, self.cluster_names)
         lines = [f"{len(self.labels)} objects in {self.n_clusters} cluster(s){how}. {finding}"]
         lines += [f"Edit {number}: {edit}" for number, edit in enumerate(self.edits, 1)]
         if chart.levels and chart.levels != (self.n_clusters,):
@@ -568,7 +567,7 @@ class Clustering(Frozen):
             self.labels[self.labels >= 0],
             sizes == 1,
             self.stability,
-            partition.cluster_names,
+            self.cluster_names,
             centers,
         )
         return "\n".join(lines + table)

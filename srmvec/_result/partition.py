@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,26 +29,21 @@ from .affinity import Frozen, read_only
 SURE = 0.9  # the probability that an answer holds, wherever the user gives none
 
 
-class _DenseOnRequest:
-    """A field that holds sparse masses, and makes them dense when it is first read."""
+class _SparseMasses(Frozen):
+    """Holds sparse masses, and makes them dense when they are first read."""
 
-    def __get__(self, partition: Any, owner: type | None = None) -> Any:
-        if partition is None:
-            return self
-        stored = vars(partition)
-        if "_dense" not in stored:
-            n, f = stored["_sparse"].shape
-            need = n * f * stored["_sparse"].dtype.itemsize
-            require_memory(need, f"A table of {n} x {f} masses", "use sparse_masses")
-            stored["_dense"] = read_only(stored["_sparse"].toarray())
-        return stored["_dense"]
+    _masses: sp.csr_array
 
-    def __set__(self, partition: Any, masses: np.ndarray | sp.csr_array) -> None:
-        vars(partition)["_sparse"] = sp.csr_array(masses, dtype=float)
+    @cached_property
+    def masses(self) -> np.ndarray:
+        n, f = self._masses.shape
+        need = n * f * self._masses.dtype.itemsize
+        require_memory(need, f"A table of {n} x {f} masses", "use sparse_masses")
+        return read_only(self._masses.toarray())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CredalPartition(Frozen):
+class CredalPartition(_SparseMasses):
     """One mass function per object, over sets of clusters.
 
     Mass on a single cluster is evidence for it, mass on several is doubt between them, and mass
@@ -76,7 +72,7 @@ class CredalPartition(Frozen):
         Each cluster's name, or None for one without; None if no cluster has a name.
     """
 
-    masses: np.ndarray
+    masses: np.ndarray = field()  # or the inherited property would be taken for a default
     focal_sets: np.ndarray
     stress: float = np.nan
     rho: tuple[float, float] = (1.0, 0.0)
@@ -89,7 +85,8 @@ class CredalPartition(Frozen):
     _names: np.ndarray = field(init=False)  # as `cluster_names`, but never None
 
     def __post_init__(self) -> None:
-        """Leave the clusters beyond the given names without one."""
+        vars(self)["_masses"] = sp.csr_array(vars(self).pop("masses"), dtype=float)
+        # The clusters beyond the given names have none.
         names = np.full(self.n_clusters, None)
         if self.cluster_names is not None:
             names[: len(self.cluster_names)] = self.cluster_names
@@ -418,7 +415,7 @@ class CredalPartition(Frozen):
             "mass": mass,
             "ignorance": self.ignorance,
             "margin": self.margin,
-            "answer": answer_words(answers, self.cluster_names, self.n_clusters),
+            "answer": answer_words(answers, self._names),
         }
         if self.cluster_names is not None:
             columns["name"] = np.append(self.cluster_names, [None])[columns["label"]]
@@ -430,10 +427,6 @@ class CredalPartition(Frozen):
         return pandas.DataFrame(columns, index=ids_to_index(self.ids, len(best)))
 
     @property
-    def _masses(self) -> sp.csr_array:
-        return vars(self)["_sparse"]
-
-    @property
     def _table(self) -> Table:
         return Table(self._masses, self.focal_sets, self._by_plausibility)
 
@@ -442,10 +435,6 @@ class CredalPartition(Frozen):
             raise TypeError(f"clusters must be a list, such as [0, 2], not {clusters!r}")
         numbers = [number_of(cluster, self._names) for cluster in clusters]
         return np.isin(np.arange(self.n_clusters), numbers)
-
-
-# In the class's body, it would be taken for the field's default.
-setattr(CredalPartition, "masses", _DenseOnRequest())  # noqa: B010
 
 
 def answer_sizes(partition: CredalPartition) -> np.ndarray:
