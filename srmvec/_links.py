@@ -63,12 +63,17 @@ def check_links(links: Any, spatial: Any, batch: Any, views: Views) -> Links | N
     if links is not None and spatial is not None:
         template = "give {} or {}, not both: the coordinates only serve to make links"
         raise ValueError(Message(template, Option("links"), Option("spatial")))
+    given = links if spatial is None else spatial
+    if isinstance(given, list | tuple):
+        given = np.array(given, dtype=object)
     coordinates = None
     if spatial is None:
-        weights = _given_links(links, views)
+        with naming("the links"):
+            weights = _given_links(given, views)
     else:
-        coordinates = _coordinates(spatial, views)
-        weights = _tissue_links(coordinates, batch, views)
+        with naming("the spatial coordinates"):
+            coordinates = _coordinates(given, views)
+            weights = _tissue_links(coordinates, batch, views)
     weights = weights.maximum(weights.T)
     weights = weights - sp.diags_array(weights.diagonal(), dtype=weights.dtype)
     return Links(sp.csr_array(weights), coordinates)
@@ -204,8 +209,6 @@ def _smoothed(x: np.ndarray, links: sp.csr_array, say: float, n_threads: int) ->
 def _given_links(given: Any, views: Views) -> sp.csr_array:
     """Read a square matrix, or a table of pairs with weights in any third column."""
     n = len(views.present)
-    if isinstance(given, list | tuple):
-        given = np.array(given, dtype=object)
     shape: tuple[int, ...] = getattr(given, "shape", ())
     if shape == (n, n):
         keys: Any = None
@@ -213,54 +216,45 @@ def _given_links(given: Any, views: Views) -> sp.csr_array:
             if set(given.columns) == set(given.index):
                 given = given.loc[:, given.index]
             keys = keys_of(given.index)
-        objects = match_rows(keys, n, views.ids, n, "links", strict=True, indexed=views.indexed)
-        entries = sp.coo_array(given if sp.issparse(given) else _finite(given, "links", "a weight"))
+        objects = match_rows(keys, n, views.ids, n, "the table", strict=True, indexed=views.indexed)
+        entries = sp.coo_array(given if sp.issparse(given) else np.asarray(given, float))
         ends = objects[np.array(entries.coords)]
         weights = entries.data
     elif len(shape) == 2 and shape[1] in (2, 3) and not sp.issparse(given):
-        first, second, *third = (own for _, own in as_annotations(given, n, "links")[0].columns)
+        first, second, *third = (own for _, own in as_annotations(given, n, "the table")[0].columns)
         keys = [*first, *second]
         objects = locate(keys, views.ids, n)
         ends = objects.reshape(2, -1)
         weights = third[0] if third else np.ones(len(first))
     else:
-        template = (
-            "{} must be a matrix of shape {}, or a table with a row for each link: two objects and "
-            "perhaps a weight. This {} has the shape {}"
-        )
-        raise ValueError(Message(template, Option("links"), (n, n), type(given).__name__, shape))
-    if (objects < 0).any():
-        template = "{} names {!r}, which is none of the objects: the first of them is {!r}"
-        example = 0 if views.ids is None else key_at(views.ids, 0)
         raise ValueError(
-            Message(template, Option("links"), key_at(keys, int(objects.argmin())), example)
+            f"give a matrix of shape {n, n}, or a table with a row for each link: two objects and "
+            f"perhaps a weight. This {type(given).__name__} has the shape {shape}"
         )
-    weights = _finite(weights, "links", "a weight")
+    if (objects < 0).any():
+        raise ValueError(
+            f"one names {key_at(keys, int(objects.argmin()))!r}, which is none of the objects: the "
+            f"first of those is {0 if views.ids is None else key_at(views.ids, 0)!r}"
+        )
+    weights = _finite(weights)
     if (weights < 0).any():
-        template = "{} has negative weights, such as {:g}: a link can only draw objects together"
-        raise ValueError(Message(template, Option("links"), weights.min()))
+        raise ValueError(f"negative weights, such as {weights.min():g}, draw no objects together")
     weights = weights / (weights.max(initial=0) or 1)
     return sp.csr_array((weights.astype(np.float32), ends), (n, n))
 
 
 def _coordinates(spatial: Any, views: Views) -> np.ndarray:
     """Return each object's place."""
-    n = len(views.present)
-    if isinstance(spatial, list | tuple):
-        spatial = np.array(spatial, dtype=object)
-    columns = match_columns(spatial, views.ids, n, "spatial", indexed=views.indexed)
+    columns = match_columns(spatial, views.ids, len(views.present), "the table", views.indexed)
     if not 0 < len(columns) <= _MOST_AXES:
-        template = "{} has {} columns: give the coordinates alone, such as x and y"
-        raise ValueError(Message(template, Option("spatial"), len(columns)))
-    return _finite(np.column_stack(list(columns.values())), "spatial", "a coordinate")
+        raise ValueError(f"there are {len(columns)} columns: give only those such as x and y")
+    return _finite(np.column_stack(list(columns.values())))
 
 
-def _finite(values: Any, option: str, what: str) -> np.ndarray:
-    with naming(Message("{} must hold numbers", Option(option))):
-        numbers = np.asarray(values, dtype=float)
+def _finite(values: Any) -> np.ndarray:
+    numbers = np.asarray(values, dtype=float)
     if count := np.count_nonzero(~np.isfinite(numbers)):
-        template = "{} has {} that is missing or infinite ({} in all): give it, or drop its row"
-        raise ValueError(Message(template, Option(option), what, count))
+        raise ValueError(f"{count} value(s) are missing or infinite: give them, or drop their rows")
     return numbers
 
 
@@ -277,8 +271,7 @@ def _tissue_links(coordinates: np.ndarray, batch: Any, views: Views) -> sp.csr_a
     for members in map(np.array, sections.values()):
         places = coordinates[members]
         if len(places) > 1 and not np.ptp(places, axis=0).any():
-            template = "{} gives all {} objects of a section the same coordinates, {}"
-            raise ValueError(Message(template, Option("spatial"), len(places), places[0].tolist()))
+            raise ValueError(f"all {len(places)} objects of a section have the same coordinates")
         ranks = np.minimum(np.arange(_NEIGHBORS + 1) + 1, len(places))
         near[members] = members[KDTree(places).query(places, ranks)[1]]
     links = weighted_links(near, np.ones(near.shape, np.float32), n)

@@ -191,7 +191,9 @@ def test_infinities_and_absent_objects_are_located(row, infinity, store_sparse):
     views, _ = blobs()
     store = sparse.csr_array if store_sparse else np.asarray
     views[1][row, 2] = infinity
-    with pytest.raises(ValueError, match=f"'view1' has an infinite value in row {row}, column 2"):
+    with pytest.raises(
+        ValueError, match=f"'view1': it has an infinite value in row {row}, column 2"
+    ):
         srmvec.cluster([store(view) for view in views])
     views[0][row] = views[1][row] = np.nan
     with pytest.warns(UserWarning, match=f"absent from every view.*row {row}$"):

@@ -161,7 +161,7 @@ def test_coordinates_are_matched_by_id():
     cells = pd.DataFrame(CELLS).rename(index="cell-{}".format)
     places = pd.DataFrame(XY, cells.index).sample(frac=1, random_state=0)
     assert np.array_equal(weights_of(cells, spatial=places), weights_of(CELLS, spatial=XY))
-    with pytest.raises(ValueError, match="spatial= has a coordinate that is missing"):
+    with pytest.raises(ValueError, match=r"spatial coordinates: .* missing"):
         srmvec.cluster(cells, spatial=places[1:])
 
 
@@ -281,10 +281,10 @@ def test_every_form_of_links_gives_the_same_weights():
         ({"links": [(0, 900)]}, "names 900, which is none of the objects"),
         ({"links": [("a", "b")]}, "names 'a', which is none of the objects"),
         ({"links": -sp.eye_array(900, k=1)}, "negative weights"),
-        ({"links": [(0, 1, np.nan)]}, "a weight that is missing"),
-        ({"links": [(0, 1, "cites")]}, "links= must hold numbers.*cites"),
+        ({"links": [(0, 1, np.nan)]}, "links: 1 value.* missing"),
+        ({"links": [(0, 1, "cites")]}, "links: .*cites"),
         ({"spatial": XY[1:]}, "899 rows"),
-        ({"spatial": np.where(XY == 7, np.nan, XY)}, "a coordinate that is missing"),
+        ({"spatial": np.where(XY == 7, np.nan, XY)}, "coordinates: .* missing"),
         ({"spatial": 0 * XY}, "the same coordinates"),
         ({"spatial": XY * (LAYERS > 0)[:, None], "batch": LAYERS}, "all 300 objects of a section"),
         ({"spatial": CELLS}, "20 columns"),

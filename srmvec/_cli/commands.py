@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .._api import cluster, predict, update
 from .._input import missing_codes
 from .._params import COUNTING, Params
 from .._report import Study, write_report
-from .._result import Clustering, answer_sizes
+from .._result import Clustering
 from .._utils import require, spelled
 from .._wording import listed
 from .flags import (
@@ -48,9 +47,6 @@ _WINE_VIEWS = {
 def run(argv: Sequence[str] | None) -> int:
     """Run a command, report each error and warning in one line, and return the exit status."""
     args = make_parser().parse_args(argv, Arguments())
-    if args.spatial and len(args.spatial) == 1:  # one name cannot be the columns of a plane
-        args.spatial_file = Path(args.spatial[0])
-        args.spatial = None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show every ID
     try:
@@ -74,7 +70,7 @@ def _complain(kind: str, message: Exception | str) -> None:
 
 
 def _demo(args: Arguments) -> str:
-    """Cluster the wines of Forina and others, and count the mistakes."""
+    """Cluster the wines of Forina and others, and show the most doubtful."""
     if args.output.suffix.lower() != ".png":
         raise ValueError(f"the chart is a PNG, so its name must end in .png, unlike {args.output}")
     wines = require("sklearn.datasets", "all").load_wine(as_frame=True).frame
@@ -84,8 +80,6 @@ def _demo(args: Arguments) -> str:
 
     result = cluster(views)
     labels = result.labels
-    is_wrong = cultivars[result.centers][labels] != cultivars
-    is_sure = answer_sizes(result.partition) == 1
     doubtful = result.to_frame().assign(cultivar=cultivars).nsmallest(5, "probability")
     report = partial(write_report, result, views, {"cultivar": cultivars}, Study(), None)
     writers = {args.output: partial(write_chart, result), args.output.with_suffix(".html"): report}
@@ -93,8 +87,6 @@ def _demo(args: Arguments) -> str:
         result.summary(),
         "Against the three cultivars, which the clustering never saw: "
         f"ARI {metrics.ari(cultivars, labels):.3f}, NMI {metrics.nmi(cultivars, labels):.3f}",
-        f"Of another cultivar than their centre: {sum(is_wrong & is_sure)} of {sum(is_sure)} "
-        f"sure wines, and {sum(is_wrong & ~is_sure)} of {sum(~is_sure)} others",
         "Most doubtful wines:",
         doubtful[["cultivar", "answer", "probability"]].round(2).to_string(index_names=False),
         write_outputs(args, writers),
@@ -108,7 +100,7 @@ def _cluster(args: Arguments) -> str:
     if any(path.suffix.lower() == ".srmvec" for path in args.files):
         if len(args.files) > 1:
             raise ValueError("give a saved result by itself, or use srmvec predict for new objects")
-        for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH, "spatial_file"):
+        for name in args.given(*method_options("graph"), *VIEW_FLAGS, *OF_GRAPH):
             raise ValueError(f"{flag(name)} cannot change a saved result: give the views' files")
         args.result = args.files.pop()
     elif args.missing is not None:  # the result remembers the codes, for new objects
@@ -144,8 +136,8 @@ def _at_chosen_centers(args: Arguments, result: Clustering) -> Clustering:
     if args.centers:
         rows = rows_named(args.centers, object_names(result))
         if rows.min() < 0:
-            fault = "takes rows: not" if result.ids is None else "takes IDs: no objects have the ID"
-            raise ValueError(f"--centers {fault} {args.centers[rows.argmin()]!r}")
+            name = args.centers[rows.argmin()]
+            raise ValueError(f"--centers takes IDs, or else rows: no object is {name!r}")
         return _around(args, result, rows)
     if thresholds := args.given("min_pos", "min_sep"):
         return _around(args, result, result.chart.select(**thresholds))

@@ -16,7 +16,7 @@ VIEW_FLAGS = ("ids", "labels", "ignore", "objects_in", "header", "column_groups"
 # pattern, so that two IDs never come out alike.
 _FORMULA = re.compile(r"['\s]*[-+=@＝＋－＠]|'*[\t\r\n]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
-_FLAG_NAMES = {"random_state": "seed", "spatial_file": "spatial"}
+_FLAG_NAMES = {"random_state": "seed"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,7 +35,7 @@ class Arguments(argparse.Namespace):
     @property
     def inputs(self) -> list[Path]:
         """The files that must not be overwritten. Only a result may replace a result."""
-        files = self.given("metadata", "known", "links", "spatial_file").values()
+        files = self.given("metadata", "known", "links").values()
         result = [self.result] if self.command == "predict" else []
         return [*files, *(self.files or ()), *result]
 
@@ -123,7 +123,6 @@ _READ_AS: dict[str, dict[str, Any]] = {
     "MARK": {"choices": (".", ",")},
     "{rows,columns}": {"choices": ("rows", "columns")},
     "COLUMN,...": {"type": _names, "action": "extend"},
-    "X,Y|FILE": {"type": _names},
     "TIME,EVENT": {"type": _two_names},
     "VIEW=COLUMNS": {"action": _ByName, "const": _names},
     "[VIEW=]VALUE": {"action": _ByName, "const": _number_or_text},
@@ -138,7 +137,7 @@ _READ_AS: dict[str, dict[str, Any]] = {
 _RESULT = ("result", "RESULT", "a .srmvec file")
 _FOLDER = ("--output", "DIR", "the folder for the tables, the report, the chart and the result")
 _PLACES = [
-    ("--spatial", "X,Y|FILE", "columns of coordinates in a tissue, or a file of IDs and those"),
+    ("--spatial", "COLUMN,...", "columns of coordinates in a tissue"),
     ("--links", "FILE", "a table with two IDs in each row, and perhaps a weight"),
 ]
 _RENAMED = ("--views", "VIEW", "the fitted views that the files hold, in order")

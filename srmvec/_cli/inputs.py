@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._describe import abundance, check_survival
 from .._input import (
@@ -20,7 +21,6 @@ from .._input import (
     rows_of_objects,
 )
 from .._result import Clustering
-from .._utils import require
 from ..io import load
 from ..io._dataset import read_files, read_tables
 from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
@@ -130,9 +130,6 @@ def _read_tables(args: Arguments, aside: Columns, objects: Any) -> tuple[Columns
         option: {name: metadata[name] for name in names}
         for option, names in args.given(*_OF_THE_FIT).items()
     }
-    if args.spatial_file:
-        places = _matched_table(args, args.spatial_file, objects)
-        annotations["spatial"] = {axis: _as_numbers(places[axis], args.decimal) for axis in places}
     if args.links:
         annotations["links"] = _read_links(args, objects)
     if args.known:
@@ -146,8 +143,7 @@ def _check_analyses(args: Arguments, metadata: Columns, n: int) -> None:
         if args.given(name) and not args.given(*needs):
             raise ValueError(f"{flag(name)} needs {' or '.join(map(flag, needs))}")
     if args.survival:
-        series = require("pandas", "io").Series
-        check_survival(*(series(metadata[name], name=name) for name in args.survival))
+        check_survival(*(pd.Series(metadata[name], name=name) for name in args.survival))
     if args.condition:
         any_labels = np.random.default_rng(0).integers(2, size=n)
         abundance(any_labels, metadata, **args.given("sample", "condition", "adjust_for"))
@@ -162,11 +158,10 @@ def cluster_named(result: Clustering, text: str) -> Any:
 
 def object_names(source: Any) -> Any:
     """Name the objects of views or of a result as text, in an index called "id" or "row"."""
-    index = require("pandas", "io").Index
     if source.ids is not None:
-        return index(map(str, source.ids), object, name="id")
+        return pd.Index(map(str, source.ids), object, name="id")
     n = len(source.present if isinstance(source, Views) else source.labels)
-    return index(map(str, range(n)), object, name="row")
+    return pd.Index(map(str, range(n)), object, name="row")
 
 
 def rows_named(cells: Any, objects: Any) -> np.ndarray:

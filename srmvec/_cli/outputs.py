@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from .. import __version__
 from .._describe import abundance, cluster_frame, compare, cox_table, markers, p_words
@@ -43,7 +44,6 @@ _NEEDS = {".png": (["matplotlib"], "plot"), ".html": (LIBRARIES, "report")}
 
 def check_outputs(args: Arguments) -> None:
     """Refuse, before any work is done, to write where that cannot succeed."""
-    require("pandas", "io")
     if args.survival:
         require("statsmodels", "report")
     has_folder = args.command not in ("demo", "predict")
@@ -70,14 +70,11 @@ def write_outputs(args: Arguments, writers: dict[Path, Any]) -> str:
     written = {path: write for path, write in writers.items() if write and path not in skipped}
     next(iter(writers)).parent.mkdir(parents=True, exist_ok=True)
     write_files(written)
-    lines = []
+    lines = [f"Skipped {path}: {why}" for path, why in skipped.items()]
     for path in writers:
         if path not in written and _is_own(args, path):
             path.unlink()
-            why = skipped.get(path, "it was not asked for")
-            lines.append(f"Skipped {path}, and removed that of an earlier run: {why}")
-        elif path in skipped:
-            lines.append(f"Skipped {path}: {skipped[path]}")
+            lines.append(f"Removed {path}, which was of an earlier run")
     return "\n".join([*lines, f"Wrote {', '.join(map(str, written))}"])
 
 
@@ -103,15 +100,10 @@ def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
 
     is_in_place = not views and _is_among(args.result, [args.output / "result.srmvec"])
     if is_in_place and np.array_equal(saved.labels, result.labels):
-        # The folder's tables still hold, and so does its report if no name or doubt has changed.
+        # The folder's tables still hold.
         for name in _NEED_MORE:
             if _is_own(args, args.output / name):
                 writers[name] = partial(_write_renamed, args.output / name, result.cluster_names)
-        names = zip(saved.cluster_names, result.cluster_names, strict=True)
-        keeps_names = all(old in (None, new) for old, new in names)
-        keeps_masses = saved.partition.stress == result.partition.stress
-        if args.report is False and keeps_names and keeps_masses:
-            del writers["report.html"]
 
     lines = [result.summary()]
     if views:
@@ -190,9 +182,7 @@ def write_table(table: Any, file: BinaryIO, separator: str = ",") -> None:
 def _write_renamed(path: Path, names: np.ndarray, file: BinaryIO) -> None:
     """Copy an earlier table of the same clusters, with the names that they have now."""
     as_written = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
-    table = require("pandas", "io").read_csv(
-        path, dtype={"view": str, "feature": str}, **as_written
-    )
+    table = pd.read_csv(path, dtype={"view": str, "feature": str}, **as_written)
     cells = [None if name is None else as_cell(name) for name in names]
     table.assign(name=[cells[k] for k in table["cluster"]]).to_csv(file, **_CSV)
 

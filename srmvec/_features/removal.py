@@ -69,15 +69,11 @@ def check_new_batches(
     """Match `batch` and `covariates` to new objects, in the fitted columns, if the fit had any."""
     groups = _columns(batch, ids, n, "batch", indexed)
     numbers = _columns(covariates, ids, n, "covariates", indexed)
-    if fitted is None:
-        if groups or numbers:
-            template = "the result has no batches or covariates: leave {} out, or cluster with it"
-            raise ValueError(Message(template, Option("batch" if groups else "covariates")))
-        return None
-    groups |= {title: numbers.pop(title) for title in fitted.titles if title in numbers}
-    groups = _in_columns(groups or dict.fromkeys(fitted.titles, [None] * n), fitted.titles, "batch")
-    numbers = _in_columns(numbers, fitted.covariates, "covariates")
-    return _numbered(groups, numbers, n, fitted.names)
+    old = fitted or _numbered({}, {}, 0, ())
+    groups |= {title: numbers.pop(title) for title in old.titles if title in numbers}
+    groups = _in_columns(groups or dict.fromkeys(old.titles, [None] * n), old.titles, "batch")
+    numbers = _in_columns(numbers, old.covariates, "covariates")
+    return fitted and _numbered(groups, numbers, n, old.names)
 
 
 def remove_batches(measured: Features, batches: Batches, n_threads: int) -> Features:
@@ -239,7 +235,7 @@ def _in_columns(given: dict[str, Any], titles: tuple[str, ...], what: str) -> di
         return dict.fromkeys(titles, *given.values())
     if sorted(given) != sorted(titles):
         template = "{} has the columns {}, but the result was fitted with {}"
-        raise ValueError(Message(template, Option(what), list(given), list(titles)))
+        raise ValueError(Message(template, Option(what), list(given), list(titles) or "none"))
     return {title: given[title] for title in titles}
 
 

@@ -241,10 +241,9 @@ def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
     elif isinstance(given, list | tuple) or np.ndim(given) == 1:
         values = given
     else:
-        remedy = ": pass its .obs" if hasattr(given, "obs") else ""
         raise TypeError(
             f"{what} must hold a value for each object, as a Series, a dict or a list does, not "
-            f"be a {type(given).__name__}{remedy}"
+            f"be a {type(given).__name__} (of an AnnData, pass its .obs)"
         )
     if name is None:
         name = getattr(given, "name", None)

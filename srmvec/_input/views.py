@@ -347,25 +347,9 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
 
     `first_row` says where the table begins, if it is only a part of the view.
     """
-    matrix: Any = table.values
-    if not sparse.issparse(matrix):
-        matrix = _as_array(matrix, name)
-    if matrix.dtype.kind not in "biuf":
-        raise TypeError(f"view {name!r} holds {matrix.dtype}: it must hold real numbers, not text")
-    if matrix.ndim != 2:
-        remedy = "x.reshape(-1, 1) is one column" if matrix.ndim < 2 else "list(x) is several views"
-        raise ValueError(
-            f"view {name!r} has shape {matrix.shape}, but a view is 2-D with objects in rows: "
-            f"{remedy}"
-        )
-    if 0 in matrix.shape:
-        raise ValueError(f"view {name!r} has no {'columns' if matrix.shape[0] else 'rows'}")
-    if sparse.issparse(matrix):
-        matrix = canonical_csr(matrix, f"view {name!r}")
-    elif matrix.dtype == bool:
-        matrix = matrix.view(np.uint8)
-
-    n_nan = _count_nan(matrix, table, name, first_row)
+    with naming(f"view {name!r}"):
+        matrix = _real_matrix(table.values)
+        n_nan = _count_nan(matrix, table, first_row)
     has_row = n_nan < matrix.shape[1]
     if table.absent is not None:
         has_row &= ~table.absent
@@ -375,14 +359,25 @@ def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np
     return table._replace(values=matrix), has_row, int(np.count_nonzero(n_nan[has_row]))
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"view {name!r} is not a matrix: its rows differ in length") from error
+def _real_matrix(values: Any) -> Any:
+    matrix = values if sparse.issparse(values) else _as_array(values)
+    if matrix.dtype.kind not in "biuf":
+        raise TypeError(f"it holds {matrix.dtype}, and must hold real numbers, not text")
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(
+            f"it has shape {matrix.shape}, but a view has objects in rows and features "
+            "in columns (x.reshape(-1, 1) is one column, and list(x) is several views)"
+        )
+    if sparse.issparse(matrix):
+        return canonical_csr(matrix, "it")
+    return matrix.view(np.uint8) if matrix.dtype == bool else matrix
+
+
+def _as_array(values: Any) -> np.ndarray:
+    array = np.asarray(values)
     if array.ndim == 0:
         raise TypeError(
-            f"view {name!r} is of type {type(values).__name__}, not a matrix: pass a list or dict "
+            f"it is of type {type(values).__name__}, not a matrix: pass a list or dict "
             "of 2-D arrays, sparse matrices or DataFrames. For files, pass the .views that "
             "srmvec.io.read_views returns, and for a result, its .affinity"
         )
@@ -390,7 +385,7 @@ def _as_array(values: Any, name: str) -> np.ndarray:
         for item in array.flat:
             if not (item is None or isinstance(item, numbers.Real | Decimal | np.bool_)):
                 raise TypeError(
-                    f"view {name!r} holds items of type {type(item).__name__}: it must hold real "
+                    f"it holds items of type {type(item).__name__}: it must hold real "
                     "numbers (for a cell array of views, pass cell.ravel())"
                 )
         array = array.astype(np.float64)
@@ -417,7 +412,7 @@ def canonical_csr(matrix: Any, what: str) -> sparse.csr_array:
     return csr
 
 
-def _count_nan(matrix: Any, table: Table, name: str, first_row: int) -> np.ndarray:
+def _count_nan(matrix: Any, table: Table, first_row: int) -> np.ndarray:
     """Return the number of NaN in each row, and refuse an infinity."""
     n_nan = np.zeros(matrix.shape[0], np.intp)
     with np.errstate(all="ignore"):
@@ -426,7 +421,7 @@ def _count_nan(matrix: Any, table: Table, name: str, first_row: int) -> np.ndarr
         block = matrix[rows]
         for row, column in np.transpose((abs(block) == np.inf).nonzero()):
             raise ValueError(
-                f"view {name!r} has an infinite value in "
+                "it has an infinite value in "
                 f"{_locate('row', first_row + rows[row], table.index)}, "
                 f"{_locate('column', column, table.columns)}: replace it, with NaN if unknown"
             )

@@ -237,14 +237,12 @@ def _load_hdf5(node: Any, budget: Budget) -> Any:
         shape = int(node.attrs["MATLAB_sparse"]), fields["jc"].size - 1
         data, rows, starts = (np.ravel(fields.get(key, [])) for key in ("data", "ir", "jc"))
         return sparse.csc_array((data, rows.astype(np.int64), starts.astype(np.int64)), shape=shape)
-    if "MATLAB_object_decode" in node.attrs:
+    if "MATLAB_object_decode" in node.attrs or node.dtype.names:  # complex numbers have names
         return None
     if node.attrs.get("MATLAB_empty"):
         return np.empty((0, 0))
     budget.spend(node.size * node.dtype.itemsize)
     array = np.asarray(node[()]).T
-    if array.dtype.names == ("real", "imag"):
-        return array["real"] + 1j * array["imag"]
     if h5py.check_ref_dtype(node.dtype):
         for place, reference in np.ndenumerate(array):
             array[place] = _load_hdf5(node.file[reference], budget)

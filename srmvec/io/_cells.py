@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import io as scipy_io
 from scipy import sparse
 
@@ -98,7 +99,7 @@ def _as_view(found: Any, table: Contents, request: Request) -> Any:
     if not request.features:  # else a fit has chosen them
         found = without_other_features(found, table.roles)
     if not sparse.issparse(found.values):
-        return require("pandas", "io").DataFrame(found.values, columns=found.columns, copy=False)
+        return pd.DataFrame(found.values, columns=found.columns, copy=False)
     view = LabelledSparse(canonical_csr(found.values, "it"))
     view.columns = found.columns
     return view
@@ -190,8 +191,7 @@ def _beside(file: Path, prefix: str, names: list[str], budget: Budget) -> np.nda
     for path in sorted(file.parent.iterdir()):
         if plain_name(path).name in [prefix + name for name in names]:
             with measured(path, budget) as stream, reporting_damage("a list of names"):
-                read = require("pandas", "io").read_table
-                return read(stream, header=None, dtype=str, na_filter=False).to_numpy(object)
+                return pd.read_table(stream, header=None, dtype=object, na_filter=False).to_numpy()
     return np.empty(0)
 
 
@@ -210,5 +210,5 @@ def _by_kind(
             table.roles[kind] = role
         else:
             table.views[kind] = LabelledSparse(whole[:, kinds == kind])
-            table.views[kind].columns = require("pandas", "io").Index(names[kinds == kind], object)
+            table.views[kind].columns = pd.Index(names[kinds == kind], object)
     return table

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .._input import (
@@ -27,7 +28,7 @@ from .._input import (
     respell,
     unsettled,
 )
-from .._utils import Message, Option, check_choice, check_type, require
+from .._utils import Message, Option, check_choice, check_type
 from ._arrays import read_arrays
 from ._cells import read_annotated, read_matrix_market, read_tenx_hdf5
 from ._limits import Budget, plain_name
@@ -189,12 +190,11 @@ def read_files(paths: Any, features: Iterable[str] = (), **options: Any) -> Data
             if not file.has_arrays:
                 view.attrs = {READ: notes_on(file.name, file.roles)}
                 if ids is not None:
-                    view.index = require("pandas", "io").Index(ids, object)
+                    view.index = pd.Index(ids, object)
     aside = _merge_columns(files, request)
     labels = next((np.array(list(x)) for x in aside.pop("labels", {}).values()), None)
     texts = {
-        name: require("pandas", "io").Series(cells, ids, name=name)
-        for name, cells in aside.pop(FREE_TEXT, {}).items()
+        name: pd.Series(cells, ids, name=name) for name, cells in aside.pop(FREE_TEXT, {}).items()
     }
     return Dataset(
         views, ids, labels, roles=roles, texts=texts, _aside=dict(ChainMap(*aside.values()))
@@ -264,14 +264,14 @@ def _as_names(given: Any) -> tuple[str, ...]:
 def _check_found(request: Request) -> None:
     """Refuse an option that named nothing in any file."""
     sought = {
-        "ids": _as_names(request.ids or ()),
-        "labels": _as_names(request.labels or ()),
+        "ids": request.ids,
+        "labels": request.labels,
         "ignore": [name for name, role in request.given.items() if role == "ignored"],
         "column_groups": chain(*request.column_groups.values()),
-        "use_rep": _as_names(request.use_rep or ()),
+        "use_rep": request.use_rep,
     }
     for option, names in sought.items():
-        for name in sorted(set(names) - request.found):
+        for name in sorted(set(_as_names(names or ())) - request.found):
             template = "{!r} in {} is no column, variable, file or part of one"
             raise ValueError(Message(template, name, Option(option)))
 

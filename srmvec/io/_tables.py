@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._input import (
     CATEGORIES,
@@ -205,8 +206,6 @@ def _groups(names: dict[int, str], request: Request) -> dict[str, list[int]]:
 
 
 def _as_categories(column: Column) -> Any:
-    import pandas as pd
-
     cells = [level_name(cell).strip() or None for cell in column.values]
     return pd.Categorical(cells, column.order or None, bool(column.order))
 

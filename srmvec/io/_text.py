@@ -17,6 +17,7 @@ from statistics import mode
 from typing import Any, TextIO
 
 import numpy as np
+import pandas as pd
 
 from .._input import (
     GAPS,
@@ -85,9 +86,8 @@ def _gct(file: TextIO, sizes: re.Match[str], contents: Contents, request: Reques
             f"it declares {declared[0]} features and {declared[1]} samples, but holds {found}: "
             "it may have been cut short"
         )
-    if request.objects_in == "rows":
-        return table.iloc[:, first:width].set_axis(table.iloc[:, 0].to_numpy())
-    return turn(table, range(first, width), request, contents.roles)
+    turned = turn(table, range(first, width), request, contents.roles)
+    return turned.T if request.objects_in == "rows" else turned
 
 
 def _table(file: TextIO, contents: Contents, request: Request) -> Any:
@@ -185,7 +185,6 @@ def _body(file: TextIO, sep: str, names: list[str], n_above: int, request: Reque
 
 def _read_csv(data: io.BytesIO, sep: str, names: list[str], n_rows: int, request: Request) -> Any:
     """Parse rows of data into floats and text. It is done in chunks, which takes less memory."""
-    pandas = require("pandas", "io")
     positions = range(len(names))
     # Whatever may be IDs or labels is kept as it is written: 007 is not 7, and NA may be an ID.
     written = [
@@ -198,9 +197,9 @@ def _read_csv(data: io.BytesIO, sep: str, names: list[str], n_rows: int, request
     ]
     # Before pandas 3.1, getting the last bit right is an option, and doubles the time.
     is_small = data.tell() < _SMALL
-    is_exact = is_small and np.lib.NumpyVersion(pandas.__version__) < "3.1.0"
+    is_exact = is_small and np.lib.NumpyVersion(pd.__version__) < "3.1.0"
     data.seek(0)
-    chunks = pandas.read_csv(
+    chunks = pd.read_csv(
         data,
         sep=sep,
         decimal=request.decimal,
@@ -218,7 +217,7 @@ def _read_csv(data: io.BytesIO, sep: str, names: list[str], n_rows: int, request
     with data:
         blocks, words = zip(*map(_compact, chunks), strict=True)
     dtype = np.result_type("f8" if is_small else "f4", *blocks)
-    table = pandas.DataFrame(np.concatenate(blocks, dtype=dtype), copy=False)
+    table = pd.DataFrame(np.concatenate(blocks, dtype=dtype), copy=False)
     for j in set().union(*words):
         parts = [own.get(j, block[:, j]) for own, block in zip(words, blocks, strict=True)]
         table.isetitem(j, np.concatenate(parts, dtype=object))

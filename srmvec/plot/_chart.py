@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseButton
 from matplotlib.backends.backend_webagg_core import FigureCanvasWebAggCore
+from matplotlib.ticker import PercentFormatter
 from scipy.spatial.distance import pdist
 
 from .._describe import STABLE, labelled, shorten, tree_of
@@ -23,7 +24,6 @@ from ._style import (
     counted,
     log_scale,
     name_ticks,
-    percent,
     set_title,
 )
 
@@ -137,7 +137,7 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
 class CenterPicker:
     """The `centers` now chosen on the chart in `ax`, as rows. Made by `choose_centers`."""
 
-    def __init__(self, decision: DecisionChart, centers: np.ndarray, ax: Axes, hint: str) -> None:
+    def __init__(self, decision: DecisionChart, centers: np.ndarray, ax: Axes) -> None:
         self.ax = ax
         self.centers = centers
         self._decision = decision
@@ -145,7 +145,7 @@ class CenterPicker:
         self._pressed_at: Any = None
         self._is_dragging = False
         (self._corner,) = ax.plot([], [], "--", color=MAIN, lw=1)
-        self._show(hint)
+        self._show()
         canvas: Any = ax.figure.canvas
         # A browser sends no release from outside the figure.
         for name in "button_press", "motion_notify", "button_release", "figure_leave":
@@ -225,15 +225,13 @@ def choose_centers(result: Clustering | DecisionChart, *, ax: Axes | None = None
     decision, centers = chart_and_centers(result)
     ax = axes_or_new(ax)
     canvas = ax.figure.canvas
-    hint = _HINT
     if not (canvas.required_interactive_framework or isinstance(canvas, FigureCanvasWebAggCore)):
-        hint = "This figure is not interactive"
         warn(
             "this figure is not interactive, so the mouse cannot choose centres: in a notebook, "
             "install ipympl and run %matplotlib widget; in a script, use a backend with windows, "
             "such as TkAgg; or call result.chart.select(min_pos=..., min_sep=...)"
         )
-    return CenterPicker(decision, centers, ax, hint)
+    return CenterPicker(decision, centers, ax)
 
 
 def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
@@ -297,12 +295,9 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
     partition = result if isinstance(result, CredalPartition) else result.partition
     u = partition.n_clusters
     plausible = partition.plausibility - partition.ignorance[:, None] * (u > 2)
-    # The lesser and the greater of two numbers follow from their sum and their difference.
     first, second = np.triu_indices(u, 1)
-    sums = plausible.sum(axis=0)
-    differences = pdist(plausible.T.copy(), "cityblock")
-    both = sums[first] + sums[second]
-    shares = (both - differences) / (both + differences).clip(1e-12)
+    # Bray and Curtis' distance is (greater - lesser) / (greater + lesser).
+    shares = np.nan_to_num(2 / (1 + pdist(plausible.T.copy(), "braycurtis")) - 1)
     order = np.argsort(-shares, kind="stable")[:_MOST_PAIRS]
     order = order[shares[order] >= _LEAST_OVERLAP]
 
@@ -314,7 +309,7 @@ def overlaps(result: Clustering | CredalPartition, *, ax: Axes | None = None) ->
         xlabel="Overlap (plausible in both, as a share of plausible in either)",
         ylabel="Clusters",
     )
-    ax.xaxis.set_major_formatter(percent)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     title = f"Greatest overlaps: {len(names)} of {counted(len(shares), 'pair')}"
     set_title(ax, title if names else "No clusters overlap")
     return ax

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from .. import _describe
@@ -32,7 +32,16 @@ from .._describe import (
 )
 from .._result import Clustering
 from .._utils import check_type, check_whole
-from ._style import MUTED, add_key, axes_or_new, counted, log_scale, name_ticks, percent, set_title
+from ._style import (
+    MUTED,
+    add_key,
+    axes_or_new,
+    colors_and_key,
+    counted,
+    log_scale,
+    name_ticks,
+    set_title,
+)
 
 _MOST_NAMED = 40  # clusters
 _MOST_ROWS_NAMED = 120
@@ -77,7 +86,7 @@ def markers(
     ]
     names, rows = zip(*aurocs, strict=True)
     ax = axes_or_new(ax, (4 + 0.25 * min(result.n_clusters, 60), 2 + 0.17 * min(len(names), 60)))
-    image = _draw_rows(ax, rows, 0, "RdBu_r", (0, 1))
+    image = _draw_rows(ax, rows, 0, (0, 1))
     ax.figure.colorbar(image, ax=ax, shrink=0.6, label="AUROC against the other clusters")
     name_ticks(ax.xaxis, labelled(result).titles)
     name_ticks(ax.yaxis, names)
@@ -126,16 +135,18 @@ def heatmap(
     bars, blocks, titles, borders, limit = heatmap_of(result, scores, columns, n_markers, most)
     height = len(bars) + sum(_GAP + len(features) for _, features, _ in blocks)
     ax = axes_or_new(ax, (9.5, 2.5 + 0.13 * min(height, _MOST_ROWS_NAMED)))
-    _draw_bar(ax, bars[0], 0)
-    key = _draw_bar(ax, bars[1], 1, "Greys", (0, 1))
-    for line, bar in enumerate(bars[2:], 2):
-        key += _draw_bar(ax, bar, line)
+    key = []
+    for line, bar in enumerate(bars):
+        colors, entries = colors_and_key(bar, n_shades=2)
+        _draw_rows(ax, [colors], line)
+        if line and len(entries) <= _MOST_IN_KEY:  # the axis names the clusters
+            key += [(f"{shorten(bar.name)}: {shorten(name)}", color) for name, color in entries]
     ticks: dict[float, str] = dict(enumerate(bar.name for bar in bars))
     top = float(len(bars))
     for view, features, values in blocks:
         top += _GAP
         ax.text(0, top - 0.7, shorten(view), size="small", weight="bold", parse_math=False)
-        image = _draw_rows(ax, values, top, "RdBu_r", (-limit, limit))
+        image = _draw_rows(ax, values, top, (-limit, limit))
         ticks |= {top + i: name for i, name in enumerate(features)}
         top += len(features)
 
@@ -161,30 +172,16 @@ def _scores(result: Clustering, views: Any, n_markers: int, normalize: bool) -> 
     raise ValueError("there are no markers to draw: no named feature or word sets a cluster apart")
 
 
-def _draw_rows(
-    ax: Axes, values: Any, top: float, palette: Any = "viridis", limits: Any = None
-) -> Any:
+def _draw_rows(ax: Axes, values: Any, top: float, limits: Any = None) -> Any:
     return ax.imshow(
         values,
-        colormaps.get_cmap(palette).with_extremes(bad=BLANK),
+        colormaps["RdBu_r"].with_extremes(bad=BLANK),
         clim=limits,
         origin="upper",
         extent=(-0.5, len(values[0]) - 0.5, top + len(values) - 0.5, top - 0.5),
         aspect="auto",
         interpolation="nearest",
     )
-
-
-def _draw_bar(ax: Axes, bar: Shown, line: int, *shades: Any) -> list[tuple[str, Any]]:
-    """Draw a column above the heat map, and return its entries in the key."""
-    if bar.levels:
-        entries = list(zip(bar.levels, bar.colors, strict=True))
-        _draw_rows(ax, [bar.values], line, ListedColormap(bar.colors), (-0.5, len(entries) - 0.5))
-    else:
-        image = _draw_rows(ax, [bar.values], line, *shades)
-        entries = [(f"{end:.4g}", image.to_rgba(end)) for end in image.get_clim()]
-    key = [(f"{shorten(bar.name)}: {shorten(level)}", color) for level, color in entries]
-    return key if len(key) <= _MOST_IN_KEY else []
 
 
 def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
@@ -230,7 +227,7 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
             _write_below(ax, line, titles[k], dict(zip(ticks, at_risk, strict=True)), colors[k])
     ax.set(xticks=ticks, ylim=(0, 1.03), ylabel="Without the event")
     ax.set_xlabel(shorten(time.name), parse_math=False)
-    ax.yaxis.set_major_formatter(percent)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
     finding = f"{test.name}, {p_words(test.p_value)}" if test.name else ""
     set_title(ax, f"Survival: {counted(followed.event.sum(), 'event')}", finding)
     return ax
@@ -331,19 +328,13 @@ def abundance(
     y = np.interp(values, (values.min(), values.max()), (-0.25, 0.25))[:, None] + range(
         len(p_values)
     )
-    if arms is None:
-        dots = ax.scatter(shares, y, 16, np.repeat(values, len(p_values)), lw=0)
-        bar = ax.figure.colorbar(dots, ax=ax, location="bottom", shrink=0.5)
-        bar.set_label(shorten(condition), parse_math=False)
-    else:
-        colors = category_colors(len(arms))
-        for k, color in enumerate(colors):
-            own = values == k
-            ax.scatter(shares[own], y[own], 18, color, ec="black", lw=0.3)
-            ax.scatter(means[k], y[own][0], 90, "black", marker="|")
-        add_key(ax, zip(arms, colors, strict=True), condition, left=1.2)
+    colors, key = colors_and_key(Shown(condition, values, arms, category_colors(len(means))))
+    ax.scatter(shares, y, 18, colors.repeat(len(p_values), axis=0), ec="black", lw=0.3)
+    if arms:
+        ax.scatter(means, np.unique(y, axis=0), 90, "black", marker="|")
+    add_key(ax, key, condition, left=1.2)
     ax.set_xlabel("Share of the sample")
-    ax.xaxis.set_major_formatter(percent)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     set_title(ax, f"Abundance in {counted(len(shares), 'sample')}", _adjusted(adjust_for))
     return ax
 

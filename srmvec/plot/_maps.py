@@ -5,9 +5,7 @@ from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgba_array
 
 from .._describe import (
@@ -21,6 +19,7 @@ from .._describe import (
     shorten,
     shown_column,
 )
+from .._input import naming
 from .._result import Clustering, answer_sizes
 from .._utils import check_type, check_whole
 from ._style import (
@@ -29,6 +28,7 @@ from ._style import (
     Names,
     add_key,
     axes_or_new,
+    colors_and_key,
     counted,
     new_figure,
     set_title,
@@ -92,7 +92,11 @@ def embedding(
     if values is None:
         colors = to_rgba_array(cluster_colors(result.n_clusters))[result.labels[rows]]
     else:
-        colors = _explained_colors(ax, values.iloc[rows])
+        column = shown_column(values.iloc[rows], _MOST_COLORS)
+        colors, key = colors_and_key(column)
+        if np.isnan(column.values).any():
+            key.append(("other or blank", BLANK))
+        add_key(ax, key, column.name)
     area = np.clip(12_000 / len(rows), 8 if len(rows) <= 10_000 else 2, 30)
     _draw_objects(ax, points[rows], colors, answer_sizes(result.partition)[rows], area)
     is_drawn = np.isfinite(points[result.centers]).all(axis=1)
@@ -165,10 +169,8 @@ def _given_points(
     if len(shape := np.shape(given)) != 2 or shape[1] != 2:
         raise ValueError(f"{what} must have two columns, not the shape {shape}")
     frame = matched_frame(result, given if hasattr(given, "columns") else np.asarray(given), what)
-    try:
+    with naming(f"{what} must be numbers"):
         points = frame.astype(float).to_numpy()
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{what} must be numbers: {error}") from None
     rows = np.flatnonzero(np.isfinite(points).all(axis=1) & (result.labels >= 0))
     if not rows.size:
         raise ValueError(f"{what} has no object with two finite numbers")
@@ -196,21 +198,6 @@ def _draw_objects(
         dots.set(label=f"{name} ({len(x):,})", rasterized=len(x) > MOST_AS_VECTORS)
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
-
-
-def _explained_colors(ax: Axes, column: Any) -> np.ndarray:
-    """Colour by numbers or by categories, with the key to the right of the map."""
-    name, values, levels, colors = shown_column(column, _MOST_COLORS)
-    title = "" if column.name in (0, "color") else shorten(name, 48)
-    if levels is None:
-        scale = ScalarMappable(cmap=colormaps["viridis"].with_extremes(bad=BLANK))
-        shades = scale.to_rgba(np.ma.masked_invalid(values))
-        ax.figure.colorbar(scale, ax=ax, shrink=0.6).set_label(title, parse_math=False)
-        return np.asarray(shades)
-    codes = np.nan_to_num(values, nan=-1).astype(int)
-    key = [*zip(levels, colors, strict=True), ("other or blank", BLANK)]
-    add_key(ax, key if codes.min() < 0 else key[:-1], title)
-    return to_rgba_array([*colors, BLANK])[codes]
 
 
 def _explain_shapes(ax: Axes) -> None:

@@ -5,13 +5,17 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgba_array
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
+from matplotlib.transforms import Bbox
 
-from .._describe import BLANK, shorten
+from .._describe import BLANK, Shown, shorten
 from .._utils import check_type, require
 
 # These are distinct to colour-blind readers too.
@@ -21,8 +25,12 @@ MUTED = "#8c8c8c"
 MOST_AS_VECTORS = 5000  # more points than this make a PDF or SVG slow to open
 
 _MOST_NAMES = 300  # more could not be read, and would make each draw slow
-_MARKER = 3.5  # its radius, in points
-_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
+_MARKER = 3  # pixels around a point that no name may cover
+_SIDES = [  # of its point, where a name may stand
+    {"position": (x, y), "ha": ha, "va": va}
+    for y, va in [(0, "center"), (5, "bottom"), (-5, "top")]
+    for x, ha in [(5, "left"), (-5, "right")]
+]
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Any:
@@ -48,11 +56,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def percent(share: float, _: Any) -> str:
-    """Write a tick as a percentage, with only the decimals that it needs."""
-    return f"{100 * share:g}%"
-
-
 def name_ticks(axis: Any, names: Sequence[Any], places: Any = None, most: int = 60) -> None:
     """Write users' names along an axis, by default at 0, 1, 2 and so on. Of many, write some."""
     step = max(-(-len(names) // most), 1)
@@ -68,6 +71,18 @@ def log_scale(ax: Axes, subs: tuple[int, ...] = (1, 2, 5)) -> None:
     ax.set_xscale("log")
     ax.xaxis.set(major_locator=LogLocator(subs=subs), major_formatter="{x:g}")
     ax.minorticks_off()
+
+
+def colors_and_key(column: Shown, n_shades: int = 5) -> tuple[np.ndarray, list[tuple[Any, Any]]]:
+    """Return a colour for each value, and a key to the categories or to some shades of a number."""
+    values = np.ma.masked_invalid(column.values)
+    if column.levels is not None:
+        key = list(zip(column.levels, column.colors, strict=True))
+        return to_rgba_array([*column.colors, BLANK])[values.filled(-1).astype(int)], key
+    scale = ScalarMappable(cmap=colormaps["viridis"].with_extremes(bad=BLANK))
+    colors = np.asarray(scale.to_rgba(values))
+    marks = np.linspace(*scale.get_clim(), n_shades)
+    return colors, [(f"{mark:.4g}", scale.to_rgba(mark)) for mark in marks]
 
 
 def add_key(ax: Axes, entries: Iterable[Any], title: Any = "", left: float = 1.01) -> None:
@@ -98,7 +113,6 @@ class Names(Artist):
     def __init__(self, ax: Axes) -> None:
         super().__init__()
         self._ax = ax
-        self._points = np.empty((0, 2))
         self._texts: list[Any] = []
         self.set_in_layout(False)
         ax.add_artist(self)
@@ -107,15 +121,12 @@ class Names(Artist):
         """Replace the names. Earlier ones have the first claim to room."""
         for text in self._texts:
             text.remove()
-        self._points = points
         self._texts = [
             self._ax.annotate(
                 shorten(name),
                 tuple(point),
                 (0, 0),
                 textcoords="offset points",
-                ha="center",
-                va="center",
                 fontsize="small",
                 parse_math=False,
                 in_layout=False,
@@ -125,20 +136,16 @@ class Names(Artist):
         ]
 
     def draw(self, renderer: Any) -> None:
-        """Give each name the first free side. Boxes are held as middles and half sizes."""
+        """Give each name the first side that is free, and within the Axes."""
         frame = self._ax.bbox
-        pixels = renderer.points_to_pixels(1)
-        middles = self._ax.transData.transform(self._points)
-        halves = np.full(middles.shape, _MARKER * pixels)
-        for text, spot in zip(self._texts, middles, strict=False):
-            text.set_visible(True)
-            half = text.get_window_extent(renderer).size / 2 + pixels
-            places = spot + _SIDES * (half + _MARKER * pixels + 1)
-            is_free = (abs(places[:, None] - middles) >= halves + half).any(axis=2).all(axis=1)
-            is_free &= ((places - half >= frame.min) & (places + half <= frame.max)).all(axis=1)
-            text.set_visible(is_free.any() and frame.contains(*spot))
-            if text.get_visible():
-                place = places[is_free.argmax()]
-                text.set_position((place - spot) / pixels)
-                middles = np.vstack([middles, place])
-                halves = np.vstack([halves, half])
+        spots = [self._ax.transData.transform(text.xy) for text in self._texts]
+        taken = [Bbox([spot, spot]).padded(_MARKER) for spot in spots]
+        for text in self._texts:
+            for side in _SIDES:
+                text.set(visible=True, **side)
+                box = text.get_window_extent(renderer).padded(1)
+                if frame.count_contains([box.min, box.max]) == 2 and not box.count_overlaps(taken):
+                    taken.append(box)
+                    break
+            else:
+                text.set_visible(False)

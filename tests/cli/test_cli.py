@@ -134,7 +134,7 @@ def test_without_ids_centres_are_rows(run):
     written = assignments()
     assert written["row"].tolist() == list(range(60))
     assert written["label"][[5, 0, 1]].tolist() == [0, 1, 2]
-    assert "takes rows: not 'x'" in run("cluster out/result.srmvec -o out --centers x")[2]
+    assert "rows: no object is 'x'" in run("cluster out/result.srmvec -o out --centers x")[2]
 
 
 def test_a_table_is_split_and_its_other_columns_are_reported(run):
@@ -177,7 +177,7 @@ def test_predict_places_objects_by_any_of_the_views(run, saved, views):
         ("cluster a.csv -o out --threads 0", "at least 1"),
         ("cluster a.csv -o out --max-bytes -1", "max"),
         ("cluster old.srmvec -o out --level 0", "the levels are"),
-        ("cluster a.csv -o out --centers 7", "no objects have the ID '7'"),
+        ("cluster a.csv -o out --centers 7", "no object is '7'"),
         ("cluster a.csv -o out --centers 007 007", "centre 007 is repeated"),
         ("cluster a.csv -o out --max-bytes 10", "limit of --max-bytes 10"),
         ("cluster a.csv -o out --ids name", "'name' in --ids is no"),
@@ -338,9 +338,9 @@ def test_a_flawed_file_of_labels_is_refused(run, text, message):
 def test_no_file_of_an_older_run_is_left_to_contradict(run):
     run("cluster a.csv -o out --n-clusters 3")
     run("cluster out/result.srmvec -o out --no-report")
-    assert len(list(Path("out").iterdir())) == 6
+    assert Path("out/markers.csv").exists()
     _, out, _ = run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
-    assert "markers.csv, and removed that of an earlier run" in out
+    assert "markers.csv, which was of an earlier run" in out
     left = {path.stem for path in Path("out").iterdir()}
     assert left == {"assignments", "chart", "clusters", "result"}
     Path("out/report.html").write_text("<p>my own")
@@ -355,9 +355,8 @@ def test_an_edit_keeps_the_files_that_still_hold(run):
     after = pd.read_csv("out/markers.csv")
     pd.testing.assert_frame_equal(after.drop(columns="name"), before, check_exact=True)
     assert after["name"].eq("'=B").equals(after["cluster"] == 0)
-    assert Path("out/report.html").exists()
-    run("edit out/result.srmvec -o out --rename 0=T --no-report")  # it might show the old name
     assert not Path("out/report.html").exists()
+    run("edit out/result.srmvec -o out --rename 0=T --no-report")
     assert set(pd.read_csv("out/markers.csv")["name"].dropna()) == {"T"}
     run("edit out/result.srmvec -o out --merge 1,2 --no-report")
     assert not Path("out/markers.csv").exists()
@@ -368,7 +367,8 @@ def test_files_are_clustered_without_matplotlib(run, monkeypatch):
     run("cluster a.csv -o out --n-clusters 2 --no-report")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     status, out, _ = run("cluster a.csv -o out --no-report")
-    assert status == 0 and "chart.png, and removed that of an earlier run: this needs matplo" in out
+    assert status == 0 and "chart.png: this needs matplo" in out
+    assert not Path("out/chart.png").exists()
     assert srmvec.metrics.accuracy(TRUTH, assignments()["label"]) == 1
 
 
@@ -459,7 +459,7 @@ def test_abundance_and_hazard_ratios_are_those_of_the_functions(run):
     status, out, _ = run(
         "cluster c.csv -o out --n-clusters 1 --survival days,died --adjust-for age"
     )
-    assert status == 0 and "hazard_ratios.csv, and removed" in out
+    assert status == 0 and "hazard_ratios.csv, which was of" in out
     assert "no hazard ratios: " in Path("out/report.html").read_text("utf-8")
     assert not Path("out/abundance.csv").exists()
 
@@ -482,10 +482,10 @@ def test_places_and_links_come_from_columns_or_files(run):
     places = pd.DataFrame({"east": 9 * TRUTH + np.arange(60) / 30, "north": np.arange(60) % 7}, IDS)
     table(0).join(places).to_csv("c.csv")
     places[::-1].to_csv("places.csv")
-    for source in "c.csv --spatial east,north", "a.csv --spatial places.csv":
+    for source in "c.csv --spatial east,north", "a.csv --metadata places.csv --spatial east,north":
         assert run(f"cluster {source} -o out --no-report")[0] == 0
         np.testing.assert_allclose(load("out/result.srmvec").affinity.spatial, places)
-    assert run("update out/result.srmvec a.csv -o more --spatial places.csv --no-report")[0] == 0
+    assert run(f"update out/result.srmvec {source} -o more --no-report")[0] == 0
 
     links = pd.DataFrame({"from": IDS[:-3], "to": IDS[3:], "weight": np.linspace(1, 2, 57)})
     links.to_csv("links.csv", index=False)

@@ -112,8 +112,10 @@ def test_the_heat_map_of_objects_is_ordered_by_cluster(blobs):
     srmvec.plot.heatmap(blobs.result, blobs.views, metadata=metadata[::-1], n_markers=1, ax=ax)
     ax.figure.draw_without_rendering()
     clusters, _, kinds, first, _ = (image.get_array() for image in ax.images)
-    assert clusters.tolist() == kinds.tolist() == [[0] * 30 + [1] * 30 + [2] * 30]
-    assert first.argmax(axis=0).tolist() == clusters[0].tolist()
+    labels = [0] * 30 + [1] * 30 + [2] * 30
+    for bar in clusters, kinds:
+        assert pd.Series(map(tuple, bar[0])).factorize()[0].tolist() == labels
+    assert first.argmax(axis=0).tolist() == labels
 
 
 def test_the_map_keeps_groups_together():

@@ -134,9 +134,11 @@ def test_the_picture_of_abundance_has_a_dot_for_each_sample():
     ax = srmvec.plot.abundance(labels, cells, **ARMS, ax=Figure().subplots())
     ax.figure.draw_without_rendering()
     table = srmvec.abundance(labels, cells, **ARMS)
-    dots, means = (np.array(own.get_offsets()) for own in ax.collections[2:])
-    assert dots[:, 0].reshape(5, 6).mean(axis=0) == pytest.approx(table["b"])
-    assert means[:, 0] == pytest.approx(table["b"]) and means[:, 1].round().tolist() == [*range(6)]
+    dots, means = (np.array(own.get_offsets()) for own in ax.collections)
+    of_b = dots[dots[:, 1] > dots[:, 1].round(), 0]
+    assert of_b.reshape(5, 6).mean(axis=0) == pytest.approx(table["b"])
+    assert means[6:, 0] == pytest.approx(table["b"])
+    assert means[6:, 1].tolist() == [k + 0.25 for k in range(6)]
 
 
 @pytest.fixture

@@ -164,7 +164,9 @@ def test_missing_values_are_counted_over_all_the_rows(planted):
 def test_an_infinity_is_found_wherever_it_is(planted):
     dense = planted[0]["dense"].copy()
     dense[12_345, 6] = np.inf
-    with pytest.raises(ValueError, match="'dense' has an infinite value in row 12345, column 6"):
+    with pytest.raises(
+        ValueError, match="'dense': it has an infinite value in row 12345, column 6"
+    ):
         distributed.cluster(chunked({"dense": dense}), **OPTIONS)
 
 

@@ -172,7 +172,7 @@ def test_what_cannot_be_done_is_refused(result):
         srmvec.cluster(result.affinity, batch=BATCH[OLD])
     with pytest.raises(ValueError, match="precomputed"):
         srmvec.cluster(np.ones((4, 4)), precomputed="affinity", batch=[0, 0, 1, 1])
-    with pytest.raises(ValueError, match="the result has no batches"):
+    with pytest.raises(ValueError, match="the result was fitted with none"):
         srmvec.predict(srmvec.cluster(VIEWS), VIEWS, batch=BATCH)
     with pytest.raises(ValueError, match="has the columns"):
         srmvec.predict(result, VIEWS, batch={"donor": BATCH, "run": BATCH})

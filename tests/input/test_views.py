@@ -111,7 +111,7 @@ def test_duplicates_do_not_wrap_and_the_input_is_untouched(index_dtype):
 )
 def test_broken_sparse_structure_is_refused(view, part, value):
     getattr(view, part)[1] = value
-    with pytest.raises(ValueError, match="'view0' is not a valid sparse matrix"):
+    with pytest.raises(ValueError, match="'view0': it is not a valid sparse matrix"):
         check_views(view)
 
 
@@ -236,12 +236,12 @@ INFINITE = np.where(A == 7, -np.inf, A)
         ({"x": None}, "no views"),
         (None, "no views"),
         ({1: A, "1": A}, "names must differ"),
-        ([A[:0]], "'view0' has no rows"),
-        ([A, frame(None)], "'view1' has no columns"),
+        ([A[:0]], r"'view0': it has shape \(0, 3\)"),
+        ([A, frame(None)], r"'view1': it has shape \(4, 0\)"),
         (A[:, 0], r"shape \(4,\).*reshape"),
         (np.ones((2, 4, 3)), r"shape \(2, 4, 3\)"),
-        ([[1, 2], [3]], "rows differ in length"),
-        ([B, INFINITE], "'view1' has an infinite value in row 2, column 1"),
+        ([[1, 2], [3]], "view0.*inhomogeneous shape"),
+        ([B, INFINITE], "'view1': it has an infinite value in row 2, column 1"),
         (sparse.csc_array(INFINITE), "infinite value in row 2, column 1"),
         (frame(INFINITE, columns=list("xyz")), r"row 2 \('c'\), column 1 \('y'\)"),
         ([A, B[:2, :1]], "'view0' is 4 x 3, 'view1' is 2 x 1.*row of NaN"),

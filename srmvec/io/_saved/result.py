@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from ..._constraints import Constraints
@@ -19,7 +20,7 @@ from ..._graph import GRAPH_KINDS, Graph, Learned
 from ..._input import level_names
 from ..._params import PRESETS, Params, check_each, options_of
 from ..._result import Affinity, Clustering, DecisionChart
-from ..._utils import check_choice, require
+from ..._utils import check_choice
 from .features import pack_features, unpack_features
 from .fields import TINY, Fields, Saved, expect, folder
 from .masses import pack_masses, unpack_model, unpack_partition
@@ -248,7 +249,7 @@ def _decode_id(stored: Any) -> Any:
             moment = datetime.fromisoformat(text)
             return moment if zone is None else moment.astimezone(ZoneInfo(zone))
         case {"timestamp": str(text), "zone": zone}:
-            stamp = require("pandas", "io").Timestamp(text)
+            stamp = pd.Timestamp(text)
             # ZoneInfo vets the name, which pandas could take for a path.
             return stamp if zone is None else stamp.tz_convert(ZoneInfo(zone).key)
     raise ValueError(f"{stored!r} is not an ID")
