@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._utils import Message, Option, require, require_memory, warn
+from .._utils import Message, Option, require_memory, warn
 
 # These say which sample a cell came from, or what was done to it. They would outweigh the genes.
 TAGS = {"Multiplexing Capture": "sample tags", "CRISPR Guide Capture": "CRISPR guides"}
@@ -96,8 +96,8 @@ def as_pandas(table: Any) -> Any:
     if not is_columnar(table):
         return table
     import narwhals as nw
+    import pandas as pd
 
-    pandas = require("pandas", "io")
     columns = {}
     for column in nw.from_native(table).iter_columns():  # Polars' own to_pandas needs pyarrow
         if column.dtype.is_integer() or column.dtype.is_float():
@@ -107,8 +107,8 @@ def as_pandas(table: Any) -> Any:
         else:
             cells = column.to_list()
         are_categories = column.dtype in (nw.Categorical, nw.Enum)
-        columns[column.name] = pandas.Series(cells, dtype="category" if are_categories else None)
-    return pandas.DataFrame(columns).rename_axis(NO_INDEX)
+        columns[column.name] = pd.Series(cells, dtype="category" if are_categories else None)
+    return pd.DataFrame(columns).rename_axis(NO_INDEX)
 
 
 def _bytes_when_loaded(values: Any) -> float:

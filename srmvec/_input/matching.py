@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._utils import require, warn
+from .._utils import warn
 from .libraries import NO_INDEX, as_pandas, in_memory, is_counted, is_instance
 from .spelling import near_match, normal_form, plain_values
 
@@ -50,12 +50,13 @@ def keys_of(index: Any) -> Keys:
 
 def ids_to_index(ids: np.ndarray | None, n: int) -> Any:
     """Return the index for a table of `n` objects: the levels that came in, or else "id"."""
-    pandas = require("pandas", "io")
+    import pandas as pd
+
     if ids is None:
-        return pandas.RangeIndex(n, name="id")
+        return pd.RangeIndex(n, name="id")
     if levels := level_names(ids):
-        return pandas.MultiIndex.from_tuples(ids.tolist(), names=levels)
-    return pandas.Index(ids, name="id")
+        return pd.MultiIndex.from_tuples(ids.tolist(), names=levels)
+    return pd.Index(ids, name="id")
 
 
 def level_names(ids: Any) -> tuple[Any, ...]:
@@ -73,7 +74,9 @@ def locate(keys: np.ndarray | Sequence[Any], ids: np.ndarray | None, n: int) -> 
     if ids is None:
         return np.array([row if 0 <= row < n else -1 for row in map(_as_row, listed)], np.intp)
     if ids.dtype.kind in "mM":  # equal times of NumPy, pandas and Python may differ in their hash
-        return require("pandas", "io").Index(ids).get_indexer(listed)
+        import pandas as pd
+
+        return pd.Index(ids).get_indexer(listed)
     row_of = {key: row for row, key in enumerate(ids.tolist())}
     given = set(filter(_is_key, listed))
     if strangers := _by_normal_form(given - row_of.keys()):

@@ -93,7 +93,10 @@ def unpack(fields: Fields) -> Clustering:
     u = len(centers := fields.rows("centers", positions))
     constraints = _constraints(fields, n)
     expect(len(constraints.names) <= u, "there are more classes than clusters")
-    partition = unpack_partition(fields, (n, u), ids, _names(fields, constraints, u))
+    names = np.fromiter(constraints.names, object)
+    if "cluster_names" in fields:
+        names = _objects(fields, "cluster_names", u)
+    partition = unpack_partition(fields, (n, u), ids, names)
     model = unpack_model(fields, learned, partition)
     contradicted = fields.indices("known/contradicted", (None,), n)
     linkage = stability = None
@@ -122,12 +125,6 @@ def _params(stored: dict[str, Any]) -> Params:
     """Check each option alone: the preset's own values may be without effect."""
     preset = PRESETS[check_choice("preset", stored.get("preset"), PRESETS)]
     return replace(preset, **check_each(stored))
-
-
-def _names(fields: Fields, constraints: Constraints, u: int) -> np.ndarray:
-    if "cluster_names" not in fields:
-        return np.fromiter(constraints.names, object)
-    return _objects(fields, "cluster_names", u)
 
 
 def _objects(fields: Fields, name: str, count: int) -> np.ndarray:
