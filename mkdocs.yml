@@ -21,7 +21,7 @@ nav:
       - cli.md
       - saved-results.md
       - distributed.md
-  - The method: [method.md, paper.md, paper-experiments.md, quality.md, performance.md]
+  - The method: [method.md, benchmarks.md, paper.md, paper-experiments.md]
   - Reference: [limits.md, glossary.md, reference.md, contributing.md]
 
 validation:

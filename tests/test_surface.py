@@ -22,8 +22,7 @@ ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(
     page.read_text(encoding="utf-8")
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if page.stem
-    not in ("contributing", "benchmarks", "quality", "performance", "paper-experiments")
+    if page.stem not in ("contributing", "benchmarks", "paper-experiments")
 )
 RELEASED = json.loads((Path(__file__).parent / "data/released-surface.json").read_text())
 
