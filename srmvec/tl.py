@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse as sp
 
 from . import __version__, _api
@@ -431,12 +432,11 @@ def _annotate(
     views: Views | None,
 ) -> None:
     """Write the result's objects `rows` to the cells."""
-    categorical = require("pandas", "anndata").Categorical
     frame = result.to_frame().iloc[rows].astype({"answer": "category"})
     labels = result.labels[rows]
     # scanpy's paga crashes on a missing label, so cells without data get a category.
     titles = labelled(result).titles + ["no data"] * int(labels.min() < 0)
-    data.obs[key] = categorical.from_codes(labels % len(titles), titles)
+    data.obs[key] = pd.Categorical.from_codes(labels % len(titles), titles)
     for name in "answer", "probability", "mass", "ignorance", "margin", "novelty", "is_center":
         data.obs[f"{key}_{name}"] = frame[name].values
     masses = sp.csr_matrix(result.partition.sparse_masses[rows])
@@ -460,7 +460,7 @@ def _annotate(
     columns: dict[str, dict[str, str]] = defaultdict(dict)
     batches = result.affinity._batches.of(rows)
     for title, codes, names in zip(batches.titles, batches.codes.T, batches.names, strict=True):
-        values = categorical.from_codes(codes, names)
+        values = pd.Categorical.from_codes(codes, names)
         columns["batch"][title] = _column_holding(data, title, values, key)
     for title, values in zip(batches.covariates, batches.values.T, strict=True):
         columns["covariates"][title] = _column_holding(data, title, values, key)
@@ -505,7 +505,7 @@ def _annotate(
 def _column_holding(data: Any, name: str, values: Any, key: str) -> str:
     """Return the name of the column of obs that has these values, and write it if there is none."""
     if name in data.obs.columns:
-        is_known = require("pandas", "anndata").notna(values)
+        is_known = pd.notna(values)
         kind = float if values.dtype == float else str
         with suppress(ValueError):  # it may have text in place of numbers
             own = np.asarray(_cell_values(data, name, name)[is_known], kind)

@@ -37,7 +37,7 @@ def validate(
     covariates: Any = None,
     n_threads: int | None = None,
 ) -> Any:
-    """Say whether each cluster is there in a second cohort too. Needs pandas.
+    """Say whether each cluster is there in a second cohort too.
 
     The cohort is placed by `predict`; or, if it fits badly as a whole, as a new batch does, by the
     nearest centroid after removing its shift.

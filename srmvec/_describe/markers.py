@@ -8,6 +8,7 @@ from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse as sp
 
 from .._features import COUNTED, scale_view
@@ -19,7 +20,6 @@ from .._utils import (
     check_type,
     check_whole,
     per_entry,
-    require,
     with_entries,
 )
 from .objects import Labelled, indicators, labelled
@@ -100,7 +100,7 @@ def markers(
     min_fraction: float = 0.0,
     normalize: bool = True,
 ) -> Any:
-    """Find the features that set each cluster apart. Needs pandas.
+    """Find the features that set each cluster apart.
 
     There are no p-values: the clusters came from the same data, so any test would flatter them.
     If the result was made with `batch`, objects are compared only with others of their own batch.
@@ -142,7 +142,6 @@ def markers(
     objects = labelled(result)
     check_type("normalize", normalize, bool)
     min_fraction = check_real("min_fraction", min_fraction, 0, True, 1)
-    pandas = require("pandas", "io")
     if n_markers is not None:
         check_whole("n_markers", n_markers, 1)
     clusters = list(range(len(objects.names)))
@@ -165,7 +164,7 @@ def markers(
             direction = "up" if own.auroc[k, j] > 0.5 else "down"
             rows.append((k, view.name, view.features[j], direction, *(x[k, j] for x in statistics)))
     names = Scores._fields[1:]
-    table = pandas.DataFrame(rows, columns=["cluster", "view", "feature", "direction", *names])
+    table = pd.DataFrame(rows, columns=["cluster", "view", "feature", "direction", *names])
     return objects.with_names(table.astype({"cluster": int} | dict.fromkeys(names, float)))
 
 

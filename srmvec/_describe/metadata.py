@@ -7,9 +7,9 @@ that of their indicators: Goodman and Kruskal's tau, corrected for chance.
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse as sp
 
-from .._utils import require
 from .objects import (
     Labelled,
     as_codes,
@@ -47,7 +47,7 @@ _COLUMNS = ["column", "kind", "score", "of_clusters", "of_column", "n_objects", 
 def compare(
     result: Any, metadata: Any, *, survival: tuple[Any, Any] | None = None, sample: Any = None
 ) -> Any:
-    """Say how far each column of metadata explains the clusters. Needs pandas.
+    """Say how far each column of metadata explains the clusters.
 
     Parameters
     ----------
@@ -97,7 +97,7 @@ def compare(
             test = among_samples(objects, *found, found[1].first())
         rows.append((name, kind, max(shares), *shares, len(known), *test))
     rows.sort(key=lambda row: -np.nan_to_num(row[2], nan=-1))
-    table = require("pandas", "io").DataFrame(first + rows, columns=_COLUMNS).set_index("column")
+    table = pd.DataFrame(first + rows, columns=_COLUMNS).set_index("column")
     tested = table.p_value.notna() & (table.kind != "survival")
     table.loc[tested, "p_value"] = false_discovery_control(table.p_value[tested].astype(float))
     return table
@@ -166,7 +166,7 @@ class Abundance(NamedTuple):
 def abundance(
     result: Any, metadata: Any, *, sample: Any, condition: Any, adjust_for: Any = ()
 ) -> Any:
-    """Say whether each cluster is commoner in one condition than in another. Needs pandas.
+    """Say whether each cluster is commoner in one condition than in another.
 
     The unit is the sample, however many objects it has. An object counts towards each cluster by
     its probability. The arcsines of the shares' square roots go into a linear model, in which a

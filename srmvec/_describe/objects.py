@@ -5,12 +5,13 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse as sp
 
 from .._edits import number_of
 from .._input import as_annotation, as_annotations, as_labels, is_instance, respell, rows_of_objects
 from .._result import Clustering, CredalPartition, answer_sizes
-from .._utils import VALLEY_LEVEL, Message, Option, require, warn
+from .._utils import VALLEY_LEVEL, Message, Option, warn
 from .._wording import cluster_words
 
 _SAMPLE_NAME = re.compile(
@@ -64,7 +65,7 @@ class Labelled(NamedTuple):
 
     def by_cluster(self, columns: Any) -> Any:
         """Make a DataFrame with a row for each cluster."""
-        table = require("pandas", "io").DataFrame(columns).rename_axis("cluster")
+        table = pd.DataFrame(columns).rename_axis("cluster")
         return self.with_names(table.reset_index()).set_index("cluster")
 
 
@@ -85,7 +86,7 @@ def labelled(given: Any) -> Labelled:
         )
 
     ((_, column),), keys, _ = as_annotation(given, "result")
-    values = require("pandas", "io").Series(as_labels(column), dtype=object)
+    values = pd.Series(as_labels(column), dtype=object)
     if is_instance(given, "pandas", "Series") and given.dtype == "category":
         values = values.astype(given.dtype)
     labels, levels = as_codes(values)
@@ -108,7 +109,7 @@ def cluster_frame(result: Clustering) -> Any:
         "center": result.centers if result.ids is None else result.ids[result.centers],
         "no_valley_to": list(map(np.flatnonzero, is_joined)),
     }
-    return require("pandas", "io").DataFrame(columns)
+    return pd.DataFrame(columns)
 
 
 def indicators(codes: np.ndarray, count: int) -> sp.csr_array:
@@ -119,7 +120,6 @@ def indicators(codes: np.ndarray, count: int) -> sp.csr_array:
 
 def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
     """Return a table as a DataFrame with one row for each object, blank if it lacks that object."""
-    pandas = require("pandas", "io")
     n = len(result.labels)
     matched = []
     for columns, keys, length in as_annotations(table, n, what, ids=result.ids):
@@ -129,9 +129,9 @@ def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:
         if 2 * (found := (rows >= 0).sum()) < n:
             warn(f"{what} has only {found} of the {n} objects: are the IDs spelled alike?")
         for name, column in columns:
-            by_row = _tidied(pandas.Series(column, name=name).reset_index(drop=True))
+            by_row = _tidied(pd.Series(column, name=name).reset_index(drop=True))
             matched.append(by_row.reindex(rows).reset_index(drop=True))
-    return pandas.concat(matched, axis=1)
+    return pd.concat(matched, axis=1)
 
 
 def _tidied(column: Any) -> Any:
@@ -173,11 +173,10 @@ def as_numbers(column: Any) -> np.ndarray | None:
     """Return numbers, or dates in days, with NaN for blanks; or None for any other column."""
     if names_samples(column.name):  # donors' numbers are only names
         return None
-    pandas = require("pandas", "io")
     column = column.infer_objects()
-    held = pandas.api.types.infer_dtype(column)
+    held = pd.api.types.infer_dtype(column)
     if held in ("date", "datetime"):
-        column = pandas.to_datetime(column, utc=True)
+        column = pd.to_datetime(column, utc=True)
     if column.dtype.kind in "mM":
         column = (column - column.min()).dt.total_seconds() / 86_400
     is_numeric = column.dtype.kind in "iuf" or held == "decimal"

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orth
 
 from .._utils import require, warn
@@ -267,9 +268,8 @@ def _cox(followed: Any, reference: int, terms: list[np.ndarray]) -> Any:
     """
     from scipy.stats import norm, zscore  # slow to import
 
-    pandas = require("pandas", "io")
     event = followed.event.to_numpy()
-    members = pandas.get_dummies(followed.cluster, dtype=float).drop(columns=reference)
+    members = pd.get_dummies(followed.cluster, dtype=float).drop(columns=reference)
     x = members.to_numpy()
     if terms:  # columns may repeat each other, and only their span matters
         centered = np.column_stack(terms) - np.mean(terms, axis=1)
@@ -285,7 +285,7 @@ def _cox(followed: Any, reference: int, terms: list[np.ndarray]) -> Any:
         ranks = np.asarray(zscore(followed.time[event].rank()))
         trends = ranks @ fit.schoenfeld_residuals[event] @ fit.cov_params() / fit.bse
         low, high = np.exp(fit.conf_int().T)
-        table = pandas.DataFrame(
+        table = pd.DataFrame(
             {
                 "hazard_ratio": np.exp(fit.params),
                 "low": low,

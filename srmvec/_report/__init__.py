@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import __version__
 from .._describe import (
@@ -29,7 +30,7 @@ from .._utils import check_type, require, resolve_threads
 from .._wording import evidence_sentence, listed
 from .level import SIGNIFICANT, Level, Study, brief, shared_map
 
-LIBRARIES = ("jinja2", "plotly", "pandas")
+LIBRARIES = ("jinja2", "plotly")
 _MOST_LEVELS = 4
 # Each other level is a fit of its own, so a large result has fewer of them.
 _MOST_REFITTED = 10_000  # objects, over all the other levels; but there is always room for one
@@ -109,9 +110,9 @@ def write_report(
     result: Clustering, views: Any, metadata: Any, study: Study, n_threads: int | None, file: Any
 ) -> None:
     """Write the page in UTF-8."""
-    jinja, _, pandas = [require(name, "report") for name in LIBRARIES]
+    jinja, _ = [require(name, "report") for name in LIBRARIES]
     objects = labelled(result)
-    frame = pandas.DataFrame()
+    frame = pd.DataFrame()
     if metadata is not None:
         frame = _users_columns(matched_frame(objects, metadata, "metadata"))
         named_columns(frame, adjust_for=study.adjust_for or ())  # to refuse a wrong name

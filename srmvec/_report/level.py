@@ -8,6 +8,7 @@ from itertools import compress, islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._describe import (
     Shown,
@@ -28,7 +29,6 @@ from .._describe import (
     survival_in,
 )
 from .._result import Clustering, answer_sizes
-from .._utils import require
 from .._wording import object_words
 
 SIGNIFICANT = 0.05
@@ -266,7 +266,7 @@ def _coloring(key: str, group: str, shown: Shown) -> dict[str, Any]:
     values: Any = coloring.pop("values")
     if shown.levels is None:
         # The extremes would leave the other objects in one shade.
-        known = require("pandas", "io").Series(values)
+        known = pd.Series(values)
         low, high = known.quantile([0.01, 0.99])
         if low == high:
             low, high = known.quantile([0, 1])

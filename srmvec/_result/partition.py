@@ -22,7 +22,7 @@ from .._masses import (
     probabilities,
     renumbered,
 )
-from .._utils import check_choice, check_real, check_type, require, require_memory, row_shares
+from .._utils import check_choice, check_real, check_type, require_memory, row_shares
 from .._wording import answer_words, some_objects
 from .affinity import Frozen, read_only
 
@@ -394,7 +394,7 @@ class CredalPartition(_SparseMasses):
         return CredalPartition(row_shares(masses), focal, ids=self.ids, cluster_names=names)
 
     def to_frame(self) -> Any:
-        """Tabulate the objects, by ID if they have any. Needs pandas.
+        """Tabulate the objects, by ID if they have any.
 
         Returns
         -------
@@ -405,7 +405,8 @@ class CredalPartition(_SparseMasses):
             `probability` of that cluster; the `second` likeliest cluster, or -1 if there is
             only one, with its `second_probability`; and the `novelty`.
         """
-        pandas = require("pandas", "io")
+        import pandas  # which a fit of arrays never loads
+
         sets = pandas.Series([tuple(np.flatnonzero(row).tolist()) for row in self.focal_sets])
         best, mass = self._table.best
         answers = self._table.answers(SURE)

@@ -105,7 +105,7 @@ def heatmap(
     normalize: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each view's markers in each object, in standard deviations. Needs pandas.
+    """Draw each view's markers in each object, in standard deviations.
 
     Objects are columns, by cluster and the surest first. Bars above them show the cluster, its
     probability and the metadata. A missing value is grey.
@@ -185,7 +185,7 @@ def _draw_rows(ax: Axes, values: Any, top: float, limits: Any = None) -> Any:
 
 
 def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw each cluster's Kaplan-Meier curve, with the log-rank test. Needs pandas.
+    """Draw each cluster's Kaplan-Meier curve, with the log-rank test.
 
     A tick marks a censored time. Below are the numbers at risk, for up to 20 clusters.
 
@@ -302,7 +302,7 @@ def abundance(
     adjust_for: Any = (),
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each cluster's share in each sample, by condition, with its p-value. Needs pandas.
+    """Draw each cluster's share in each sample, by condition, with its p-value.
 
     A dot is a sample, and a bar is the mean of a condition. A numeric condition colours the dots.
 

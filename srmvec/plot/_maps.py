@@ -61,8 +61,8 @@ def embedding(
     coordinates : array or DataFrame of shape (n, 2), optional
         Where to draw the objects, in place of that map. All are drawn, except those with NaN.
     color : Series or sequence, optional
-        A category or a number for each object, to colour by. Like `coordinates`, it needs pandas,
-        and is matched by ID, or else by position.
+        A category or a number for each object, to colour by. Like `coordinates`, it is matched
+        by ID, or else by position.
     max_objects : int
         With more objects than this, the centres and a random sample of the rest are mapped.
     random_state : int
@@ -117,7 +117,7 @@ def embedding(
 
 
 def spatial(result: Clustering, xy: Any, *, ax: Any = None) -> Any:
-    """Draw the objects where they lie in a tissue, with a panel for each section. Needs pandas.
+    """Draw the objects where they lie in a tissue, with a panel for each section.
 
     The sections are the result's batches. Colour is the label. Ambiguous objects, as at the border
     of two regions, are pale triangles, and outliers are crosses.
