@@ -16,16 +16,19 @@ from .._utils import (
     check_whole,
     graph_tree,
     k_means,
+    modularity,
     nearest_centers,
+    parted_groups,
 )
 from .._validation import cluster_stability, evidence_of, gaussian_p_value, points_of
 from .chart import Peaks, find_peaks, typical_first
 from .corrections import corrected
 from .ensemble import Ensemble
 from .partitioners import rows_for
-from .search import BasePartition, best_first, ladder_of
+from .search import FAR_FINER, BasePartition, best_first, ladder_of
 
 _NO_STRUCTURE = 0.3  # the agreement of the best partition, below which there is one cluster
+_CURVED = 0.6  # the modularity of the leaves, which is greater only in two or three dimensions
 _DECISIVE = 1 / 2  # a lead in score that outweighs all the other partitions together
 _NEAR = 1.5  # the ratio within which the partitions of another count have a say on the masses
 _MOST_LEVELS = 4
@@ -115,6 +118,7 @@ def _tested(ensemble: Ensemble, n_threads: int, progress: bool | None) -> list[B
     def test() -> list[BasePartition]:
         tried = ensemble.search(n_threads, progress).values()
         ranked = best_first(own for some in tried for own in some) or ensemble.at(1, n_threads)
+        ranked = _unless_gap_hides(ensemble, ranked, n_threads)
         charted = _peaks(ensemble, ranked, "all", Params.min_cluster_size, n_threads)[1]
         labels = corrected(ensemble, charted * (ranked[0].agreement >= _NO_STRUCTURE), n_threads)
         if agreement(labels, charted) == 1:
@@ -122,6 +126,22 @@ def _tested(ensemble: Ensemble, n_threads: int, progress: bool | None) -> list[B
         return _led_by(BasePartition(labels, 0.0, 1.0, is_tested=True), ranked)
 
     return ensemble.once("tested", test)
+
+
+def _unless_gap_hides(
+    ensemble: Ensemble, ranked: list[BasePartition], n_threads: int
+) -> list[BasePartition]:
+    """Withdraw the bonus for a gap, if valleys part the many finer clusters that would then win.
+
+    Curves keep it, since each of their bends looks like a valley.
+    """
+    forest = ensemble.forest(n_threads)
+    plain = best_first(own._replace(score=own.score - own.bonus) for own in ranked)
+    most = FAR_FINER * ranked[0].n_clusters
+    if plain[0].n_clusters <= most or modularity(forest.edges, forest.density.leaves) > _CURVED:
+        return ranked
+    groups = parted_groups(ensemble.valleys(plain[0].labels, n_threads))
+    return plain if groups.max() >= most else ranked
 
 
 def _led_by(leader: BasePartition, ranked: list[BasePartition]) -> list[BasePartition]:

@@ -9,6 +9,7 @@ from .._utils import agreements, in_threads, inside_weights, modularities, progr
 from .partitioners import Forest, partitions_into
 
 _CLEAR_LEAD = 0.1  # in score, by which a count leaves another little say on the chart
+FAR_FINER = 3  # times the count at a gap, beyond which the gap may hide clusters
 _STEP = 1.2  # from one count that is tried to the next, as a ratio
 _ALWAYS_TRIED = 10  # counts
 _DEAR = 0.25  # the share of W inside the leaves in many dimensions, where no cut is cheap
@@ -18,12 +19,14 @@ _MANY = 8  # clusters, among which a gap of 1 in the tree's log densities is no 
 class BasePartition(NamedTuple):
     """A partition of the landmarks, its score, and its agreement with the others of its count.
 
-    One that `is_tested` comes from the tests of evidence, not from a partitioner.
+    `bonus` is the part of the score that is for a gap. One that `is_tested` comes from the tests of
+    evidence, not from a partitioner.
     """
 
     labels: np.ndarray
     score: float
     agreement: float
+    bonus: float = 0.0
     is_tested: bool = False
 
     @property
@@ -45,7 +48,8 @@ def scored(forest: Forest, partitions: list[np.ndarray], gap: float) -> list[Bas
     """
     agreement = (agreements(partitions).sum(axis=1) - 1) / max(len(partitions) - 1, 1)
     scores = modularities(forest.edges, partitions, resolution=1 / 2) + (1 / 2 + gap) * agreement
-    return list(map(BasePartition, partitions, scores.tolist(), agreement.tolist()))
+    bonuses = (gap * agreement).tolist()
+    return list(map(BasePartition, partitions, scores.tolist(), agreement.tolist(), bonuses))
 
 
 def gaps_of(forest: Forest) -> dict[int, float]:
@@ -109,8 +113,11 @@ def _rounds(ladder: list[int], gaps: dict[int, float], tried: Search) -> Iterato
     def score(count: int) -> float:
         return tried[count][0].score
 
+    def plain(count: int) -> float:
+        return score(count) - tried[count][0].bonus
+
     def modularity(count: int) -> float:
-        return max(own.score - (1 / 2 + gaps.get(count, 0)) * own.agreement for own in tried[count])
+        return max(own.score - own.agreement / 2 - own.bonus for own in tried[count])
 
     if not ladder:
         return
@@ -118,13 +125,15 @@ def _rounds(ladder: list[int], gaps: dict[int, float], tried: Search) -> Iterato
     while higher := [count for count in ladder if count not in tried]:
         # Agreement can dip between two levels, so the search goes on while the modularity rises.
         before, last = sorted(tried)[-2:]
-        is_hopeless = score(last) < max(map(score, tried)) - _CLEAR_LEAD
+        is_hopeless = score(last) < max(map(plain, tried)) - _CLEAR_LEAD
         if is_hopeless and modularity(last) < modularity(before):
             break
         yield higher[:2]
     yield [count for count in gaps if count <= ladder[-1]]
     for _ in range(2):
         best = max(tried, key=score)
+        if (finer := max(tried, key=plain)) > FAR_FINER * best:  # the bonus may yet be withdrawn
+            best = finer
         lower = max((count for count in tried if count < best), default=best)
         upper = min((count for count in tried if count > best), default=best)
         yield [best - (best - lower) // 2, best + (upper - best) // 2]
