@@ -176,6 +176,17 @@ def test_version_4_keeps_batches_and_edits():
     assert placed.labels.tolist() == expected["new_labels"]
 
 
+def test_version_5_keeps_options_and_covariates():
+    fixture = FIXTURE.with_stem("version5")
+    expected, result = json.loads(fixture.with_suffix(".json").read_text()), load(fixture)
+    assert public_content(result) == expected["content"]
+    assert result.options == expected["options"]
+    assert result.cluster_names.tolist() == ["first", "second", None] and len(result.edits) == 2
+    new = {name: np.array(view) for name, view in expected["new_views"].items()}
+    placed = srmvec.predict(result, new, batch=["a"] * 8, covariates={"stress": np.zeros(8)})
+    assert placed.labels.tolist() == expected["new_labels"]
+
+
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_still_opens(version):
     fixture = FIXTURE.with_stem(f"version{version}")
