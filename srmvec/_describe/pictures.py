@@ -164,7 +164,7 @@ def heatmap_of(
     titles = labelled(result).titles
     bars = [
         Shown("cluster", result.labels, titles, cluster_colors(len(titles))),
-        Shown("probability", table.probability.to_numpy()),
+        Shown("probability", table.probability.to_numpy().round(2)),
         *columns,
     ]
     borders = np.searchsorted(shown.label, range(len(titles) + 1))
