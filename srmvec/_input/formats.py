@@ -184,7 +184,7 @@ def turn(
         n_words += are_words
     numbers = as_dense(as_matrix(parsed))
     refuse_totals(numbers[:, :5], names)
-    features = pd.Index(names, object) if has_names else None
+    features = names if has_names else None
     turned = pd.DataFrame(numbers.T, [titles[j] for j in samples], features, copy=False)
     is_given = turned.columns.isin(options.given)
     for i in np.flatnonzero(n_words + is_given):
