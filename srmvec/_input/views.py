@@ -378,8 +378,8 @@ def _as_array(values: Any) -> np.ndarray:
     if array.ndim == 0:
         raise TypeError(
             f"it is of type {type(values).__name__}, not a matrix: pass a list or dict "
-            "of 2-D arrays, sparse matrices or DataFrames. For files, pass the .views that "
-            "srmvec.io.read_views returns, and for a result, its .affinity"
+            "of 2-D arrays, sparse matrices or DataFrames. For a result, pass its .affinity. "
+            "For a file, call srmvec.io.read_views and pass its .views"
         )
     if array.dtype == object:
         for item in array.flat:
