@@ -292,7 +292,8 @@ def _looked_up(data: Any, batch_key: Any, spatial_key: Any, options: Any) -> dic
     for option, given in ("batch", batch_key), ("covariates", options.get("covariates")):
         names = given if isinstance(given, list | tuple) else [given]
         if names and all(isinstance(name, str) for name in names):
-            options[option] = {name: _cell_values(data, name, option) for name in names}
+            spelled = option.replace("batch", "batch_key")
+            options[option] = {name: _cell_values(data, name, spelled) for name in names}
         elif option == "batch" and given is not None:
             raise TypeError(
                 "batch_key must be the name of a column of obs, or a list of such names"

@@ -238,7 +238,7 @@ def test_tl_takes_columns_of_obs():
     srmvec.tl.cluster(data, batch_key="donor")
     assert ari(CLASSES, data.obs["srmvec"].cat.codes) == 1
     assert srmvec.tl.result(data).affinity._batches.titles == ("donor",)
-    with pytest.raises(ValueError, match="obs has no column 'run'"):
+    with pytest.raises(ValueError, match="batch_key='run' is not in the obs"):
         srmvec.tl.cluster(data, batch_key=["donor", "run"])
 
 
