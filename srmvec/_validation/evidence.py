@@ -18,7 +18,9 @@ _MOST_OBJECTS = 2000
 TOO_FEW = 5  # objects, too few to be shown to be a cluster
 _OUTLIER_LEVEL = 0.001  # the chance that a Gaussian has an object so far out
 _LEADING = 6  # components whose shapes are tested
-_ROTATIONS = 12
+_ROTATIONS = 12  # in each round
+_ROUNDS = 4
+_CLOSE_CALL = (1e-6, 0.1)  # p-values that are worth another round
 _COARSER = 4  # from one count at which Ward's clusters are tested to the next
 
 
@@ -141,18 +143,23 @@ def shape_p_value(scores: np.ndarray) -> float:
 def tightness_p_value(scores: np.ndarray, seed: int) -> float:
     """Test whether Ward's clusters are tighter than in rotated data, as SigClust and sc-SHC do.
 
-    This finds many small clusters, whose leading components may each look Gaussian.
+    This finds many small clusters, whose leading components may each look Gaussian. A few rotations
+    can lie close together by chance, so a close call gets more, or the seed would decide it.
     """
     rng = np.random.default_rng(seed)
     scores = _principal_scores(scores)
     spread = np.linalg.norm(scores, axis=0)
+    observed = _log_scatter(scores)
     rotated = []
-    for _ in range(_ROTATIONS):
-        noise = rng.standard_normal(scores.shape)
-        rotated.append(_log_scatter(np.linalg.qr(noise - noise.mean(axis=0))[0] * spread))
-    error = np.std(rotated, axis=0, ddof=1) * np.sqrt(1 + 1 / _ROTATIONS)
-    t = (_log_scatter(scores) - np.mean(rotated, axis=0)) / np.maximum(error, 1e-9)
-    return float(stdtr(_ROTATIONS - 1, t.min()) * len(t))
+    for _ in range(_ROUNDS):
+        for noise in rng.standard_normal((_ROTATIONS, *scores.shape)):
+            rotated.append(_log_scatter(np.linalg.qr(noise - noise.mean(axis=0))[0] * spread))
+        error = np.std(rotated, axis=0, ddof=1) * np.sqrt(1 + 1 / len(rotated))
+        t = (observed - np.mean(rotated, axis=0)) / np.maximum(error, 1e-9)
+        p_value = float(stdtr(len(rotated) - 1, t.min()) * len(t))
+        if not _CLOSE_CALL[0] < p_value < _CLOSE_CALL[1]:
+            break
+    return p_value
 
 
 def _log_scatter(x: np.ndarray) -> np.ndarray:

@@ -17,6 +17,13 @@ def test_the_p_value_holds_its_level(shape):
     assert np.mean(p_values < 0.5) > 0.1
 
 
+@pytest.mark.slow
+def test_a_few_alike_rotations_do_not_make_gaussians_fail():
+    """The seed gives every sample of one shape the same rotations, and these first lie close."""
+    samples = np.random.default_rng(1).normal(size=(200, 300, 27))
+    assert np.mean([gaussian_p_value(x, 0) < 0.01 for x in samples]) <= 0.03
+
+
 def test_the_p_value_sees_two_clusters_and_many_small_ones():
     rng = np.random.default_rng(0)
     two = rng.normal(size=(200, 50)) + rng.integers(2, size=(200, 1))
