@@ -7,7 +7,7 @@ work=$PWD/build/sanitizers # kept, so that the next run compiles only what chang
 
 [[ -d $work/env ]] || python3 -m venv "$work/env"
 export PATH="$work/env/bin:$PATH"
-pip install --quiet meson-python ninja Cython scipy
+pip install --quiet "pip>=23.1" meson-python ninja Cython scipy # older pips lack -C
 CC=gcc CFLAGS=-fno-sanitize-recover=all pip install --quiet --no-build-isolation ".[test]" \
   -Cbuild-dir="$work/meson" -Csetup-args=-Db_sanitize=address,undefined \
   -Csetup-args=-Dbounds_checks=true -Csetup-args=-Doptimization=1 -Csetup-args=-Ddebug=true
