@@ -206,3 +206,10 @@ def test_a_held_back_quarter_is_predicted_about_as_well(data_dir):
 def test_pools_that_share_no_column_are_divided_into_their_own_clusters(data_dir):
     views, truth = shuffled(data_dir / "large/hashtags-BAL.mat")
     assert srmvec.metrics.ari(truth, srmvec.cluster(views).labels) > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_many_small_sets_of_faces_get_subspaces_at_any_seed(data_dir, seed):
+    views, _ = shuffled(data_dir / "corpus" / "classic" / "PIE-68.mat")
+    assert srmvec.learn_affinity(views, random_state=seed).kind == "subspaces"

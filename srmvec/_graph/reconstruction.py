@@ -34,6 +34,7 @@ from .._utils import (
     progress_bar,
     random_start,
     row_shares,
+    shuffled_louvain,
     side_by_side,
     similarities,
     unit_rows,
@@ -59,6 +60,7 @@ _LINKS = 5  # for each of them: few, since a cluster may have only ten members i
 _TIGHTER = 1.03  # times the triangles; two graphs of the same groups differ by less
 _CLEAR = 2 / 3  # a modularity, which a single cloud does not reach with so many links
 _REGROUPED = 0.8  # of the variance that the former groups explain
+_RUNS = 8  # of Louvain's method, since that variance differs by a tenth from one to the next
 _PLAIN = 0.25  # as a share of the links, and as a modularity; without subspaces it is about 0
 _LOWER = 4  # each resolution than the last: a subspace of few dimensions is whole only at a low one
 
@@ -308,10 +310,8 @@ def evidence_of_subspaces(features: Features, n_threads: int) -> str | None:
     plain = Rows.of(unit_rows(coordinates))
     before = _nearest(plain, plain, n_threads)[0]
     if _triangles(alike) > _TIGHTER * _triangles(before):
-        groups = louvain(alike, 1 / 2)
-        former = _explained(plain.dense, louvain(before, 1 / 2))
-        is_other = _explained(plain.dense, groups) < _REGROUPED * former
-        if is_other and modularity(alike, groups) > _CLEAR:
+        is_other = _explained(plain.dense, alike) < _REGROUPED * _explained(plain.dense, before)
+        if is_other and modularity(alike, louvain(alike, 1 / 2)) > _CLEAR:
             return "other and tighter groups appear once the greatest variation is turned down"
     return None
 
@@ -339,6 +339,8 @@ def _triangles(edges: sp.csr_array) -> float:
     return float((step @ step).multiply(step.T).sum())
 
 
-def _explained(rows: np.ndarray, labels: np.ndarray) -> float:
-    """Return the sum of squares that the groups' means account for."""
-    return float(np.bincount(labels) @ np.square(cluster_means(rows, labels)).sum(axis=1))
+def _explained(rows: np.ndarray, edges: sp.csr_array) -> float:
+    """Return the sum of squares that the means of a graph's communities usually account for."""
+    rng = np.random.default_rng(0)
+    runs = (shuffled_louvain(edges, 1 / 2, rng) for _ in range(_RUNS))
+    return float(np.mean([np.square(cluster_means(rows, own)[own]).sum() for own in runs]))

@@ -17,11 +17,11 @@ from .._kernels.separation import nearest_embedded
 from .._masses import indicators
 from .._utils import (
     Rows,
-    louvain,
     nearest_centers,
     principal_components,
     random_start,
     short_slices,
+    shuffled_louvain,
     unit_rows,
 )
 
@@ -41,11 +41,8 @@ def across_scales(edges: sp.csr_array, n_threads: int) -> np.ndarray:
     """
     n = edges.shape[0]
     rng = np.random.default_rng(0)
-    members = []
-    for resolution in _RESOLUTIONS:
-        order = rng.permutation(n)  # or the scales would share the accidents of one order
-        labels = louvain(edges[order][:, order], resolution)[np.argsort(order)]
-        members.append(indicators(labels, labels.max() + 1))
+    partitions = (shuffled_louvain(edges, resolution, rng) for resolution in _RESOLUTIONS)
+    members = [indicators(labels, labels.max() + 1) for labels in partitions]
     shares = walk(edges) @ sp.hstack(members)
     some = shares[:: n // _SAMPLE + 1]
     # Beside their opposites the rows are centred, so the components keep their inner products.

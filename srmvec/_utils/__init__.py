@@ -12,6 +12,7 @@ from .communities import (
     modularities,
     modularity,
     refine,
+    shuffled_louvain,
     ward_tree,
 )
 from .eigenpairs import (

@@ -36,6 +36,14 @@ def louvain(edges: sp.csr_array, resolution: float) -> np.ndarray:
         graph = quotient(graph, coarser)
 
 
+def shuffled_louvain(
+    edges: sp.csr_array, resolution: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Visit the nodes in a random order, so that two runs do not share the accidents of one."""
+    order = rng.permutation(edges.shape[0])
+    return louvain(edges[order][:, order], resolution)[np.argsort(order)]
+
+
 def leaves_of(edges: sp.csr_array, coarseness: float = 1.0) -> np.ndarray:
     """Return communities so small that few of them straddle two clusters."""
     resolution = max(edges.shape[0] / _OBJECTS_PER_RESOLUTION / coarseness, _LEAST_RESOLUTION)
