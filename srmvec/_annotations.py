@@ -41,10 +41,7 @@ def for_views(views: Views, arguments: dict[str, Any]) -> tuple[Params, Annotati
     n = len(views.present)
     params = Params.of(**_options(arguments))
     n_landmarks = min(n, params.max_landmarks or n)
-    known, must_link, cannot_link = map(arguments.get, CONSTRAINTS)
-    constraints = check_constraints(
-        known, must_link, cannot_link, n, views.ids, indexed=views.indexed
-    )
+    constraints = _added(NO_CONSTRAINTS, arguments, n, views.ids, views.indexed)
     given = _matched(arguments, params, np.arange(n), n_landmarks, views.ids, constraints)
     batch, covariates, links, spatial = map(arguments.get, OF_GRAPH)
     batches = check_batches(batch, views.ids, n, covariates, views.indexed)
@@ -113,11 +110,11 @@ def _matched(
 
 
 def _added(
-    earlier: Constraints, arguments: dict[str, Any], n: int, ids: np.ndarray | None
+    earlier: Constraints, arguments: dict[str, Any], n: int, ids: Any, indexed: bool = True
 ) -> Constraints:
     """Add new constraints to earlier ones. None drops the earlier ones of its kind."""
     known, must_link, cannot_link = map(arguments.get, CONSTRAINTS)
-    new = check_constraints(known, must_link, cannot_link, n, ids)
+    new = check_constraints(known, must_link, cannot_link, n, ids, indexed=indexed)
     if not earlier:
         return new
     if arguments.keys().isdisjoint(CONSTRAINTS):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from ._api import cluster, predict
-from ._input import Views, check_views, in_memory, is_columnar, is_several, locate, naming
+from ._input import Views, check_views, in_memory, is_several, locate, naming
 from ._params import DEFAULTS, takes_options
 from ._result import CredalPartition
 from ._utils import require
@@ -197,7 +197,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         if hasattr(X, "indexes") and X.ndim == 2:  # scikit-learn would drop xarray's coordinates
             X = X.to_pandas()
         is_frame = hasattr(X, "iloc") and X.ndim == 2
-        as_it_is = is_frame or is_columnar(X) or np.ma.is_masked(X)  # and a mask
+        as_it_is = is_frame or np.ma.is_masked(X)  # and a mask
         X = validate_data(
             self,
             X,

@@ -1,26 +1,16 @@
 """Put a result into words: names, answers, the evidence, and the summary's table."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from ._masses import Answers
-from ._utils import VALLEY_LEVEL, parted_groups
+from ._utils import VALLEY_LEVEL, listed, parted_groups
 from ._validation import evidence_of
 
 _MOST_NAMED = 5  # clusters, or groups of them, in a sentence
 _MOST_LISTED = 20  # clusters in a summary
-
-
-def listed(items: Iterable[Any], most: int | None = _MOST_NAMED, joint: str = "and") -> str:
-    """Join some words, and only count those beyond the first few."""
-    words = list(map(str, items))
-    if most and len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1:,} others"]
-    return f" {joint} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
 def cluster_words(names: np.ndarray) -> list[str]:

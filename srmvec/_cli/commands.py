@@ -16,8 +16,7 @@ from .._input import missing_codes
 from .._params import COUNTING, Params
 from .._report import Study, write_report
 from .._result import Clustering
-from .._utils import require, spelled
-from .._wording import listed
+from .._utils import listed, require, spelled
 from .flags import (
     VIEW_FLAGS,
     Arguments,

@@ -1,6 +1,5 @@
 """Read the views and the tables that the flags name, and line the tables up with the objects."""
 
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +20,7 @@ from .._input import (
     rows_of_objects,
 )
 from .._result import Clustering
+from .._utils import listed
 from ..io import load
 from ..io._dataset import read_files, read_tables
 from .flags import TABLE_FLAGS, VIEW_FLAGS, Arguments, as_cell, flag
@@ -67,8 +67,7 @@ def read_study(args: Arguments) -> Study:
     )
     metadata, annotations = _read_tables(args, data._aside, object_names(views))
     if data.labels is not None:
-        labels = [None if label is None else str(label) for label in data.labels.tolist()]
-        metadata.setdefault(args.labels or "labels", labels)
+        metadata.setdefault(args.labels or "labels", pd.Categorical(data.labels))
     return Study(
         views, metadata, annotations, [_roles(*each) for each in data.roles.items()], saved
     )
@@ -103,14 +102,10 @@ def _as_fitted(
 
 def _roles(file: str, roles: dict[str, str]) -> str:
     parts = [
-        f"{_listed(name for name in roles if roles[name] == role)} ({role})"
+        f"{listed((name for name in roles if roles[name] == role), 20)} ({role})"
         for role in dict.fromkeys(roles.values())
     ]
     return f"In {file}: {'; '.join(parts)}"
-
-
-def _listed(names: Any) -> str:
-    return textwrap.shorten(", ".join(names), 300, placeholder=" and more")
 
 
 def _read_tables(args: Arguments, aside: Columns, objects: Any) -> tuple[Columns, dict[str, Any]]:
@@ -118,7 +113,7 @@ def _read_tables(args: Arguments, aside: Columns, objects: Any) -> tuple[Columns
     cells = aside | (_matched_table(args, args.metadata, objects) if args.metadata else {})
     for name, option in _named_columns(args).items():
         if name not in cells:
-            others = f": there are {_listed(cells)}" if cells else ""
+            others = f": there are {listed(cells, 20)}" if cells else ""
             raise ValueError(f"{flag(option)} names {name!r}, which is a column of no file{others}")
     as_text = {*(args.batch or ()), args.sample}  # in which "01" and "1" differ
     metadata = {
@@ -201,7 +196,7 @@ def _matched_table(args: Arguments, path: Path, objects: Any, labels_only: bool 
 
     Metadata may describe other objects too, but a label that names no object is a mistake.
     """
-    blanks = GAPS | missing_codes(args.missing or ())[0]
+    blanks = GAPS | missing_codes(args.missing)[0]
     columns: Columns = {}
     for sheet in read_tables(path, **args.given("decimal", "encoding", "max_bytes")):
         table = _indexed_by_object(sheet, path, objects)

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from .._input import Views
+from .._input import Views, missing_codes, naming
 from .._params import Params
 from .._utils import (
     VALLEY_LEVEL,
-    Message,
     Rows,
     check_choice,
     check_real,
@@ -62,11 +61,13 @@ def build_features(
     """Scale, weigh, order and complete the views. Only the order depends on the seed."""
     kinds = _per_view("scaling", params.scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
-    codes = _given_codes(params.missing)
+    words, numbers = missing_codes(params.missing)
+    codes = [check_real("missing", code, -1e300, True, 1e300) for code in numbers]
+    are_sought = params.missing is None or (words and not codes)
     weights = _given_weights(params, given)
 
     scaled = [
-        _scale(given, s, kind, codes, n_threads)
+        _scale(given, s, kind, None if are_sought else codes, n_threads)
         if weights[s]
         else _unused(given, s, "no weight was given")
         for s, kind in enumerate(kinds)
@@ -103,10 +104,8 @@ def build_features(
 
 def _scale(given: Views, s: int, kind: str, codes: list[float] | None, n_threads: int) -> View:
     about = given.variables[s], codes, given.columns[s], n_threads
-    try:
+    with naming(f"view {given.names[s]!r}"):
         scaled = scale_view(given.matrices[s], given.present[:, s], kind, *about)
-    except ValueError as error:
-        raise ValueError(Message("view {!r}: {}", given.names[s], error)) from None
     return View(given.names[s], s, given.columns[s], *scaled)
 
 
@@ -171,15 +170,6 @@ def _given_weights(params: Params, given: Views) -> np.ndarray:
     if not weights.any():
         raise ValueError("view_weights are all zero: at least one view must count")
     return weights / weights.max()
-
-
-def _given_codes(missing: Any) -> list[float] | None:
-    """Return the numbers among the values that stand for none, or None if they are to be found."""
-    listed = missing if isinstance(missing, list) else [missing]
-    numbers = [value for value in listed if not isinstance(value, str) and value == value]
-    if missing is None or (listed and not numbers):
-        return None
-    return [check_real("missing", value, -1e300, True, 1e300) for value in numbers]
 
 
 def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:

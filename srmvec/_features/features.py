@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._input import Matrix, Views, absent_columns, fitted_columns
+from .._input import Matrix, Views, fitted_columns, naming
 from .._utils import (
     Components,
     Rows,
@@ -21,10 +21,9 @@ from .._utils import (
     principal_components,
     random_start,
     side_by_side,
-    warn,
 )
 from .batches import Batches, Effects
-from .sample import FEWEST, NEIGHBORS, OUTLYING
+from .sample import NEIGHBORS, OUTLYING
 from .scaler import Scaler, fingerprints
 
 _COMPONENTS = 92  # besides the few that `principal_components` adds
@@ -253,7 +252,7 @@ def view_support(
         counted = (near != own) & (np.cumsum(near != own, axis=1) <= wanted[labels[own]])
         agree = (counted & (labels[near] == labels[own])).sum(axis=1)
         support[asked, s] = agree / np.maximum(counted.sum(axis=1), 1)
-    return features.in_given_order(support)
+    return support
 
 
 def view_informativeness(
@@ -265,9 +264,7 @@ def view_informativeness(
     labels = labels[: max_sample and max_sample // 2]
     some = replace(features, n_landmarks=len(labels))
     support = view_support(some, np.arange(len(labels)), labels, _NEAREST, n_threads)
-    mean = (
-        np.ma.masked_invalid(support).mean(axis=0).filled(0)[[view.position for view in some.views]]
-    )
+    mean = np.ma.masked_invalid(support).mean(axis=0).filled(0)
     chance = np.sum((np.bincount(labels) / len(labels)) ** 2)
     return np.clip((mean - chance) / max(1 - chance, 1e-9), 0, 1 - OUTLYING)
 
@@ -296,7 +293,8 @@ def object_keys(keys: list[np.ndarray]) -> np.ndarray:
 def match_views(features: Features, given: Views) -> Matched:
     """Return each fitted view's new matrix or None, the fitted columns it lacks, and who has it."""
     names = features.in_given_order([view.name for view in features.views]).tolist()
-    if given.named and features.named:
+    by_name = given.named and (features.named or set(given.names) == set(names))
+    if by_name:
         if unknown := set(given.names) - set(names):
             raise ValueError(f"the result has no view {sorted(unknown)}: its views are {names}")
     elif len(given.names) != len(names):
@@ -304,7 +302,6 @@ def match_views(features: Features, given: Views) -> Matched:
             f"the result has {len(names)} views, {names}, but {len(given.names)} were given: "
             "put None for a view that is missing"
         )
-    by_name = given.named and (features.named or set(given.names) == set(names))
     positions = {name: s for s, name in enumerate(given.names if by_name else names)}
     matched: Matched = []
     for view in features.views:
@@ -335,19 +332,7 @@ def _match_columns(view: View, given: Views, s: int) -> tuple[Matrix, np.ndarray
                 f"view {view.name!r} has {matrix.shape[1]} columns, but was fitted with {d}"
             )
         return matrix, np.zeros(d, bool)
-    is_absent = absent_columns(given, s, view.columns.tolist())
-    lack = (
-        f"view {view.name!r} lacks {is_absent.sum()} of the {d} fitted columns, such as "
-        f"{view.columns[is_absent][:FEWEST].tolist()}"
-    )
-    if 2 * is_absent.sum() >= d:
-        raise ValueError(
-            f"{lack}, and has such as {columns[:FEWEST].tolist()}: rename its columns to the "
-            "fitted ones, leave the view out, or cluster again on the columns that both have"
-        )
-    if is_absent.any():
-        warn(f"{lack}: they count as missing values")
-    return fitted_columns(given, s, view.columns[~is_absent].tolist(), view.name), is_absent
+    return fitted_columns(given, s, view.columns, view.name)
 
 
 def _scale(
@@ -361,7 +346,5 @@ def _scale(
         block = sp.hstack([sp.csr_array(block), gaps], "csr")[
             :, np.argsort(np.argsort(is_absent, kind="stable"))
         ]
-    try:
+    with naming(f"view {view.name!r}"):
         return without_placeholders(*view.scaler.apply(block, present[batch]), view.placeholders)
-    except ValueError as error:
-        raise ValueError(f"view {view.name!r}: {error}") from None

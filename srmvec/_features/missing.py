@@ -25,8 +25,12 @@ from .sample import (
 )
 from .scaler import FEW, as_csr
 
-# Small negative numbers, runs of one digit (77, 98, -999.25), -1000, and the limits of integers.
-_CODE = re.compile(r"-\d|-?(9*[7-9]|9+6|7+|8+)|-?99+\.\d+|-10+|255|32767|-32768|65535")
+# Small negative numbers, runs of one digit (77, 98, -999.25), -1000, the limits of integers, and
+# fill values such as 1e20. A value is matched in seven digits, in which 99999999 is 1e+08.
+_CODE = re.compile(
+    r"-\d|-?(9*[7-9]|9+6|66+|7+|8+)|-?99+\.\d+|-10+|255|32767|-32768|65535"
+    r"|-?(1e\+(08|09|10)|2\.147484e\+09|[\d.]+e\+[23]\d)"
+)
 
 
 def read_gaps(

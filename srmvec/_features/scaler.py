@@ -329,9 +329,7 @@ def in_blocks(
 ) -> Iterator[Any]:
     """Yield the work's result for each few rows, which it gets as a CSR or a dense copy."""
     convert = as_csr if is_sparse else as_dense
-    parts: Any = _block_slices(matrix, is_sparse)
-    if sp.issparse(matrix):  # SciPy takes rows faster by their numbers than by a slice
-        parts = [np.r_[part] for part in parts]
+    parts = _block_slices(matrix, is_sparse)
     return in_threads(lambda part: work(convert(matrix[part])), parts, n_threads)
 
 

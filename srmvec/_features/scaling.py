@@ -198,7 +198,7 @@ def _odd_columns(view: RawView) -> tuple[np.ndarray, np.ndarray]:
     fractions = share(rows.data != rows.data.round())
     is_fractional = fractions > FEW
     is_integer = (fractions == 0) & (share(rows.data != 0) > FEW)
-    is_flag = is_integer & (share((rows.data != 0) & (rows.data != 1)) == 0)
+    is_flag = is_integer & (share(~np.isin(rows.data, (0, 1, 2))) == 0)  # or coded 1 and 2
     is_odd = is_signed | is_fractional
     if is_fractional.sum() > is_integer.sum():
         is_odd = is_signed | is_integer | multiples_of_a_read(rows)[1]

@@ -23,6 +23,7 @@ from .columns import (
     stack_vectors,
 )
 from .formats import (
+    FEATURE_NAMES,
     arrange,
     other_features,
     refuse_raw_values,
@@ -38,11 +39,11 @@ from .libraries import (
     entry_table,
     find_entry,
     in_memory,
-    is_columnar,
     is_counted,
     is_instance,
     is_joint,
     is_mudata,
+    unpack_view,
 )
 from .matching import (
     as_annotation,
@@ -85,7 +86,6 @@ from .views import (
     READ,
     Matrix,
     Views,
-    absent_columns,
     by_name,
     canonical_csr,
     check_values,

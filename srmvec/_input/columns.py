@@ -48,15 +48,16 @@ _NO = "(disagree|(dis|un)satisfied|unlikely)"
 _SCALES = [
     [
         f"(strongly|very|extremely|completely|totally) {_NO}|{_NO} strongly",
-        f"(moderately )?{_NO}",
-        f"(somewhat|slightly|tend to) {_NO}|{_NO} (somewhat|slightly|a little)",
+        f"((moderately|mostly) )?{_NO}",
+        f"(somewhat|slightly|mildly|tend to) {_NO}|{_NO} (somewhat|slightly|a little)",
         "neither.*|neutral|undecided",
-        f"(somewhat|slightly|tend to) {_YES}|{_YES} (somewhat|slightly|a little)",
-        f"(moderately )?{_YES}",
+        f"(somewhat|slightly|mildly|tend to) {_YES}|{_YES} (somewhat|slightly|a little)",
+        f"((moderately|mostly) )?{_YES}",
         f"(strongly|very|extremely|completely|totally) {_YES}|{_YES} strongly",
     ],
     ["never", "rarely|seldom", "sometimes|occasionally", "(very )?often|usually", "always"],
     ["very (poor|bad)", "poor|bad", "fair|average", "good", "very good", "excellent"],
+    ["not at all", "slightly|a little", "moderately|somewhat", "very|quite a bit", "extremely"],
 ]
 _NO_ANSWER = re.compile(r"(i )?(don.?t|do not) know|not (applicable|sure)|prefer not .*|no answer")
 ORDER = " < "  # between the levels in the name of a column of ranks: "size=S < M < L"
@@ -148,7 +149,7 @@ def _read_cells(cells: np.ndarray, decimal: str | None, n_written: int) -> tuple
     filled = [cell for cell in cells if cell is not None]
     types = set(map(type, filled))
     for each in types:
-        if issubclass(each, list | tuple | np.ndarray):
+        if issubclass(each, list | tuple | np.ndarray | set | dict):
             return VECTORS, cells
         if not issubclass(each, str | Real | Decimal | np.bool_):
             return DATES if issubclass(each, datetime.date) else each.__name__, cells
@@ -295,7 +296,7 @@ def derive(cells: list[str], levels: list[str]) -> dict[str, np.ndarray]:
 def _plain_rank(level: str) -> float:
     for scale in _SCALES:
         for rank, pattern in enumerate(scale, 1):
-            if re.fullmatch(pattern, normal_form(level)):
+            if re.fullmatch(rf"(\d\W+)?({pattern})", normal_form(level)):  # as "4 - Agree" too
                 return rank
     number = parse_number(level)
     return np.nan if number is None else number

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,14 @@ from .roles import ID, MAYBE_ID, Options, is_named, refuse_word, unsettled
 from .spelling import parse_numbers
 
 # These are matched against the words of a name, as the patterns in `roles` are.
-_FEATURE_NAMES = re.compile(
+FEATURE_NAMES = re.compile(
     r"((hugo|hgnc|ensembl|entrez|majority) )?(gene|transcript|probe( ?set)?|protein|otu|asv|feature"
-    r"|taxon|clade|peak|mi ?rna)s?( ?(ids?|symbols?|names?))?|(hugo|hgnc) symbol|id ref"
-    r"|composite element ref"
+    r"|taxon|taxa|clade|peak|mi ?rna|cpg)s?( ?(ids?|symbols?|names?))?|(hugo|hgnc) symbol|id ref"
+    r"|composite element ref|(ensembl|entrez) id"
 )
 _ANNOTATION = re.compile(
     r"chr|chrom|chromosome|strand|(gene |effective )?length|description|taxonomy|symbol"
-    r"|(locus|(ncbi )?tax) ?id"
+    r"|(locus|(ncbi )?tax) ?id|gc( content)?|base ?mean|log2? ?(fc|fold ?change)|p ?(adj|value)|fdr"
 )
 _POSITION = re.compile(r"start|end")  # which without a chromosome may be samples of a time course
 _ASSAY = re.compile(r"(assay|analyte|variable|(bio)?marker|test|metabolite|item)( name| id)?")
@@ -46,11 +47,15 @@ _ACCESSION = re.compile(
     r"ENS[A-Z]*[GTP]\d{5}|cg\d{8}|ILMN_\d|\d\w*_at$|[a-z]{3}-(mi[Rr]|let)-|(OTU|Otu|ASV)_?\d|[dk]__"
 )
 _NO_FEATURE = re.compile(
-    r"(?P<tallies>(__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"(?P<tallies>(X?__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|UNMAPPED|UNINTEGRATED|UNGROUPED)(\||$))"
     r"|(?P<contaminants>(CON_|REV_|Cont|contam|rev|DECOY)_(?=_?(sp\||tr\||[A-Z]\w{5}))|CON__|REV__)"
 )
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(grand |sub|column |overall )?(total|sum|mean|average|avg|median"
+    r"|st(andar)?d?\.? ?dev(iation)?)s?( ?[(±].*|[:.])?",
+    re.IGNORECASE,
+)
 _BARCODE = re.compile(r"[ACGT]{12}")
 _QUALTRICS = re.compile(
     r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
@@ -93,8 +98,9 @@ def arrange(table: Any, options: Options, roles: Roles) -> Any:
             break
     if options.objects_in == "columns":
         return _annotated_features(table, options, roles)
+    table = _pivot(table, roles) if len(names) < 50 else table
     _refuse_features_in_rows(table, options)
-    return _pivot(table, roles) if len(names) < 50 else table
+    return table
 
 
 def _proteins(frame: Any, samples: list[int], options: Options, roles: Roles) -> Any:
@@ -102,6 +108,7 @@ def _proteins(frame: Any, samples: list[int], options: Options, roles: Roles) ->
     marks = frame.filter([name for name in _MARKS if name in frame and not options.ignores(name)])
     is_marked = (marks == "+").any(axis=1)
     roles |= dict.fromkeys(frame.iloc[:, 0][is_marked], "contaminants")
+    options = replace(options, gaps=options.gaps | {"filtered"})  # as Spectronaut writes a gap
     turned = turn(frame[~is_marked], samples, options, roles)
     if (turned == 0).any(axis=None):
         roles["zeros"] = "missing"
@@ -115,12 +122,10 @@ def _qualtrics(frame: Any, options: Options, roles: Roles) -> Any:
     own = [x for x in frame if _QUALTRICS.fullmatch(str(x)) and not options.names(x)]
     roles |= dict.fromkeys(own, "annotation")
     answers = frame[~frame["StartDate"].astype(str).str.match("Start|{")].drop(columns=own)
-    if options.decimal:
-        return answers
-    for name in answers:  # those rows made pandas read the answers as text
+    for name in () if options.decimal else answers:  # those rows made pandas read them as text
         with suppress(ValueError, TypeError):
             answers[name] = answers[name].astype(float)
-    return answers.set_index("ResponseId")
+    return answers
 
 
 def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
@@ -128,9 +133,9 @@ def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
     top = frame.iloc[:200]
     first, *_ = columns = [options.read(top, j) for j in range(top.shape[1])]
     is_axis = first.kind == NUMBERS and len(frame) > 8 and (np.diff(first.values) > 0).all()
-    is_title = first.name in ("", options.ids) or is_named(first.name, _FEATURE_NAMES, ID)
+    is_title = first.name in ("", options.ids) or is_named(first.name, FEATURE_NAMES, ID)
     has_names = bool(first.kind != NUMBERS or is_axis or is_title or options.header)
-    patterns = [_FEATURE_NAMES, _ANNOTATION]
+    patterns = [FEATURE_NAMES, _ANNOTATION]
     if any(column.name.lower() in ("chr", "chrom", "chromosome") for column in columns):
         patterns.append(_POSITION)
     others = {
@@ -145,7 +150,7 @@ def _annotated_features(frame: Any, options: Options, roles: Roles) -> Any:
     counts = [j for j, x in numbers.items() if is_whole(x)]
     fractions = [j for j, x in numbers.items() if 2 * np.count_nonzero(x % 1) > np.count_nonzero(x)]
     odd, usual = sorted([counts, fractions], key=len)
-    if len(frame) >= 20 and 5 * len(odd) <= len(usual):
+    if len(frame) >= 20 and 3 * len(odd) <= len(usual):
         samples = [j for j in samples if j not in odd]
 
     longest = max(np.split(samples, np.flatnonzero(np.diff(samples) > 1) + 1), key=len)
@@ -199,7 +204,7 @@ def turn(
 def _pivot(table: Any, roles: Roles) -> Any:
     """Give each sample one row, if the table has a row for each sample and assay."""
     names = [name for name in table if isinstance(name, str)]
-    assays = [name for name in names if is_named(name, _ASSAY, _FEATURE_NAMES)]
+    assays = [name for name in names if is_named(name, _ASSAY, FEATURE_NAMES)]
     samples = [name for name in names if is_named(name, ID, MAYBE_ID) and name not in assays]
     value = next((name for name in names if is_named(name, _VALUE)), None)
     if not (assays and samples and value):
@@ -222,18 +227,21 @@ def _pivot(table: Any, roles: Roles) -> Any:
 
 
 def _refuse_features_in_rows(table: Any, options: Options) -> None:
-    """Stop if a file's first columns, or a data frame's index, show that each row is a feature."""
+    """Stop if the index or the first columns show that each row is a feature.
+
+    A data frame takes no option, so only a title counts in it: its owner can take that off.
+    """
     top = table.iloc[:200, :2]
-    for title, head in top.items() if options.decimal else [(top.index.name, top.index)]:
+    for title, head in (top.index.name, top.index), *top.items():
         cells = sorted(set(map(str, head)))
         are_names = 2 * len(cells) > len(top) and parse_numbers(cells, ".")[1].any()
         accessions = list(filter(_ACCESSION.match, cells))
-        is_titled = is_named(str(title), _FEATURE_NAMES) and (are_names or is_named(title, ID))
-        clues = is_titled, 2 * len(accessions) > len(top)
-        if any(clues) if options.decimal else all(clues):
+        is_titled = is_named(str(title), FEATURE_NAMES) and (are_names or is_named(str(title), ID))
+        if is_titled or (options.decimal and 2 * len(accessions) > len(top)):
             options.refuse(
                 f"{title if is_titled else accessions[0]!r} says that rows are features",
-                "pass its .T to cluster the samples, or its .rename_axis(None) to cluster the rows",
+                "with it as the index, pass the table's .T to cluster the samples, or its "
+                ".rename_axis(None) to cluster the rows",
                 objects_in=["columns", "rows"],
             )
 

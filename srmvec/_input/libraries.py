@@ -5,7 +5,7 @@ A library is never imported here until the user has passed one of its objects.
 
 import re
 import sys
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,19 +47,14 @@ class LabelledSparse(sparse.csr_array):
     attrs: Mapping[str, Any] = {}
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Test for a class of a library without importing it."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+def is_instance(value: object, module: str, *names: str) -> bool:
+    """Test for some classes of a library without importing it."""
+    return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names)
 
 
 def is_mudata(value: object) -> bool:
     """Whether `value` is a MuData, which holds one AnnData for each view."""
     return is_instance(value, "mudata", "MuData")
-
-
-def is_columnar(value: object) -> bool:
-    """Whether `value` is a Polars DataFrame or an Arrow Table."""
-    return is_instance(value, "polars", "DataFrame") or is_instance(value, "pyarrow", "Table")
 
 
 def is_counted(names: Any) -> bool:
@@ -68,46 +63,39 @@ def is_counted(names: Any) -> bool:
 
 
 def in_memory(values: Any) -> Any:
-    """Load what is lazy or on disk. An Arrow table that holds a pandas index becomes a frame."""
+    """Load what is lazy or on disk. Any table becomes a pandas one, so that one rule serves."""
     remedy = "srmvec.distributed.cluster reads it in blocks"
     require_memory(_bytes_when_loaded(values), "loading the view", remedy)
     if is_instance(values, "dask.array", "Array"):
         return values.compute()
-    if any(is_instance(values, "dask.dataframe", kind) for kind in ("DataFrame", "Series")):
+    if is_instance(values, "dask.dataframe", "DataFrame", "Series"):
         values = values.compute()
         index = values.index  # Dask numbers the rows of each partition from 0
         restarts = index.name is None and index.dtype.kind == "i" and index.has_duplicates
         return values.reset_index(drop=True) if restarts else values
     if is_instance(values, "h5py", "Dataset"):
         return values[()]
-    if is_instance(values, "polars", "LazyFrame"):
-        return values.collect()
-    if is_instance(values, "pyarrow", "RecordBatch"):
-        values = sys.modules["pyarrow"].table(values)
-    if is_instance(values, "pyarrow", "Table"):
-        # A RangeIndex is only described, as a dict, and does not follow rows that are moved.
-        stored = (values.schema.pandas_metadata or {}).get("index_columns", ())
-        return values.to_pandas() if any(name in values.column_names for name in stored) else values
+    if is_instance(values, "polars", "DataFrame", "LazyFrame"):
+        return _from_polars(values.lazy().collect())
+    if is_instance(values, "pyarrow", "Table", "RecordBatch"):
+        frame = values.to_pandas()
+        # An index is stored among the columns. A RangeIndex is not, and does not follow moved rows.
+        has_index = frame.shape[1] < values.num_columns
+        return frame if has_index else frame.reset_index(drop=True).rename_axis(NO_INDEX)
     return values.to_memory() if hasattr(type(values), "to_memory") else values
 
 
-def as_pandas(table: Any) -> Any:
-    """Convert a Polars or Arrow table, so that one set of rules serves; pass anything else on."""
-    if not is_columnar(table):
-        return table
-    import narwhals as nw
+def _from_polars(table: Any) -> Any:
+    """Do what Polars' own `to_pandas` does, but without pyarrow."""
     import pandas as pd
+    import polars as pl
 
     columns = {}
-    for column in nw.from_native(table).iter_columns():  # Polars' own to_pandas needs pyarrow
-        if column.dtype.is_integer() or column.dtype.is_float():
-            cells = column.to_numpy()
-        elif column.dtype in (nw.List, nw.Array):  # which take less room as arrays
-            cells = list(column.to_native().to_numpy())
-        else:
-            cells = column.to_list()
-        are_categories = column.dtype in (nw.Categorical, nw.Enum)
-        columns[column.name] = pd.Series(cells, dtype="category" if are_categories else None)
+    for column in table:
+        cells = column.to_numpy()
+        if column.dtype in (pl.Categorical, pl.Enum):  # an Enum need not be meant as an order
+            cells = pd.Categorical(cells)
+        columns[column.name] = list(cells) if cells.ndim > 1 else cells
     return pd.DataFrame(columns).rename_axis(NO_INDEX)
 
 
@@ -120,40 +108,24 @@ def _bytes_when_loaded(values: Any) -> float:
     return values.nbytes if on_disk else 0
 
 
-def unpack_container(views: Any) -> Any:
-    """Return the views of a MuData or an xarray Dataset by name; pass anything else on."""
-    if is_mudata(views):  # a selection of cells may leave a modality without any
-        return {
-            name: views.mod[name] if views.mod[name].n_obs else None
-            for name in choose_entries(views, {})
-        }
-    if is_instance(views, "xarray", "Dataset"):
-        shared = [dim for dim in views.dims if all(dim in view.dims for view in views.values())]
-        return views.transpose(shared[0], ...) if len(shared) == 1 else views
-    return views
-
-
-def unpack_view(view: Any) -> Any:
-    """Return a view as a Table, or as a pandas DataFrame."""
+def unpack_view(view: Any, load: Callable[[Any], Any] = in_memory) -> Any:
+    """Return a view as a Table, or as a pandas DataFrame. Its values pass through `load`."""
     if is_mudata(view):
         raise TypeError("it is a MuData, which holds several views: pass it by itself")
     if is_instance(view, "anndata", "AnnData"):
         if not _has_x(view):
             raise ValueError("it is an AnnData without X: pass a layer or an obsm")
-        return entry_table(view, "X")
+        return entry_table(view, "X", load)
     if is_instance(view, "anndata", "Raw"):
-        return Table(in_memory(view.X), view.obs_names, view.var_names)
+        return Table(load(view.X), view.obs_names, view.var_names, kinds=_feature_types(view))
     if is_instance(view, "xarray", "DataArray") and view.ndim in (1, 2):
         labels = (view.indexes.get(dim) for dim in view.dims)
-        return Table(in_memory(view.data).reshape(len(view), -1), *labels)
+        return Table(load(view.data).reshape(len(view), -1), *labels)
     if isinstance(view, LabelledSparse):
-        return Table(view, view.index, view.columns, absent=view.absent)
-    view = in_memory(view)
-    is_series = is_instance(view, "pandas", "Series") or is_instance(view, "polars", "Series")
-    view = as_pandas(view.to_frame() if is_series else view)
-    return (
-        view if isinstance(view, Table) or is_instance(view, "pandas", "DataFrame") else Table(view)
-    )
+        return Table(load(view), view.index, view.columns, absent=view.absent)
+    view = load(view.to_frame() if type(view).__name__ == "Series" else view)  # of any library
+    is_unpacked = isinstance(view, Table) or is_instance(view, "pandas", "DataFrame")
+    return view if is_unpacked else Table(view)
 
 
 def entries(adata: Any) -> dict[str, str]:
@@ -178,11 +150,11 @@ def find_entry(adata: Any, name: str, where: str) -> str:
     return found[name]
 
 
-def entry_table(adata: Any, entry: str) -> Any:
+def entry_table(adata: Any, entry: str, load: Callable[[Any], Any] = in_memory) -> Any:
     """Return an entry's values with the names of its cells and features."""
     slot, _, name = entry.partition("/")
     holder = adata.raw if slot == "raw" else adata
-    values = in_memory(holder.X if slot in ("X", "raw") else getattr(adata, slot)[name])
+    values = load(holder.X if slot in ("X", "raw") else getattr(adata, slot)[name])
     if slot == "obsm":  # a frame there has its own names
         return values if hasattr(values, "iloc") else Table(values, adata.obs_names)
     names = None if is_counted(holder.var_names) else holder.var_names

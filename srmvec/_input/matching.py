@@ -16,10 +16,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from .._utils import warn
-from .libraries import NO_INDEX, as_pandas, in_memory, is_counted, is_instance
+from .libraries import NO_INDEX, in_memory, is_counted, is_instance
 from .spelling import near_match, normal_form, plain_values
 
 Keys: TypeAlias = np.ndarray | range | None
@@ -203,7 +202,7 @@ def as_annotations(given: Any, n: int, what: str, ids: Any = None) -> list[Annot
 
     A table that has the objects' `ids` in a column, and not in its index, is keyed by that.
     """
-    given = as_pandas(in_memory(given))
+    given = in_memory(given)
     if isinstance(given, np.ndarray) and given.ndim == 2:
         return [Annotation(list(enumerate(given.T.tolist())), None, len(given))]
     if isinstance(given, Mapping) and _are_columns(given, n):
@@ -237,10 +236,8 @@ def as_annotation(given: Any, what: str, name: Any = None) -> Annotation:
     elif isinstance(given, Mapping):
         values = list(given.values())
         keys = as_objects(given)
-    elif hasattr(type(given), "to_pylist") and not hasattr(given, "columns"):
+    elif hasattr(type(given), "to_pylist"):
         values = given.to_pylist()  # iterating over Arrow gives scalars that wrap even a null
-    elif is_instance(given, "polars", "Series"):
-        values = given.to_list()
     elif isinstance(given, list | tuple) or np.ndim(given) == 1:
         values = given
     else:
@@ -276,8 +273,6 @@ def as_objects(values: Iterable[Any]) -> np.ndarray:
 
 def are_same(keys: Any, others: Any) -> bool:
     """Whether two tables have the same keys in the same order."""
-    if isinstance(keys, range) and isinstance(others, range):
-        return keys == others
     return keys is others or as_list(keys, like=others) == as_list(others)
 
 
@@ -411,16 +406,15 @@ def _with_row_numbers_as_ids(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_overlap(names: list[str], holds: np.ndarray, ids: np.ndarray) -> None:
-    """Refuse tables that no chain of shared IDs links: nothing would relate their objects."""
-    _, component = connected_components(holds @ holds.T)
-    for s in np.flatnonzero(component):
-        raise ValueError(
-            f"{names[0]!r} and {names[s]!r} have no IDs in common (their first are "
-            f"{key_at(ids, 0)!r} and {key_at(ids, holds[s].argmax())!r}): give all the same IDs"
-        )
+    """Refuse a table that shares no IDs with the others, and warn of one that shares few."""
     for name, own in zip(names, holds, strict=True):
         others = holds.sum(axis=0) > own
-        if (shared := (own & others).sum()) < _LEAST_OVERLAP * min(own.sum(), others.sum()):
+        if not (shared := (own & others).sum()):
+            raise ValueError(
+                f"{name!r} and the others have no IDs in common (their first are "
+                f"{key_at(ids[own], 0)!r} and {key_at(ids[others], 0)!r}): give all the same IDs"
+            )
+        if shared < _LEAST_OVERLAP * min(own.sum(), others.sum()):
             warn(
                 f"{name!r} shares only {shared} of its {own.sum()} IDs with the other views, which "
                 f"lack {key_at(ids[own & ~others], 0)!r}, for one: check their spelling"

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from .._utils import Message, Option, warn
+from .._utils import Message, Option, listed, warn
 from .columns import (
     CATEGORIES,
     DATES,
@@ -27,12 +27,16 @@ IDS = "IDs"
 FREE_TEXT = "free text"
 
 # Matched against the words of a name, in lower case and joined by single spaces.
+_PERSON = re.compile("subject|patient|participant|respondent|donor")  # never a quantity
 _SUBJECT = (
-    "sample|subject|patient|participant|respondent|person|customer|user|donor|case|record|object"
-    "|row|cell|specimen"
+    f"{_PERSON.pattern}|sample|person|customer|user|case|record|object|row|cell|specimen"
+    "|animal|mouse|individual|volunteer|client|member|student|employee|account|household|accession"
 )
 ID = re.compile(rf"(.* )?(ids?|uu?id)|({_SUBJECT})id|barcodes?|row ?names?|obs names")
-MAYBE_ID = re.compile(rf"(.* )?(index|idx|key|code|names?|no|nr|number)|{_SUBJECT}|mrn|[pe]id|seqn")
+MAYBE_ID = re.compile(
+    rf"(.* )?(index|idx|key|code|names?|no|nr|number)|{_SUBJECT}|mrn|seqn|([peisr]|pt)id"
+    r"|(pat|u?subj)(id|no)"
+)
 LABELS = re.compile(
     r"((.* )?(true|class)?labels?|(ground ?)?truth|gt|gnd|y ?(true|train|test))[ \d]*"
 )
@@ -48,7 +52,8 @@ _YEAR = r"(19|20)\d\d"
 _MONTH = r"(0[1-9]|1[0-2])"
 _DAY = r"([0-2]\d|3[01])"
 _DATE = re.compile(
-    rf"{_YEAR}{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|[0-3]?\d{_DAY}{_YEAR}|{_YEAR}-{_MONTH}-{_DAY}.*"
+    rf"{_YEAR}{_MONTH}({_DAY}(\d{{4}}|\d{{6}})?)?|[0-3]?\d{_DAY}{_YEAR}|\d\d{_MONTH}{_DAY}"
+    rf"|{_YEAR}-{_MONTH}-{_DAY}.*|0|-1|-?9+"  # the last three stand for an unknown date
 )
 _EARLIEST = 190000  # of the numbers that may be dates
 _FEWEST_DATES = 10  # fewer numbers may look like dates by chance
@@ -137,12 +142,11 @@ def is_named(name: str, *patterns: re.Pattern[str]) -> bool:
 
 def notes_on(view: str, roles: Roles) -> tuple[str, ...]:
     """Return a sentence for each kind of thing that was done to a view by default."""
-    notes = []
-    for role, template in _NOTES.items():
-        if names := [name for name in roles if roles[name] == role]:
-            listed = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
-            notes.append(template.format(view=view, role=role, names=listed))
-    return tuple(notes)
+    return tuple(
+        template.format(view=view, role=role, names=listed(names))
+        for role, template in _NOTES.items()
+        if (names := [name for name in roles if roles[name] == role])
+    )
 
 
 def _suspects(table: Any, names: list[str], options: Options) -> list[int]:
@@ -157,7 +161,7 @@ def _suspects(table: Any, names: list[str], options: Options) -> list[int]:
         are_whole = ((top == np.round(top)) | np.isnan(top)).all(axis=0)
         are_varied = are_whole & (2 * (top[1:] > top[:-1]).sum(axis=0) >= len(top))
         is_suspect[places[are_varied]] |= are_varied.sum() <= _MOST_ID_COLUMNS
-        for k in np.flatnonzero(are_whole & (top[:1] > _EARLIEST).any(axis=0)):
+        for k in np.flatnonzero(are_whole & (top > _EARLIEST).any(axis=0)):
             is_suspect[places[k]] |= _look_like_dates(top[:, k])
     return np.flatnonzero(is_suspect).tolist()
 
@@ -190,7 +194,7 @@ def sort_columns(
         if (j == first and _NAMELESS.fullmatch(column.name) and options.decimal) or (
             _is_counter(column)
             and options.ids is not False
-            and (has_ids or column.name.startswith("Unn"))
+            and (has_ids or _NAMELESS.fullmatch(column.name))
         ):
             roles[j] = "row numbers"
         elif has_ids and options.ids is None and column.is_distinct and _is_named_as_ids(column):
@@ -256,7 +260,7 @@ def _holds_labels(column: Column) -> bool:
     )
 
 
-def check_features(table: Any, columns: dict[int, Column], options: Options, has_ids: bool) -> None:
+def check_features(table: Any, columns: dict[int, Column], options: Options) -> None:
     """Refuse those of `columns` that cannot be features, or that may as well be IDs or labels."""
     for j, column in columns.items():
         name = column.name
@@ -276,7 +280,7 @@ def check_features(table: Any, columns: dict[int, Column], options: Options, has
             is_first = j == 0 or (
                 j == 1 and table.columns[0] == "" and options.read(table, 0).is_counting
             )
-            _check_for_ids(column, options, has_ids, is_first)
+            _check_for_ids(column, options, is_first)
         is_coordinate = name.lower() == "y" and {"x", "X"} & set(table.columns)
         are_codes = not (column.is_distinct or column.n_levels > MOST_LEVELS or is_coordinate)
         if options.labels is None and are_codes and is_named(name, MAYBE_LABELS):
@@ -311,7 +315,7 @@ def _look_like_dates(values: np.ndarray) -> bool:
     return all(map(_DATE.fullmatch, filter(None, map(level_name, values))))
 
 
-def _check_for_ids(column: Column, options: Options, has_ids: bool, is_first: bool) -> None:
+def _check_for_ids(column: Column, options: Options, is_first: bool) -> None:
     name = column.name
     n = len(column.values)
     # Measurements that lie so close together would often be equal too.
@@ -319,15 +323,13 @@ def _check_for_ids(column: Column, options: Options, has_ids: bool, is_first: bo
     are_ids = n_serial >= _FEWEST_TO_TELL_IDS or is_named(name, MAYBE_ID)
     if is_first and options.decimal:
         are_ids = are_ids or n >= _FEWEST_TO_TELL_IDS or n_serial == n > 2
-    if _is_named_as_ids(column) or (column.is_distinct and n > 1 and are_ids):
+    are_people = column.n_levels >= _FEWEST_TO_TELL_IDS and is_named(name, _PERSON)
+    if _is_named_as_ids(column) or are_people or (column.is_distinct and n > 1 and are_ids):
         options.refuse(
             f"column {name!r} could be IDs or a feature",
             "drop it or make it the index; if it is a measurement, rename it and make it floats",
-            **(
-                {"ignore": name, "ids": False}
-                if has_ids and not is_first
-                else {"ids": [name, False]}
-            ),
+            ids=[name, False],
+            ignore=name,
         )
     if column.is_distinct and n >= _FEWEST_TO_TELL_IDS:
         warn(

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -50,17 +50,15 @@ def as_labels(values: Iterable[Any], like: Iterable[Any] = ()) -> list[Any]:
 
 def plain_values(column: Any) -> list[Any]:
     """Return a column's values as Python objects, with None for each kind of blank."""
+    import pandas as pd
+
+    def is_blank(value: Any) -> bool:
+        if isinstance(value, str):
+            return not value.strip()
+        return value is np.ma.masked or pd.isna(value) is True  # for a list, it is an array
+
     values = (each.item() if isinstance(each, np.generic) else each for each in column)
-    return [None if _is_blank(value) else value for value in values]
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    if value is np.ma.masked or not isinstance(value, Hashable):
-        return value is np.ma.masked
-    unequal = value != value  # true of NaN and NaT; for pandas' NA it is NA, which is no boolean
-    return value is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
+    return [None if is_blank(value) else value for value in values]
 
 
 def near_match(first: Iterable[Any], second: Iterable[Any]) -> tuple[Any, Any] | None:
@@ -114,12 +112,13 @@ def missing_codes(given: Any, decimal: str = ".") -> tuple[frozenset[str], tuple
     """Sort the codes for a missing value into words, in lower case, and numbers."""
     words = set()
     numbers = []
-    for code in [given] if isinstance(given, str) or not isinstance(given, Iterable) else given:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    for code in () if given is None else [given] if is_one else given:
         if isinstance(code, bool) or not isinstance(code, str | Real):
             raise TypeError(Message("{} must be words or numbers", Option("missing", given)))
         text = str(code).strip().lower()
         number = parse_number(text.replace(decimal, "."))
-        if number is None or text.isalpha():
+        if number is None or text in _SPELLED:
             words.add(text)
         else:
             numbers.append(number)

@@ -1,7 +1,7 @@
 """Validate the user's views and bring them to one form, with one row for each object."""
 
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._utils import Message, warn
+from .._utils import Message, listed, warn
 from .columns import (
     CATEGORIES,
     FLAWED,
@@ -29,7 +29,7 @@ from .columns import (
     stack_vectors,
 )
 from .formats import arrange, other_features, refuse_raw_values, refuse_totals
-from .libraries import Table, is_instance, is_mudata, unpack_container, unpack_view
+from .libraries import Table, choose_entries, is_instance, is_mudata, unpack_view
 from .matching import Keys, join_keys, key_at, keys_of, locate, match_columns, take_rows
 from .roles import (
     FREE_TEXT,
@@ -129,7 +129,7 @@ def check_views(
         return views
     given, named = by_name(views)
     is_judged = fitting and not describing
-    gaps = missing_codes(() if missing is None else missing)[0] | {""}
+    gaps = missing_codes(missing)[0] | {""}
     tables: dict[str, Any] = {}
     prose = []
     notes: list[str] = []
@@ -202,9 +202,7 @@ def _split_frame(
 
     kept = {j: column for j, column in columns.items() if j not in found}
     trusted = () if is_judged else (NUMBERS,) if fitting else (NUMBERS, TEXT, FLAWED, CATEGORIES)
-    check_features(
-        table, {j: x for j, x in kept.items() if x.kind not in trusted}, options, has_ids
-    )
+    check_features(table, {j: x for j, x in kept.items() if x.kind not in trusted}, options)
     parts = {}
     if (positions := [j for j in range(table.shape[1]) if j not in found]) or not found:
         parts[""] = encode(table, positions, kept, roles)._replace(index=index)
@@ -243,9 +241,9 @@ def without_other_features(table: Table, roles: Roles) -> Table:
 def _joined(given: dict[str, Any], cells: Any, is_judged: bool) -> Views:
     """Check the tables' values, and put their rows in one order."""
     tables = {name: _checked(table, name, is_judged) for name, table in given.items() if table}
-    listed = ", ".join("{!r} is {} x {}".format(x, *tables[x].values.shape) for x in tables)
+    shapes = ", ".join("{!r} is {} x {}".format(x, *tables[x].values.shape) for x in tables)
     advice = "; transpose a view that has its objects in columns"
-    with naming(f"the views cannot be joined ({listed})", advice):
+    with naming(f"the views cannot be joined ({shapes})", advice):
         keys, rows = join_keys({name: x.index for name, x in tables.items()}, not is_judged)
         rows = rows or {name: np.arange(len(table.absent)) for name, table in tables.items()}
         n, *others = set(map(len, rows.values()))
@@ -282,12 +280,12 @@ def _checked(table: Table, name: str, is_judged: bool) -> Any:
     has_names = isinstance(keys_of(table.columns), np.ndarray)
     columns = np.array(list(map(str, table.columns))) if has_names else None
     table = table._replace(index=keys_of(table.index), columns=columns)
-    table, has_row, n_gaps = check_values(table, name)
+    table, n_gaps = check_values(table, name)
     report_gaps(name, n_gaps)
     if is_judged:
         with naming(f"view {name!r}"):
             refuse_raw_values(table.values, table.index)
-    return table._replace(absent=~has_row)
+    return table
 
 
 def _in_order(table: Any, rows: np.ndarray) -> Table:
@@ -303,10 +301,9 @@ def report_absent(absent: np.ndarray, n: int, ids: np.ndarray | None) -> None:
     if absent.size == n:
         raise ValueError("no object has any data: every view is all NaN")
     if absent.size:
-        listed = ", ".join(_locate("row", row, ids) for row in absent[:5])
         warn(
             f"{absent.size} object(s) are absent from every view (all NaN), so nothing is known "
-            f"of their cluster: {listed}{', ...' if absent.size > 5 else ''}"
+            f"of their cluster: {listed(_locate('row', row, ids) for row in absent)}"
         )
 
 
@@ -321,14 +318,19 @@ def report_gaps(name: str, n_gaps: int) -> None:
 
 def by_name(views: Any) -> tuple[dict[str, Any], bool]:
     """Return each view under its name, and whether the user gave the names."""
-    views = unpack_container(views)
+    if is_mudata(views):  # a selection of cells may leave a modality without any
+        chosen = choose_entries(views, {})
+        views = {name: views.mod[name] if views.mod[name].n_obs else None for name in chosen}
+    if is_instance(views, "xarray", "Dataset"):
+        shared = [dim for dim in views.dims if all(dim in view.dims for view in views.values())]
+        views = views.transpose(shared[0], ...) if len(shared) == 1 else views
     if isinstance(views, Mapping) and not sparse.issparse(views):  # a DOK matrix is a dict
         given = {str(key): view for key, view in views.items()}
         if len(given) < len(views):
             raise ValueError(f"the views' names must differ as text, got {list(views)}")
         return given, True
-    listed = views if is_several(views) else [views]
-    return {f"view{s}": view for s, view in enumerate(listed)}, False
+    several = views if is_several(views) else [views]
+    return {f"view{s}": view for s, view in enumerate(several)}, False
 
 
 def is_several(views: Any) -> bool:
@@ -342,21 +344,21 @@ def is_several(views: Any) -> bool:
     return not is_row
 
 
-def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Table, np.ndarray, int]:
-    """Return the table as a matrix, which rows are not all NaN, and how many of those have some.
+def check_values(table: Table, name: str, first_row: int = 0) -> tuple[Any, int]:
+    """Return the table as a matrix whose rows of NaN are `absent`; and how many others have NaN.
 
     `first_row` says where the table begins, if it is only a part of the view.
     """
     with naming(f"view {name!r}"):
         matrix = _real_matrix(table.values)
         n_nan = _count_nan(matrix, table, first_row)
-    has_row = n_nan < matrix.shape[1]
+    absent = n_nan == matrix.shape[1]
     if table.absent is not None:
-        has_row &= ~table.absent
-    if sparse.issparse(matrix) and not has_row.all():
-        matrix.data[np.repeat(~has_row, np.diff(matrix.indptr))] = 0
+        absent |= table.absent
+    if sparse.issparse(matrix) and absent.any():
+        matrix.data[np.repeat(absent, np.diff(matrix.indptr))] = 0
         matrix.eliminate_zeros()
-    return table._replace(values=matrix), has_row, int(np.count_nonzero(n_nan[has_row]))
+    return table._replace(values=matrix, absent=absent), int(np.count_nonzero(n_nan[~absent]))
 
 
 def _real_matrix(values: Any) -> Any:
@@ -369,7 +371,7 @@ def _real_matrix(values: Any) -> Any:
             "in columns (x.reshape(-1, 1) is one column, and list(x) is several views)"
         )
     if sparse.issparse(matrix):
-        return canonical_csr(matrix, "it")
+        return canonical_csr(matrix)
     return matrix.view(np.uint8) if matrix.dtype == bool else matrix
 
 
@@ -394,16 +396,14 @@ def _as_array(values: Any) -> np.ndarray:
     return array
 
 
-def canonical_csr(matrix: Any, what: str) -> sparse.csr_array:
+def canonical_csr(matrix: Any) -> sparse.csr_array:
     """Copy a sparse matrix to float64 CSR with sorted indices and no duplicates or zeros."""
-    try:
+    with naming("it is not a valid sparse matrix"):
         own = matrix.copy() if matrix.format in ("csr", "csc", "bsr", "coo") else matrix.tocoo(True)
         if own.format != "coo":  # whose constructor has already checked its indices
             own.check_format(full_check=True)
             if (np.diff(own.indptr) < 0).any():  # SciPy skips this when there are no entries
                 raise ValueError("indptr must not decrease")
-    except ValueError as error:
-        raise ValueError(f"{what} is not a valid sparse matrix: {error}") from error
     # Not astype on the matrix, which sums duplicates in the old dtype, where integers wrap.
     own.data = own.data.astype(np.float64, copy=False)
     csr = sparse.csr_array(own)
@@ -435,23 +435,40 @@ def _locate(axis: str, position: int, labels: Any) -> str:
     return f"{axis} {position} ({key_at(labels, position)!r})"
 
 
-def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix:
-    """Return the `fitted` columns of view `s` of new objects, which are found by their names.
+def fitted_columns(
+    given: Views, s: int, fitted: np.ndarray, view: str
+) -> tuple[Matrix, np.ndarray]:
+    """Return those of the `fitted` columns that view `s` of new objects has, and mark the others.
 
-    None may be among the `absent_columns`. Indicators and ranks are made again from the
-    categories, of which new objects may lack some.
+    They are found by their names. Indicators and ranks are made again from the categories, of
+    which new objects may lack some.
     """
     matrix: Any = given.matrices[s]
     names: Any = given.columns[s]
-    # Gene symbols repeat. Only their order can tell which of two is which.
-    among_fitted = np.flatnonzero(np.isin(names, fitted))
-    if any(len(set(own)) < len(own) for own in (fitted, names[among_fitted])):
-        if names[among_fitted].tolist() != fitted:
-            raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
-        return matrix[:, among_fitted]
+    positions, derived = _sources(given.categories[s], names, fitted.tolist())
+    is_absent = positions < 0
+    lack = (
+        f"view {view!r} lacks {is_absent.sum()} of the {len(fitted)} fitted columns, such as "
+        f"{fitted[is_absent][:3].tolist()}"
+    )
+    if 2 * is_absent.sum() >= len(fitted):
+        raise ValueError(
+            f"{lack}, and has such as {names[:3].tolist()}: rename its columns to the "
+            "fitted ones, leave the view out, or cluster again on the columns that both have"
+        )
+    if is_absent.any():
+        warn(f"{lack}: they count as missing values")
 
-    positions, derived = _sources(given, s, fitted)
-    matched = as_dense(matrix[:, positions]).astype(float) if derived else matrix[:, positions]
+    # Gene symbols repeat. Only their order can tell which of two is which.
+    among_fitted = np.isin(names, fitted)
+    if any(len(set(own)) < len(own) for own in (fitted[~is_absent], names[among_fitted])):
+        if not np.array_equal(names[among_fitted], fitted[~is_absent]):
+            raise ValueError(f"view {view!r} repeats column names: keep the fitted order")
+        return matrix[:, among_fitted], is_absent
+    if not derived:
+        return matrix[:, positions[~is_absent]], is_absent
+
+    matched = as_dense(matrix[:, positions]).astype(float)
     for variable, levels in derived.items():
         known = [*levels, *ORDER.join(levels).split(ORDER)]
         written: Any = given.categories[s].get(variable)
@@ -461,26 +478,19 @@ def fitted_columns(given: Views, s: int, fitted: list[str], view: str) -> Matrix
         for level, values in derive(cells, list(levels)).items():
             matched[:, levels[level]] = values
         unseen = compress(cells, np.isnan(values)) if "" in levels else set(cells) - set(known)
-        if listed := [f"{variable}={level}" for level in sorted(set(unseen)) if level]:
+        if new := [f"{variable}={level}" for level in sorted(set(unseen)) if level]:
             warn(
                 f"view {view!r} has categories that were not fitted, and count as none of the "
-                f"fitted ones: {', '.join(listed[:5])}"
+                f"fitted ones: {listed(new)}"
             )
-    return matched
-
-
-def absent_columns(given: Views, s: int, fitted: list[str]) -> np.ndarray:
-    """Mark the `fitted` columns that view `s` neither has, nor has the categories of."""
-    return _sources(given, s, fitted)[0] < 0
+    return matched[:, ~is_absent], is_absent
 
 
 def _sources(
-    given: Views, s: int, fitted: list[str]
+    variables: Iterable[str], names: np.ndarray, fitted: list[str]
 ) -> tuple[np.ndarray, dict[str, dict[str, int]]]:
     """Return where each fitted column is, or -1; and by level, those that each variable gives."""
-    names: Any = given.columns[s]
     positions = locate(fitted, names, len(names))
-    variables = given.categories[s]
     # Categories may come back as plain numbers, which is also how a column of NaN comes.
     spare = np.delete(names, positions[positions >= 0]).tolist()
     sources = {normal_form(name): name for name in [*spare, *variables]}

@@ -26,8 +26,8 @@ from .._describe import (
     tree_of,
 )
 from .._result import Clustering
-from .._utils import check_type, require, resolve_threads
-from .._wording import evidence_sentence, listed
+from .._utils import check_type, listed, require, resolve_threads
+from .._wording import evidence_sentence
 from .level import SIGNIFICANT, Level, Study, brief, shared_map
 
 LIBRARIES = ("jinja2", "plotly")

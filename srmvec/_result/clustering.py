@@ -469,7 +469,7 @@ class Clustering(Frozen):
         with single_blas():
             objects, labels = np.atleast_1d(chosen), self.labels[order.rows]
             support = view_support(learned.features.measured, objects, labels, k, threads)
-        return support if np.ndim(chosen) else support[0]
+        return learned.features.measured.in_given_order(support if np.ndim(chosen) else support[0])
 
     def _check_rows(self, rows: Any) -> np.ndarray:
         chosen, n = np.asarray(rows), len(self.labels)

@@ -40,6 +40,7 @@ from .messages import (
     check_real,
     check_type,
     check_whole,
+    listed,
     progress_bar,
     require,
     spelled,

@@ -66,6 +66,14 @@ def spelled(part: Any, spell: Callable[[Option | Row], str]) -> Any:
     return spell(part) if isinstance(part, Option | Row) else part
 
 
+def listed(items: Iterable[Any], most: int | None = 5, joint: str = "and") -> str:
+    """Join some words, and only count those beyond the first few."""
+    words = list(map(str, items))
+    if most and len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} others"]
+    return f" {joint} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     """Return `value` if it is one of `choices`."""
     if not isinstance(value, str) or value not in choices:

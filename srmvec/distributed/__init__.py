@@ -118,7 +118,7 @@ def cluster(
     if params.max_landmarks is None:
         raise ValueError("max_landmarks=None would bring every row into this process: give a limit")
     lazy = open_views(views)
-    batches = check_batches(batch, lazy.ids, lazy.n, covariates, lazy.ids is not None)
+    batches = check_batches(batch, lazy.ids, lazy.n, covariates)
     pool, drawn = draw_pool(lazy, params.max_landmarks, params.random_state)
     names = drawn if lazy.ids is None else lazy.ids[drawn]
     for name, matrix in zip(pool.names, pool.matrices, strict=True):
@@ -153,9 +153,7 @@ def predict(
         result = result.result
     lazy = open_views(new_views)
     placing = predictor(result)
-    batches = check_new_batches(
-        batch, lazy.ids, lazy.n, placing.fitted, covariates, lazy.ids is not None
-    )
+    batches = check_new_batches(batch, lazy.ids, lazy.n, placing.fitted, covariates)
     if batches and placing.lacks(batches):
         pool, drawn = draw_pool(lazy, _NEW_BATCH_LANDMARKS, result.options["random_state"])
         placing = placing.with_batches(pool, batches.among(drawn), 1)

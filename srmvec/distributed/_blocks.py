@@ -106,12 +106,12 @@ def _checked(template: Views, first_row: int, blocks: Any) -> tuple[Views, tuple
     checked = [
         check_values(Table(next(given), columns=columns), name, first_row)
         if matrix.shape[1]
-        else (Table(np.empty((n, 0))), np.zeros(n, dtype=bool), 0)
+        else (Table(np.empty((n, 0)), absent=np.ones(n, bool)), 0)
         for name, matrix, columns in described
     ]
-    tables, present, gaps = zip(*checked, strict=True)
-    matrices = tuple(table.values for table in tables)
-    return replace(template, matrices=matrices, present=np.column_stack(present)), gaps
+    tables, gaps = zip(*checked, strict=True)
+    matrices, *_, absent = zip(*tables, strict=True)
+    return replace(template, matrices=matrices, present=~np.column_stack(absent)), gaps
 
 
 def _take(template: Views, first_row: int, rows: np.ndarray, blocks: Any) -> tuple[Any, ...]:

@@ -11,14 +11,17 @@ import numpy as np
 from scipy import sparse as sp
 
 from .._input import (
+    Roles,
     Table,
     Views,
     by_name,
     check_views,
     choose_entries,
-    is_counted,
     is_instance,
+    keys_of,
+    naming,
     notes_on,
+    unpack_view,
     without_other_features,
 )
 from .._utils import require
@@ -48,8 +51,10 @@ def open_views(views: Any) -> LazyViews:
     notes: list[str] = []
     for name, view in given.items():
         if view is not None:
-            tables[name], own_notes = _table(_opened(view), name)
-            notes += own_notes
+            roles: Roles = {}
+            with naming(f"view {name!r}"):
+                tables[name] = without_other_features(_table(_opened(view)), roles)
+            notes += notes_on(name, roles)
     if len({len(table.values) for table in tables.values()}) > 1:
         listed = ", ".join(f"{name!r} has {len(table.values)}" for name, table in tables.items())
         raise ValueError(
@@ -129,36 +134,23 @@ def _read_lazy(source: Any) -> Any:
     return require("anndata.experimental", "anndata").read_lazy(source)
 
 
-def _table(view: Any, name: str) -> tuple[Table, tuple[str, ...]]:
-    """Return a view as a Dask array with its labels, and notes on the columns that are left out."""
+def _table(view: Any) -> Table:
+    """Return a view as a Dask array with its labels."""
     if is_instance(view, "zarr", "Array") and _is_of_xarray(view) and _PACKING & set(view.attrs):
         folder, own = posixpath.split(str(view.store_path))
         where = (view.store, posixpath.dirname(view.path)) if view.path else (folder, "")
         view = _decoded(*where)[own]
-    values = view
-    index = columns = None
-    kinds = ()
-    if is_instance(view, "anndata", "AnnData"):
-        values = _reopened(view, name) if view.isbacked else view.X
-        if values is None:
-            raise ValueError(f"view {name!r} is an AnnData without X: pass a layer or an obsm")
-        index, columns = view.obs_names, view.var_names
-        if "feature_types" in view.var.columns:
-            kinds = view.var["feature_types"].to_numpy()
-    elif is_instance(view, "xarray", "DataArray"):
-        values = view.data
-        index, columns, *_ = *(view.indexes.get(dim) for dim in view.dims), None, None
-    values = _as_dask(values, name)
-    if index is not None and is_counted(index):
-        index = None
-    if columns is not None and is_counted(columns):
-        columns = None
-    roles: dict[str, str] = {}
-    table = without_other_features(Table(values, index, columns, kinds=kinds), roles)
-    return table, notes_on(name, roles)
+    if is_instance(view, "anndata", "AnnData") and view.isbacked:
+        if view.is_view:
+            raise ValueError(
+                "it is a part of a backed AnnData: open the file with "
+                "anndata.experimental.read_lazy, and select from that"
+            )
+        return unpack_view(view, lambda _: _reopened(view.file["X"]))
+    return unpack_view(view, _as_dask)
 
 
-def _as_dask(values: Any, name: str) -> Any:
+def _as_dask(values: Any) -> Any:
     import dask.array as da
 
     if is_instance(values, "zarr", "Array"):
@@ -167,36 +159,33 @@ def _as_dask(values: Any, name: str) -> Any:
         values = da.from_array(_sliceable(values), asarray=False)
     if not isinstance(values, da.Array):
         raise TypeError(
-            f"view {name!r} is of type {type(values).__name__}: pass a Dask array, a Zarr array or "
+            f"it is of type {type(values).__name__}: pass a Dask array, a Zarr array or "
             "a lazily read AnnData (a Dask DataFrame has to_dask_array(lengths=True))"
         )
     if np.isnan(values.shape).any():
-        raise ValueError(f"view {name!r} has chunks of unknown size: call compute_chunk_sizes()")
+        raise ValueError("it has chunks of unknown size: call compute_chunk_sizes()")
     if values.ndim != 2 or 0 in values.shape:
-        raise ValueError(
-            f"view {name!r} has shape {values.shape}, but a view is 2-D with objects in rows"
-        )
+        raise ValueError(f"it has shape {values.shape}, but a view is 2-D with objects in rows")
     # Chunks can only be cut and joined once they are of one kind.
     return values.map_blocks(_sliceable, meta=np.empty((0, 0), values.dtype))
 
 
-def _reopened(adata: Any, name: str) -> Any:
+def _reopened(stored: Any) -> Any:
     """Return the X of a backed AnnData lazily, as an open file cannot be sent to a worker."""
-    if adata.is_view:
+    if stored.file.mode != "r" and current_client():
         raise ValueError(
-            f"view {name!r} is a part of a backed AnnData: open the file with "
-            "anndata.experimental.read_lazy, and select from that"
-        )
-    if adata.file["X"].file.mode != "r" and current_client():
-        raise ValueError(
-            f"view {name!r} is open for writing, which locks the workers out of its file: "
+            "it is open for writing, which locks the workers out of its file: "
             "open it with backed='r'"
         )
-    return require("anndata.experimental", "anndata").read_elem_lazy(adata.file["X"])
+    return _as_dask(require("anndata.experimental", "anndata").read_elem_lazy(stored))
 
 
 def _common_ids(tables: dict[str, Table]) -> np.ndarray | None:
-    indexes = {name: own.index for name, own in tables.items() if own.index is not None}
+    indexes = {
+        name: own.index
+        for name, own in tables.items()
+        if isinstance(keys_of(own.index), np.ndarray)
+    }
     for first, second in pairwise(indexes):
         if not indexes[first].equals(indexes[second]):
             raise ValueError(

@@ -13,7 +13,18 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
-from .._input import ID, IDS, LABELS, MAYBE_LABELS, canonical_csr, is_named, is_whole, unsettled
+from .._input import (
+    FEATURE_NAMES,
+    ID,
+    IDS,
+    LABELS,
+    MAYBE_LABELS,
+    canonical_csr,
+    is_named,
+    is_whole,
+    naming,
+    unsettled,
+)
 from .._utils import require
 from ._limits import Budget, load_array, measured, open_hdf5, read_array, reporting_damage
 from ._tables import Contents, Request
@@ -46,7 +57,8 @@ def sort_variables(variables: dict[str, Any], path: Path, request: Request) -> C
             raise unsettled(f"{name!r} {problem}", ignore=name)
         if sparse.issparse(value):
             request.budget.spend(8 * max(value.shape))  # the row pointers, either way up
-            value = canonical_csr(value, repr(name))
+            with naming(repr(name)):
+                value = canonical_csr(value)
         if 0 in value.shape or (max(value.shape, default=1) == 1 and not given[name]):
             continue
         role = given[name] or _role(name, value, lengths, request)
@@ -98,7 +110,8 @@ def _role(name: str, value: Any, lengths: set[int], request: Request) -> str:
     may_be_labels = is_named(own_name, MAYBE_LABELS) and (is_vector or _are_codes(value))
     if request.labels is not False and (may_be_labels or is_named(own_name, LABELS)):
         return "labels" if request.labels is None else "skipped"
-    if is_vector and request.ids is not False and is_named(name, ID):
+    are_ids = is_named(name, ID) and not is_named(name, FEATURE_NAMES)  # "gene_ids" name columns
+    if is_vector and are_ids and request.ids is not False:
         return IDS if request.ids is None else "skipped"
     if is_vector and _are_codes(value) and request.labels is None:
         problem = f"{name!r} could be labels, IDs or a view of one column"

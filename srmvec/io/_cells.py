@@ -76,10 +76,10 @@ def _choose(data: Any, whole: Contents, request: Request) -> list[tuple[Contents
     if isinstance(use_rep, Mapping):
         wanted = {name: use_rep[name] for name in members if use_rep.get(name)}
         request.found.update(members.keys() & use_rep.keys())
-    else:
-        wanted = {name: use_rep for name in members if use_rep in entries(members[name])}
-        if not is_mudata(data):
-            wanted = {whole.name: use_rep}
+    else:  # in a MuData, it applies to the modalities that have it
+        wanted = {
+            x: use_rep for x, own in members.items() if own is data or use_rep in entries(own)
+        }
         request.found.update(wanted.values())
     if not is_mudata(data):
         return [(whole, data, find_entry(data, wanted.get(whole.name) or "X", "it"))]
@@ -100,7 +100,7 @@ def _as_view(found: Any, table: Contents, request: Request) -> Any:
         found = without_other_features(found, table.roles)
     if not sparse.issparse(found.values):
         return pd.DataFrame(found.values, columns=found.columns, copy=False)
-    view = LabelledSparse(canonical_csr(found.values, "it"))
+    view = LabelledSparse(canonical_csr(found.values))
     view.columns = found.columns
     return view
 
@@ -199,7 +199,7 @@ def _by_kind(
     table: Contents, request: Request, counts: Any, barcodes: Any, names: Any, kinds: Any = None
 ) -> Contents:
     """Make a view of each kind of feature, such as genes and antibodies. Cells are in columns."""
-    whole = canonical_csr(counts.T, "it")
+    whole = canonical_csr(counts.T)
     if whole.shape != (len(barcodes), len(names)):
         raise ValueError("the matrix does not fit its barcodes and features")
     if kinds is None or len(set(kinds)) == 1:

@@ -136,7 +136,7 @@ def sort_table(table: Any, contents: Contents, request: Request) -> Contents:
     elif features:
         groups = {contents.name: list(features)}
     kept = {j: column for j, column in columns.items() if j not in roles}
-    check_features(table, kept, request, contents.ids is not None or IDS in roles.values())
+    check_features(table, kept, request)
 
     typed = table.copy(deep=False)
     for j, column in kept.items():

@@ -42,7 +42,7 @@ _NAME_AND_NUMBER = r'[^\s,;]+[,;\t] ?"?[-+]?\.?\d[\d.,eE+-]*"?([,;\t]|\s*$)'
 _ABOVE = re.compile(rf"!|#(?!\d|N/A|{_NAME_AND_NUMBER})|sep=|\s*$")
 _BELOW = re.compile(r"!|#( |#|$)")
 _QUOTED = re.compile(r'"[^"]*"')
-_GCT = re.compile(r"#1\.[23]\s+(\d+)\t(\d+)(?:\t(\d+)\t(\d+))?\s*$")  # its version and its sizes
+_GCT = re.compile(r"#1\.[23]\s+(\d+)\s+(\d+)(?:\s+(\d+)\s+(\d+))?\s*$")  # its version and sizes
 _EMPTY = re.compile(r'[\s;,"]*$')
 _NA = [*GAPS, *map(str.upper, GAPS), "NaN"]
 _ROWS_JUDGED = 60
@@ -435,17 +435,15 @@ def _load_parquet(path: Path, request: Request) -> Any:
             use_threads=False, integer_object_nulls=True
         )
         schema = parquet.read_schema(parts[0])
-    # Only pandas' own notes tell of categories that are numbers, or that have an order.
+    # Whether each column of categories has an order. Only pandas' notes tell of those of numbers.
     notes = (schema.pandas_metadata or {}).get("columns", ())
-    ordered = {
+    ordered = {x.name: x.type.ordered for x in schema if types.is_dictionary(x.type)} | {
         x["name"]: x["metadata"]["ordered"] for x in notes if x["pandas_type"] == "categorical"
     }
-    stated = {each.name for each in schema if types.is_dictionary(each.type)}
     for j, (name, column) in enumerate(table.items()):
         if name in ordered:
-            column = column.astype("category")
-            table.isetitem(j, column.cat.as_ordered() if ordered[name] else column)
-        elif name in texts and name not in stated and column.dtype == "category":
+            table.isetitem(j, pd.Categorical(column, ordered=ordered[name]))
+        elif name in texts and column.dtype == "category":
             table.isetitem(j, _stated_text(column))
     return table
 

@@ -65,6 +65,9 @@ CODED = [
     (lambda rng: ratings(rng, 7), [9]),
     (readings, [-999.25]),
     (readings, [9999]),
+    (readings, [1e20]),
+    (readings, [-3.40282e38]),
+    (ratings, [66]),
     (lambda rng: readings(rng) - 60, [-999]),
     (panel, [-1]),
     (log_intensities, [0]),
@@ -142,6 +145,11 @@ def test_no_codes_means_that_every_value_is_real():
     result = srmvec.cluster(scattered(rng, ratings(rng), 99), missing=())
     assert not recovers(result)
     assert "no value" not in result.summary()
+
+
+def test_a_code_may_be_given_as_text():
+    view = scattered(rng := np.random.default_rng(0), readings(rng), 1234)
+    assert recovers(srmvec.cluster(view, missing="1234"))
 
 
 @pytest.mark.parametrize("missing", [[None], {"a": 1}, np.inf])

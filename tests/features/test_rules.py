@@ -286,9 +286,10 @@ def test_a_column_of_another_kind_beside_counts_is_left_out(form, odd):
     assert f"such as ['{odd}'], are left out" in scaler.reason
 
 
-def test_a_flag_beside_many_small_numbers_counts_as_a_category():
+@pytest.mark.parametrize("lowest", [0, 1])
+def test_a_flag_beside_many_small_numbers_counts_as_a_category(lowest):
     rng = np.random.default_rng(0)
-    factor = scaler_of(np.c_[gaussian(rng, 120, 0.6) / 10, ODD["flag"](rng)]).factor
+    factor = scaler_of(np.c_[gaussian(rng, 120, 0.6) / 10, lowest + ODD["flag"](rng)]).factor
     assert factor[-1] < 0.01 * np.median(factor)
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import srmvec
-from srmvec._input import absent_columns, check_views, fitted_columns
+from srmvec._input import check_views, fitted_columns
 
 NAN = np.nan
 SITES = ["s", "n", None, "s", "n", "s"]
@@ -57,21 +57,27 @@ def test_categories_that_are_ids_are_refused():
 def test_new_objects_may_lack_levels(make, rows):
     new = make({name: [COLUMNS[name][i] for i in rows] for name in reversed(COLUMNS)})
     assert_array_equal(
-        fitted_columns(check_views(new, fitting=False), 0, FITTED, "v"), EXPECTED[rows]
+        fitted_columns(check_views(new, fitting=False), 0, np.array(FITTED), "v")[0], EXPECTED[rows]
     )
 
 
 def test_coded_categories_may_come_back_as_numbers():
     new = check_views(pd.DataFrame({"a=b": [2.0, 1.0]}))
-    assert_array_equal(fitted_columns(new, 0, ["a=b=1", "a=b=2"], "v"), [[0, 1], [1, 0]])
+    matrix, _ = fitted_columns(new, 0, np.array(["a=b=1", "a=b=2"]), "v")
+    assert_array_equal(matrix, [[0, 1], [1, 0]])
 
 
 def test_a_level_that_was_not_fitted_is_none_of_the_others():
     new = check_views(pd.DataFrame({"x": [7], "site": ["w"], "ill": [True]}))
     with pytest.warns(UserWarning, match="not fitted.*site=w"):
-        assert_array_equal(fitted_columns(new, 0, FITTED, "v"), [[7, 0, 0, 1]])
-    without_site = check_views(pd.DataFrame({"x": [7], "ill": [True]}))
-    assert absent_columns(without_site, 0, FITTED).tolist() == [False, True, True, False]
+        assert_array_equal(fitted_columns(new, 0, np.array(FITTED), "v")[0], [[7, 0, 0, 1]])
+
+
+def test_new_objects_may_lack_a_column_beside_their_categories():
+    new = check_views(pd.DataFrame({"site": ["s"], "ill": [True]}), fitting=False)
+    with pytest.warns(UserWarning, match=r"lacks 1 of the 4 fitted columns, such as \['x'\]"):
+        matrix, is_absent = fitted_columns(new, 0, np.array(FITTED), "v")
+    assert (matrix.tolist(), is_absent.tolist()) == ([[0, 1, 1]], [True, False, False, False])
 
 
 @pytest.fixture(scope="module")

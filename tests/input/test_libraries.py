@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
+from pyarrow import parquet
 from scipy import sparse
 
 import srmvec
@@ -165,3 +166,16 @@ def test_distances_may_be_off_by_rounding():
     assert_allclose(matrix, exact, atol=1e-3)
     with pytest.raises(ValueError, match="negative entry"):
         check_square(exact - 0.5, "distances")
+
+
+def test_ordered_categories_of_arrow_are_ranks(tmp_path):
+    sizes = pa.DictionaryArray.from_arrays(TRUTH, ["S", "M", "L"], ordered=True)
+    table = pa.table({"a": X[:, 0], "size": sizes})
+    parquet.write_table(table, tmp_path / "x.parquet")
+    for views in table, srmvec.io.read_views(tmp_path / "x.parquet").views:
+        assert_array_equal(check_views(views).matrices[0][:, 1], TRUTH + 1)
+
+
+def test_a_column_of_records_is_named():
+    with pytest.raises(ValueError, match="'about' holds"):
+        check_views(FRAME.assign(about=[{"age": 3}] * 60))

@@ -52,6 +52,8 @@ def assert_same(first, second):
         ("site", ["Oslo", "oslo. ", "Ｏｓｌｏ", "Bern"] * 15, 2, "spellings"),
         ("gene", ["AA", "Aa", "aa"] * 20, 3, None),
         ("q", AGREEMENT[np.arange(N) % 5], 1, "ranks"),
+        ("q", ["1 - Disagree", "2 - Neutral", "3 - Mostly agree"] * 20, 1, "ranks"),
+        ("q", ["Not at all", "A little", "Extremely"] * 20, 1, "ranks"),
         ("ill", np.arange(N) % 2 == 0, 1, None),
         ("note", [f"seen on day {i}" for i in range(N)], 0, None),
         ("__no_feature", RNG.poisson(9, N), 0, "as tallies"),
@@ -71,13 +73,16 @@ def test_a_file_and_its_frame_give_the_same_views(from_file, name, column, added
     [
         ("respondent", RNG.permutation(9000)[:N], "could be IDs"),
         ("k", np.r_[1001:1031, 5001:5031], "could be IDs"),
+        ("PATNO", RNG.permutation(9000)[:N], "could be IDs"),
+        ("patient", np.repeat(1000 + 7 * np.arange(N // 2), 2), "could be IDs"),
         ("plate_id", np.arange(N) % 4, "could be IDs"),
         ("target", np.arange(N) % 3, "could be labels"),
         *(
             ("k", DAYS.strftime(form).astype(int), "holds dates")
-            for form in ("%Y%m%d", "%Y%m", "%d%m%Y", "%m%d%Y", "%Y%m%d%H%M")
+            for form in ("%Y%m%d", "%Y%m", "%y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H%M")
         ),
         ("k", DAYS.strftime("%Y%m%d").astype(float).where(WORDS != "gut"), "holds dates"),
+        ("k", DAYS.strftime("%Y%m%d").astype(int).where(WORDS != "gut", 0), "holds dates"),
         ("k", DAYS, "holds dates"),
     ],
 )
@@ -141,7 +146,7 @@ def test_new_objects_get_the_fitted_ranks(fitted, ranks):
     checked = check_views(TABLE.assign(k=fitted))
     assert checked.matrices[0][:3, 3].tolist() == ranks
     new = check_views(TABLE[:1].assign(K=str(fitted[1]).swapcase()), fitting=False)
-    assert fitted_columns(new, 0, checked.columns[0].tolist(), "v")[0, 3] == ranks[1]
+    assert fitted_columns(new, 0, checked.columns[0], "v")[0][0, 3] == ranks[1]
 
 
 def test_one_spelling():
@@ -178,9 +183,10 @@ def test_only_the_deepest_taxa_are_kept(from_file):
     assert check_views(unassigned).matrices[0].shape == (N, 4)
 
 
-def test_a_long_table_is_pivoted(from_file):
+@pytest.mark.parametrize("assay", ["Assay", "gene_id"])
+def test_a_long_table_is_pivoted(from_file, assay):
     long = TABLE.rename_axis("SampleID").reset_index()
-    long = long.melt("SampleID", var_name="Assay", value_name="NPX").assign(Panel="heart")
+    long = long.melt("SampleID", var_name=assay, value_name="NPX").assign(Panel="heart")
     for checked in check_views(long), check_views(pl.from_pandas(long)), from_file(long, False):
         assert checked.ids.tolist() == IDS
         assert_array_equal(checked.matrices[0], TABLE)
@@ -188,7 +194,9 @@ def test_a_long_table_is_pivoted(from_file):
         check_views(pd.concat([long, long], ignore_index=True))
 
 
-@pytest.mark.parametrize("names", [["Total"], ["Mean", "SD"], ["all"]])
+@pytest.mark.parametrize(
+    "names", [["Total"], ["Mean", "SD"], ["Avg", "n"], ["Std. Dev.", "n"], ["all"]]
+)
 def test_summary_rows_are_refused(from_file, names):
     frame = pd.concat([COUNTS, pd.DataFrame([COUNTS.sum()] * len(names), names)])
     for check in (check_views, from_file):
@@ -196,10 +204,12 @@ def test_summary_rows_are_refused(from_file, names):
             check(frame)
 
 
-def test_genes_in_the_rows_of_a_frame_are_refused():
-    genes = TABLE.set_axis(pd.Index([f"ENSG{i:011}" for i in range(N)], name="gene_id"))
-    with pytest.raises(ValueError, match=r"rows are features.*\.T"):
-        check_views(genes)
+@pytest.mark.parametrize(("title", "form"), [("gene_id", "ENSG{:011}"), ("Gene", "Abc{}")])
+def test_genes_in_the_rows_of_a_frame_are_refused(title, form):
+    genes = TABLE.set_axis(pd.Index(map(form.format, range(N)), name=title))
+    for table in genes, genes.reset_index(), pl.from_pandas(genes.reset_index()):
+        with pytest.raises(ValueError, match=r"rows are features.*\.T"):
+            check_views(table)
     assert len(check_views(genes.rename_axis(None)).ids) == N
 
 
@@ -261,7 +271,7 @@ def test_empty_droplets_are_refused_in_a_file_and_in_memory(tmp_path):
 def test_guides_are_left_out_of_a_fit_but_not_of_new_cells():
     cells = anndata.AnnData(COUNTS)
     cells.var["feature_types"] = ["Gene Expression"] * 22 + ["CRISPR Guide Capture"] * 2
-    assert check_views(cells).notes == ("Left out of 'view0' as CRISPR guides: g22, g23.",)
+    assert check_views(cells).notes == ("Left out of 'view0' as CRISPR guides: g22 and g23.",)
     assert check_views(cells, fitting=False).matrices[0].shape == (N, 24)
 
 
@@ -278,3 +288,9 @@ def test_the_row_numbers_of_dask_partitions_are_no_ids():
 def test_what_cannot_be_loaded_is_refused_at_once():
     with pytest.raises(MemoryError, match=r"srmvec\.distributed"):
         check_views(da.zeros((10**8, 10**6), chunks=(10**7, -1)))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_row_numbers_that_were_saved_are_no_feature(library, tmp_path):
+    TABLE.reset_index(drop=True).to_csv(tmp_path / "x.csv")
+    assert_array_equal(check_views(library.read_csv(tmp_path / "x.csv")).matrices[0], TABLE)

@@ -222,3 +222,10 @@ def test_published_files(data_dir, name, n, widths, n_classes):
     data = read_views(data_dir / f"{name}.mat")
     assert [view.shape for view in check_views(data.views).matrices] == [(n, d) for d in widths]
     assert (data.labels.shape, len(set(data.labels))) == ((n,), n_classes)
+
+
+def test_the_ids_of_genes_do_not_turn_a_matrix(tmp_path):
+    np.savez(tmp_path / "x.npz", X=A, gene_ids=["g1", "g2", "g3"])
+    with pytest.raises(ValueError, match="objects_in"):
+        read_views(tmp_path / "x.npz")
+    assert_array_equal(read_views(tmp_path / "x.npz", objects_in="rows").views["X"], A)

@@ -136,12 +136,24 @@ def test_a_gct_file_is_believed(read):
     text = by_gene("Name", {"Description": "na"}, table=BY_GENE.rename(columns={"S0": "Length"}))
     assert read(f"#1.2\n50\t24\n{text}", "x.gct").ids[0] == "Length"
     with pytest.raises(ValueError, match="declares 51 features"):
-        read(f"#1.2\n51\t24\n{text}", "x.gct")
+        read(f"#1.2\n51 24\n{text}", "x.gct")
 
 
 def test_fractions_beside_counts_describe_the_features(read):
     data = read(by_gene("gene", after={"gc": RNG.random(50)}), objects_in="columns")
     assert (data.ids.tolist(), data.roles["x.txt"]) == (SAMPLES, {"gc": "annotation"})
+
+
+def test_fractions_beside_a_few_samples_describe_the_features(read):
+    text = by_gene("gene", after={"k": np.linspace(0.1, 0.9, 50)}, table=BY_GENE.iloc[:, :4])
+    assert read(text, objects_in="columns").ids.tolist() == SAMPLES[:4]
+
+
+def test_what_spectronaut_filtered_is_missing(read):
+    table = BY_GENE.add_suffix(".PG.Quantity").astype(object)
+    table.iloc[3, 2] = "Filtered"
+    view = read(by_gene("PG.ProteinGroups", table=table)).views["x"]
+    assert (view.shape, np.argwhere(view.isna()).tolist()) == (X.shape, [[2, 3]])
 
 
 def test_unknown_annotations_are_named(read):

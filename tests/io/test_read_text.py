@@ -239,7 +239,7 @@ def test_numbers_beside_an_empty_corner_are_names(read, names):
 @pytest.mark.parametrize(
     ("table", "index", "options"),
     [
-        (TABLE.set_axis([0.5, 0.1, 0.3], axis=1).rename_axis("Mouse"), True, {"header": True}),
+        (TABLE.set_axis([0.5, 0.1, 0.3], axis=1).rename_axis("Vole"), True, {"header": True}),
         (TABLE.set_axis([101.07, 250.3, 88.2], axis=1), False, {"header": True}),
         (TABLE.assign(run=range(1, 31)), True, {"ignore": "run"}),
         (TABLE.assign(run=range(1, 31)), False, {"ids": "run"}),
