@@ -34,7 +34,7 @@ TINY = 5  # objects, below which a batch cannot show a kind of its own
 REFERENCE = 2_000  # objects among which a batch looks for partners
 _SAMPLE = 20_000  # objects that are fitted, shared equally among the batches
 _COMPONENTS = 40  # more add noise, which blurs the pairs
-_SHIFT_COST = 0.2  # a shift must bring objects nearer by this share of its length
+_SHIFT_COST = 0.2  # a shift as long as the data's radius must bring objects this much nearer
 _NARROW = 0.2  # a batch with this share of the variance that tells kinds apart holds only one
 _ROUNDS = 4  # each has other cells, to leave no seam; more wear away a kind of one batch
 _SLOPE_ROUNDS = 24  # enough for an effect that is a hundred times the noise
@@ -272,6 +272,7 @@ def _shift_onto(x: np.ndarray, reference: np.ndarray, others: np.ndarray) -> np.
     to_equal_means = reference.mean(axis=0) - x.mean(axis=0)
     x = x[:SAMPLE]
     k = int(np.clip(min(len(x), len(reference)) // OBJECTS_PER_NEIGHBOR, 1, NEIGHBORS))
+    radius = np.sqrt(reference.var(axis=0).sum())
     tried = []
     for shift in (0 * to_equal_means, to_equal_means):
         for _ in range(2):  # with more, the shift drifts to where the reference is densest
@@ -284,7 +285,8 @@ def _shift_onto(x: np.ndarray, reference: np.ndarray, others: np.ndarray) -> np.
             weights = np.minimum(np.median(apart) / apart, 1) ** 2
             shift = weights @ (reference[partners] - x[own]) / weights.sum()
         left = np.sqrt(_squared_distances(x + shift, reference).min(axis=1)).mean()
-        tried.append((left + _SHIFT_COST * np.linalg.norm(shift), shift))
+        # The cost is a ratio, since in few dimensions `left` is small even if the shift is wrong.
+        tried.append((left * (radius + _SHIFT_COST * np.linalg.norm(shift)), shift))
     shift = min(tried, key=lambda each: each[0])[1]
     return shift * (not _is_kind_of_its_own(x, reference, shift, others))
 

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse as sp
 
 import srmvec
+from srmvec._features.batches import fit_shifts
 from srmvec._result import answer_sizes
 from srmvec.metrics import ari
 
@@ -77,6 +78,17 @@ def test_a_class_of_one_batch_stays_and_is_named():
 def test_batches_of_one_cloud_are_one_cluster(width):
     views, _, batch = draw([[150]] * 3, width, seed=1)
     assert srmvec.cluster(np.hstack(list(views.values())), batch=batch).n_clusters == 1
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_overlapping_batches_are_shifted_all_the_way_in_few_dimensions(width):
+    left = []
+    for seed in range(20):
+        views, _, batch = draw([[150]] * 3, width, seed)
+        x = np.hstack(list(views.values())).astype(np.float32)
+        moved = x + fit_shifts(x, batch)[batch]
+        left.append(np.ptp([moved[batch == k].mean(axis=0) for k in range(3)], axis=0).max())
+    assert np.quantile(left, 0.9) < 0.5  # of the cloud's deviation
 
 
 def test_a_split_finds_no_batches(result):
