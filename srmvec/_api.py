@@ -389,7 +389,11 @@ def update(
     contradicted = rows[result._contradicted]
     return replace(
         grown,
-        partition=grown.partition._changed(cluster_names=result.cluster_names),
+        partition=replace(
+            grown.partition,
+            masses=grown.partition.sparse_masses,
+            cluster_names=result.cluster_names,
+        ),
         _params=params,
         _contradicted=np.sort(contradicted[contradicted >= 0]),
         edits=(*result.edits, sentence),

@@ -1,6 +1,6 @@
 """Rename, merge and divide clusters, without fitting the others again."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,14 +10,15 @@ import numpy as np
 from ._constraints import Constraints
 from ._graph import Learned
 from ._masses import Table, coarsen, refine
-from ._utils import check_whole, mean_directions, nearest_prototypes, warn
+from ._utils import check_whole, listed, mean_directions, nearest_prototypes, warn
+from ._wording import cluster_words, titled
 
 
 class Grouping(NamedTuple):
     """What an edit changes.
 
     The `table` of masses has a row for each of the user's rows. `names` has None for a cluster
-    without one.
+    without one. `edits` has a sentence for each edit so far.
     """
 
     table: Table
@@ -25,57 +26,54 @@ class Grouping(NamedTuple):
     names: np.ndarray
     constraints: Constraints
     contradicted: np.ndarray
+    edits: tuple[str, ...]
 
 
 def number_of(cluster: Any, names: np.ndarray) -> int:
-    """Return the number of a cluster that is given by its name, or else by its number."""
-    listed = names.tolist()
-    if isinstance(cluster, str | Real) and not isinstance(cluster, bool) and cluster in listed:
-        return listed.index(cluster)
-    is_number = not isinstance(cluster, str) and check_whole("cluster", cluster, 0) < len(listed)
-    # A cluster whose name is a number goes by that alone, as in the summary.
-    if is_number and not isinstance(listed[cluster], Real):
+    """Return the number of a cluster that is given as the summary shows it, or by its number."""
+    words = cluster_words(names)
+    for k, name in enumerate(names):
+        if str(cluster) == words[k] or (isinstance(name, Real) and name == cluster):
+            return k
+    is_number = not isinstance(cluster, str) and check_whole("cluster", cluster, 0) < len(words)
+    # A cluster whose name is a number goes by that alone.
+    if is_number and not (isinstance(names[cluster], Real) or words[cluster].isdecimal()):
         return int(cluster)
-    choices = [k if name is None else name for k, name in enumerate(listed)]
-    raise ValueError(f"there is no cluster {cluster!r}: choose by name or number from {choices}")
+    raise ValueError(f"there is no cluster {cluster!r}: choose by name or number from {words}")
 
 
-def check_names(given: Any, names: np.ndarray) -> dict[int, str | None]:
-    """Return the new name of each cluster that is to have one, by its number."""
-    if not isinstance(given, Mapping) and not hasattr(given, "items"):
+def numbers_of(clusters: Any, names: np.ndarray) -> list[int]:
+    """Return the rising numbers of some clusters, each once."""
+    if isinstance(clusters, str) or not isinstance(clusters, Iterable):
+        raise TypeError(f"clusters must list some clusters, such as [0, 2], not {clusters!r}")
+    return sorted({number_of(cluster, names) for cluster in clusters})
+
+
+def renamed(old: Grouping, given: Any) -> Grouping:
+    """Give some clusters other names."""
+    if not hasattr(given, "items"):
         raise TypeError("names must be a dict from clusters to their names, such as {0: 'B cells'}")
-    changed: dict[int, str | None] = {}
+    names = old.names.copy()
+    said: dict[int, str] = {}
     for cluster, name in given.items():
-        k = number_of(cluster, names)
-        if name is not None and not isinstance(name, str):
+        k = number_of(cluster, old.names)
+        if not isinstance(name, str | None):
             raise TypeError(f"the name of cluster {k} must be text, or None for none, not {name!r}")
         if name is not None and not name.strip():
             raise ValueError(f"the name of cluster {k} is blank: give None to remove a name")
-        if changed.get(k, name) != name:
-            raise ValueError(f"cluster {k} is named both {changed[k]!r} and {name!r}")
-        changed[k] = name and str(name)
-    return changed
+        if k in said and names[k] != name:
+            raise ValueError(f"cluster {k} is named both {names[k]!r} and {name!r}")
+        names[k] = name and str(name)
+        said[k] = f"{k} {repr(names[k]) if name else 'nothing'}"
+    edits = (*old.edits, f"Named cluster {listed(said.values())}.")
+    return old._replace(names=names, edits=edits) if said else old
 
 
-def check_merged(clusters: Any, names: np.ndarray) -> list[int]:
-    """Return the rising numbers of the clusters that are to be merged."""
-    if isinstance(clusters, str) or not isinstance(clusters, Iterable):
-        raise TypeError(f"clusters must list two or more, such as [2, 5], not {clusters!r}")
-    numbers = sorted({number_of(cluster, names) for cluster in clusters})
-    if len(numbers) < 2:
-        raise ValueError("merging takes two or more different clusters, such as [2, 5]")
-    return numbers
-
-
-def renamed(old: Grouping, changed: dict[int, str | None]) -> Grouping:
-    """Give some clusters other names."""
-    names = old.names.copy()
-    names[list(changed)] = list(changed.values())
-    return consistent(old._replace(names=names))
-
-
-def merged(old: Grouping, clusters: list[int], heights: np.ndarray) -> Grouping:
+def merged(old: Grouping, given: Any, heights: np.ndarray) -> Grouping:
     """Make one cluster of several. Its centre is that of theirs with the greatest height."""
+    clusters = numbers_of(given, old.names)
+    if len(clusters) < 2:
+        raise ValueError("merging takes two or more different clusters, such as [2, 5]")
     first = clusters[0]
     targets = np.arange(len(old.names))
     targets[clusters] = first
@@ -85,8 +83,12 @@ def merged(old: Grouping, clusters: list[int], heights: np.ndarray) -> Grouping:
     if named := [name for name in old.names[clusters] if name is not None]:
         names[first] = " + ".join(map(str, named)) if len(named) > 1 else named[0]
     centers = old.centers[kept]
-    centers[first] = max(old.centers[clusters], key=lambda row: heights[row])
-    return consistent(old._replace(table=coarsen(old.table, numbers), centers=centers, names=names))
+    centers[first] = max(old.centers[clusters], key=heights.item)
+    which = listed(titled(k, old.names) for k in clusters)
+    edits = (*old.edits, f"Merged clusters {which} into cluster {first}.")
+    return old._replace(
+        table=coarsen(old.table, numbers), centers=centers, names=names, edits=edits
+    )
 
 
 def subdivided(
@@ -126,7 +128,8 @@ def subdivided(
         cannot=np.unique(np.vstack([known.cannot, added.cannot]), axis=0),
     )
     contradicted = np.union1d(old.contradicted, members[inner.contradicted])
-    return consistent(Grouping(table, centers, names, constraints, contradicted))
+    edit = f"Divided cluster {titled(k, old.names)} into clusters {listed(parts)}."
+    return Grouping(table, centers, names, constraints, contradicted, (*old.edits, edit))
 
 
 def gathered(inner: Grouping, constraints: Constraints) -> Grouping:
@@ -160,7 +163,7 @@ def gathered(inner: Grouping, constraints: Constraints) -> Grouping:
     table = table.certain_of(centers, np.arange(len(centers)))
     names = np.full(len(centers), None)
     names[keeper] = name
-    return consistent(Grouping(table, centers, names, constraints, moved))
+    return Grouping(table, centers, names, constraints, moved, ())
 
 
 def consistent(grouping: Grouping) -> Grouping:
@@ -169,12 +172,12 @@ def consistent(grouping: Grouping) -> Grouping:
     A labelled row takes its cluster's name, or is dropped if there is none.
     """
     names = grouping.names
-    first: dict[Hashable, int] = {}
+    first: dict[str, int] = {}
     for k, name in enumerate(names):
-        if name is not None and first.setdefault(name, k) != k:
+        if name is not None and first.setdefault(str(name), k) != k:
             raise ValueError(
-                f"clusters {first[name]} and {k} would both be called {name!r}: merge them, or "
-                "give them different names"
+                f"clusters {first[str(name)]} and {k} would both be called {name!r}: merge them, "
+                "or give them different names"
             )
     old = grouping.constraints
     labels = grouping.table.labels

@@ -44,7 +44,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
     result_ : Clustering
         The whole result, with its masses and chart.
     labels_ : ndarray of shape (n,)
-        Each object's most plausible cluster.
+        Each object's most probable cluster.
     n_clusters_ : int
         The number of clusters.
     center_indices_ : ndarray of shape (n_clusters_,)
@@ -130,7 +130,7 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, *, batch: Any = None, covariates: Any = None) -> np.ndarray:
-        """Find the most plausible cluster of new objects.
+        """Find the most probable cluster of new objects.
 
         Parameters
         ----------
@@ -146,7 +146,10 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         return self._predict(X, batch=batch, covariates=covariates).labels
 
     def predict_proba(self, X: Any, *, batch: Any = None, covariates: Any = None) -> np.ndarray:
-        """Find the plausibility-probabilities of new objects. `srmvec.predict` gives the masses.
+        """Find each cluster's probability for new objects. `srmvec.predict` gives the masses.
+
+        The greatest is that of the label: they are `pignistic`, or in the paper's preset the
+        `plausibility_probability`.
 
         Parameters
         ----------
@@ -159,7 +162,8 @@ class SRMVEC(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n, n_clusters_)
         """
-        return self._predict(X, batch=batch, covariates=covariates).plausibility_probability
+        placed = self._predict(X, batch=batch, covariates=covariates)
+        return placed.plausibility_probability if placed._by_plausibility else placed.pignistic
 
     def _predict(self, X: Any, **given: Any) -> CredalPartition:
         check_is_fitted(self, "result_")

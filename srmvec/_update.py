@@ -14,14 +14,13 @@ from ._ensemble import Chart, Ensemble, centers_for, partitions_at, stand_ins
 from ._features import Batches, match_views, scale_new
 from ._graph import Learned
 from ._input import Views, key_at, locate
-from ._masses import Clusters, indicators, memberships_in, memberships_of, strongest
+from ._masses import Clusters, indicators, likeliest, memberships_in, memberships_of, strongest
 from ._params import Params
 from ._utils import (
     VALLEY_LEVEL,
     Message,
     Option,
     contingency,
-    greatest_entries,
     nearest_prototypes,
     row_shares,
 )
@@ -184,9 +183,9 @@ def carried_over(
     anchors = stand_ins(learned, earlier.anchors)
 
     # Each landmark has the mean memberships of the old objects that it stands for, if any.
-    stands_for = indicators(learned.landmark_of_row + 1, len(chart.labels) + 1)[:, 1:]
+    stands_for = indicators(learned.landmark_of_row, len(chart.labels))
     seeds = row_shares(sp.csr_array(stands_for.T @ earlier.memberships))
-    labels = greatest_entries(seeds, 1)[0][:, 0]
+    labels = likeliest(seeds)
     labels[anchors] = np.arange(u)
     is_old = seeds.sum(axis=1) > 0
     is_old[anchors] = True

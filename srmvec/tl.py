@@ -41,7 +41,7 @@ from ._links import check_links
 from ._masses import Table as Masses
 from ._masses import coarsen
 from ._params import options_of
-from ._result import Clustering, is_fitted, with_masses
+from ._result import Clustering, is_fitted
 from ._utils import check_type, require, row_shares, shared_slices, warn
 from .io._saved.archive import from_bytes
 
@@ -136,7 +136,7 @@ def cluster(
 
     if result is None:
         sources = _chosen_sources(data, use_rep, layer)
-        views: Any = _views(data, sources)
+        views: Any = _views(data, sources, options.get("missing"))
         options = _looked_up(data, batch_key, spatial_key, options)
         result = _api.cluster(views, **options)
         rows = np.arange(data.n_obs)
@@ -146,7 +146,7 @@ def cluster(
     else:
         rows = _rows_in(result, data)
         sources = _fitted_sources(data, result, rows)
-        views = sources and _views(data, sources)
+        views = sources and _views(data, sources, result._params.missing)
     _annotate(data, key_added, result, rows, sources, views)
     return data if copy else None
 
@@ -185,16 +185,15 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
         advice = f"the keys that do are {keys}" if keys else "run srmvec.tl.cluster first"
         raise ValueError(f"uns[{key!r}] holds no result: {advice}")
     stored = data.uns[key]
-    masses = sp.csr_array(in_memory(data.obsm[f"{key}_masses"]))
+    masses = sp.csr_array(in_memory(_held(data, "obsm", "key", f"{key}_masses")))
     if "result" in stored:  # version 0.3 kept a saved result here
         saved = from_bytes(np.asarray(stored["result"]), f"uns[{key!r}]")
-        own = saved.partition.sparse_masses
-        if own.shape == masses.shape and not (own != masses).nnz:
+        if saved.partition._has_masses(masses):
             return saved
         return result(cluster(data, result=saved, key_added=key, copy=True), key)
 
     record = json.loads(stored["record"])
-    labels, is_known, *checksums = np.asarray(data.obsm[f"{key}_state"]).T
+    labels, is_known, claims, *checksums = np.asarray(_held(data, "obsm", "key", f"{key}_state")).T
     labels = labels.astype(int)
     names = np.array(record["names"], dtype=object)
     options = json.loads(stored["options"])
@@ -209,29 +208,33 @@ def result(data: Any, key: str = "srmvec") -> Clustering:
     kept = np.unique(labels[labels >= 0])
     if "n_clusters" in options:
         options["n_clusters"] = len(kept)
-    claims = in_memory(data.obs[[f"{key}_is_center", f"{key}_probability"]]).to_numpy(float).sum(1)
     centers = np.array([np.where(labels == k, claims, -1).argmax() for k in kept])
     fitted = _fit_again(data, key, record, checksums, options)
-    focal = stored["focal_sets"]
+    table = fitted._grouping.table._replace(masses=masses, focal=stored["focal_sets"])
     if len(kept) < len(names):
-        masses, focal, _ = _among_clusters(masses, focal, kept)
-    return with_masses(fitted, masses, focal, centers, names[kept], tuple(record["edits"]))
+        table = _among_clusters(table, kept)
+    edits = tuple(record["edits"])
+    return fitted._regrouped(
+        fitted._grouping._replace(table=table, centers=centers, names=names[kept], edits=edits)
+    )
 
 
-def _among_clusters(masses: sp.csr_array, focal: np.ndarray, kept: np.ndarray) -> Masses:
+def _among_clusters(table: Masses, kept: np.ndarray) -> Masses:
     """Drop the other clusters, and keep the ratios between the probabilities of these."""
+    focal = table.focal
     left = np.append(1, focal[1:, kept].sum(axis=1) / focal[1:].sum(axis=1))  # the first is empty
-    masses = row_shares(masses @ sp.diags_array(left, format="csr"))
-    return coarsen(Masses(masses, focal[:, kept]), np.arange(len(kept)))
+    masses = row_shares(table.masses @ sp.diags_array(left, format="csr"))
+    return coarsen(table._replace(masses=masses, focal=focal[:, kept]), np.arange(len(kept)))
 
 
 def _fit_again(
     data: Any, key: str, record: dict[str, Any], checksums: list[Any], options: dict[str, Any]
 ) -> Clustering:
     """Cluster the views that have these checksums; or the embedding, if they are gone."""
+    missing = options.get("missing")
 
     def has(wanted: np.ndarray, source: Source) -> bool:
-        return np.allclose(sum_known(*_views(data, {"view": source}).matrices), wanted)
+        return np.allclose(sum_known(*_views(data, {"view": source}, missing).matrices), wanted)
 
     try:
         sources = {
@@ -241,13 +244,13 @@ def _fit_again(
         given = _looked_up(data, None, record.get("spatial"), {"links": record.get("links")})
         for option, own in record["columns"].items():
             given[option] = {title: _cell_values(data, own[title], option) for title in own}
-        views = _views(data, sources)
+        views = _views(data, sources, missing)
     except ValueError:  # one of them has been removed, or was never there
         warn(
             f"not all that was clustered is still in the data, so "
             f"obsm['X_{key}'] stands in for the views: to predict, keep the values in a layer"
         )
-        views = _views(data, {f"X_{key}": (None, f"obsm/X_{key}")})
+        views = _views(data, {f"X_{key}": (None, _entry(data, f"X_{key}", None))}, None)
         given = {}
         options = {name: options[name] for name in options.keys() - options_of("graph")}
     with warnings.catch_warnings(action="ignore"):  # the first fit has given them
@@ -372,7 +375,7 @@ def _by_modality(mdata: Any, option: str, given: Any) -> dict[str, str]:
     return {name: key for name, key in given.items() if key is not None}
 
 
-def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
+def _views(data: Any, sources: Mapping[str, Source | None], missing: Any) -> Views:
     """Return the views in these places, with a row for each cell."""
     cells = data.obs_names
 
@@ -382,7 +385,8 @@ def _views(data: Any, sources: Mapping[str, Source | None]) -> Views:
             return own
         return own._replace(index=None) if isinstance(own, Table) else own.reset_index(drop=True)
 
-    views = check_views({name: own and table(*own) for name, own in sources.items()}, cells=cells)
+    tables = {name: own and table(*own) for name, own in sources.items()}
+    views = check_views(tables, cells=cells, missing=missing)
     if len(views.present) != len(cells) or (views.ids is not None and (views.ids != cells).any()):
         raise ValueError("the MuData's cells are not those of its modalities: call its update()")
     has_ids = cells.is_unique and not is_counted(cells)
@@ -409,7 +413,8 @@ def _fitted_sources(data: Any, result: Clustering, rows: np.ndarray) -> dict[str
     def holds(name: str, scaling: str, source: Source) -> bool:
         if scaling == "unused":  # so nothing is known of its values
             return name in (source[0], source[1].rpartition("/")[2])
-        return is_fitted(result, _views(data, dict.fromkeys(names) | {name: source}), rows)
+        views = _views(data, dict.fromkeys(names) | {name: source}, result._params.missing)
+        return is_fitted(result, views, rows)
 
     with suppress(ValueError):
         return {
@@ -450,8 +455,9 @@ def _annotate(
 
     constraints = result._constraints
     checksums = map(sum_known, views.matrices if views else ())
+    claims = frame.is_center + frame.probability  # to be the centre
     data.obsm[f"{key}_state"] = np.column_stack(
-        [labels, np.isin(rows, constraints.rows), *checksums]
+        [labels, np.isin(rows, constraints.rows), claims, *checksums]
     )
     for name, pairs in (f"{key}_must", constraints.must), (f"{key}_cannot", constraints.cannot):
         data.obsp.pop(name, None)

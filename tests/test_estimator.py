@@ -147,3 +147,10 @@ def test_refitting_on_views_forgets_the_matrix():
 def test_bad_column_groups_are_named(data, groups, message):
     with pytest.raises((ValueError, TypeError), match=message):
         SRMVEC(column_groups=groups).fit(data)
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "paper", "alpha": 0.5, "beta": 0}])
+def test_the_greatest_probability_is_that_of_the_label(options):
+    old, new = np.random.default_rng(0).normal(size=(2, 200, 4))
+    model = srmvec.SRMVEC(6, **options).fit(old)
+    np.testing.assert_array_equal(model.predict_proba(new).argmax(axis=1), model.predict(new))

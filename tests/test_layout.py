@@ -20,7 +20,7 @@ STEPS = [
     "_paper",
 ]
 LAYERS = ["_process", "_kernels", "_utils", "_params", *STEPS]
-LAYERS += ["_edits", "_update", "_annotations", "_pipeline", "_wording", "_result", "_api"]
+LAYERS += ["_wording", "_edits", "_update", "_annotations", "_pipeline", "_result", "_api"]
 SOURCES = {
     path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_text(encoding="utf-8"))
     for path in PACKAGE.rglob("*.py")

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
-from .._describe import abundance, cluster_frame, compare, cox_table, markers, p_words
+from .._describe import abundance, cluster_frame, compare, hazard_ratios, markers
 from .._report import LIBRARIES, write_report
 from .._report import Study as Analyses
 from .._result import Clustering
 from .._utils import require
+from .._wording import p_words
 from ..io._atomic import check_target, write_files
 from ..io._saved.archive import result_writer
 from .flags import Arguments, as_cell
@@ -118,9 +119,8 @@ def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
         finding = row.test and f"{row.test}, {p_words(row.p_value)}"
         lines.append(f"Survival: {finding or 'not tested, for want of events or of two clusters'}")
         try:
-            table = cox_table(
-                result, metadata, args.survival, args.adjust_for, reference, args.sample
-            )
+            model = args.given("survival", "adjust_for", "sample")
+            table = hazard_ratios(result, metadata, reference=reference, **model)
             writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
         except ValueError as error:  # the fit is still kept
             writers["hazard_ratios.csv"] = str(error)

@@ -33,10 +33,6 @@ class Constraints:
         """The rows that have a label or are in a pair."""
         return np.union1d(self.rows, np.append(self.must, self.cannot))
 
-    def among(self, kept: np.ndarray) -> "Constraints":
-        """Return what is known of the rows that `kept` marks, numbered among themselves."""
-        return self.moved(np.where(kept, np.cumsum(kept) - 1, -1))
-
     def moved(self, places: np.ndarray) -> "Constraints":
         """Renumber each row i as places[i], and drop what is known of those that get -1."""
         rows = places[self.rows]

@@ -24,13 +24,12 @@ from .pictures import (
     shown_column,
     tree_of,
 )
-from .significance import adjusting_names, p_words
+from .significance import adjusting_names, samples_in
 from .survival import (
     check_survival,
-    cox_table,
     curves,
     hazard_ratios,
-    log_rank,
     survival_in,
     survival_of,
+    survival_test,
 )

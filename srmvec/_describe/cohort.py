@@ -75,7 +75,12 @@ def validate(
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
         shared = {"covariates": covariates, "n_threads": threads}
         own = learn_affinity(
-            new_views, batch=batch, missing=missing, max_landmarks=_MOST_TESTED, **shared
+            new_views,
+            batch=batch,
+            missing=missing,
+            graph="neighbors",
+            max_landmarks=_MOST_TESTED,
+            **shared,
         )
         n = own.graph.shape[0]
         placed = result

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse as sp
 
-from .._features import COUNTED, scale_view
+from .._features import COUNTED, Scaler, given_codes, recoded, scale_view
 from .._input import UNSPACED, Matrix, check_views, rows_of_objects
+from .._masses import indicators
 from .._utils import (
     Message,
     Option,
@@ -22,7 +23,7 @@ from .._utils import (
     per_entry,
     with_entries,
 )
-from .objects import Labelled, indicators, labelled
+from .objects import Labelled, labelled
 
 _BLOCK_ENTRIES = 1 << 20
 _ROWS_JUDGED = 1000
@@ -111,9 +112,10 @@ def markers(
         A column, such as one of `obs` that you edited, may have blanks or -1, which are left out.
     views : list or dict of matrices, or one matrix
         As for `cluster`, though they need not be the views that were clustered. Rows are matched
-        by ID, or else by position. Missing values and missing objects are left out. A column of
-        free text gives its informative words, whose means are the fractions of the texts that
-        hold them. The unnamed columns of an embedding are not listed.
+        by ID, or else by position. Missing objects and values are left out, and so are codes such
+        as -999, or those of the result's `missing`. A column of free text gives its informative
+        words, whose means are the fractions of the texts that hold them. The unnamed columns of an
+        embedding are not listed.
     cluster : int or name, optional
         The one cluster to describe; by default, each.
     against : int or name, optional
@@ -179,7 +181,7 @@ def tables_of(
     Also return those columns in the objects' order, with None where one has no text.
     """
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # they speak of fitting
-        given = check_views(views, describing=True)
+        given = check_views(views, missing=objects.missing, describing=True)
     rows = rows_of_objects(
         given.keys, len(given.present), objects.ids, len(objects.labels), "views"
     )
@@ -192,14 +194,21 @@ def tables_of(
         if words:
             tables.append(Table(name, words, presence, own, "words"))
 
+    codes = given_codes(objects.missing)
     for s, columns in enumerate(given.columns):
         own = np.flatnonzero((rows >= 0) & given.present[rows, s])
         matrix = given.matrices[s][rows[own]]
         if not matrix.size or _is_embedding(matrix, columns, bool(texts)):
             continue
-        scale, log_base = _scale_of(matrix, given.variables[s])
+        sample = slice(None, None, 1 + len(own) // _ROWS_JUDGED)
+        present = np.ones(len(own), bool)
+        scaler = scale_view(matrix[sample], present[sample], "auto", given.variables[s], codes)[0]
+        # A zero that was merely not detected still marks the objects in which it was.
+        unknown = scaler.codes[bool(codes) | np.nan_to_num(scaler.codes).any(axis=1)]
+        matrix = recoded(matrix, present, unknown, np.empty(0))[0]
+        scale, log_base = _scale_of(matrix[sample], scaler)
         used = np.arange(matrix.shape[1])
-        if sp.issparse(matrix):  # most columns of a hashed vocabulary are empty
+        if not isinstance(matrix, np.ndarray):  # most columns of a hashed vocabulary are empty
             used = np.flatnonzero(np.bincount(matrix.indices))
             matrix = matrix[:, used]
         if scale == "counts":
@@ -210,19 +219,17 @@ def tables_of(
     return tables, texts
 
 
-def _scale_of(matrix: Matrix, variables: np.ndarray | None) -> tuple[str, float]:
+def _scale_of(sample: Matrix, scaler: Scaler) -> tuple[str, float]:
     """Judge a scale and a base by the values alone. The totals of "counts" are mere depth."""
-    sample = matrix[:: 1 + matrix.shape[0] // _ROWS_JUDGED]
     values = sample[sample != 0] if isinstance(sample, np.ndarray) else sample.data
     values = values[~np.isnan(values)]
     plain = "signed" if (values < 0).any() else "linear"
     if not (values > 1).any():  # fractions have been normalised, and 0 or 1 is presence
         return plain, 0
-    scaler = scale_view(sample, np.ones(sample.shape[0], bool), "auto", variables)[0]
     if values.max() > _GREATEST_LOG or np.mean(values % 1 > 0) < 0.5:
         has_depth = scaler.kind in (*COUNTED, "logratio") and plain == "linear"
         return "counts" if has_depth else plain, 0
-    if matrix.shape[1] < _LEAST_PROFILE:
+    if sample.shape[1] < _LEAST_PROFILE:
         return plain, 0
     if scaler.kind in COUNTED:
         return plain, scaler.log_base or 1  # the natural logarithm is usual
@@ -286,7 +293,7 @@ def score(objects: Labelled, view: Table) -> Scores:
     n_in n_out / (n + 1), so one that lacks either side has no say. NaN entries are left out.
     """
     n_groups = len(objects.names)
-    groups = indicators(objects.labels[view.objects], n_groups)
+    groups = indicators(objects.labels[view.objects], n_groups).T
     # Of several columns, each combination is a batch.
     codes = [np.zeros_like(objects.labels), *objects.batches.values()]
     batches = np.unique(codes, axis=1, return_inverse=True)[1].ravel()[view.objects]

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse as sp
 
+from .._masses import indicators
 from .objects import (
     Labelled,
     as_codes,
     as_numbers,
-    indicators,
     labelled,
     matched_frame,
     named_columns,
@@ -132,7 +132,7 @@ def _compared(column: Any, labels: np.ndarray) -> tuple[str, float, float, Test]
 
 def _indicators(codes: np.ndarray) -> sp.csr_array:
     used, places = np.unique(codes, return_inverse=True)
-    return indicators(places, len(used))
+    return indicators(places, len(used)).T
 
 
 def _adjusted_r2(values: sp.csr_array, groups: sp.csr_array) -> float:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse as sp
 
 from .._edits import number_of
 from .._input import as_annotation, as_annotations, as_labels, is_instance, respell, rows_of_objects
+from .._masses import indicators
 from .._result import Clustering, CredalPartition, answer_sizes
 from .._utils import VALLEY_LEVEL, Message, Option, warn
 from .._wording import cluster_words
@@ -27,7 +27,7 @@ class Labelled(NamedTuple):
 
     `labels` number the clusters, and are -1 for an object without data or without a label.
     `names` has None for a cluster without one. Only a column lacks a `partition`. `batches` has
-    the codes of each column of batches that was removed, by its title.
+    the codes of each column of batches that was removed, by its title. `missing` is the option.
     """
 
     labels: np.ndarray
@@ -35,26 +35,19 @@ class Labelled(NamedTuple):
     ids: np.ndarray | None
     partition: CredalPartition | None
     batches: dict[str, np.ndarray]
+    missing: Any = None
 
     @property
     def titles(self) -> list[str]:
         """Call each cluster by its name or its number, and no two alike."""
-        words = cluster_words(self.names)
-        if len(set(words)) == len(words):
-            return words
-        return [
-            f"cluster {k}" if self.names[k] is None else f"{word} ({k})"
-            for k, word in enumerate(words)
-        ]
+        return cluster_words(self.names)
 
     def number_of(self, option: str, given: Any) -> int:
         """Find the cluster that an option names. Those of a column have no numbers."""
-        if self.partition is not None:
-            return number_of(given, self.names)
         labels = self.names.tolist()
-        if given not in labels:
+        if self.partition is None and given not in labels:
             raise ValueError(Message("{} is none of the labels {}", Option(option, given), labels))
-        return labels.index(given)
+        return number_of(given, self.names)
 
     def with_names(self, table: Any) -> Any:
         """Put labels in place of the numbers under "cluster", or add a result's names."""
@@ -76,7 +69,7 @@ def labelled(given: Any) -> Labelled:
     if isinstance(given, Clustering):
         removed = given.affinity._batches
         batches = dict(zip(removed.titles, removed.codes.T, strict=True))
-        return Labelled(given.labels, given.cluster_names, given.ids, given.partition, batches)
+        return labelled(given.partition)._replace(batches=batches, missing=given._params.missing)
     if isinstance(given, CredalPartition):
         return Labelled(given.labels, given._names, given.ids, given, {})
     if not (isinstance(given, list | tuple) or len(getattr(given, "shape", ())) == 1):
@@ -99,7 +92,7 @@ def labelled(given: Any) -> Labelled:
 def cluster_frame(result: Clustering) -> Any:
     """Tabulate each cluster's name, size, sure members and centre, and where no valley lies."""
     u = result.n_clusters
-    members = indicators(result.labels, u).astype(int)
+    members = indicators(result.labels, u).T.astype(int)
     is_joined = (result.valleys >= VALLEY_LEVEL) & ~np.eye(u, dtype=bool)
     columns = {
         "cluster": range(u),
@@ -110,12 +103,6 @@ def cluster_frame(result: Clustering) -> Any:
         "no_valley_to": list(map(np.flatnonzero, is_joined)),
     }
     return pd.DataFrame(columns)
-
-
-def indicators(codes: np.ndarray, count: int) -> sp.csr_array:
-    """Mark the objects of each code, in shape (count, objects). A code of -1 is in no row."""
-    objects = np.flatnonzero(codes >= 0)
-    return sp.csr_array((np.ones(len(objects)), (codes[objects], objects)), (count, len(codes)))
 
 
 def matched_frame(result: Labelled | Clustering, table: Any, what: str) -> Any:

@@ -184,9 +184,9 @@ def tree_of(result: Clustering) -> dict[str, Any]:
 
 def sections_of(result: Clustering, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Divide some rows among the sections of a tissue, which are the result's batches."""
-    batches = labelled(result).batches.values()
-    names = [(*own, "no batch") for own in result.affinity._batches.names]
+    batches = result.affinity._batches
+    names = [(*own, "no batch") for own in batches.names]
     found = defaultdict(list)
     for row in rows:
-        found[tuple(codes[row] for codes in batches)].append(row)
+        found[tuple(batches.codes[row])].append(row)
     return {", ".join(map(getitem, names, key)): np.array(found[key]) for key in sorted(found)}

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import rel_entr
 
+from .._masses import indicators
 from .._utils import row_shares
-from .objects import Labelled, as_codes, as_numbers, indicators, named_columns, names_samples
+from .objects import Labelled, as_codes, as_numbers, named_columns, names_samples
 
 _LEAST_EXPECTED = 5  # in every cell of a table, for the chi-squared tail to hold
 _SHUFFLES = (100, 10_000)  # the fewest and the most
@@ -94,11 +96,6 @@ def shuffled_p_value(observed: float, shuffled: Callable[[int], Any], dof: int, 
     return float(min(p_value, max(fitted, stats.chi2.sf(observed, dof))))
 
 
-def p_words(p_value: float) -> str:
-    """Write a p-value to two figures."""
-    return "p < 1e-300" if p_value < 1e-300 else f"p = {p_value:.2g}"
-
-
 # Among samples
 
 
@@ -139,7 +136,7 @@ def among_samples(objects: Labelled, name: Any, groups: Any, values: Any) -> Tes
 
 def adjusting_names(adjust_for: Any) -> list[Any]:
     """Return `adjust_for` as a list, though it be one name or None."""
-    if isinstance(adjust_for, list | tuple):
+    if isinstance(adjust_for, list | tuple | pd.Index):
         return list(adjust_for)
     return [] if adjust_for is None else [adjust_for]
 
@@ -166,9 +163,9 @@ def design(columns: list[Any]) -> list[np.ndarray]:
 def shares_of(objects: Labelled, samples: Any) -> np.ndarray:
     """Average the pignistic probabilities in each group of rows, with no table of them all."""
     units = samples.ngroup().reindex(range(len(objects.labels)), fill_value=-1)
-    members = row_shares(indicators(units.to_numpy(), samples.ngroups))
+    members = row_shares(indicators(units.to_numpy(), samples.ngroups).T.tocsr())
     if objects.partition is None:
-        return (members @ indicators(objects.labels, len(objects.names)).T).toarray()
+        return (members @ indicators(objects.labels, len(objects.names))).toarray()
     focal = objects.partition.focal_sets[1:]  # the first is the empty set
     masses = row_shares(objects.partition.sparse_masses[:, 1:])
     return members @ masses @ (focal / focal.sum(axis=1, keepdims=True))

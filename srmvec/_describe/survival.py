@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import orth
 
-from .._utils import require, warn
+from .._utils import listed, require, warn
 from .objects import Labelled, as_codes, as_numbers, labelled, matched_frame, named_columns
 from .significance import (
     NO_TEST,
@@ -149,7 +149,8 @@ def log_rank(followed: Any) -> Test:
     if len(clusters) < 2 or not event.any():
         return NO_TEST
     hazards = _cumulative_hazards(followed)
-    if np.bincount(labels, hazards).min() >= _LEAST_EXPECTED and np.ptp(hazards):
+    has_survivors = followed.time[event].min() < followed.time.max()  # or there is no variance
+    if np.bincount(labels, hazards).min() >= _LEAST_EXPECTED and has_survivors:
         test = require("statsmodels.duration.survfunc", "report").survdiff
         return Test(test(followed.time, event, labels)[1], "log-rank")
 
@@ -181,6 +182,7 @@ def hazard_ratios(
     survival: tuple[Any, Any],
     adjust_for: Any = (),
     reference: Any = None,
+    sample: Any = None,
 ) -> Any:
     """Compare each cluster's hazard with a reference cluster's. Needs the `report` extra.
 
@@ -197,6 +199,8 @@ def hazard_ratios(
         Columns of numbers or categories to hold constant, such as age and stage.
     reference : int or name, optional
         The cluster to compare with; by default, the first that has five events.
+    sample : name or False, optional
+        As for `compare`. Objects that share their sample's time of survival are refused.
 
     Returns
     -------
@@ -212,18 +216,6 @@ def hazard_ratios(
     UserWarning
         If a cluster has under five events, or its ratio plainly changes with time.
     """
-    objects = labelled(result)
-    table = cox_table(objects, metadata, survival, adjust_for, reference, None)
-    notes = zip(objects.titles, table["note"], strict=True)
-    if flawed := [f"{title} ({note})" for title, note in notes if note not in ("", "reference")]:
-        warn(f"see the column 'note' for {len(flawed)} cluster(s), such as {', '.join(flawed[:5])}")
-    return table
-
-
-def cox_table(
-    result: Any, metadata: Any, survival: Any, adjust_for: Any, reference: Any, sample: Any
-) -> Any:
-    """Do as `hazard_ratios` does, without a warning."""
     objects = labelled(result)
     frame = matched_frame(objects, metadata, "metadata")
     followed = survival_in(objects, frame, survival)
@@ -258,6 +250,9 @@ def cox_table(
         "hazards are not proportional": table.pop("trend") < _PLAIN,
     }
     table["note"] = ["; ".join(note for note in notes if notes[note][k]) for k in table.index]
+    noted = zip(objects.titles, table["note"], strict=True)
+    if flawed := [f"{title} ({note})" for title, note in noted if note not in ("", "reference")]:
+        warn(f"see the column 'note' for {len(flawed)} cluster(s), such as {listed(flawed)}")
     return objects.by_cluster(table)
 
 

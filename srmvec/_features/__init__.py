@@ -6,7 +6,7 @@ objects. `remove_batches` replaces the views by their components, without batche
 """
 
 from .batches import Batches, Effects, Round
-from .building import build_features
+from .building import build_features, given_codes
 from .features import (
     Features,
     Order,
@@ -33,5 +33,5 @@ from .removal import (
     warn_if_confounded,
     with_new_batches,
 )
-from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, row_blocks, unprojected
+from .scaler import COUNTED, PROJECTED, SCALINGS, Scaler, recoded, row_blocks, unprojected
 from .scaling import bytes_for_scaling, scale_view

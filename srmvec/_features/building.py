@@ -61,13 +61,11 @@ def build_features(
     """Scale, weigh, order and complete the views. Only the order depends on the seed."""
     kinds = _per_view("scaling", params.scaling, given, "auto")
     kinds = [check_choice("scaling", kind, ("auto", *SCALINGS)) for kind in kinds]
-    words, numbers = missing_codes(params.missing)
-    codes = [check_real("missing", code, -1e300, True, 1e300) for code in numbers]
-    are_sought = params.missing is None or (words and not codes)
+    codes = given_codes(params.missing)
     weights = _given_weights(params, given)
 
     scaled = [
-        _scale(given, s, kind, None if are_sought else codes, n_threads)
+        _scale(given, s, kind, codes, n_threads)
         if weights[s]
         else _unused(given, s, "no weight was given")
         for s, kind in enumerate(kinds)
@@ -170,6 +168,14 @@ def _given_weights(params: Params, given: Views) -> np.ndarray:
     if not weights.any():
         raise ValueError("view_weights are all zero: at least one view must count")
     return weights / weights.max()
+
+
+def given_codes(missing: Any) -> list[float] | None:
+    """Return the numbers among the values that stand for none, or None if they are to be found."""
+    words, numbers = missing_codes(missing)
+    if missing is None or (words and not numbers):
+        return None
+    return [check_real("missing", code, -1e300, True, 1e300) for code in numbers]
 
 
 def _per_view(option: str, value: Any, given: Views, default: Any = None) -> list[Any]:

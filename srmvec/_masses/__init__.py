@@ -4,7 +4,7 @@
 `Table` reads masses, and the operations make new ones from old.
 """
 
-from .fit import ROWS_OF_IDS, Clusters, check_centers, extend_to_rows, fit_masses
+from .fit import ROWS_OF_IDS, Clusters, check_centers, extend_to_rows, fit_masses, place_objects
 from .focal import (
     FocalKind,
     choose_focal,
@@ -15,6 +15,7 @@ from .focal import (
 )
 from .memberships import (
     indicators,
+    likeliest,
     memberships_in,
     memberships_of,
     strongest,
@@ -29,7 +30,6 @@ from .operations import (
     matching_clusters,
     moved,
     refine,
-    renumbered,
 )
 from .outliers import Extent, landmark_likeness
 from .predictor import Predictor

@@ -83,27 +83,31 @@ def extend_to_rows(
     n_threads: int,
     progress: bool | None,
 ) -> tuple[Solution, Model]:
-    """Discount the landmarks' masses, and place all the other objects among the landmarks."""
+    """Go from the landmarks' masses to those of the user's rows."""
     solution.warn_if_unfinished()
+    distinct, model = place_objects(learned, model, solution.masses, n_threads, progress)
+    return solution._replace(masses=_by_row(distinct, learned.order.positions, clusters)), model
+
+
+def place_objects(
+    learned: Learned, model: Model, masses: sp.csr_array, n_threads: int, progress: bool | None
+) -> tuple[list[sp.csr_array], Model]:
+    """Discount the landmarks' masses, and place the other objects. The model gains the misfits."""
     features = learned.features
     links = learned.graph.links
     n_distinct, m = links.shape
 
     def discount(batch: slice) -> tuple[sp.csr_array, Misfit]:
-        misfit = model.judge_landmarks(features, batch)
-        present = features.present(batch)
-        return model.discount(solution.masses[batch], features, present, misfit.outlying), misfit
+        return model.judge_landmarks(features, batch, masses[batch])
 
     def place(batch: slice) -> tuple[sp.csr_array, Misfit]:
-        own = features.rows(batch), features.present(batch), links[batch]
-        return model.place(features, *own, solution.references)
+        return model.place(features, features.rows(batch), features.present(batch), links[batch])
 
     found: list[tuple[sp.csr_array, Misfit]] = []
     for step, parts in (discount, batches(0, m)), (place, batches(m, n_distinct)):
         found += progress_bar(in_threads(step, parts, n_threads), "Masses", progress, len(parts))
         model = replace(model, misfits=np.concatenate([misfit.scores for _, misfit in found]))
-    masses = _by_row([own for own, _ in found], learned.order.positions, clusters)
-    return solution._replace(masses=masses), model
+    return [own for own, _ in found], model
 
 
 def check_centers(centers: Any, positions: np.ndarray, ids: np.ndarray | None = None) -> np.ndarray:

@@ -70,9 +70,9 @@ def memberships_of(masses: sp.csr_array, focal: np.ndarray) -> sp.csr_array:
 
 
 def indicators(numbers: np.ndarray, width: int) -> sp.csr_array:
-    """Return the matrix with a 1 in row i and column numbers[i]."""
-    n = len(numbers)
-    return sp.csr_array((np.ones(n), numbers, np.arange(n + 1)), (n, width))
+    """Return the matrix with a 1 in row i and column numbers[i], unless that is -1."""
+    rows = np.flatnonzero(numbers >= 0)
+    return sp.csr_array((np.ones(len(rows)), (rows, numbers[rows])), (len(numbers), width))
 
 
 def with_rows(matrix: sp.csr_array, rows: np.ndarray, new: sp.csr_array) -> sp.csr_array:

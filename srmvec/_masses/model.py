@@ -71,33 +71,30 @@ class Model:
         views: Sequence[Rows],
         present: np.ndarray,
         links: sp.csr_array,
-        references: References | None = None,
     ) -> tuple[sp.csr_array, Misfit]:
         """Give masses to objects with these scaled views and these rows of W, on one thread."""
         problem = OwnStress(strongest(links @ self.memberships), self.focal)
-        masses = problem.minimise(references or self.references, problem.start, 1)[1]
-        misfit = self.judge_others(features, views, present, links)
-        # Rounding alone must not make an object novel, where many fit equally well.
-        better = np.searchsorted(self._rising_of_landmarks, misfit.scores - 1e-6)
-        doubt = np.interp(better / len(self.likeness), (1 - RARE, 1), (1 / 2, 1), left=0)
-        doubt *= _NOVEL_DOUBT * self.doubts_novelty
-        return self.discount(masses, features, present, misfit.outlying, doubt), misfit
-
-    def judge_others(
-        self, features: Features, views: Sequence[Rows], present: np.ndarray, links: sp.csr_array
-    ) -> Misfit:
-        """Say how badly objects fit that are no landmarks."""
+        masses = problem.minimise(self.references, problem.start, 1)[1]
         clusters = likeliest(links @ self.memberships)
         likeness = likeness_of(side_by_side(views, features.weights), features.joint, links, 1)
         least = np.maximum(self._least_likeness, least_for_others(self.likeness))
-        return judge(features, self.extents, views, present, clusters, likeness, least)
+        misfit = judge(features, self.extents, views, present, clusters, likeness, least)
+        # Rounding alone must not make an object novel, where many fit equally well.
+        better = np.sort(self.misfits[: len(self.likeness)]).searchsorted(misfit.scores - 1e-6)
+        doubt = np.interp(better / len(self.likeness), (1 - RARE, 1), (1 / 2, 1), left=0)
+        doubt *= _NOVEL_DOUBT * self.doubts_novelty
+        return self._discount(masses, features, present, misfit.outlying, doubt), misfit
 
-    def judge_landmarks(self, features: Features, batch: slice) -> Misfit:
-        """Say how badly some of the landmarks fit."""
-        own = features.rows(batch), features.present(batch), likeliest(self.memberships[batch])
-        return judge(features, self.extents, *own, self.likeness[batch], self._least_likeness)
+    def judge_landmarks(
+        self, features: Features, batch: slice, masses: sp.csr_array
+    ) -> tuple[sp.csr_array, Misfit]:
+        """Discount the fitted masses of some landmarks, and say how badly they fit."""
+        present = features.present(batch)
+        own = features.rows(batch), present, likeliest(self.memberships[batch])
+        misfit = judge(features, self.extents, *own, self.likeness[batch], self._least_likeness)
+        return self._discount(masses, features, present, misfit.outlying), misfit
 
-    def discount(
+    def _discount(
         self,
         masses: sp.csr_array,
         features: Features,
@@ -140,10 +137,6 @@ class Model:
     @cached_property
     def _rising(self) -> np.ndarray:
         return np.sort(self.misfits)
-
-    @cached_property
-    def _rising_of_landmarks(self) -> np.ndarray:
-        return np.sort(self.misfits[: len(self.likeness)])
 
 
 def model_of(

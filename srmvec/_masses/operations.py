@@ -34,9 +34,11 @@ def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
         raise ValueError(f"masses must be non-negative and sum to 1, unlike those of row {row}")
 
     sets = sets if isinstance(sets, np.ndarray) else list(sets)
-    is_matrix = isinstance(sets, np.ndarray) or all(np.asarray(own).dtype == bool for own in sets)
-    if is_matrix and np.ndim(sets) == 2 and np.isin(sets, (0, 1)).all():
-        sets = np.asarray(sets, bool)
+    cells = np.array(sets, object)
+    # Only [(0, 1)] and [(0,), (1,)] could be both a table of 0 and 1 and a list of different sets.
+    is_matrix = isinstance(sets, np.ndarray) or cells.size > 2
+    if is_matrix and cells.ndim == 2 and np.isin(cells, (0, 1)).all():
+        sets = cells.astype(bool)
     else:
         sets = listed_sets(sets, n_names or None)
     f, u = sets.shape
@@ -45,7 +47,7 @@ def check_masses(masses: Any, sets: Any, n_names: int) -> Table:
     if n_names not in (0, u):
         raise ValueError(f"there are {u} clusters but {n_names} names")
     if len(np.unique(sets, axis=0)) < f:
-        raise ValueError("a focal set is listed twice; pass a 0/1 matrix as a NumPy array")
+        raise ValueError("a focal set is listed twice")
     table = _on_sets(masses, sets)
     return table._replace(masses=row_shares(table.masses))
 
@@ -113,14 +115,10 @@ def matching_clusters(
     return numbers
 
 
-def renumbered(table: Table, numbers: np.ndarray) -> Table:
-    """Make cluster k part of cluster numbers[k]. The mass of each set goes to its image."""
-    return _on_sets(table.masses, table.focal @ indicators(numbers, numbers.max() + 1) > 0)
-
-
 def coarsen(table: Table, numbers: np.ndarray) -> Table:
-    """Merge clusters, as `renumbered` does."""
-    masses, focal, _ = renumbered(table, numbers)
+    """Make cluster k part of cluster numbers[k]. The mass of each set goes to its image."""
+    images = table.focal @ indicators(numbers, numbers.max() + 1) > 0
+    masses, focal, _ = _on_sets(table.masses, images)
     if not numbers.any():  # or an object without data would be sure of it
         blank = np.flatnonzero(table.is_blank)
         masses = with_rows(masses, blank, indicators(np.zeros_like(blank), len(focal)))

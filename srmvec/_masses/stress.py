@@ -29,7 +29,6 @@ from .memberships import indicators, likeliest, with_rows
 
 _REFERENCES = 12  # in each cluster
 _STEP = 0.6  # of the way. With all of it, the references would swing between sure and vague
-_MOMENTUM = 0.8  # the share of its last step that a reference takes again
 _RIDGE = 4e-3  # picks the most even of the mass functions that fit equally well
 _SUM_TO_ONE = 10  # the weight of the penalty that holds an object's masses to a sum of 1
 _MOST_STEPS = 200  # for one object, which takes a few
@@ -52,7 +51,6 @@ class Solution(NamedTuple):
     rho: tuple[float, float]
     trace: np.ndarray
     converged: bool
-    references: References | None = None
 
     def warn_if_unfinished(self) -> None:
         """Warn if the solver stopped at its limit."""
@@ -62,9 +60,18 @@ class Solution(NamedTuple):
 
 
 def reference_rows(memberships: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first landmarks of each cluster, cluster by cluster, and where each begins."""
-    labels = likeliest(memberships)
-    first = [np.flatnonzero(labels == k)[:_REFERENCES] for k in range(memberships.shape[1])]
+    """Return a few landmarks of each cluster, cluster by cluster, and where each begins.
+
+    They are its surest, and the first that are more in it than out of it. Vaguer ones cannot tell
+    the clusters apart, so masses that fit them could favour any cluster.
+    """
+    members = sp.csc_array(memberships > 1 / 2)
+    first = [
+        np.union1d(own[:_REFERENCES], surest)
+        for own, surest in zip(
+            np.split(members.indices, members.indptr[1:-1]), memberships.argmax(axis=0), strict=True
+        )
+    ]
     return np.concatenate(first), np.cumsum([0, *map(len, first)], dtype=np.intp)
 
 
@@ -82,7 +89,7 @@ def fit_memberships(
     references, solution = fit_references(memberships, focal, params, n_threads, progress)
     problem = OwnStress(memberships, focal)
     masses = problem.minimise(references, problem.start, n_threads)[1]
-    return solution._replace(masses=masses, references=references)
+    return solution._replace(masses=masses)
 
 
 def fit_references(
@@ -107,20 +114,13 @@ def fit_references(
     stress, proposed = sweep(masses)
     trace = [stress]
     converged = False
-    earlier = masses
     for _ in progress_bar(range(params.max_iter), "Credal partition", progress):
-        trial = masses + _STEP * (proposed - masses) + _MOMENTUM * (masses - earlier)
-        trial = row_shares(trial.maximum(0))
+        trial = masses + _STEP * (proposed - masses)
         stress, following = sweep(trial)
         fall = trace[-1] - stress
         trace.append(min(stress, trace[-1]))
-        was_plain = earlier is masses
-        earlier = masses
         if fall >= 0:
-            masses = trial
-            proposed = following
-        elif not was_plain:
-            continue  # the momentum overshot: try again without it
+            masses, proposed = trial, following
         is_still = abs(proposed - masses).max() < params.tol
         if converged := bool(is_still or fall < params.tol * stress):
             break

@@ -86,30 +86,41 @@ class Table(NamedTuple):
 
     def answers(self, probability: float) -> Answers:
         """Summarise the fewest clusters that hold so much of each object's probability."""
-        leading = [
-            (sizes, clusters[:, :_LEADING].copy(), falling[:, :_LEADING].copy())
-            for sizes, clusters, falling in self._ranked(probability)
-        ]
-        return Answers(*map(np.concatenate, zip(*leading, strict=True)))
+        found = []
+        for sizes, block, keys in self._ranked(probability):
+            clusters = np.empty((len(block), min(_LEADING, block.shape[1])), np.intp)
+            for column in clusters.T:  # which is faster than to sort them all
+                column[:] = keys.argmax(axis=1)
+                keys[np.arange(len(block)), column] = -1
+            found.append((sizes, clusters, np.take_along_axis(block, clusters, 1)))
+        return Answers(*map(np.concatenate, zip(*found, strict=True)))
 
     def answer_sets(self, probability: float) -> np.ndarray:
         """Return the answers as booleans, with a column for each cluster."""
-        ranked = self._ranked(probability)
-        return np.vstack([clusters.argsort() < sizes[:, None] for sizes, clusters, _ in ranked])
+        return np.vstack(
+            [
+                np.argsort(-keys, kind="stable").argsort() < sizes[:, None]
+                for sizes, _, keys in self._ranked(probability)
+            ]
+        )
 
-    def _ranked(self, probability: float) -> Iterator[Answers]:
-        """Yield the answers of a few objects at a time, with all the clusters listed."""
+    def _ranked(self, probability: float) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield the sizes of a few objects' answers, their probabilities, and keys to rank these.
+
+        A key is the probability, plus 1 for the object's own label.
+        """
         labels = np.maximum(self.labels, 0)
-        has_answer = self.best[0] > 0
+        sizes = np.sign(self.best[0])  # an outlier's is 0
+        enough = 1 + probability - 1e-12
         rows = slice(0, 0)
         for block in map(probabilities, self.blocks(divided=True)):
             rows = slice(rows.stop, rows.stop + len(block))
-            keys = -block
-            keys[np.arange(len(block)), labels[rows]] = -np.inf
-            clusters = keys.argsort(kind="stable")
-            falling = np.take_along_axis(block, clusters, 1)
-            is_short = falling[:, :-1].cumsum(axis=1) < probability - 1e-12
-            yield Answers((1 + is_short.sum(axis=1)) * has_answer[rows], clusters, falling)
+            keys = block.copy()
+            keys[np.arange(len(block)), labels[rows]] += 1
+            is_torn = keys.max(axis=1) < enough
+            held = np.sort(keys[is_torn])[:, :0:-1].cumsum(axis=1)
+            sizes[rows][is_torn] *= 1 + (held < enough).sum(axis=1)
+            yield sizes[rows], block, keys
 
 
 def doubt_set(n_sets: int) -> int:
@@ -129,5 +140,5 @@ def probabilities(weights: np.ndarray) -> np.ndarray:
 
 def margins(weights: np.ndarray) -> np.ndarray:
     """Return the lead of each row's greatest `probabilities` over the next, or else over 0."""
-    rising = np.partition(np.pad(probabilities(weights), ((0, 0), (1, 0))), -2)
+    rising = np.sort(np.pad(probabilities(weights), ((0, 0), (1, 0))))
     return rising[:, -1] - rising[:, -2]

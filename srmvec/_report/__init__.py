@@ -21,13 +21,12 @@ from .._describe import (
     labelled,
     matched_frame,
     named_columns,
-    p_words,
     tables_of,
     tree_of,
 )
-from .._result import Clustering
+from .._result import Clustering, batch_sentences, link_sentences, troubles
 from .._utils import check_type, listed, require, resolve_threads
-from .._wording import evidence_sentence
+from .._wording import evidence_sentence, p_words
 from .level import SIGNIFICANT, Level, Study, brief, shared_map
 
 LIBRARIES = ("jinja2", "plotly")
@@ -218,7 +217,7 @@ def details(level: Level) -> Iterator[str]:
     )
     if others := [each for each in result.levels if each != result.n_clusters]:
         yield f"Other numbers of clusters that the data support: {listed(others)}."
-    yield from result._batch_sentences()
+    yield from batch_sentences(result)
     if level.followed is not None:
         yield survival_sentence(level)
     if level.abundance is not None:
@@ -271,12 +270,7 @@ def cautions(level: Level) -> Iterator[str]:
     views = zip(result.affinity.view_names, result.affinity.scalings, strict=True)
     if unused := [brief(name) for name, scaling in views if scaling == "unused"]:
         yield f"Views that could not be used: {listed(unused)}."
-    if empty := (result.labels < 0).sum():
-        yield f"Objects with no data, which are in no cluster: {empty:,}."
-    if named := listed(level.names(result._contradicted)):
-        yield f"Objects whose known label the data contradict: {named}."
-    if not (result.affinity.converged and result.partition.converged):
-        yield "A solver stopped before it converged."
+    yield from troubles(result)
 
 
 def methods(level: Level) -> Iterator[str]:
@@ -298,7 +292,7 @@ def methods(level: Level) -> Iterator[str]:
     )
     if changed := [f"{name}={value!r}" for name, value in params.changed().items()]:
         yield f"We also set {listed(changed, None)}."
-    yield from affinity._notes + own._link_sentences()
+    yield from (*affinity._notes, *link_sentences(affinity))
     if batches.titles:
         yield f"The effects of {listed(batches.titles)} were removed as batches."
     if batches.covariates:

@@ -2,5 +2,6 @@
 
 from .affinity import Affinity
 from .chart import DecisionChart
-from .clustering import Clustering, is_fitted, predictor, with_masses
+from .clustering import Clustering, is_fitted, predictor
 from .partition import CredalPartition, answer_sizes
+from .summary import batch_sentences, link_sentences, troubles

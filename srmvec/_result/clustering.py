@@ -7,26 +7,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse as sp
 
 from .. import _edits, _paper
-from .. import _wording as words
 from .._annotations import CONSTRAINTS, Annotations, for_graph
 from .._constraints import NO_CONSTRAINTS, Constraints, best_questions
 from .._edits import Grouping
 from .._ensemble import Counts, Ensemble, linkage_of, p_value_of, stability_of, stand_ins
-from .._features import lone_batches, view_support, warn_if_confounded
+from .._features import view_support, warn_if_confounded
 from .._input import Views
-from .._masses import ROWS_OF_IDS, Model, Predictor, Table, check_centers, memberships_of, model_of
-from .._paper import FEWEST_WITH_PAIRS
+from .._masses import ROWS_OF_IDS, Model, Predictor, check_centers, memberships_of, model_of
 from .._params import COUNTING, Params
 from .._pipeline import chart_and_centers, fit, learn_among
 from .._update import SAME_ROW, fingerprints
 from .._utils import check_type, check_whole, resolve_threads, single_blas, unit_rows, warn
 from .._validation import evidence_of
+from .._wording import some_objects
 from .affinity import Affinity, Frozen, read_only
 from .chart import DecisionChart
-from .partition import CredalPartition, answer_sizes
+from .partition import CredalPartition
+from .summary import summary_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +83,7 @@ class Clustering(Frozen):
             batches = affinity._batches
             warn_if_confounded(batches.titles, batches.codes[constraints.rows], constraints.classes)
         if count := len(clusters.contradicted):
-            named = words.some_objects(clusters.contradicted, source.ids)
+            named = some_objects(clusters.contradicted, source.ids)
             warn(f"the data contradict {count} known label(s), which are kept: {named}")
         counts = found.chart.counts.at_least(len(constraints.names))
         # The paper's chart is read by eye, so its title says only what can be seen.
@@ -274,16 +273,16 @@ class Clustering(Frozen):
             ensemble = learn_among(self.affinity._learned, is_member, threads)
         ids = np.flatnonzero(is_member) if self.ids is None else self.ids[is_member]
         is_replaced = options.keys() & CONSTRAINTS or options.get("centers") is not None
-        known = NO_CONSTRAINTS if is_replaced else self._constraints.among(is_member)
+        inner_rows = np.where(is_member, np.cumsum(is_member) - 1, -1)
+        known = NO_CONSTRAINTS if is_replaced else self._constraints.moved(inner_rows)
         pairs = replace(NO_CONSTRAINTS, must=known.must, cannot=known.cannot)
         places = None if self.affinity.spatial is None else self.affinity.spatial[is_member]
         affinity = Affinity(ensemble, ids, spatial=places)
         inner = self._of(affinity, self._params.for_other_clusters(), pairs, **options)
         if not known.rows.size:
             return inner
-        grouping = _edits.gathered(inner._grouping, known)
-        chart = replace(inner.chart, centers=grouping.centers)
-        return replace(inner._regrouped(grouping, threads), chart=chart)
+        gathered = inner._regrouped(_edits.gathered(inner._grouping, known), threads)
+        return replace(gathered, chart=replace(inner.chart, centers=gathered.centers))
 
     def rename(self, names: Any) -> "Clustering":
         """Name clusters. Their numbers and members stay as they are.
@@ -297,16 +296,7 @@ class Clustering(Frozen):
         -------
         Clustering
         """
-        if not (changed := _edits.check_names(names, self.cluster_names)):
-            return self
-        grouping = _edits.renamed(self._grouping, changed)
-        return replace(
-            self,
-            partition=self.partition._changed(cluster_names=grouping.names),
-            _constraints=grouping.constraints,
-            _contradicted=grouping.contradicted,
-            edits=(*self.edits, words.renamed_sentence(list(changed), grouping.names)),
-        )
+        return self._regrouped(_edits.renamed(self._grouping, names))
 
     def merge(self, clusters: Any) -> "Clustering":
         """Make one cluster of several, by adding up their masses.
@@ -323,9 +313,8 @@ class Clustering(Frozen):
         -------
         Clustering
         """
-        numbers = _edits.check_merged(clusters, self.cluster_names)
-        grouping = _edits.merged(self._grouping, numbers, self.chart.pos * self.chart.sep)
-        return self._regrouped(grouping, None, words.merged_sentence(numbers, self.cluster_names))
+        heights = self.chart.pos * self.chart.sep
+        return self._regrouped(_edits.merged(self._grouping, clusters, heights))
 
     def subdivide(self, cluster: Any, **options: Any) -> "Clustering":
         """Divide one cluster as `split` does, and leave all the others as they are.
@@ -359,9 +348,7 @@ class Clustering(Frozen):
         grouping = _edits.subdivided(
             learned, self.embedding, self._grouping, k, inner._grouping, keep_center=centers is None
         )
-        parts = [k, *range(self.n_clusters, len(grouping.names))]
-        sentence = words.divided_sentence(parts, self.cluster_names)
-        return self._regrouped(grouping, options.get("n_threads"), sentence)
+        return self._regrouped(grouping, options.get("n_threads"))
 
     def questions(self, n: int) -> np.ndarray:
         """Find the objects whose labels would help most. None of them is labelled yet.
@@ -391,12 +378,23 @@ class Clustering(Frozen):
     def _grouping(self) -> Grouping:
         table = self.partition._table
         known = self._constraints, self._contradicted
-        return Grouping(table, self.centers, self.cluster_names, *known)
+        return Grouping(table, self.centers, self.cluster_names, *known, self.edits)
 
-    def _regrouped(self, grouping: Grouping, n_threads: int | None, *edits: str) -> "Clustering":
-        """Return a result with other clusters. What was measured of the old ones is dropped."""
+    def _regrouped(self, grouping: Grouping, n_threads: int | None = None) -> "Clustering":
+        """Return a result with these clusters. If their masses differ, they are measured anew."""
+        table, centers, names, constraints, contradicted, edits = _edits.consistent(grouping)
+        edited = replace(
+            self,
+            partition=replace(
+                self.partition, masses=table.masses, focal_sets=table.focal, cluster_names=names
+            ),
+            _constraints=constraints,
+            _contradicted=contradicted,
+            edits=edits,
+        )
+        if self.partition._has_masses(table.masses):
+            return edited
         learned = self.affinity._learned
-        table, centers, names, constraints, contradicted = grouping
         memberships = memberships_of(table.masses[self.affinity._landmarks], table.focal)
         pinned = stand_ins(learned, centers)
         with single_blas():
@@ -408,23 +406,13 @@ class Clustering(Frozen):
             levels=self.levels,
             imposed=not Counts(self.levels, {}, False).supports(len(centers)),
         )
-        partition = replace(
-            self.partition,
-            masses=table.masses,
-            focal_sets=table.focal,
-            cluster_names=names,
-        )
-        return Clustering(
+        return replace(
+            edited,
             centers=centers,
-            affinity=self.affinity,
             chart=chart,
-            partition=partition,
             _params=self._params.for_other_clusters(),
             _model=replace(model, misfits=self._model.misfits),
-            _constraints=constraints,
-            _contradicted=contradicted,
             _measured={},
-            edits=(*self.edits, *edits),
         )
 
     def _measure(self, name: str, function: Callable[..., np.ndarray], *more: Any) -> np.ndarray:
@@ -486,91 +474,9 @@ class Clustering(Frozen):
             raise ValueError(f"row {outside[0]} is out of range: rows run from 0 to {n - 1}")
         return chosen.astype(np.intp)
 
-    def _batch_sentences(self) -> list[str]:
-        """Say how mixed the batches were and are, and which clusters are of one batch."""
-        batches = self.affinity._batches
-        sentences = []
-        if batches.covariates:
-            titles = ", ".join(map(repr, batches.covariates))
-            sentences.append(f"Removed the effect of {titles}, as measured among alike objects.")
-        for column, (before, after) in sorted(self.affinity._mixing.items()):
-            title = batches.titles[column]
-            batch = batches.codes[:, column]
-            sentences.append(words.mixing_sentence(title, batch, before, after))
-            if lone := lone_batches(self.labels, batch):
-                named = {k: batches.names[column][own] for k, own in lone.items()}
-                sentences.append(words.lone_sentence(title, named, self.cluster_names))
-        return sentences
-
-    def _link_sentences(self) -> tuple[str, ...]:
-        affinity = self.affinity
-        if affinity._learned.features.smoothing is None:
-            return ()
-        return (words.link_sentence(affinity.link_say, affinity.spatial is not None),)
-
     def summary(self) -> str:
         """Describe the evidence, the views, the clusters and the doubt in a few lines of text."""
-        chart = self.chart
-        affinity = self.affinity
-        partition = self.partition
-        how = {None: " (as given)", True: "", False: " (no clear gap)"}[chart.clear_gap]
-        if self.edits and chart.clear_gap is None:
-            how = " (as edited)"
-        elif chart.imposed:
-            how = " (imposed: the data do not support that number)"
-        finding = words.evidence_sentence(self.valleys, self.p_value, self.cluster_names)
-        lines = [f"{len(self.labels)} objects in {self.n_clusters} cluster(s){how}. {finding}"]
-        lines += [f"Edit {number}: {edit}" for number, edit in enumerate(self.edits, 1)]
-        if chart.levels and chart.levels != (self.n_clusters,):
-            lines.append(f"Levels: {', '.join(map(str, chart.levels))}")
-        views = zip(affinity.view_names, self.view_weights, affinity.scalings, strict=True)
-        reasons = [
-            f"  {view.name}: '{view.scaler.kind}' ({view.scaler.reason})"
-            for view in affinity._given_views
-            if view.scaler.reason
-        ]
-        if weights := ", ".join(f"{name} {w:.2f} ({scaling})" for name, w, scaling in views):
-            lines += [f"View weights: {weights}", *reasons]
-        if self._params.preset == "paper" and affinity.view_names:
-            lines.append(f"Penalties: alpha = {self._params.alpha:g}, beta = {self._params.beta:g}")
-        if reason := affinity._learned.graph.reason:
-            lines.append(f"Graph: {affinity.kind}, because {reason}.")
-        lines += [*affinity._notes, *self._batch_sentences(), *self._link_sentences()]
-        sizes = answer_sizes(partition)[self.labels >= 0]
-        if n_empty := len(self.labels) - len(sizes):
-            lines.append(f"{n_empty} object(s) have no data, and are in no cluster.")
-        lines.append(
-            f"Sure: {(sizes == 1).sum()}, ambiguous: {(sizes > 1).sum()}, "
-            f"outliers: {(sizes == 0).sum()}"
-        )
-        if (
-            self._params.preset == "paper"
-            and self._params.focal_sets is None
-            and self.n_clusters >= FEWEST_WITH_PAIRS
-        ):
-            lines.append(
-                f"From {FEWEST_WITH_PAIRS} clusters the paper uses SRMsim, as was done here: mass "
-                "goes only to single clusters, pairs and the set of all. focal_sets='full' allows "
-                "every set."
-            )
-        if self.approximations:
-            lines.append(f"Approximations: {', '.join(self.approximations)}")
-        if not (affinity.converged and partition.converged):
-            lines.append("Did not converge")
-        if self._contradicted.size:
-            named = words.some_objects(self._contradicted, self.ids)
-            lines.append(
-                f"Known labels that the data contradict ({len(self._contradicted)}): {named}"
-            )
-        centers = words.object_words(self.centers, self.ids)
-        table = words.cluster_table(
-            self.labels[self.labels >= 0],
-            sizes == 1,
-            self.stability,
-            self.cluster_names,
-            centers,
-        )
-        return "\n".join(lines + table)
+        return "\n".join(summary_of(self))
 
 
 def predictor(result: Clustering) -> Predictor:
@@ -584,26 +490,6 @@ def predictor(result: Clustering) -> Predictor:
             "give the old and the new sections, with their coordinates, to srmvec.update"
         )
     return Predictor(result.affinity._learned, result._model)
-
-
-def with_masses(
-    result: Clustering,
-    masses: Any,
-    focal_sets: np.ndarray,
-    centers: np.ndarray,
-    names: np.ndarray,
-    edits: tuple[str, ...],
-) -> Clustering:
-    """Return a result of the same objects that has these clusters, as if edits had made them."""
-    table = Table(sp.csr_array(masses), focal_sets, result.partition._by_plausibility)
-    grouping = _edits.consistent(
-        result._grouping._replace(table=table, centers=centers, names=names)
-    )
-    own = result.partition.sparse_masses
-    if own.shape == table.masses.shape and not (own != table.masses).nnz:
-        named = result.partition._changed(cluster_names=names)
-        return replace(result, partition=named, _constraints=grouping.constraints, edits=edits)
-    return replace(result._regrouped(grouping, None), edits=edits)
 
 
 def is_fitted(result: Clustering, views: Views, rows: np.ndarray) -> bool:

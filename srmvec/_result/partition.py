@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
-from .._edits import number_of
-from .._input import as_annotation, ids_to_index, match_columns, rows_of_objects
+from .._edits import numbers_of
+from .._input import ids_to_index, keys_of, match_columns, rows_of_objects
 from .._masses import (
     Solution,
     Table,
     check_masses,
+    coarsen,
     conjunction,
     indicators,
     margins,
     matching_clusters,
     moved,
     probabilities,
-    renumbered,
 )
 from .._utils import check_choice, check_real, check_type, require_memory, row_shares
 from .._wording import answer_words, some_objects
@@ -130,7 +130,7 @@ class CredalPartition(_SparseMasses):
         if ids is not None:
             ids = np.fromiter(ids, object)
         elif hasattr(masses, "iloc"):
-            keys = as_annotation(masses.iloc[:, 0], "masses").keys
+            keys = keys_of(masses.index)
             ids = keys if isinstance(keys, np.ndarray) else None
         if ids is not None and not len(set(ids.tolist())) == len(ids) == n:
             raise ValueError(f"ids must give each of the {n} objects a name of its own")
@@ -141,12 +141,8 @@ class CredalPartition(_SparseMasses):
 
     @classmethod
     def _of(cls, solution: Solution, focal: np.ndarray, **fields: Any) -> "CredalPartition":
-        masses, rho, trace, converged, _ = solution
+        masses, rho, trace, converged = solution
         return cls(masses, focal, float(trace[-1]), rho, trace, bool(converged), **fields)
-
-    def _changed(self, **changes: Any) -> "CredalPartition":
-        """Do as `replace` does, which would read `masses` and so make them dense."""
-        return replace(self, **{"masses": self._masses, **changes})
 
     def __repr__(self) -> str:
         return (
@@ -332,7 +328,7 @@ class CredalPartition(_SparseMasses):
                 raise ValueError(f"rate must give each of the {n} objects a number from 0 to 1")
         else:
             rates = np.full(n, check_real("rate", rate, 0, True, 1))
-        return self._changed(masses=moved(self._masses, np.zeros(n), rates))
+        return replace(self, masses=moved(self._masses, np.zeros(n), rates))
 
     def combine(self, other: "CredalPartition", *, rule: str = "dempster") -> "CredalPartition":
         """Pool these masses with those of an independent source, such as another assay.
@@ -379,7 +375,7 @@ class CredalPartition(_SparseMasses):
         theirs = Table(sp.vstack([other._masses, vacuous], format="csr")[rows], other.focal_sets)
         is_given = bool(np.isnan(self.stress + other.stress))
         numbers = matching_clusters(self._table, theirs, self._names, other._names, is_given)
-        masses, focal, _ = conjunction(self._table, renumbered(theirs, numbers))
+        masses, focal, _ = conjunction(self._table, coarsen(theirs, numbers))
         if rule == "dempster":
             masses.data[masses.indices == 0] = 0
             masses.eliminate_zeros()
@@ -432,10 +428,10 @@ class CredalPartition(_SparseMasses):
         return Table(self._masses, self.focal_sets, self._by_plausibility)
 
     def _set_of(self, clusters: Iterable[Any]) -> np.ndarray:
-        if isinstance(clusters, str) or not isinstance(clusters, Iterable):
-            raise TypeError(f"clusters must be a list, such as [0, 2], not {clusters!r}")
-        numbers = [number_of(cluster, self._names) for cluster in clusters]
-        return np.isin(np.arange(self.n_clusters), numbers)
+        return np.isin(range(self.n_clusters), numbers_of(clusters, self._names))
+
+    def _has_masses(self, masses: sp.csr_array) -> bool:
+        return self._masses.shape == masses.shape and not (self._masses != masses).nnz
 
 
 def answer_sizes(partition: CredalPartition) -> np.ndarray:

@@ -66,7 +66,8 @@ def place(
     learned, model = placing
     match_views(learned.features.measured, lazy.template)  # refuse others now, and not in a task
     portable = Predictor(learned.of_landmarks(), model)
-    fit = _shipped(_Fit(lazy.template, portable, result.partition._changed(ids=None), rows))
+    partition = replace(result.partition, masses=result.partition.sparse_masses, ids=None)
+    fit = _shipped(_Fit(lazy.template, portable, partition, rows))
     n_sets = len(result.partition.focal_sets)
     arrays, starts = _row_blocks(lazy, n_sets)
     heights = arrays[0].chunks[0]

@@ -1,5 +1,6 @@
 """Pictures of the fit: the chart and its centres, the counts, tree, overlaps and weights."""
 
+from dataclasses import replace
 from math import dist
 from typing import Any
 
@@ -51,10 +52,10 @@ def chart(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes
     -------
     Axes
     """
-    decision, centers = chart_and_centers(result)
+    decision = chart_of(result)
     ax = axes_or_new(ax)
-    Drawing(decision, ax).mark(centers)
-    set_title(ax, headline(decision, centers), levels_line(decision))
+    Drawing(decision, ax).mark(decision.centers)
+    _title_with_levels(ax, decision, "centre")
     return ax
 
 
@@ -80,12 +81,12 @@ class Drawing:
         self._names.show(self.points[is_center & named], self._ids[is_center & named])
 
 
-def chart_and_centers(result: Clustering | DecisionChart) -> tuple[DecisionChart, np.ndarray]:
-    """Return the chart and the centres. A repeat of an object stands where the first does."""
+def chart_of(result: Clustering | DecisionChart) -> DecisionChart:
+    """Return the chart of the centres in use, on which a repeat stands where its first does."""
     check_type("result", result, Clustering, DecisionChart)
     if isinstance(result, DecisionChart):
-        return result, result.centers
-    return result.chart, result.affinity._first_copy[result.centers]
+        return result
+    return replace(result.chart, centers=result.affinity._first_copy[result.centers])
 
 
 def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre") -> str:
@@ -96,11 +97,10 @@ def headline(decision: DecisionChart, centers: np.ndarray, noun: str = "centre")
     return text + decision._caveat
 
 
-def levels_line(decision: DecisionChart) -> str:
-    """Say which counts the data support."""
-    if decision.levels == (1,):
-        return "The data show no clusters"
-    return f"Levels, best first: {', '.join(map(str, decision.levels))}" if decision.levels else ""
+def _title_with_levels(ax: Axes, decision: DecisionChart, noun: str) -> None:
+    levels = ", ".join(map(str, decision.levels))
+    line = "The data show no clusters" if levels == "1" else f"Levels, best first: {levels}"
+    set_title(ax, headline(decision, decision.centers, noun), levels and line)
 
 
 def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axes:
@@ -119,27 +119,27 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
     -------
     Axes
     """
-    decision, centers = chart_and_centers(result)
+    decision = chart_of(result)
     tried, scores = np.reshape(sorted(decision.all_scores.items()), (-1, 2)).T
     is_level = np.isin(tried, decision.levels)
     ax = axes_or_new(ax)
     ax.plot(tried, scores, ".-", color=MUTED, lw=1, label="counts tried")
-    ax.axvline(len(centers), color=ACCENT, lw=1, label="count in use")
+    ax.axvline(len(decision.centers), color=ACCENT, lw=1, label="count in use")
     ax.scatter(tried[is_level], scores[is_level], 45, MAIN, zorder=3, label="levels")
     log_scale(ax)
     ax.margins(0.05, 0.15)
     ax.set(xlabel="Number of clusters", ylabel="Score of the best partition")
     ax.legend(fontsize="small", frameon=False)
-    set_title(ax, headline(decision, centers, "cluster"), levels_line(decision))
+    _title_with_levels(ax, decision, "cluster")
     return ax
 
 
 class CenterPicker:
     """The `centers` now chosen on the chart in `ax`, as rows. Made by `choose_centers`."""
 
-    def __init__(self, decision: DecisionChart, centers: np.ndarray, ax: Axes) -> None:
+    def __init__(self, decision: DecisionChart, ax: Axes) -> None:
         self.ax = ax
-        self.centers = centers
+        self.centers = decision.centers
         self._decision = decision
         self._drawing = Drawing(decision, ax)
         self._pressed_at: Any = None
@@ -222,7 +222,7 @@ def choose_centers(result: Clustering | DecisionChart, *, ax: Axes | None = None
     UserWarning
         If the figure cannot receive the mouse.
     """
-    decision, centers = chart_and_centers(result)
+    decision = chart_of(result)
     ax = axes_or_new(ax)
     canvas = ax.figure.canvas
     if not (canvas.required_interactive_framework or isinstance(canvas, FigureCanvasWebAggCore)):
@@ -231,7 +231,7 @@ def choose_centers(result: Clustering | DecisionChart, *, ax: Axes | None = None
             "install ipympl and run %matplotlib widget; in a script, use a backend with windows, "
             "such as TkAgg; or call result.chart.select(min_pos=..., min_sep=...)"
         )
-    return CenterPicker(decision, centers, ax)
+    return CenterPicker(decision, ax)
 
 
 def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
@@ -268,7 +268,7 @@ def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="Links between the two branches", ylabel="Cluster (objects; stability)")
     ax.set_xticks(list(drawn["scale"].values()), drawn["scale"])
     add_key(ax, [("stable", MAIN), ("unstable", ACCENT)])
-    set_title(ax, headline(result.chart, result.centers, "cluster"), levels_line(result.chart))
+    _title_with_levels(ax, chart_of(result), "cluster")
     return ax
 
 

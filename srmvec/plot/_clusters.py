@@ -20,18 +20,19 @@ from .._describe import (
     curves,
     heatmap_of,
     labelled,
-    log_rank,
     matched_column,
     matched_frame,
-    p_words,
+    samples_in,
     score,
     shorten,
     shown_column,
     survival_of,
+    survival_test,
     tables_of,
 )
 from .._result import Clustering
 from .._utils import check_type, check_whole
+from .._wording import p_words
 from ._style import (
     MUTED,
     add_key,
@@ -187,7 +188,8 @@ def _draw_rows(ax: Axes, values: Any, top: float, limits: Any = None) -> Any:
 def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> Axes:
     """Draw each cluster's Kaplan-Meier curve, with the log-rank test.
 
-    A tick marks a censored time. Below are the numbers at risk, for up to 20 clusters.
+    A tick marks a censored time. Below are the numbers at risk, for up to 20 clusters. If each of
+    the result's batches has one time, as a donor does, the test is among those batches.
 
     Parameters
     ----------
@@ -205,7 +207,7 @@ def survival(result: Any, time: Any, event: Any, *, ax: Axes | None = None) -> A
     objects = labelled(result)
     time = matched_column(objects, time, "time")
     followed = survival_of(objects, time, matched_column(objects, event, "event"))
-    test = log_rank(followed)
+    test = survival_test(objects, followed, samples_in(objects, followed, None))
     found, ticks = curves(followed)
     has_table = len(found) <= _MOST_AT_RISK
     ax = axes_or_new(ax, (6.4, 4.4 + _LINE * len(found) * has_table))

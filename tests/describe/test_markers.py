@@ -194,3 +194,23 @@ def test_a_prediction_is_described_by_its_ids(blobs):
     assert table[["name", "feature"]].to_numpy().tolist() == [["X", "x"], ["Y", "y"], ["Z", "z"]]
     row = srmvec.compare(placed, pd.Series(blobs.truth, blobs.ids)[::-1]).iloc[0]
     assert (row["n_objects"], row["score"]) == pytest.approx((30, 1))
+
+
+@pytest.mark.parametrize(("code", "missing"), [(-999, None), (42, 42), ("lod", "lod")])
+def test_codes_for_a_missing_value_are_not_compared(code, missing):
+    rng, truth = np.random.default_rng(0), np.arange(150) % 3
+    table = pd.DataFrame(6 * np.eye(3, 6)[truth] + rng.normal(size=(150, 6))).add_prefix("m")
+    is_known = rng.random(table.shape) > 0.08
+    coded = table.where(is_known, code)
+    result = srmvec.cluster(coded, missing=missing)
+    expected = srmvec.markers(result, table.where(is_known))
+    pd.testing.assert_frame_equal(srmvec.markers(result, coded), expected, atol=1e-5)
+
+
+def test_intensities_that_were_not_detected_still_mark_a_cluster():
+    rng, truth = np.random.default_rng(0), np.arange(90) % 3
+    x = rng.normal(25, 1, (90, 200)) * (rng.random((90, 200)) > 0.1)
+    x[:, 7] = rng.normal(25, 1, 90) * (truth == 1)
+    assert "0 is read as no value" in srmvec.cluster(x).summary()
+    best = srmvec.markers(truth, x, cluster=1).iloc[0]
+    assert (best["feature"], best["auroc"], best["fraction_out"]) == (7, 1, 0)

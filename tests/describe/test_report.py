@@ -223,7 +223,7 @@ def test_objects_without_data_and_columns_without_names(blobs, tmp_path):
     x[:4] = np.nan
     srmvec.report(srmvec.cluster(x), tmp_path / "r.html", views=x, metadata=np.eye(3)[blobs.truth])
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "which are in no cluster: 4." in page and "<td>row 0<" not in page
+    assert "4 object(s) have no data" in page and "<td>row 0<" not in page
 
 
 @pytest.mark.slow

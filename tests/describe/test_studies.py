@@ -1,5 +1,7 @@
 """Abundance, hazard ratios and second cohorts."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -254,3 +256,25 @@ def test_the_cohort_may_be_a_new_batch_that_lacks_a_view_and_some_columns(batch)
     result = srmvec.cluster(cohort(10), batch=batch, centers=[0, 1, 2])
     shifted = cohort(1)["a"] + np.random.default_rng(2).normal(0, 3, 12)
     assert all(found_in(result, {"a": shifted.iloc[:, :10]}))
+
+
+def test_events_that_all_end_the_follow_up_are_tested():
+    labels, died = np.arange(200) % 2, np.arange(200) % 5 > 0
+    table = srmvec.compare(labels, {"t": 1 + died, "died": died}, survival=("t", "died"))
+    assert table.loc["survival", "p_value"] > 0.9
+
+
+def test_the_survival_of_cells_is_tested_among_their_donors_everywhere():
+    rng, donor = np.random.default_rng(0), np.arange(400) % 8
+    kind = rng.random(400) < np.linspace(0.2, 0.8, 8)[donor]
+    result = srmvec.cluster(8 * kind[:, None] + rng.normal(size=(400, 5)), batch={"run": donor})
+    clinical = pd.DataFrame({"days": rng.exponential(100, 8)[donor], "died": 1})
+    model = {"survival": ("days", "died"), "adjust_for": clinical.columns[:0]}
+    p_value = srmvec.compare(result, clinical, survival=("days", "died")).iloc[0]["p_value"]
+    ax = srmvec.plot.survival(result, clinical["days"], clinical["died"], ax=Figure().subplots())
+    assert ax.get_title().endswith(f"among 8 samples of 'run', p = {p_value:.2g}")
+    with pytest.raises(ValueError, match="no replicates"):
+        srmvec.hazard_ratios(result, clinical, **model)
+    with warnings.catch_warnings(action="ignore"):
+        table = srmvec.hazard_ratios(result, clinical, **model, sample=False)
+    assert table["n_events"].sum() == 400

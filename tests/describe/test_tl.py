@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import anndata
@@ -223,3 +224,25 @@ def test_cells_without_data_are_in_no_cluster(cells):
         srmvec.tl.cluster(cells)
     assert_array_equal(cells.obs["srmvec"] == "no data", is_empty)
     assert_array_equal(srmvec.tl.result(cells).labels < 0, is_empty)
+
+
+def test_words_for_a_missing_value_are_read_and_remembered(blobs, adata):
+    table = adata.obsm["table"] = blobs.views["a"].astype(object)
+    table.iloc[::9, 1] = "lod"
+    srmvec.tl.cluster(adata, use_rep="table", missing="lod")
+    expected = srmvec.cluster(table, missing="lod")
+    assert_array_equal(adata.obsm["srmvec_masses"], expected.partition.masses)
+    srmvec.tl.cluster(adata, result=srmvec.tl.result(adata))
+    assert srmvec.tl.result(adata).affinity.view_names == ("table",)
+
+
+def test_the_result_needs_no_column_of_obs_and_names_an_entry_that_is_gone(cells):
+    srmvec.tl.cluster(cells)
+    centers = srmvec.tl.result(cells).centers
+    cells.obs = cells.obs[[]]
+    assert_array_equal(srmvec.tl.result(cells).centers, centers)
+    cells.X = cells.X.log1p()
+    for entry in "X_srmvec", "srmvec_state", "srmvec_masses":
+        del cells.obsm[entry]
+        with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match=entry):
+            srmvec.tl.result(cells)

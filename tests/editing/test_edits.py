@@ -193,3 +193,17 @@ def test_a_merge_overrules_a_pair(apart):
 def test_slips_are_named(edit, error, words, apart):
     with pytest.raises(error, match=words):
         edit(apart[0])
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_clusters_whose_names_are_numbers_go_by_what_the_summary_shows(kind):
+    truth = np.arange(120) % 4
+    x = 9 * np.eye(4)[truth] + np.random.default_rng(0).normal(size=(120, 4))
+    result = srmvec.cluster(x, known={row: kind(row + 1) for row in range(3)})
+    shown = [*(str(kind(k)) for k in (1, 2, 3)), "cluster 3"]
+    assert result.to_frame()["answer"][:4].tolist() == shown
+    assert "cluster 3 " in result.summary()
+    assert result.merge([1, 2]).labels[:4].tolist() == [0, 0, 1, 2]
+    assert result.merge([3, "cluster 3"]).labels[:4].tolist() == [0, 1, 2, 2]
+    with pytest.raises(ValueError, match="no cluster 0"):
+        result.merge([0, 1])

@@ -10,7 +10,7 @@ from scipy import sparse as sp
 
 import srmvec
 from srmvec._features.batches import fit_shifts
-from srmvec._result import answer_sizes
+from srmvec._result import answer_sizes, batch_sentences
 from srmvec.metrics import ari
 
 
@@ -57,13 +57,13 @@ def test_the_summary_and_the_facts_give_the_mixing(result):
     batches = result.affinity._batches
     np.testing.assert_array_equal(batches.codes, BATCH[OLD, None])
     assert batches.names == (("0", "1", "2"),)
-    (sentence,) = result._batch_sentences()
+    (sentence,) = batch_sentences(result)
     assert sentence.startswith("Removed 3 batch(es) of 'batch': mixing went from 0.00 to ")
     assert float(sentence.partition(" to ")[2][:4]) > 0.9
     assert sentence in result.summary()
     plain = srmvec.cluster(VIEWS)
     assert plain.affinity._batches.titles == ()
-    assert plain._batch_sentences() == []
+    assert list(batch_sentences(plain)) == []
 
 
 def test_a_class_of_one_batch_stays_and_is_named():

@@ -68,7 +68,7 @@ def assert_same(a, b, where="result"):
     if isinstance(a, Ensemble):
         assert_same(a.learned, b.learned, where)
     elif isinstance(a, Params):
-        assert vars(a) | {"focal_sets": None} == vars(b) | {"focal_sets": None}, where
+        assert vars(a) == vars(b), where
     elif dataclasses.is_dataclass(a):
         for name in {field.name for field in dataclasses.fields(a)} - {"_measured"}:
             assert_same(getattr(a, name), getattr(b, name), f"{where}.{name}")
@@ -301,6 +301,8 @@ def test_the_decompressed_size_is_limited(path):
         ("affinity/firsts", lambda a: a[::-1]),
         ("affinity/links/indices", lambda a: a + 1),
         ("affinity/links/indptr", lambda a: a[::-1]),
+        ("affinity/links/indptr", lambda a: a.clip(max=a[-1] - 1)),
+        ("views/0/present", lambda a: (2 * a.view(np.uint8)).view(bool)),
         ("affinity/links/data", lambda a: -a),
         ("views/0/dense", lambda a: a[:, 1:]),
         ("views/0/dense", lambda a: a * np.nan),
@@ -316,6 +318,25 @@ def test_an_altered_array_is_named(name, change, path):
     members[f"{name}.npy"] = change(members[f"{name}.npy"])
     with pytest.raises(ValueError, match=f"damaged.*{name}"):
         load(write_members(members, path))
+
+
+@pytest.mark.parametrize("tree", [[[0, 1], [2, 2.5]], [[0, 3], [1, 2]], [[0, 1], [1, 3]]])
+def test_an_altered_tree_is_refused(tree, path):
+    members = members_of(FIXTURE.with_stem("version5"))
+    members["linkage.npy"][:, :2] = tree
+    with pytest.raises(ValueError, match="not a tree"):
+        load(write_members(members, path))
+
+
+def test_no_array_can_be_lost_unnoticed(path):
+    places = np.random.default_rng(0).random((60, 2))
+    views = pd.DataFrame(DENSE, np.arange(60) + 100, list("xyz"))
+    save(srmvec.cluster(views, batch=np.arange(60) // 30, spatial=places), path)
+    members = members_of(path)
+    for name in members:
+        write_members({other: members[other] for other in members.keys() - {name}}, path)
+        with pytest.raises(ValueError, match="damaged"):
+            load(path)
 
 
 @pytest.mark.slow

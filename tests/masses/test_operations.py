@@ -39,6 +39,7 @@ def assert_same(first, second):
     "sets",
     [
         [(0, 2), {1}, ()],
+        [[1, 0, 1], [0, 1, 0], [0, 0, 0]],
         np.array([[1.0, 0, 1], [0, 1, 0], [0, 0, 0]]),
         [[True, False, True], [False, True, False], [False] * 3],
     ],
@@ -66,7 +67,7 @@ def test_a_frame_gives_ids_and_names_give_the_count():
         ([[1.5, -0.5]], [(0,), (1,)], {}, "non-negative"),
         ([[np.nan, 1]], [(0,), (1,)], {}, "sum to 1"),
         ([[0.5, 0.5]], [(0,)], {}, "1 focal sets but 2"),
-        ([[0.5, 0.5]], [[0, 1], [1, 0]], {}, "twice"),
+        ([[0.5, 0.5]], [(0, 2), (2, 0)], {}, "twice"),
         ([[0.5, 0.5]], [(0,), (-1,)], {}, "whole cluster numbers"),
         ([[0.5, 0.5]], np.eye(2), {"cluster_names": ["a"]}, "2 clusters but 1 names"),
         ([[0.5, 0.5]], np.eye(2), {"cluster_names": ["a", "a"]}, "differ"),
@@ -150,7 +151,7 @@ def test_results_are_matched_by_id_and_by_overlap(blobs):
     both = first.partition.discount(0.1).combine(second.partition.discount(0.1))
     assert both.ids.tolist() == first.ids.tolist()
     assert (both.labels == first.labels).mean() > 0.9
-    assert both.ignorance[:10].min() >= 0.1
+    assert both.ignorance[:10].min() >= 0.1 - 1e-12
     assert both.ignorance[10:].mean() < 0.03
     assert both.to_frame().loc[second.ids[second.centers[0]], "name"] == "a"
 

@@ -78,3 +78,13 @@ def test_placed_objects_get_masses_like_those_that_were_fitted():
     placed = srmvec.predict(result, x)
     assert np.abs(placed.pignistic - result.partition.pignistic).mean() < 0.05
     assert (placed.answers().sum(axis=1) > 1).mean() > 0.05
+
+
+@pytest.mark.parametrize(("u", "gap", "seed"), [(2, 0, 0), (2, 1, 1), (2, 1.4, 2), (3, 1.4, 3)])
+def test_vague_clusters_keep_their_own_members(u, gap, seed):
+    """The stress alone is the same if vague clusters are swapped, or if one takes all."""
+    x = gap * np.eye(10)[np.arange(300) % u] + np.random.default_rng(seed).normal(size=(300, 10))
+    result = srmvec.cluster(x, n_clusters=u)
+    memberships = result._model.memberships.toarray()
+    assert (result.labels[result.affinity._landmarks] == memberships.argmax(axis=1)).mean() > 0.9
+    assert (srmvec.predict(result, x).labels == result.labels).mean() > 0.9

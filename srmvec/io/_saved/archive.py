@@ -95,7 +95,11 @@ def _read(file: BinaryIO, path: Path, budget: Budget) -> Clustering:
                 saved[member.filename.removesuffix(".npy")] = load_array(archive, member)
         if version < _VERSION:
             migrate(saved, version)
-        return unpack(fields)
+        result = unpack(fields)
+        # Without an array that may be absent, such as the IDs, it would load as another result.
+        if version == _VERSION and (odd := {"version", *pack(result)} ^ saved.keys()):
+            raise ValueError(f"{min(odd)} is missing, or belongs to a part that is")
+        return result
 
 
 def result_writer(result: Clustering) -> Callable[[BinaryIO], None]:

@@ -41,6 +41,7 @@ def unpack_features(fields: Fields, n_distinct: int, m: int) -> Features:
     p = len(views)
     expect(p or m == n_distinct, "there are landmarks but no views")
     expect({view.position for view in views} == set(range(p)), "views share a position")
+    expect(len({view.name for view in views}) == p, "views share a name")
     weights = fields.shares("affinity/view_shares", (p,))
     features = Features(views, weights, m, fields.entry("views_named", bool))
     width = 0
@@ -148,6 +149,7 @@ def _removal(fields: Fields, measured: Features, width: int) -> Removal:
 
 def _effects(fields: Fields, counts: list[int], width: int) -> Effects:
     column = fields.entry("column", int)
+    fields.expect(column >= 0, "column")
     count = counts[column]
     reference = _components(fields, "reference", (None, width))
     return Effects(

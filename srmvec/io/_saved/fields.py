@@ -75,7 +75,12 @@ class Fields:
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
         )
         self.expect(fits, name, f"has the wrong shape, {array.shape}")
-        return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+        array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
+        if array.dtype.kind == "b":
+            self._within(array.view(np.uint8), name, 0, 1)
+        if array.dtype.kind == "U":
+            self._within(array.view(np.uint32), name, 0, sys.maxunicode)
+        return array
 
     def reals(
         self, name: str, shape: Shape, low: float = -_LARGEST, high: float = _LARGEST
@@ -109,7 +114,7 @@ class Fields:
         parts = self.within(name)
         data = parts.reals("data", (None,), low, high)
         starts = parts.indices("indptr", (shape[0] + 1,), len(data) + 1)
-        parts.expect((np.diff(starts) >= 0).all(), "indptr")  # SciPy checks its ends
+        parts.expect((np.diff(starts) >= 0).all() and np.ptp(starts) == len(data), "indptr")
         return sp.csr_array((data, parts.indices("indices", data.shape, shape[1]), starts), shape)
 
     def _within(self, array: np.ndarray, name: str, low: float, high: float) -> np.ndarray:

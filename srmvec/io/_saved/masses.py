@@ -1,11 +1,12 @@
 """Save and load the masses, and the model that gives masses to new objects."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
+from scipy import sparse as sp
 
-from ..._graph import Learned, batches
-from ..._masses import Extent, Model, focal_sets, landmark_likeness
+from ..._graph import Learned
+from ..._masses import Extent, Model, focal_sets, landmark_likeness, place_objects
 from ..._result import CredalPartition
 from .fields import TINY, Fields, Saved, expect, folder
 
@@ -28,42 +29,38 @@ def pack_masses(partition: CredalPartition, model: Model) -> Saved:
         **folder("model", {"shares": model.memberships.sorted_indices()}),
     }
     for s, extent in enumerate(model.extents):
-        saved |= folder(f"extents/{s}", vars(extent))
+        saved |= folder(f"extents/{s}", asdict(extent))
     return saved
 
 
 def unpack_partition(
-    fields: Fields,
-    shape: tuple[int, int],
-    ids: np.ndarray | None,
-    cluster_names: np.ndarray | None,
+    fields: Fields, learned: Learned, model: Model, ids: np.ndarray | None, names: np.ndarray
 ) -> CredalPartition:
-    """Rebuild the masses of n objects in u clusters, which is the `shape`."""
-    n, u = shape
-    focal = fields.array("partition/focal_sets", "b", (None, u))
-    in_order = len(focal) > u and np.array_equal(focal, focal_sets(u, focal))
-    expect(in_order, "partition/focal_sets is incomplete or out of order")
+    """Rebuild the masses of the fitted objects."""
+    shape = len(learned.order.positions), len(model.focal)
     slope, intercept = fields.reals("partition/rho", (2,)).tolist()
-    masses = fields.sparse("partition/masses", (n, len(focal)), 0, 2).astype(float, copy=False)
+    masses = fields.sparse("partition/masses", shape, 0, 2).astype(float, copy=False)
     expect(masses.has_canonical_format, "partition/masses is out of order")
     expect(np.allclose(masses.sum(axis=1), 1, atol=1e-4), "partition/masses does not sum to 1")
     return CredalPartition(
         masses=masses,
-        focal_sets=focal,
+        focal_sets=model.focal,
         stress=float(fields.reals("partition/stress", ())),
         rho=(slope, intercept),
         trace=fields.reals("partition/trace", (None,)),
         converged=fields.entry("partition_converged", bool),
         ids=ids,
-        cluster_names=cluster_names,
+        cluster_names=names,
+        _novelty=model.fitted_novelty(learned),
         _by_plausibility=fields.entry("by_plausibility", bool),
     )
 
 
-def unpack_model(fields: Fields, learned: Learned, partition: CredalPartition) -> Model:
+def unpack_model(fields: Fields, learned: Learned, u: int) -> Model:
     """Rebuild what gives masses to new objects."""
     features = learned.features
-    u = partition.n_clusters
+    focal = fields.array("partition/focal_sets", "b", (None, u))
+    expect(np.array_equal(focal, focal_sets(u, focal)), "partition/focal_sets is out of order")
     folders = list(fields.within("extents").numbered("means"))
     memberships = fields.sparse("model/shares", (features.n_landmarks, u), TINY, 1.01)
     expect(memberships.has_canonical_format, "model/shares is out of order")
@@ -80,7 +77,7 @@ def unpack_model(fields: Fields, learned: Learned, partition: CredalPartition) -
     )
     model = Model(
         memberships=memberships.astype(float),
-        focal=partition.focal_sets,
+        focal=focal,
         extents=extents,
         informativeness=fields.reals("model/telling", (len(features.measured.views),), 0, 0.999),
         likeness=landmark_likeness(learned, 1),
@@ -88,17 +85,7 @@ def unpack_model(fields: Fields, learned: Learned, partition: CredalPartition) -
     )
     if "model/misfits" in fields:
         return replace(model, misfits=fields.reals("model/misfits", learned.order.rows.shape, 0, 3))
-    return replace(model, misfits=_misfits(learned, model))
-
-
-def _misfits(learned: Learned, model: Model) -> np.ndarray:
-    """Judge every distinct object of a fit again, for a file that lacks its misfits."""
-    features = learned.features
-    links = learned.graph.links
-    n_distinct, m = links.shape
-    judged = [model.judge_landmarks(features, batch) for batch in batches(0, m)]
-    judged += [
-        model.judge_others(features, features.rows(batch), features.present(batch), links[batch])
-        for batch in batches(m, n_distinct)
-    ]
-    return np.concatenate([misfit.scores for misfit in judged])
+    # The misfits, which an older file lacks, do not depend on the masses.
+    return place_objects(
+        learned, model, sp.csr_array((features.n_landmarks, len(focal))), 1, False
+    )[1]

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import is_valid_linkage
 
 from ..._constraints import Constraints
 from ..._ensemble import Ensemble
@@ -32,20 +31,20 @@ def pack(result: Clustering) -> Saved:
     constraints = result._constraints
     affinity, chart, partition = result.affinity, result.chart, result.partition
     ids = affinity.ids
-    names = partition.cluster_names
     return {
-        "options": _options(result),
+        # A later release may have other defaults, so every option is kept.
+        "options": {name: getattr(result._params, name) for name in options_of()},
         "notes": list(affinity._notes),
         "edits": list(result.edits),
-        "ids": _encode_ids(ids) if ids is not None and ids.dtype == object else ids,
+        "ids": _encode_id(ids) if ids is not None and ids.dtype == object else ids,
         "affinity_converged": bool(affinity.converged),
         "clear_gap": None if chart.clear_gap is None else bool(chart.clear_gap),
         "imposed": bool(chart.imposed),
         "graph": learned.graph.kind,
         "graph_reason": learned.graph.reason,
-        "class_names": _encode_ids(constraints.names),
-        "id_levels": _encode_ids(level_names(ids)),
-        "cluster_names": None if names is None else _encode_ids(names),
+        "class_names": _encode_id(constraints.names),
+        "id_levels": _encode_id(level_names(ids)),
+        "cluster_names": _encode_id(partition.cluster_names),
         "spatial": affinity.spatial,
         "valleys": None if np.isnan(result.valleys).any() else result.valleys,
         "centers": result.centers,
@@ -73,17 +72,6 @@ def pack(result: Clustering) -> Saved:
     }
 
 
-def _options(result: Clustering) -> dict[str, Any]:
-    """Return every option, since a later release may have other defaults."""
-    params = result._params
-    options = {name: getattr(params, name) for name in options_of()}
-    if not isinstance(params.focal_sets, str | None):
-        options["focal_sets"] = [
-            np.flatnonzero(row).tolist() for row in result.partition.focal_sets
-        ]
-    return options
-
-
 def unpack(fields: Fields) -> Clustering:
     """Undo `pack`, or raise an error that names the first field at fault."""
     params = _params(fields.entry("options", dict))
@@ -96,14 +84,15 @@ def unpack(fields: Fields) -> Clustering:
     names = np.fromiter(constraints.names, object)
     if "cluster_names" in fields:
         names = _objects(fields, "cluster_names", u)
-    partition = unpack_partition(fields, (n, u), ids, names)
-    model = unpack_model(fields, learned, partition)
+    model = unpack_model(fields, learned, u)
     contradicted = fields.indices("known/contradicted", (None,), n)
     linkage = stability = None
     if "linkage" in fields:
         linkage = fields.reals("linkage", (u - 1, 4), 0)
         stability = fields.reals("stability", (u,), 0, 1)
-        expect(u == 1 or is_valid_linkage(linkage), "linkage is not a tree")
+        children = linkage[:, :2]  # each is joined once, and after it was made
+        is_tree = np.array_equal(np.sort(children, axis=None), range(2 * u - 2))
+        expect(is_tree and (range(u, 2 * u - 1) > children.T).all(), "linkage is not a tree")
     valleys = fields.reals("valleys", (u, u), 0, 1) if "valleys" in fields else None
     chart = _chart(fields, positions, ids)
     spatial = fields.reals("spatial", (n, None)) if "spatial" in fields else None
@@ -111,7 +100,7 @@ def unpack(fields: Fields) -> Clustering:
         centers=centers,
         affinity=Affinity(Ensemble(learned), ids, fields.texts("notes"), spatial),
         chart=chart,
-        partition=partition._changed(_novelty=model.fitted_novelty(learned)),
+        partition=unpack_partition(fields, learned, model, ids, names),
         _params=params,
         _model=model,
         _constraints=constraints,
@@ -201,18 +190,14 @@ def _chart(fields: Fields, positions: np.ndarray, ids: np.ndarray | None) -> Dec
     )
 
 
-def _encode_ids(values: Any) -> list[Any]:
-    return list(map(_encode_id, values))
-
-
 def _encode_id(value: Any) -> Any:
-    """Keep text, integers and None, make a list of a tuple, and tag any other kind by name."""
+    """Keep text, integers and None, list a tuple or an array, and tag any other kind by name."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufUS":
         value = value.item()
     if isinstance(value, str | int | None):
         return value
-    if isinstance(value, tuple):
-        return _encode_ids(value)
+    if isinstance(value, tuple | np.ndarray):
+        return list(map(_encode_id, value))
     if isinstance(value, float):
         return {"float": repr(value)}
     if isinstance(value, bytes):
