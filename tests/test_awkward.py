@@ -122,10 +122,8 @@ def test_repeating_every_object_changes_nothing():
 @pytest.mark.parametrize("count", [8, 60])
 def test_more_components_than_clusters_stay_whole(count, preset):
     graph = sparse.block_diag([np.ones((12, 12))] * count)
-    result = fit(graph, precomputed="affinity", n_clusters=3, preset=preset)
-    # A centre is held to its cluster, even where its fellows are torn evenly among all of them.
-    labels = np.ma.array(result.labels, mask=np.isin(np.arange(12 * count), result.centers))
-    assert (labels.reshape(count, 12).ptp(axis=1) == 0).all()
+    labels = fit(graph, precomputed="affinity", n_clusters=3, preset=preset).labels
+    assert (np.ptp(labels.reshape(count, 12), axis=1) == 0).all()
 
 
 @pytest.mark.parametrize("size", [15, 60])

@@ -62,10 +62,10 @@ class Solution(NamedTuple):
 def reference_rows(memberships: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Return a few landmarks of each cluster, cluster by cluster, and where each begins.
 
-    They are its surest, and the first that are more in it than out of it. Vaguer ones cannot tell
-    the clusters apart, so masses that fit them could favour any cluster.
+    They are its surest, and the first that are so sure that no two of them should conflict. Vaguer
+    ones cannot tell the clusters apart, so masses that fit them could favour any cluster.
     """
-    members = sp.csc_array(memberships > 1 / 2)
+    members = sp.csc_array(memberships > np.sqrt(1 / 2))
     first = [
         np.union1d(own[:_REFERENCES], surest)
         for own, surest in zip(
