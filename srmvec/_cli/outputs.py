@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -120,7 +121,8 @@ def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
         lines.append(f"Survival: {finding or 'not tested, for want of events or of two clusters'}")
         try:
             model = args.given("survival", "adjust_for", "sample")
-            table = hazard_ratios(result, metadata, reference=reference, **model)
+            with warnings.catch_warnings(action="ignore"):  # the table has the notes
+                table = hazard_ratios(result, metadata, reference=reference, **model)
             writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
         except ValueError as error:  # the fit is still kept
             writers["hazard_ratios.csv"] = str(error)
