@@ -179,19 +179,20 @@ def test_masses_settle():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "least"),
-    [
-        ("BBCSport", 0.85),
-        ("Handwritten", 0.93),
-        pytest.param("WebKB", 0.65, marks=pytest.mark.xfail(reason="its count follows the seed")),
-    ],
-)
+@pytest.mark.parametrize(("name", "least"), [("BBCSport", 0.85), ("Handwritten", 0.93)])
 def test_real_sets_are_clustered_without_being_told(data_dir, name, least):
     views, truth = shuffled(data_dir / f"{name}.mat")
     result = srmvec.cluster(views)
     assert 0.5 < result.n_clusters / len(np.unique(truth)) < 2
     assert nmi(truth, result.labels) > least
+
+
+@pytest.mark.slow
+def test_web_pages_whose_count_follows_the_seed_are_usually_clustered_well(data_dir):
+    views, truth = shuffled(data_dir / "WebKB.mat")
+    results = [srmvec.cluster(views, random_state=seed) for seed in range(15)]
+    assert 0.5 < np.median([result.n_clusters for result in results]) / len(np.unique(truth)) < 2
+    assert np.median([nmi(truth, result.labels) for result in results]) > 0.65
 
 
 @pytest.mark.slow

@@ -415,7 +415,7 @@ def test_survival_and_batches_in_the_views_table_are_no_features(run):
     whole.assign(days=1 + 100 * TRUTH + np.arange(60), died=1).to_csv("c.csv")
     status, out, err = run("cluster c.csv -o out --n-clusters 3 --batch donor --survival days,died")
     assert (status, err) == (0, "")
-    assert "donor (batch); days, died (survival)" in out and "Survival: log-rank" in out
+    assert "donor (batch); days and died (survival)" in out and "Survival: log-rank" in out
     page = Path("out/report.html").read_text("utf-8")
     assert "Survival differs" in page and "donor were removed as batches" in page
     assert set(pd.read_csv("out/markers.csv")["feature"]) == set("xyz")
