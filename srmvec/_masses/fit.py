@@ -14,7 +14,7 @@ from .focal import choose_focal, focal_sets, require_room_for_masses
 from .memberships import with_pinned
 from .model import Model, model_of
 from .outliers import Misfit
-from .stress import Solution, fit_memberships
+from .stress import References, Solution, fit_memberships
 from .table import doubt_set
 
 ROWS_OF_IDS = "result.to_frame().index.get_indexer(ids) gives the rows of IDs"
@@ -85,14 +85,24 @@ def extend_to_rows(
 ) -> tuple[Solution, Model]:
     """Go from the landmarks' masses to those of the user's rows."""
     solution.warn_if_unfinished()
-    distinct, model = place_objects(learned, model, solution.masses, n_threads, progress)
+    distinct, model = place_objects(
+        learned, model, solution.masses, solution.references, n_threads, progress
+    )
     return solution._replace(masses=_by_row(distinct, learned.order.positions, clusters)), model
 
 
 def place_objects(
-    learned: Learned, model: Model, masses: sp.csr_array, n_threads: int, progress: bool | None
+    learned: Learned,
+    model: Model,
+    masses: sp.csr_array,
+    references: References | None,
+    n_threads: int,
+    progress: bool | None,
 ) -> tuple[list[sp.csr_array], Model]:
-    """Discount the landmarks' masses, and place the other objects. The model gains the misfits."""
+    """Discount the landmarks' masses, and place the other objects. The model gains the misfits.
+
+    The `references` of a fit spare the model from fitting them again.
+    """
     features = learned.features
     links = learned.graph.links
     n_distinct, m = links.shape
@@ -101,7 +111,8 @@ def place_objects(
         return model.judge_landmarks(features, batch, masses[batch])
 
     def place(batch: slice) -> tuple[sp.csr_array, Misfit]:
-        return model.place(features, features.rows(batch), features.present(batch), links[batch])
+        own = features.rows(batch), features.present(batch), links[batch]
+        return model.place(features, *own, references)
 
     found: list[tuple[sp.csr_array, Misfit]] = []
     for step, parts in (discount, batches(0, m)), (place, batches(m, n_distinct)):

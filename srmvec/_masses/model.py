@@ -71,10 +71,11 @@ class Model:
         views: Sequence[Rows],
         present: np.ndarray,
         links: sp.csr_array,
+        references: References | None = None,
     ) -> tuple[sp.csr_array, Misfit]:
         """Give masses to objects with these scaled views and these rows of W, on one thread."""
         problem = OwnStress(strongest(links @ self.memberships), self.focal)
-        masses = problem.minimise(self.references, problem.start, 1)[1]
+        masses = problem.minimise(references or self.references, problem.start, 1)[1]
         clusters = likeliest(links @ self.memberships)
         likeness = likeness_of(side_by_side(views, features.weights), features.joint, links, 1)
         least = np.maximum(self._least_likeness, least_for_others(self.likeness))

@@ -51,6 +51,7 @@ class Solution(NamedTuple):
     rho: tuple[float, float]
     trace: np.ndarray
     converged: bool
+    references: References | None = None
 
     def warn_if_unfinished(self) -> None:
         """Warn if the solver stopped at its limit."""
@@ -89,7 +90,7 @@ def fit_memberships(
     references, solution = fit_references(memberships, focal, params, n_threads, progress)
     problem = OwnStress(memberships, focal)
     masses = problem.minimise(references, problem.start, n_threads)[1]
-    return solution._replace(masses=masses)
+    return solution._replace(masses=masses, references=references)
 
 
 def fit_references(

@@ -141,7 +141,7 @@ class CredalPartition(_SparseMasses):
 
     @classmethod
     def _of(cls, solution: Solution, focal: np.ndarray, **fields: Any) -> "CredalPartition":
-        masses, rho, trace, converged = solution
+        masses, rho, trace, converged, _ = solution
         return cls(masses, focal, float(trace[-1]), rho, trace, bool(converged), **fields)
 
     def __repr__(self) -> str:

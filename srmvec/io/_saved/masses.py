@@ -86,6 +86,5 @@ def unpack_model(fields: Fields, learned: Learned, u: int) -> Model:
     if "model/misfits" in fields:
         return replace(model, misfits=fields.reals("model/misfits", learned.order.rows.shape, 0, 3))
     # The misfits, which an older file lacks, do not depend on the masses.
-    return place_objects(
-        learned, model, sp.csr_array((features.n_landmarks, len(focal))), 1, False
-    )[1]
+    masses = sp.csr_array((features.n_landmarks, len(focal)))
+    return place_objects(learned, model, masses, None, 1, False)[1]
