@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from .._utils import warn
 from .libraries import NO_INDEX, in_memory, is_counted, is_instance
@@ -406,15 +407,16 @@ def _with_row_numbers_as_ids(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_overlap(names: list[str], holds: np.ndarray, ids: np.ndarray) -> None:
-    """Refuse a table that shares no IDs with the others, and warn of one that shares few."""
+    """Refuse tables that no chain of shared IDs links: nothing would relate their objects."""
+    _, component = connected_components(holds @ holds.T)
+    for s in np.flatnonzero(component):
+        raise ValueError(
+            f"{names[0]!r} and {names[s]!r} have no IDs in common (their first are "
+            f"{key_at(ids, 0)!r} and {key_at(ids, holds[s].argmax())!r}): give all the same IDs"
+        )
     for name, own in zip(names, holds, strict=True):
         others = holds.sum(axis=0) > own
-        if not (shared := (own & others).sum()):
-            raise ValueError(
-                f"{name!r} and the others have no IDs in common (their first are "
-                f"{key_at(ids[own], 0)!r} and {key_at(ids[others], 0)!r}): give all the same IDs"
-            )
-        if shared < _LEAST_OVERLAP * min(own.sum(), others.sum()):
+        if (shared := (own & others).sum()) < _LEAST_OVERLAP * min(own.sum(), others.sum()):
             warn(
                 f"{name!r} shares only {shared} of its {own.sum()} IDs with the other views, which "
                 f"lack {key_at(ids[own & ~others], 0)!r}, for one: check their spelling"

@@ -376,7 +376,8 @@ def _real_matrix(values: Any) -> Any:
 
 
 def _as_array(values: Any) -> np.ndarray:
-    array = np.asarray(values)
+    with naming("its rows differ in length"):
+        array = np.asarray(values)
     if array.ndim == 0:
         raise TypeError(
             f"it is of type {type(values).__name__}, not a matrix: pass a list or dict "

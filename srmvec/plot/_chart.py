@@ -137,7 +137,7 @@ def counts(result: Clustering | DecisionChart, *, ax: Axes | None = None) -> Axe
 class CenterPicker:
     """The `centers` now chosen on the chart in `ax`, as rows. Made by `choose_centers`."""
 
-    def __init__(self, decision: DecisionChart, ax: Axes) -> None:
+    def __init__(self, decision: DecisionChart, ax: Axes, hint: str) -> None:
         self.ax = ax
         self.centers = decision.centers
         self._decision = decision
@@ -145,7 +145,7 @@ class CenterPicker:
         self._pressed_at: Any = None
         self._is_dragging = False
         (self._corner,) = ax.plot([], [], "--", color=MAIN, lw=1)
-        self._show()
+        self._show(hint)
         canvas: Any = ax.figure.canvas
         # A browser sends no release from outside the figure.
         for name in "button_press", "motion_notify", "button_release", "figure_leave":
@@ -225,13 +225,15 @@ def choose_centers(result: Clustering | DecisionChart, *, ax: Axes | None = None
     decision = chart_of(result)
     ax = axes_or_new(ax)
     canvas = ax.figure.canvas
+    hint = _HINT
     if not (canvas.required_interactive_framework or isinstance(canvas, FigureCanvasWebAggCore)):
+        hint = "This figure is not interactive"
         warn(
             "this figure is not interactive, so the mouse cannot choose centres: in a notebook, "
             "install ipympl and run %matplotlib widget; in a script, use a backend with windows, "
             "such as TkAgg; or call result.chart.select(min_pos=..., min_sep=...)"
         )
-    return CenterPicker(decision, ax)
+    return CenterPicker(decision, ax, hint)
 
 
 def tree(result: Clustering, *, ax: Axes | None = None) -> Axes:

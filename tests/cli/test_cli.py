@@ -338,7 +338,8 @@ def test_a_flawed_file_of_labels_is_refused(run, text, message):
 def test_no_file_of_an_older_run_is_left_to_contradict(run):
     run("cluster a.csv -o out --n-clusters 3")
     run("cluster out/result.srmvec -o out --no-report")
-    assert Path("out/markers.csv").exists()
+    kept = {path.stem for path in Path("out").iterdir()}
+    assert kept == {"assignments", "chart", "clusters", "markers", "result"}
     _, out, _ = run("cluster out/result.srmvec -o out --n-clusters 2 --no-report")
     assert "markers.csv, which was of an earlier run" in out
     left = {path.stem for path in Path("out").iterdir()}

@@ -133,7 +133,8 @@ def test_clearing_the_axes_retires_the_picker(picker):
 def test_only_a_static_figure_warns():
     assert "Drag" in srmvec.plot.choose_centers(CHART, ax=browser_axes()).ax.get_title()
     with pytest.warns(UserWarning, match="not interactive.*ipympl"):
-        srmvec.plot.choose_centers(CHART, ax=Figure().add_subplot())
+        picker = srmvec.plot.choose_centers(CHART, ax=Figure().add_subplot())
+    assert "not interactive" in picker.ax.get_title()
 
 
 def test_the_choice_can_be_clustered():
