@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
-from .._describe import abundance, cluster_frame, compare, hazard_ratios, markers
+from .._describe import abundance, cluster_frame, compare, cox_table, markers
 from .._report import LIBRARIES, write_report
 from .._report import Study as Analyses
 from .._result import Clustering
@@ -120,9 +119,9 @@ def write_folder(args: Arguments, result: Clustering, study: Study) -> str:
         finding = row.test and f"{row.test}, {p_words(row.p_value)}"
         lines.append(f"Survival: {finding or 'not tested, for want of events or of two clusters'}")
         try:
-            model = args.given("survival", "adjust_for", "sample")
-            with warnings.catch_warnings(action="ignore"):  # the table has the notes
-                table = hazard_ratios(result, metadata, reference=reference, **model)
+            table = cox_table(
+                result, metadata, args.survival, args.adjust_for, reference, args.sample
+            )
             writers["hazard_ratios.csv"] = partial(write_table, table.reset_index())
         except ValueError as error:  # the fit is still kept
             writers["hazard_ratios.csv"] = str(error)

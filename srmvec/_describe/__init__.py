@@ -27,6 +27,7 @@ from .pictures import (
 from .significance import adjusting_names, samples_in
 from .survival import (
     check_survival,
+    cox_table,
     curves,
     hazard_ratios,
     survival_in,

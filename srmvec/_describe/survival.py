@@ -217,6 +217,18 @@ def hazard_ratios(
         If a cluster has under five events, or its ratio plainly changes with time.
     """
     objects = labelled(result)
+    table = cox_table(objects, metadata, survival, adjust_for, reference, sample)
+    noted = zip(objects.titles, table["note"], strict=True)
+    if flawed := [f"{title} ({note})" for title, note in noted if note not in ("", "reference")]:
+        warn(f"see the column 'note' for {len(flawed)} cluster(s), such as {listed(flawed)}")
+    return table
+
+
+def cox_table(
+    result: Any, metadata: Any, survival: Any, adjust_for: Any, reference: Any, sample: Any
+) -> Any:
+    """Do as `hazard_ratios` does, without a warning."""
+    objects = labelled(result)
     frame = matched_frame(objects, metadata, "metadata")
     followed = survival_in(objects, frame, survival)
     if found := shared_by_samples(objects, followed.time, samples_in(objects, frame, sample)):
@@ -250,9 +262,6 @@ def hazard_ratios(
         "hazards are not proportional": table.pop("trend") < _PLAIN,
     }
     table["note"] = ["; ".join(note for note in notes if notes[note][k]) for k in table.index]
-    noted = zip(objects.titles, table["note"], strict=True)
-    if flawed := [f"{title} ({note})" for title, note in noted if note not in ("", "reference")]:
-        warn(f"see the column 'note' for {len(flawed)} cluster(s), such as {listed(flawed)}")
     return objects.by_cluster(table)
 
 

@@ -1,7 +1,6 @@
 """What the page shows of one level of a result: the rows of its tables and its figures' data."""
 
 import base64
-import warnings
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,8 +17,8 @@ from .._describe import (
     cluster_colors,
     cluster_frame,
     compare,
+    cox_table,
     curves,
-    hazard_ratios,
     heatmap_of,
     labelled,
     object_map,
@@ -118,15 +117,10 @@ class Level:
             is_asked_for = self.is_result and adjust_for
             if is_asked_for or len(self.followed) * len(self.titles) <= _MOST_MODELLED:
                 try:
-                    with warnings.catch_warnings(action="ignore"):  # the table has the notes
-                        self.hazards = hazard_ratios(
-                            objects,
-                            frame,
-                            survival=survival,
-                            adjust_for=adjust_for,
-                            reference=reference if self.is_result else None,
-                            sample=sample,
-                        )
+                    reference = reference if self.is_result else None
+                    self.hazards = cox_table(
+                        objects, frame, survival, adjust_for, reference, sample
+                    )
                 except ValueError as error:
                     self.why_no_hazards = error
         self.compared = compare(objects, frame, survival=survival, sample=sample)
